@@ -1,0 +1,23 @@
+"""Where Branchwise keeps its own files, which is never among the user's sources."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def runs_file() -> Path:
+    return (_chosen_home() or platformdirs.user_data_path("branchwise")) / "runs.sqlite"
+
+
+def indexes_folder() -> Path:
+    return (_chosen_home() or platformdirs.user_cache_path("branchwise")) / "indexes"
+
+
+def settings_file() -> Path:
+    return (_chosen_home() or platformdirs.user_config_path("branchwise")) / "settings.toml"
+
+
+def _chosen_home() -> Path | None:
+    home = os.environ.get("BRANCHWISE_HOME")
+    return Path(home).expanduser() if home else None
