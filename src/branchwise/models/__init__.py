@@ -1,0 +1,6 @@
+"""One protocol for language models, and its back ends: embedded, OpenAI-compatible and hosted."""
+
+from branchwise.models.loading import load_model
+from branchwise.models.protocol import Model, Price, PromptTooLong, Reply, Request, Token, TryAgain
+
+__all__ = ["Model", "Price", "PromptTooLong", "Reply", "Request", "Token", "TryAgain", "load_model"]

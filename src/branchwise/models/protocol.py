@@ -61,7 +61,7 @@ class Model(Protocol):
 
 
 class TryAgain(BranchwiseError):
-    """A failure that may pass: overload, a rate limit, a lost connection, a setting now known to be refused."""
+    """A failure that may pass: overload, a rate limit, a lost connection, a setting found to be refused."""
 
     def __init__(self, message: str, *, wait: float | None = None, billed: bool = False) -> None:
         super().__init__(message)

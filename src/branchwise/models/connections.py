@@ -1,0 +1,93 @@
+"""HTTP clients: one for each event loop, shared by the runs that have a model open on it."""
+
+import asyncio
+import ipaddress
+import os
+import ssl
+import threading
+from collections import Counter
+from functools import cache
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from branchwise.errors import ModelError
+from branchwise.threads import in_thread
+
+if TYPE_CHECKING:
+    import httpx2
+
+CONNECT_SECONDS = 10
+REPLY_SECONDS = 600
+
+_preparing = threading.Lock()
+
+
+class Connections:
+    def __init__(self, *, direct: bool = False, reply_seconds: float | None = REPLY_SECONDS) -> None:
+        self._direct = direct  # ignore the environment's proxy
+        self._reply_seconds = reply_seconds
+        self._clients: dict[asyncio.AbstractEventLoop, httpx2.AsyncClient] = {}
+        self._users: Counter[asyncio.AbstractEventLoop] = Counter()
+
+    @property
+    def client(self) -> "httpx2.AsyncClient":
+        try:
+            return self._clients[asyncio.get_running_loop()]
+        except KeyError:
+            raise RuntimeError("The model is not open on this event loop.") from None
+
+    async def open(self) -> None:
+        if not _tls.cache_info().currsize:
+            await in_thread(_prepare)
+        loop = asyncio.get_running_loop()
+        if loop not in self._clients:
+            self._clients[loop] = self._new_client()
+        self._users[loop] += 1
+
+    async def close(self) -> None:
+        loop = asyncio.get_running_loop()
+        if self._users[loop] > 1:
+            self._users[loop] -= 1
+        elif self._users.pop(loop, 0):
+            await self._clients.pop(loop).aclose()
+
+    def _new_client(self) -> "httpx2.AsyncClient":
+        import httpx2
+
+        return httpx2.AsyncClient(
+            verify=_tls(),
+            trust_env=not self._direct,
+            timeout=httpx2.Timeout(self._reply_seconds, connect=CONNECT_SECONDS),
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+        )
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def read_key(variable: str) -> str:
+    """Checked here because an HTTP library's complaint about a header would quote it."""
+    key = os.environ.get(variable, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise ModelError(f"{variable} holds characters that cannot be part of a key. Set it again.")
+    return key
+
+
+def _prepare() -> None:
+    with _preparing:
+        _tls()
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Built once, because reading the certificates is slow."""
+    import anyio._backends._asyncio  # noqa: F401  (these two would load on the event loop, at first use)
+    import httpcore2  # noqa: F401
+    import httpx2
+
+    return httpx2.create_ssl_context()

@@ -1,0 +1,158 @@
+"""Turns a Llama-architecture safetensors checkpoint into a 4-bit GGUF file, with numpy alone."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gguf
+import numpy as np
+from numpy.typing import NDArray
+from rich.console import Console
+from rich.progress import track
+
+from branchwise.errors import ModelError
+
+Json = dict[str, Any]
+Floats = NDArray[np.float32]
+
+STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+# The steps that split text ahead of byte-pair encoding, and llama.cpp's name for them.
+PRE_TOKENIZERS = {
+    ("Digits", "ByteLevel"): "smollm",
+    ("Split", "ByteLevel"): "llama-bpe",
+    ("ByteLevel",): "gpt-2",
+}
+ROWS_AT_ONCE = 512  # keeps the quantiser's temporaries small
+
+
+class Tensor(NamedTuple):
+    name: str
+    stored: NDArray[Any]  # mapped from the file
+
+
+def check_convertible(folder: Path) -> None:
+    """Needs only the small files, so that a refusal comes before the long download."""
+    config = _read(folder / "config.json")
+    if config.get("model_type") != "llama" or config.get("quantization_config"):
+        raise _unsupported("it is not an unquantised Llama-architecture model")
+    if (
+        config.get("rope_scaling")
+        or config.get("rope_parameters", {}).get("rope_type", "default") != "default"
+    ):
+        raise _unsupported("it uses RoPE scaling")
+    _pre_tokenizer(_read(folder / "tokenizer.json"))
+
+
+def convert(folder: Path, target: Path) -> None:
+    config = _read(folder / "config.json")
+    writer = gguf.GGUFWriter(target, "llama")
+    _describe_network(writer, config)
+    _describe_tokenizer(writer, folder, config)
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    progress = track(list(_tensors(folder)), "Quantising the model (once)", console=Console(stderr=True))
+    for tensor in progress:
+        if tensor.name.endswith("inv_freq"):
+            continue
+        name = names.get_name(tensor.name, try_suffixes=(".weight", ".bias"))
+        if name is None:
+            raise _unsupported(f"its tensor {tensor.name} has no place in a Llama model")
+        rotary = ".attn_q." in name or ".attn_k." in name
+        _add_tensor(writer, name, _interleave(tensor.stored, _head_size(config)) if rotary else tensor.stored)
+
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def _describe_network(writer: gguf.GGUFWriter, config: Json) -> None:
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config.get("num_key_value_heads") or config["num_attention_heads"])
+    writer.add_key_length(_head_size(config))
+    writer.add_value_length(_head_size(config))
+    writer.add_rope_dimension_count(_head_size(config))
+    writer.add_rope_freq_base(config.get("rope_parameters", config).get("rope_theta", 10_000))
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+
+
+def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: Json) -> None:
+    tokenizer = _read(folder / "tokenizer.json")
+    vocabulary = [(f"[PAD{index}]", gguf.TokenType.UNUSED) for index in range(config["vocab_size"])]
+    for text, index in tokenizer["model"]["vocab"].items():
+        vocabulary[index] = (text, gguf.TokenType.NORMAL)
+    for added in tokenizer["added_tokens"]:
+        kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+        vocabulary[added["id"]] = (added["content"], kind)
+
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(_pre_tokenizer(tokenizer))
+    writer.add_token_list([text for text, _ in vocabulary])
+    writer.add_token_types([kind for _, kind in vocabulary])
+    gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
+
+
+def _pre_tokenizer(tokenizer: Json) -> str:
+    splitter = tokenizer.get("pre_tokenizer") or {}
+    steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
+    if steps not in PRE_TOKENIZERS:
+        raise _unsupported("its tokenizer is not a byte-level BPE")
+    return PRE_TOKENIZERS[steps]
+
+
+def _tensors(folder: Path) -> Iterator[Tensor]:
+    for path in sorted(folder.glob("model*.safetensors")):
+        file = np.memmap(path, np.uint8, "r")
+        header_end = 8 + int.from_bytes(file[:8].tobytes(), "little")
+        header = json.loads(file[8:header_end].tobytes())
+        header.pop("__metadata__", None)
+        for name, entry in header.items():
+            if entry["dtype"] not in STORED_AS:
+                raise _unsupported(f"its tensor {name} is of type {entry['dtype']}")
+            data = np.asarray(file[header_end:][slice(*entry["data_offsets"])])
+            yield Tensor(name, data.view(STORED_AS[entry["dtype"]]).reshape(entry["shape"]))
+
+
+def _add_tensor(writer: gguf.GGUFWriter, name: str, stored: NDArray[Any]) -> None:
+    if stored.ndim == 1:
+        writer.add_tensor(name, _floats(stored))
+        return
+    # Rounding in the vocabulary's matrices lands straight on the logits, so they keep eight bits.
+    delicate = name in ("token_embd.weight", "output.weight")
+    kind = gguf.GGMLQuantizationType.Q8_0 if delicate else gguf.GGMLQuantizationType.Q4_0
+    slices = (stored[row : row + ROWS_AT_ONCE] for row in range(0, len(stored), ROWS_AT_ONCE))
+    blocks = np.concatenate([gguf.quantize(_floats(rows), kind) for rows in slices])
+    writer.add_tensor(name, blocks, raw_dtype=kind)
+
+
+def _floats(stored: NDArray[Any]) -> Floats:
+    if stored.dtype == np.uint16:  # bfloat16, which numpy lacks, is the top half of a float32
+        return (stored.astype(np.uint32) << 16).view(np.float32)
+    return stored.astype(np.float32)
+
+
+def _interleave(weights: NDArray[Any], head_size: int) -> NDArray[Any]:
+    """Checkpoints rotate each head's first half against its second; llama.cpp rotates neighbours."""
+    halves = weights.reshape(-1, 2, head_size // 2, *weights.shape[1:])
+    return halves.swapaxes(1, 2).reshape(weights.shape)
+
+
+def _head_size(config: Json) -> int:
+    return int(config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"])
+
+
+def _read(path: Path) -> Json:
+    if not path.exists():
+        raise _unsupported(f"it has no {path.name}")
+    return dict(json.loads(path.read_bytes()))
+
+
+def _unsupported(reason: str) -> ModelError:
+    return ModelError(f"Cannot convert this model: {reason}. Name a GGUF build of it: local:REPO/FILE.gguf.")

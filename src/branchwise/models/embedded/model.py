@@ -1,0 +1,75 @@
+"""The model that runs on this machine, with no key and no server to set up."""
+
+import asyncio
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from branchwise.models import wire
+from branchwise.models.compatible import chat, post
+from branchwise.models.connections import Connections
+from branchwise.models.embedded import process
+from branchwise.models.failures import Peer
+from branchwise.models.protocol import Price, Reply, Request
+from branchwise.models.schemas import closed
+from branchwise.threads import in_thread
+
+DEFAULT_SOURCE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+MARKER_SHAPE = re.compile(r"<[^<>\s]{1,40}>|\[/?[A-Z_]{3,30}\]")  # <|im_end|>, </s>, [INST]
+# One line, spaced as models have mostly seen it. Left free, they spend a third of their tokens on layout.
+JSON_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
+
+
+class EmbeddedModel:
+    def __init__(self, source: str, price: Price | None) -> None:
+        self.name = f"local:{source}"
+        self.window = 0  # known once loaded
+        self.price: Price | None = price or Price(0.0, 0.0)
+        self.thinking_tokens = 0
+        self._source = source
+        self._connections = Connections(direct=True, reply_seconds=None)
+        self._turns: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()  # by HTTP client
+
+    async def open(self) -> None:
+        self.window = (await self._llama()).window
+        await self._connections.open()
+
+    async def complete(self, request: Request) -> Reply:
+        client = self._connections.client
+        # Taking turns here keeps siblings in order, so that each finds their shared prefix still cached.
+        async with self._turns.setdefault(client, asyncio.Lock()):
+            llama = await self._llama()
+            peer = Peer(self.name, key_variable="", if_missing="Upgrade xllamacpp.", key=llama.key)
+            request = await self._defuse_markers(request, peer, llama.url)
+            body, _ = wire.encode(self.name, replace(request, schema=None))
+            if request.schema:
+                body["grammar"] = _grammar(request.schema)
+            return await chat(client, peer, f"{llama.url}/v1/chat/completions", body)
+
+    async def close(self) -> None:
+        await self._connections.close()
+
+    async def _llama(self) -> process.LlamaProcess:
+        return process.running(self._source) or await in_thread(process.start, self._source)
+
+    async def _defuse_markers(self, request: Request, peer: Peer, url: str) -> Request:
+        """Split any control token in the text, or a document could end the user's turn and start its own."""
+        suspects = set(MARKER_SHAPE.findall(f"{request.system} {request.prompt}"))
+        if not suspects:
+            return request
+        query = {"content": " ".join(suspects), "with_pieces": True}
+        found = await post(self._connections.client, peer, f"{url}/tokenize", query)
+        markers = suspects & {str(token["piece"]) for token in found["tokens"]}
+
+        def split(match: re.Match[str]) -> str:
+            return f"{match[0][0]} {match[0][1:]}" if match[0] in markers else match[0]
+
+        system, prompt = (MARKER_SHAPE.sub(split, text) for text in (request.system, request.prompt))
+        return replace(request, system=system, prompt=prompt)
+
+
+def _grammar(schema: Mapping[str, Any]) -> str:
+    return "%llguidance {}\nstart: %json " + json.dumps(closed(schema) | {"x-guidance": JSON_LAYOUT})

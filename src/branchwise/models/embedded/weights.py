@@ -1,0 +1,88 @@
+"""Finds the GGUF file for a name, fetching and converting it the first time."""
+
+from pathlib import Path
+
+from filelock import FileLock
+
+from branchwise.errors import ModelError
+
+CONVERTED = "converted-v1.Q4_0.gguf"  # a change to the converter's output needs a new name
+CHOSEN = "chosen.txt"  # which of a GGUF repository's files to use, so that later runs need no network
+SMALL_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"]
+PREFERRED_QUANTISATIONS = ("q4_0", "q4_k_m", "q4", "q5", "q8")
+
+
+def find_weights(source: str) -> Path:
+    """`source` is a GGUF file, a Hugging Face repository, or `REPO/FILE.gguf`. Blocks, maybe for minutes."""
+    path = Path(source).expanduser()
+    if path.is_file():
+        return path.resolve()
+    owner, _, rest = source.partition("/")
+    name, _, filename = rest.partition("/")
+    looks_like_path = not owner or owner.startswith((".", "~")) or "\\" in source or Path(owner).is_dir()
+    if source.endswith(".gguf") and (looks_like_path or not filename):
+        raise ModelError(f"There is no model file at {path}.")
+    repo = f"{owner}/{name}"
+    try:
+        return _download(repo, filename) if filename else _from_repository(repo)
+    except ModelError:
+        raise
+    except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the disk's
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise ModelError(
+            f"Could not get {source} from Hugging Face: {cause}\n"
+            "Check the name, the connection and the free disk space, or name a file: local:FILE.gguf."
+        ) from error
+
+
+def _from_repository(repo: str) -> Path:
+    from huggingface_hub import constants, list_repo_files
+
+    # Beside the repository's snapshots, so that deleting it from the cache deletes these too.
+    folder = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}", "branchwise")
+    if (folder / CONVERTED).exists():
+        return folder / CONVERTED
+    if (folder / CHOSEN).exists():
+        return _download(repo, (folder / CHOSEN).read_text("utf-8"))
+
+    files = list_repo_files(repo)
+    if builds := [file for file in files if _is_whole_gguf(file)]:
+        chosen = min(builds, key=_preference)
+        path = _download(repo, chosen)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / CHOSEN).write_text(chosen, "utf-8")
+        return path
+    return _convert_once(repo, files, folder / CONVERTED)
+
+
+def _convert_once(repo: str, files: list[str], target: Path) -> Path:
+    from branchwise.models.embedded.convert import check_convertible, convert
+
+    shards = [file for file in files if file.startswith("model") and file.endswith(".safetensors")]
+    if not shards or "config.json" not in files:
+        raise ModelError(f"{repo} holds neither a single-file GGUF model nor a safetensors one.")
+    with FileLock(target.with_suffix(".lock")):
+        if not target.exists():  # another process may have made it while this one waited
+            snapshot, *_ = [_download(repo, file).parent for file in SMALL_FILES if file in files]
+            check_convertible(snapshot)
+            for shard in shards:
+                _download(repo, shard)
+            partial = target.with_suffix(".partial")
+            convert(snapshot, partial)
+            partial.replace(target)
+    return target
+
+
+def _download(repo: str, filename: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(repo, filename)
+    return Path(cached if isinstance(cached, str) else hf_hub_download(repo, filename))
+
+
+def _is_whole_gguf(filename: str) -> bool:
+    return filename.endswith(".gguf") and "-of-" not in filename and "mmproj" not in filename
+
+
+def _preference(filename: str) -> tuple[list[bool], int]:
+    return [kind not in filename.lower() for kind in PREFERRED_QUANTISATIONS], len(filename)

@@ -1,0 +1,28 @@
+"""From a model's name to its back end."""
+
+import re
+
+from branchwise.errors import InputError
+from branchwise.models.compatible import CompatibleModel
+from branchwise.models.embedded.model import DEFAULT_SOURCE, EmbeddedModel
+from branchwise.models.protocol import Model, Price
+
+FORMS = (
+    "local, local:OWNER/REPO, local:FILE.gguf, openai:NAME, anthropic:NAME, gemini:NAME, ollama:NAME, none, "
+    "or a name on an OpenAI-compatible server together with its base URL"
+)
+LOCAL_SOURCE = re.compile(r"\w[\w.-]*/[\w.-]+|.+\.gguf")
+
+
+def load_model(spec: str, *, base_url: str | None = None, price: Price | None = None) -> Model | None:
+    """The model that `spec` names, or None for `none`. Nothing is fetched or loaded until it is opened."""
+    if spec == "none":
+        return None
+    if base_url and spec.strip():
+        return CompatibleModel(spec, base_url, price)
+    if spec == "local":
+        return EmbeddedModel(DEFAULT_SOURCE, price)
+    kind, _, name = spec.partition(":")
+    if kind == "local" and LOCAL_SOURCE.fullmatch(name):
+        return EmbeddedModel(name, price)
+    raise InputError(f"{spec!r} does not name a model. Use {FORMS}.")
