@@ -1,0 +1,113 @@
+"""The files under the paths that a user gave, and their text."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+from branchwise.errors import InputError
+from branchwise.home import indexes_folder
+
+PathLike = str | os.PathLike[str]
+Warn = Callable[[str], None]
+
+DEPENDENCY_FOLDERS = {"node_modules", "bower_components", "site-packages", "__pycache__", "__MACOSX"}
+# Virtual environments and build caches go by any name, but label themselves.
+GENERATED_FOLDER_MARKERS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
+HIDDEN_PREFIXES = (".", "~$")  # Office keeps "~$name" beside an open document.
+
+
+class UnreadableError(InputError):
+    """One file cannot be read. The message is the reason alone, without the file's name."""
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    path: Path
+    name: str  # As citations show it: relative to the folder given, with forward slashes.
+
+
+def find_files(paths: Iterable[PathLike], warn: Warn) -> list[SourceFile]:
+    """Each file once, in order of name. Raises InputError for a path that does not exist."""
+    roots = sorted({_existing(path) for path in paths})
+    found: dict[Path, str] = {}
+    for root, label in zip(roots, _labels(roots), strict=True):
+        real = root.resolve()
+        if real.is_dir():
+            prefix = f"{label}/" if len(roots) > 1 else ""
+            for path, name in _walk(real, prefix, warn):
+                found.setdefault(path, name)
+        else:
+            found.setdefault(real, label)
+    files = (SourceFile(path, well_formed(name)) for path, name in found.items())
+    return sorted(files, key=lambda file: file.name)
+
+
+def decode(data: bytes) -> str:
+    """Text in any common encoding, with "\\n" ending its lines. Raises UnreadableError for other bytes."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data).best()
+    if match is None:
+        raise UnreadableError("it is not text in any known encoding")
+    text = str(match)
+    # Among "\n" lines a lone "\r" redraws a progress bar; counting it would shift every line number.
+    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+
+
+def well_formed(text: str) -> str:
+    """File names, arguments and JSON can hold lone surrogates, which cannot be stored or printed."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _existing(given: PathLike) -> Path:
+    path = os.path.expanduser(given)  # noqa: PTH111 - Path would read "" as the current folder.
+    if not (os.path.isdir(path) or os.path.isfile(path)):  # noqa: PTH112, PTH113
+        raise InputError(f"There is no file or folder at {path!r}.")
+    return Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps the name that the user knows.
+
+
+def _labels(roots: list[Path]) -> list[str]:
+    """The shortest endings that tell the roots apart."""
+    depth = 1
+    while len({root.parts[-depth:] for root in roots}) < len(roots):
+        depth += 1
+    return [PurePath(*root.parts[-depth:]).as_posix() for root in roots]
+
+
+def _walk(root: Path, root_prefix: str, warn: Warn) -> Iterator[tuple[Path, str]]:
+    own_indexes = indexes_folder().resolve()
+    pending = [(root, root_prefix)]
+    links: list[tuple[Path, str]] = []
+    while pending:
+        folder, prefix = pending.pop()
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            warn(f"Skipped {well_formed(prefix or root.name)}: {error.strerror}.")
+            continue
+        if folder != root and any(entry.name in GENERATED_FOLDER_MARKERS for entry in entries):
+            continue
+        for entry in entries:
+            if _is_skipped(entry.name):
+                continue
+            path, name = folder / entry.name, prefix + entry.name
+            if entry.is_symlink():
+                links.append((path, name))
+            elif entry.is_file():
+                yield path, name
+            elif entry.is_dir() and path != own_indexes:
+                pending.append((path, f"{name}/"))
+    # Links come last, so that a file is known by its own name where it has one.
+    for link, name in links:
+        target = Path(os.path.realpath(link))
+        if not target.is_relative_to(root):
+            warn(f"Skipped {well_formed(name)}: it is a link that leads out of the folder.")
+        elif not os.path.exists(target):  # noqa: PTH110 - Path.exists raises without permission.
+            warn(f"Skipped {well_formed(name)}: it is a broken link.")
+        elif target.is_file() and not _is_skipped(target.name):
+            yield target, name
+
+
+def _is_skipped(name: str) -> bool:
+    return name.startswith(HIDDEN_PREFIXES) or name in DEPENDENCY_FOLDERS

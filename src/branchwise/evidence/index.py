@@ -1,0 +1,110 @@
+"""Passages in tantivy: how they are written, and how they are ranked."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+
+import tantivy
+from tantivy import Occur, Query
+
+from branchwise.evidence.analysis import terms
+from branchwise.evidence.passage import Passage
+
+TITLE_WEIGHT = 0.3
+PAIR_WEIGHT = 0.15
+MOST_QUERY_TERMS = 256
+
+
+def open_index(folder: Path) -> tantivy.Index:
+    schema = tantivy.SchemaBuilder()
+    schema.add_text_field("words", tokenizer_name="whitespace")
+    schema.add_text_field("title", tokenizer_name="whitespace", index_option="freq")
+    schema.add_integer_field("file", indexed=True, fast=True)
+    schema.add_integer_field("position", fast=True)
+    schema.add_bytes_field("passage", stored=True)
+    index = tantivy.Index(schema.build(), str(folder))
+    index.config_reader("manual")
+    return index
+
+
+def add_file(writer: tantivy.IndexWriter, source: str, passages: Iterable[Passage]) -> None:
+    key = _file_key(source)
+    name = terms(str(PurePosixPath(source).with_suffix("")))
+    for position, passage in enumerate(passages):
+        title = list(dict.fromkeys(terms(passage.title) + name))
+        document = tantivy.Document()
+        document.add_text("words", " ".join(title + terms(passage.text)))
+        document.add_text("title", " ".join(title))
+        document.add_integer("file", key)
+        document.add_integer("position", position)
+        document.add_bytes("passage", json.dumps([getattr(passage, f) for f in Passage.__slots__]).encode())
+        writer.add_document(document)
+
+
+def remove_file(writer: tantivy.IndexWriter, source: str) -> None:
+    writer.delete_documents_by_term("file", _file_key(source))
+
+
+class Snapshot:
+    """The index at one moment. It stays usable while another process refreshes or rebuilds the folder."""
+
+    def __init__(self, index: tantivy.Index, sources: Iterable[str]) -> None:
+        index.reload()
+        self._schema, self._searcher = index.schema, index.searcher()
+        self._sources = {_file_key(source): source for source in sources}
+
+    def __len__(self) -> int:
+        return self._searcher.num_docs
+
+    def holds(self, source: str) -> bool:
+        return _file_key(source) in self._sources
+
+    def rarity(self, term: str) -> float:
+        # Deleted passages are counted until their segment is merged.
+        holders = min(self._searcher.doc_freq("words", term), len(self))
+        return math.log(1 + (len(self) - holders + 0.5) / (holders + 0.5))
+
+    def search(self, text: str, limit: int, source: str | None) -> list[Passage]:
+        query = self._query(terms(text))
+        if source is not None:
+            within = Query.const_score_query(Query.term_query(self._schema, "file", _file_key(source)), 0)
+            query = Query.boolean_query([(Occur.Must, query), (Occur.Must, within)])
+        stored = (self._searcher.doc(address)["passage"][0] for address in self._best(query, limit))
+        return [Passage(*json.loads(fields)) for fields in stored]
+
+    def _query(self, words: list[str]) -> Query:
+        """BM25, with a little more for a word in the title and for neighbours that stay neighbours."""
+        clauses = []
+        for word in list(dict.fromkeys(words))[:MOST_QUERY_TERMS]:
+            clauses.append(Query.term_query(self._schema, "words", word, "freq"))
+            clauses.append(
+                Query.boost_query(Query.term_query(self._schema, "title", word, "freq"), TITLE_WEIGHT)
+            )
+        for pair in dict.fromkeys(pairwise(words[:MOST_QUERY_TERMS])):
+            clauses.append(Query.boost_query(Query.phrase_query(self._schema, "words", [*pair]), PAIR_WEIGHT))
+        return Query.boolean_query([(Occur.Should, clause) for clause in clauses])
+
+    def _best(self, query: Query, limit: int) -> list[tantivy.DocAddress]:
+        """tantivy breaks ties by where a passage happens to be stored, so every tied one is fetched."""
+        limit = min(limit, len(self))
+        fetched = 2 * limit + 8
+        while True:
+            hits = self._searcher.search(query, fetched, count=False).hits
+            scores = [round(score, 4) for score, _ in hits]
+            if len(hits) < fetched or scores[-1] < scores[limit - 1]:
+                break
+            fetched *= 16
+        addresses = [address for _, address in hits]
+        files = self._searcher.fast_field_values("file", addresses)
+        positions = self._searcher.fast_field_values("position", addresses)
+        order = sorted(
+            range(len(hits)), key=lambda i: (-scores[i], self._sources[int(files[i] or 0)], positions[i])
+        )
+        return [addresses[i] for i in order[:limit]]
+
+
+def _file_key(source: str) -> int:
+    return int.from_bytes(hashlib.blake2b(source.encode(), digest_size=8).digest(), signed=True)

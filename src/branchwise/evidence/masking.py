@@ -1,0 +1,128 @@
+"""Credentials are hidden before any text is indexed, stored or sent."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+MASK = "[masked]"
+
+_NAME = (
+    r"(?:pass(?:word|wd|phrase)|[_.-](?:pass|pwd)|(?<=;)pwd|secret|token|credentials?|secret_key_base"
+    r"|(?:api|access|secret|private|account|signing|encryption|license|master|client|auth)[_ -]?key"
+    r"(?:-data)?)"
+)
+_NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key")
+# A bare value runs to the next blank or quote, or to the separator before another parameter.
+_VALUE = (
+    r"""(?:\\?"(?P<double>(?:[^"\\\n]|\\[^"\n]|\\"(?=\w))*+)|'(?P<single>[^'\n]*+)"""
+    r"""|(?P<bare>(?:[^\s"'`&;,\\]|[&;,\\](?![\w ]{1,30}=|[\s"']|$))++))"""
+)
+_ISSUED_KEYS = (
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    r"gh[pousr]_[A-Za-z0-9]{20,}",
+    r"(?:github_pat_|glpat-|xox[abeprs]-|xapp-|pypi-AgE|dop_v1_|whsec_|GOCSPX-|ya29\.|hvs\.)[\w-]{10,}",
+    r"sk-(?=[\w-]{0,60}[A-Z0-9])[\w-]{20,}",
+    r"[sr]k_(?:live|test)_\w{10,}",
+    r"(?:hf|npm|gsk)_[A-Za-z0-9]{30,}",
+    r"AIza[\w-]{30,}",
+    r"SG\.[\w-]{16,}+\.[\w-]{16,}",
+    r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
+)
+# What stands where a credential would: a variable, a template, or a word about it.
+_PLACEHOLDER = re.compile(
+    r"\$[{(].*|\$[A-Z_]+|\$[a-z_]+|[{<\[(].*|%[s(].*|\W*|none|null|nil|true|false|yes|no|str|string|bytes|int"
+    r"|required|optional|missing|expired|invalid|unknown|undefined|empty|redacted|ok",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"[A-Za-z_][A-Za-z_.]*(?:[(\[].*|\.[a-z_]+\)?)")
+_WORD_OR_COUNT = re.compile(r"(?:[^\W\d_][a-z]{0,19}(?:-[a-z]{1,20})?|\d{1,3})[.!?:)*]*")
+_NOTHING_MORE = re.compile(r"[ \t]*(?:$|#)", re.MULTILINE)
+
+
+def _always(match: re.Match[str], value: str) -> bool:
+    return True
+
+
+def _is_literal(match: re.Match[str], value: str) -> bool:
+    return not _PLACEHOLDER.fullmatch(value)
+
+
+def _is_not_a_word(match: re.Match[str], value: str) -> bool:
+    return _is_literal(match, value) and not _WORD_OR_COUNT.fullmatch(value)
+
+
+def _has_digit(match: re.Match[str], value: str) -> bool:
+    return _is_literal(match, value) and any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+
+
+def _is_assigned_secret(match: re.Match[str], value: str) -> bool:
+    """Tells `password: swordfish` from "the secret: nobody checked" and `token = fetch()`."""
+    if not _is_literal(match, value):
+        return False
+    if match.lastgroup != "bare":
+        return True
+    if _CODE.fullmatch(value):
+        return False
+    if match["sign"] == "=" or _is_not_a_word(match, value):
+        return True
+    return value.isalpha() and _NOTHING_MORE.match(match.string, match.end()) is not None
+
+
+class _Rule(NamedTuple):
+    hints: tuple[str, ...]  # Most texts hold none of these, and looking for them is far cheaper.
+    pattern: str  # Its last group is the credential.
+    applies: Callable[[re.Match[str], str], bool]
+
+
+_RULES = (
+    _Rule(
+        ("private key",),
+        r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?P<key>(?:[^-]|-(?!----))++(?=-----END)|(?:(?:\s|\\n)++[A-Za-z0-9+/=]{20,})++)",
+        _always,
+    ),
+    _Rule(("",), rf"(?<![\w-])(?P<key>{'|'.join(_ISSUED_KEYS)})", _always),
+    _Rule(("@",), r"://[^\s:/@]{0,200}+:(?P<password>[^\s/\"']{1,200})@", _is_literal),
+    _Rule(("hooks",), r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?P<key>[\w/-]+)", _always),
+    _Rule(
+        ("sig", "key="), r"(?i)[?&](?:sig|(?:x-amz-|x-goog-)?signature|key)=(?P<key>[\w%+/=-]{16,})", _always
+    ),
+    _Rule(
+        ("authorization",),
+        r"""(?i:authorization[\\"']{0,2}[:=] ?[\\"']{0,2}(?:basic|bearer|token) )(?P<key>[\w.~+/=-]+)""",
+        _is_not_a_word,
+    ),
+    _Rule(("bearer ",), r"(?i)bearer (?P<key>[\w.~+/=-]{12,})", _has_digit),
+    _Rule(("cookie:",), r"(?i)cookie: ?[\w.-]{1,60}=(?P<cookies>[^\n\"']+)", _is_literal),
+    _Rule(("curl",), r""" (?:-u|--user) ["']?[^\s:]{1,100}:(?P<password>[^\s"']+)""", _is_not_a_word),
+    _Rule(
+        _NAME_HINTS,
+        rf"""(?i){_NAME}(?:\\?["']|\*\*)?"""
+        r"""(?P<sign>[ \t]{0,20}(?:=>|:=|=(?!=)|:(?!:))(?:\*\*)?[ \t]{0,20})"""
+        rf"`?{_VALUE}",
+        _is_assigned_secret,
+    ),
+    _Rule(("--",), rf"(?i)--[a-z-]{{0,30}}{_NAME} (?!-){_VALUE}", _is_not_a_word),
+    _Rule(("value:",), rf"""(?i)name: ["']?\w{{0,60}}{_NAME}["']?\n *value: {_VALUE}""", _is_literal),
+    _Rule(("</",), rf"(?i){_NAME}>(?P<value>[^<>\n]{{1,200}})</", _is_literal),
+    _Rule(("password",), rf"(?i)password (?:is|was) `?{_VALUE}", _has_digit),
+)
+
+
+def mask(text: str) -> str:
+    """The text with each credential replaced by "[masked]". Every line keeps its number."""
+    lowered = text.lower()
+    for rule in _RULES:
+        if any(hint in lowered for hint in rule.hints):
+            text = _apply(rule, text)
+    return text
+
+
+def _apply(rule: _Rule, text: str) -> str:
+    def hide(match: re.Match[str]) -> str:
+        start, end = match.span(match.lastgroup or 0)
+        if not rule.applies(match, text[start:end]):
+            return match[0]
+        return text[match.start() : start] + re.sub(r"\S.*", MASK, text[start:end]) + text[end : match.end()]
+
+    return re.sub(rule.pattern, hide, text)

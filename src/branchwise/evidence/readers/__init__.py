@@ -1,0 +1,73 @@
+"""A reader turns one format's bytes into masked passages. Each is imported when its format first turns up."""
+
+import gzip
+import io
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from pathlib import PurePosixPath
+
+from branchwise.evidence.files import SourceFile, UnreadableError, Warn
+from branchwise.evidence.passage import Passage
+from branchwise.evidence.readers.limits import LARGEST_FILE, refuse_over
+
+Reader = Callable[[bytes, str, Warn], Iterable[Passage]]
+
+# A file with any other suffix is read line by line, as logs and source code are.
+_SUFFIXES = {
+    "text.read_prose": ".md .markdown .mdx .qmd .rmd .txt .text .rst .adoc .org .tex",
+    "records.read": ".jsonl .ndjson",
+    "tables.read_delimited": ".csv .tsv",
+    "workbook.read": ".xlsx .xlsm",
+    "html.read": ".html .htm .xhtml",
+    "pdf.read": ".pdf",
+    "word.read": ".docx",
+    "slides.read": ".pptx",
+    "epub.read": ".epub",
+}
+_READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_PROSE_NAMES = {"readme", "license", "licence", "notice", "changelog", "changes", "contributing", "notes"}
+_SAVE_AS = {".doc": "DOCX", ".rtf": "DOCX", ".odt": "DOCX", ".xls": "XLSX", ".ods": "XLSX", ".ppt": "PPTX"}
+_MEDIA_AND_PROGRAMS = """
+    .png .jpg .jpeg .gif .webp .bmp .ico .svg .tif .tiff .heic .mp3 .wav .ogg .flac .mp4 .mov .avi .mkv .webm
+    .woff .woff2 .ttf .otf .eot .pyc .so .o .a .dll .dylib .exe .class .jar .wasm .whl
+"""
+_NOT_DOCUMENTS = frozenset(_MEDIA_AND_PROGRAMS.split())
+_MOST_NAMED = 5
+
+
+def documents_among(files: list[SourceFile], warn: Warn) -> list[SourceFile]:
+    """Pictures and programs share one warning, so that they do not bury the others."""
+    documents, others = [], []
+    for file in files:
+        if file.path.suffix.lower() in _NOT_DOCUMENTS:
+            others.append(file.name)
+        else:
+            documents.append(file)
+    if others:
+        more = f" and {len(others) - _MOST_NAMED} more" if len(others) > _MOST_NAMED else ""
+        warn(f"Skipped {', '.join(others[:_MOST_NAMED])}{more}: media and programs are not read.")
+    return documents
+
+
+def read(file: SourceFile, warn: Warn) -> list[Passage]:
+    """Raises UnreadableError for what is wrong with the contents, and OSError if they cannot be had."""
+    refuse_over(LARGEST_FILE, file.path.stat().st_size, "it is")
+    data, name = file.path.read_bytes(), PurePosixPath(file.name.lower())
+    try:
+        if name.suffix == ".gz":
+            data, name = gzip.GzipFile(fileobj=io.BytesIO(data)).read(LARGEST_FILE + 1), name.with_suffix("")
+            refuse_over(LARGEST_FILE, len(data), "unpacked, it is")
+        return list(_reader(name)(data, file.name, warn))
+    except (UnreadableError, ImportError, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # Each parser fails in its own way, and a Rust panic is no Exception.
+        raise UnreadableError(f"it is damaged, or not what its name says ({type(error).__name__})") from error
+
+
+def _reader(name: PurePosixPath) -> Reader:
+    if name.suffix in _SAVE_AS:
+        raise UnreadableError(f"{name.suffix} files are not read; save it as {_SAVE_AS[name.suffix]}")
+    suffix = ".txt" if name.name in _PROSE_NAMES else name.suffix
+    module, function = _READERS.get(suffix, "text.read_lines").split(".")
+    reader: Reader = getattr(import_module(f"{__name__}.{module}"), function)
+    return reader

@@ -1,0 +1,42 @@
+"""EPUB books: a zip of HTML chapters, and a package file that puts them in order."""
+
+import posixpath
+from urllib.parse import unquote
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile
+
+from branchwise.evidence.files import UnreadableError, Warn
+from branchwise.evidence.passage import Passage
+from branchwise.evidence.readers.html import html_passages, with_text
+from branchwise.evidence.readers.limits import checked_archive
+from branchwise.evidence.readers.text import passages, text_of
+
+_ENCRYPTION = "META-INF/encryption.xml"
+
+
+def read(data: bytes, source: str, warn: Warn) -> list[Passage]:
+    book = checked_archive(data)
+    container = fromstring(book.read("META-INF/container.xml"))
+    package_path = container.findall(".//{*}rootfile")[0].attrib["full-path"]
+    package = fromstring(book.read(package_path))
+    title = package.findtext(".//{*}title", "")
+    about = [
+        entry.text or "" for tag in ("creator", "description") for entry in package.findall(f".//{{*}}{tag}")
+    ]
+    found = list(passages("\n\n".join(about), source, "description", title))
+    links = {item.get("id"): unquote(item.attrib["href"]) for item in package.findall(".//{*}item")}
+    encrypted = _encrypted_parts(book)
+    for number, entry in enumerate(package.findall(".//{*}itemref"), 1):
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(package_path), links[entry.get("idref")]))
+        if path in encrypted:
+            raise UnreadableError("it is encrypted")
+        found += html_passages(text_of(book.read(path)), source, title, within=f"part {number}, ")
+    return with_text(found)
+
+
+def _encrypted_parts(book: ZipFile) -> set[str]:
+    """Books with no copy protection list their fonts here too."""
+    if _ENCRYPTION not in book.namelist():
+        return set()
+    references = fromstring(book.read(_ENCRYPTION)).findall(".//{*}CipherReference")
+    return {unquote(reference.get("URI", "")) for reference in references}

@@ -1,0 +1,40 @@
+"""Web pages, and the formats that are HTML inside. Their lines mean nothing to a reader; headings do."""
+
+from collections.abc import Iterator
+
+from html_to_markdown import ConversionOptions, convert
+
+from branchwise.evidence.cutting import Piece
+from branchwise.evidence.files import UnreadableError, Warn
+from branchwise.evidence.layout import FRONT_MATTER
+from branchwise.evidence.passage import Passage
+from branchwise.evidence.readers.limits import LARGEST_MARKUP, refuse_over
+from branchwise.evidence.readers.text import passages, text_of
+
+# A quote should read as the page does, without link targets or marks for emphasis.
+_OPTIONS = ConversionOptions(
+    strip_tags=["a", "b", "strong", "i", "em", "u", "mark"], skip_images=True, compact_tables=True
+)
+
+
+def read(data: bytes, source: str, warn: Warn) -> list[Passage]:
+    refuse_over(LARGEST_MARKUP, len(data), "its markup is")
+    return with_text(list(html_passages(text_of(data), source)))
+
+
+def html_passages(html: str, source: str, title: str = "", within: str = "") -> Iterator[Passage]:
+    def locate(piece: Piece) -> str:
+        return within + (f"section {piece.section}" if piece.section else f"paragraph {piece.paragraph}")
+
+    page = convert(html, _OPTIONS)
+    text = page.content or ""
+    if metadata := FRONT_MATTER.match(text):
+        text = text[metadata.end() :]
+    return passages(text.strip(), source, locate, title or page.metadata.document.title or "")
+
+
+def with_text(found: list[Passage]) -> list[Passage]:
+    """A document of pictures alone must not pass for one that was read."""
+    if not found:
+        raise UnreadableError("it holds no text")
+    return found

@@ -1,0 +1,57 @@
+"""Markdown, plain text, logs and source code; and the passages of any text that another reader extracts."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from branchwise.evidence.cutting import LONGEST_HEADING, Piece, cut
+from branchwise.evidence.files import UnreadableError, Warn, decode, well_formed
+from branchwise.evidence.layout import FRONT_MATTER, blocks, heading_text
+from branchwise.evidence.masking import mask
+from branchwise.evidence.passage import Passage, numbered
+
+
+def read_prose(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
+    return passages(text_of(data), source, at_lines)
+
+
+def read_lines(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
+    return passages(text_of(data), source, at_lines, by_line=True)
+
+
+def text_of(data: bytes) -> str:
+    text = decode(data)
+    # Databases and archives can decode without error. Git tells them from text the same way.
+    if "\0" in text.strip("\0")[:8000]:
+        raise UnreadableError("it is not text")
+    return text
+
+
+def at_lines(piece: Piece) -> str:
+    return numbered("line", piece.line, piece.text)
+
+
+def passages(
+    text: str, source: str, locator: str | Callable[[Piece], str], title: str = "", by_line: bool = False
+) -> Iterator[Passage]:
+    """The text is masked before it is cut, so that no cut can part a credential from its name."""
+    text = mask(well_formed(text))
+    title = as_title(title or ("" if by_line else _own_title(text)))
+    for piece in cut(text, by_line):
+        trail = [title, *(heading for heading in piece.trail if not title.startswith(heading))]
+        place = locator if isinstance(locator, str) else locator(piece)
+        yield Passage(piece.text, source, place, " > ".join(filter(None, trail)), by_line=piece.by_line)
+
+
+def as_title(text: str) -> str:
+    return " ".join(mask(well_formed(text)).split())[: 2 * LONGEST_HEADING]
+
+
+def _own_title(text: str) -> str:
+    front_matter = FRONT_MATTER.match(text)
+    fields = dict(re.findall(r"(?m)^(title|date): *(.+)", front_matter[0])) if front_matter else {}
+    title, date = (fields.get(name, "").strip("\"' ") for name in ("title", "date"))
+    opening = [block for block in islice(blocks(text), 3) if block.kind != "markup"]
+    if not title and opening and opening[0].level == 1:
+        title = heading_text(text, opening[0])
+    return f"{title} ({date})" if title and date else title or date

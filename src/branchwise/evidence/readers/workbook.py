@@ -1,0 +1,53 @@
+"""Excel workbooks, a sheet at a time."""
+
+import io
+import re
+from collections.abc import Iterator
+from functools import reduce
+
+from python_calamine import CalamineSheet, CalamineWorkbook
+
+from branchwise.evidence.files import UnreadableError, Warn
+from branchwise.evidence.passage import Passage, numbered
+from branchwise.evidence.readers.limits import LARGEST_UNPACKED, checked_archive
+from branchwise.evidence.readers.tables import header_row
+from branchwise.evidence.readers.text import passages
+
+MOST_CELLS = 10_000_000
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^<>]*?\br=["']([A-Z]+)(\d+)["'][^<>]*+(?<!/)>""")
+
+
+def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
+    archive = checked_archive(data, LARGEST_UNPACKED)
+    if any(_extent(archive.read(part)) > MOST_CELLS for part in archive.namelist() if part.endswith(".xml")):
+        raise UnreadableError(f"a sheet spans more than the limit of {MOST_CELLS:,} cells")
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    for name in workbook.sheet_names:
+        yield from _sheet_passages(workbook.get_sheet_by_name(name), source)
+
+
+def _extent(sheet: bytes) -> int:
+    """The parser allocates the whole rectangle, so one stray cell in a far corner would end the process."""
+    columns, last_row = {b"A"}, 0
+    for cell in _FILLED_CELL.finditer(sheet):
+        columns.add(cell[1])
+        last_row = max(last_row, int(cell[2]))
+    return last_row * max(reduce(lambda total, letter: total * 26 + letter - 64, name, 0) for name in columns)
+
+
+def _sheet_passages(sheet: CalamineSheet, source: str) -> Iterator[Passage]:
+    # One line a row, empty ones too, so that line numbers are row numbers.
+    rows = sheet.to_python(skip_empty_area=False)
+    text = "\n".join(" | ".join(map(_shown, row)).rstrip(" |") for row in rows)
+    return passages(
+        text,
+        source,
+        lambda piece: f"sheet {sheet.name}, {numbered('row', piece.line, piece.text)}",
+        f"{sheet.name} > {header_row(text)}",
+        by_line=True,
+    )
+
+
+def _shown(value: object) -> str:
+    # Excel holds every number as a float, and shows 15 digits of it.
+    return f"{value:.15g}" if isinstance(value, float) else " ".join(str(value).split())

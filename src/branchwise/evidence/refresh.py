@@ -1,0 +1,112 @@
+"""Keeps an index on disk in step with the files that it was made from."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import tantivy
+from filelock import FileLock
+
+from branchwise.errors import InputError
+from branchwise.evidence import index, readers
+from branchwise.evidence.files import PathLike, SourceFile, UnreadableError, find_files
+from branchwise.home import indexes_folder
+
+MANIFEST = "manifest.json"
+
+
+class Entry(NamedTuple):
+    stamp: str
+    warnings: list[str]  # Kept, so that an unreadable file is named on every run without being read again.
+
+
+def refresh(paths: Sequence[PathLike], rebuild: bool = False) -> tuple[index.Snapshot, list[str]]:
+    """The index of these paths as they are now, and warnings about what it lacks."""
+    warnings: list[str] = []
+    files = readers.documents_among(find_files(paths, warnings.append), warnings.append)
+    roots = sorted({os.fsencode(Path(path).expanduser().resolve()) for path in paths})
+    folder = indexes_folder() / hashlib.sha256(b"\0".join(roots)).hexdigest()[:24]
+    try:
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock"), mode=0o600):
+            snapshot, entries = _update(folder, files, {} if rebuild else _trusted_entries(folder))
+    except (OSError, ValueError) as error:  # tantivy reports a full disk as a ValueError.
+        raise InputError(
+            f"The index cannot be written in {folder.parent}: {error}. Set BRANCHWISE_HOME to another folder."
+        ) from error
+    return snapshot, warnings + [warning for entry in entries.values() for warning in entry.warnings]
+
+
+def _update(
+    folder: Path, files: list[SourceFile], known: dict[str, Entry]
+) -> tuple[index.Snapshot, dict[str, Entry]]:
+    if not known:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    store = index.open_index(folder)
+    # Stamped before reading: a file that changes meanwhile is read again next time.
+    stamps = {file.name: _stamp(file.path) for file in files}
+    entries = {name: entry for name, entry in known.items() if entry.stamp == stamps.get(name)}
+    if not len(entries) == len(known) == len(files):
+        writer = store.writer(num_threads=1)
+        for name in known.keys() - entries.keys():
+            index.remove_file(writer, name)
+        for file in files:
+            if file.name not in entries:
+                entries[file.name] = _add(writer, file, stamps[file.name])
+        writer.commit()
+        writer.wait_merging_threads()
+        entries = dict(sorted(entries.items()))
+        (folder / MANIFEST).write_text(json.dumps({"seal": _seal(folder), "files": entries}))
+    return index.Snapshot(store, entries), entries
+
+
+def _add(writer: tantivy.IndexWriter, file: SourceFile, stamp: str) -> Entry:
+    notes: list[str] = []
+    try:
+        passages = readers.read(file, notes.append)
+    except UnreadableError as error:
+        return Entry(stamp, [f"Skipped {file.name}: {error}."])
+    except OSError as error:
+        return Entry("try again", [f"Skipped {file.name}: {error.strerror}."])
+    index.add_file(writer, file.name, passages)
+    return Entry(stamp, [f"Read part of {file.name}: {note}." for note in notes])
+
+
+def _trusted_entries(folder: Path) -> dict[str, Entry]:
+    """Nothing, unless the index is just as this version of the code left it."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["seal"] == _seal(folder):
+            return {name: Entry(*entry) for name, entry in manifest["files"].items()}
+    except (OSError, ValueError, LookupError, TypeError):
+        pass
+    return {}
+
+
+def _seal(folder: Path) -> list[str]:
+    parts = sorted(path for path in folder.iterdir() if path.name != MANIFEST and path.suffix != ".lock")
+    return [_code_version(), *map(_stamp, parts)]
+
+
+def _stamp(path: Path) -> str:
+    """The change time gives away an edit that kept the size and put the modification time back."""
+    try:
+        status = path.stat()
+    except OSError:
+        return "missing"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+@cache
+def _code_version() -> str:
+    """A better reader or masking rule must reach old indexes, with no version number to remember."""
+    here = Path(__file__).parent
+    code = b"".join(path.read_bytes() for path in sorted([*here.glob("*.py"), *here.glob("readers/*.py")]))
+    return hashlib.sha256(code + version("tantivy").encode()).hexdigest()

@@ -1,0 +1,63 @@
+"""The user's own retriever, whatever shape of function it is."""
+
+import inspect
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
+from dataclasses import asdict
+from itertools import islice
+from typing import Any
+
+from branchwise.errors import InputError
+from branchwise.evidence.analysis import terms
+from branchwise.evidence.cutting import cut_record
+from branchwise.evidence.files import well_formed
+from branchwise.evidence.masking import mask
+from branchwise.evidence.passage import Passage
+from branchwise.threads import in_thread
+
+Found = Passage | str | Mapping[str, Any]
+Retriever = Callable[[str], Iterable[Found] | AsyncIterable[Found] | Awaitable[Iterable[Found]]]
+
+
+async def retrieve(retriever: Retriever, query: str, most: int) -> list[Passage]:
+    """Its first results, masked and no longer than a prompt can hold."""
+    found: Any = await in_thread(retriever, query)
+    if inspect.isawaitable(found):
+        found = await found
+    if isinstance(found, AsyncIterable):
+        found = await _first(found, most)
+    elif found is None or isinstance(found, Passage | str | Mapping):
+        found = [] if found is None else [found]
+    elif not isinstance(found, Iterable):
+        raise InputError(f"The retriever must return a list of passages, not {type(found).__name__}.")
+    # A generator does its work as it is read, so that stays off the loop too.
+    passages = await in_thread(lambda: [_passage(item, query) for item in islice(found, most)])
+    return [passage for passage in passages if passage.text.strip()]
+
+
+async def _first(stream: AsyncIterable[Found], most: int) -> list[Found]:
+    items = []
+    async for item in stream:
+        items.append(item)
+        if len(items) == most:
+            break
+    return items
+
+
+def _passage(item: object, query: str) -> Passage:
+    given = asdict(item) if isinstance(item, Passage) else {"text": item} if isinstance(item, str) else item
+    if not isinstance(given, Mapping) or not isinstance(given.get("text"), str):
+        shape = f"a dict with the keys {list(item)}" if isinstance(item, Mapping) else type(item).__name__
+        raise InputError(f'The retriever must give strings, Passages or dicts with a "text", not {shape}.')
+
+    def field(name: str) -> str:
+        return "" if given.get(name) is None else mask(well_formed(str(given[name])))
+
+    wanted = set(terms(query))
+    return Passage(
+        text=max(cut_record(field("text")), key=lambda piece: len(wanted & set(terms(piece))), default=""),
+        source=field("source") or field("url") or "retriever",
+        locator=field("locator") or (field("id") and f"id {field('id')}"),
+        title=field("title"),
+        id=field("id"),
+        by_line=bool(given.get("by_line")),
+    )
