@@ -2,11 +2,9 @@
 
 import json
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
-from branchwise.errors import InputError
 from branchwise.models import wire
-from branchwise.models.connections import Connections, is_loopback, read_key
+from branchwise.models.connections import Connections, is_loopback, read_key, split_url
 from branchwise.models.failures import Failure, Peer
 from branchwise.models.protocol import Price, Reply, Request
 
@@ -38,7 +36,10 @@ class CompatibleModel:
 
     async def complete(self, request: Request) -> Reply:
         body, sent = wire.encode(self.name, request, self._peer.refused)
-        return await chat(self._connections.client, self._peer, self._url, body, sent)
+        reply = await chat(self._connections.client, self._peer, self._url, body, sent)
+        if wire.was_spent_thinking(reply):
+            self.thinking_tokens = wire.thinking_room(self.window)
+        return reply
 
     async def close(self) -> None:
         await self._connections.close()
@@ -62,8 +63,7 @@ async def post(
     headers = {"content-type": "application/json"}
     if peer.key:
         headers["authorization"] = f"Bearer {peer.key}"
-    # Text from a badly encoded file or argument can hold lone surrogates, which servers reject.
-    content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+    content = wire.sendable(json.dumps(body, ensure_ascii=False))
     try:
         response = await client.post(url, content=content, headers=headers)
     except httpx2.RequestError as error:
@@ -82,12 +82,6 @@ async def post(
 
 def _locate(base_url: str) -> tuple[str, str]:
     """The URL to post to, and an address for messages, free of the credentials that a URL can hold."""
-    try:
-        parts = urlsplit(base_url.strip())
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or not base_url.strip().isprintable():
-        raise InputError("The base URL must look like http://localhost:8080/v1.")
+    parts = split_url(base_url, "The base URL")
     base = parts.path.rstrip("/").removesuffix(ROUTE)
     return parts._replace(path=base + ROUTE).geturl(), parts.netloc.rpartition("@")[2] + base

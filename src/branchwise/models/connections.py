@@ -8,9 +8,9 @@ import threading
 from collections import Counter
 from functools import cache
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
-from branchwise.errors import ModelError
+from branchwise.errors import InputError, ModelError
 from branchwise.threads import in_thread
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Connections:
             raise RuntimeError("The model is not open on this event loop.") from None
 
     async def open(self) -> None:
-        if not _tls.cache_info().currsize:
+        if not tls.cache_info().currsize:
             await in_thread(_prepare)
         loop = asyncio.get_running_loop()
         if loop not in self._clients:
@@ -55,11 +55,23 @@ class Connections:
         import httpx2
 
         return httpx2.AsyncClient(
-            verify=_tls(),
+            verify=tls(),
             trust_env=not self._direct,
             timeout=httpx2.Timeout(self._reply_seconds, connect=CONNECT_SECONDS),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
         )
+
+
+def split_url(url: str, called: str) -> SplitResult:
+    """The complaint does not quote the URL, which can hold credentials."""
+    try:
+        parts = urlsplit(url.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not url.strip().isprintable():
+        raise InputError(f"{called} must look like http://localhost:8080/v1.")
+    return parts
 
 
 def is_loopback(url: str) -> bool:
@@ -80,11 +92,11 @@ def read_key(variable: str) -> str:
 
 def _prepare() -> None:
     with _preparing:
-        _tls()
+        tls()
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def tls() -> ssl.SSLContext:
     """Built once, because reading the certificates is slow."""
     import anyio._backends._asyncio  # noqa: F401  (these two would load on the event loop, at first use)
     import httpcore2  # noqa: F401

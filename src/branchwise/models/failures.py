@@ -53,13 +53,12 @@ OPTIONAL_SETTINGS = {
     "logprobs": _any_of("logprobs"),
     "temperature": _any_of("temperature"),
     "seed": _any_of(r"\bseed\b"),
-    "thinking": _any_of("thinking", r"reasoning.effort"),
+    "thinking": _any_of(r"\bthink", "reasoning.(effort|value)"),
     "max_tokens": _any_of(
         r"max_tokens.*(max_completion_tokens|supported)", "(unknown|unrecog|unsupp).*max_tokens"
     ),
     "json_schema": _any_of("schema", "response.format", r"(output|text).format", "structured.output"),
     "json_object": _any_of("json.object", "response.format"),
-    "tool": _any_of(r"\btool"),
 }
 
 

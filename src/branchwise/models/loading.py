@@ -5,6 +5,8 @@ import re
 from branchwise.errors import InputError
 from branchwise.models.compatible import CompatibleModel
 from branchwise.models.embedded.model import DEFAULT_SOURCE, EmbeddedModel
+from branchwise.models.hosted.model import HostedModel
+from branchwise.models.hosted.providers import PROVIDERS
 from branchwise.models.protocol import Model, Price
 
 FORMS = (
@@ -25,4 +27,6 @@ def load_model(spec: str, *, base_url: str | None = None, price: Price | None = 
     kind, _, name = spec.partition(":")
     if kind == "local" and LOCAL_SOURCE.fullmatch(name):
         return EmbeddedModel(name, price)
+    if kind in PROVIDERS and name.strip():
+        return HostedModel(PROVIDERS[kind], name.strip(), price)
     raise InputError(f"{spec!r} does not name a model. Use {FORMS}.")

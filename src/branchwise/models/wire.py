@@ -9,6 +9,7 @@ from branchwise.models.schemas import closed, prompt_with_schema
 Json = dict[str, Any]
 
 ALTERNATIVES = 20  # the most that OpenAI and vLLM allow
+THINKING_TOKENS = 4096
 FINISHES: dict[str, Literal["length", "refusal"]] = {"length": "length", "content_filter": "refusal"}
 
 
@@ -49,8 +50,23 @@ def decode(body: Json) -> Reply:
         input_tokens=usage.get("prompt_tokens") or None,  # servers that do not count send zero
         output_tokens=usage.get("completion_tokens"),
         finish="refusal" if message.get("refusal") else FINISHES.get(choice.get("finish_reason"), "stop"),
-        tokens=tuple(map(_token, (choice.get("logprobs") or {}).get("content") or ())),
+        tokens=tuple(map(token, (choice.get("logprobs") or {}).get("content") or ())),
     )
+
+
+def sendable(text: str) -> str:
+    """Text from a badly encoded file or argument can hold lone surrogates, which servers reject."""
+    return text.encode(errors="replace").decode()
+
+
+def was_spent_thinking(reply: Reply) -> bool:
+    """Whether the output limit ran out before the answer began: the mark of a model that reasons first."""
+    unfinished_thought = reply.text.lstrip().startswith("<think>") and "</think>" not in reply.text
+    return reply.finish == "length" and (not reply.text or unfinished_thought)
+
+
+def thinking_room(window: int) -> int:
+    return min(THINKING_TOKENS, window // 4)
 
 
 def _text(content: str | list[Json]) -> str:
@@ -59,7 +75,7 @@ def _text(content: str | list[Json]) -> str:
     return "".join(part["text"] for part in content if part.get("type") == "text")
 
 
-def _token(entry: Mapping[str, Any]) -> Token:
+def token(entry: Mapping[str, Any]) -> Token:
     # A grammar can force a token that is not among the likeliest, so the chosen one is added.
     rivals = [each for each in (*(entry.get("top_logprobs") or ()), entry) if each.get("logprob") is not None]
     alternatives: dict[str, float] = {}

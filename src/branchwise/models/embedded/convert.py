@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import gguf
 import numpy as np
 from numpy.typing import NDArray
-from rich.console import Console
-from rich.progress import track
 
 from branchwise.errors import ModelError
+from branchwise.models.embedded.progress import Step
 
 Json = dict[str, Any]
 Floats = NDArray[np.float32]
@@ -51,8 +50,10 @@ def convert(folder: Path, target: Path) -> None:
     _describe_tokenizer(writer, folder, config)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    progress = track(list(_tensors(folder)), "Quantising the model (once)", console=Console(stderr=True))
-    for tensor in progress:
+    tensors = list(_tensors(folder))
+    step = Step("Quantising the model (once)")
+    for done, tensor in enumerate(tensors):
+        step.reach(done / len(tensors))
         if tensor.name.endswith("inv_freq"):
             continue
         name = names.get_name(tensor.name, try_suffixes=(".weight", ".bias"))
@@ -65,6 +66,7 @@ def convert(folder: Path, target: Path) -> None:
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+    step.reach(1)
 
 
 def _describe_network(writer: gguf.GGUFWriter, config: Json) -> None:

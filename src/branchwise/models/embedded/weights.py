@@ -1,10 +1,14 @@
 """Finds the GGUF file for a name, fetching and converting it the first time."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from branchwise.errors import ModelError
+from branchwise.models.embedded.download import cache_folder, download
+from branchwise.models.embedded.progress import Step
 
 CONVERTED = "converted-v1.Q4_0.gguf"  # a change to the converter's output needs a new name
 CHOSEN = "chosen.txt"  # which of a GGUF repository's files to use, so that later runs need no network
@@ -24,7 +28,7 @@ def find_weights(source: str) -> Path:
         raise ModelError(f"There is no model file at {path}.")
     repo = f"{owner}/{name}"
     try:
-        return _download(repo, filename) if filename else _from_repository(repo)
+        return download(repo, filename) if filename else _from_repository(repo)
     except ModelError:
         raise
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the disk's
@@ -36,19 +40,19 @@ def find_weights(source: str) -> Path:
 
 
 def _from_repository(repo: str) -> Path:
-    from huggingface_hub import constants, list_repo_files
+    from huggingface_hub import list_repo_files
 
     # Beside the repository's snapshots, so that deleting it from the cache deletes these too.
-    folder = Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}", "branchwise")
+    folder = cache_folder(repo) / "branchwise"
     if (folder / CONVERTED).exists():
         return folder / CONVERTED
     if (folder / CHOSEN).exists():
-        return _download(repo, (folder / CHOSEN).read_text("utf-8"))
+        return download(repo, (folder / CHOSEN).read_text("utf-8"))
 
     files = list_repo_files(repo)
     if builds := [file for file in files if _is_whole_gguf(file)]:
         chosen = min(builds, key=_preference)
-        path = _download(repo, chosen)
+        path = download(repo, chosen)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / CHOSEN).write_text(chosen, "utf-8")
         return path
@@ -61,23 +65,30 @@ def _convert_once(repo: str, files: list[str], target: Path) -> Path:
     shards = [file for file in files if file.startswith("model") and file.endswith(".safetensors")]
     if not shards or "config.json" not in files:
         raise ModelError(f"{repo} holds neither a single-file GGUF model nor a safetensors one.")
-    with FileLock(target.with_suffix(".lock")):
+    with _alone(target.with_suffix(".lock")):
         if not target.exists():  # another process may have made it while this one waited
-            snapshot, *_ = [_download(repo, file).parent for file in SMALL_FILES if file in files]
+            snapshot, *_ = [download(repo, file).parent for file in SMALL_FILES if file in files]
             check_convertible(snapshot)
             for shard in shards:
-                _download(repo, shard)
+                download(repo, shard)
             partial = target.with_suffix(".partial")
             convert(snapshot, partial)
             partial.replace(target)
     return target
 
 
-def _download(repo: str, filename: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = try_to_load_from_cache(repo, filename)
-    return Path(cached if isinstance(cached, str) else hf_hub_download(repo, filename))
+@contextmanager
+def _alone(path: Path) -> Iterator[None]:
+    lock = FileLock(path)
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        waiting = Step("Waiting for another process to fetch the model")
+        waiting.reach(0)
+        held = lock.acquire()
+        waiting.reach(1)
+    with held:
+        yield
 
 
 def _is_whole_gguf(filename: str) -> bool:

@@ -1,0 +1,51 @@
+"""One file from Hugging Face, into its cache."""
+
+from pathlib import Path
+from typing import Any
+
+from branchwise.models.embedded.progress import Step
+
+WEIGHTS = (".safetensors", ".gguf")  # the other files arrive in a moment
+
+
+def cache_folder(repo: str) -> Path:
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}")
+
+
+def download(repo: str, filename: str) -> Path:
+    """Touches the network only if the file is not in the cache."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(repo, filename), str):
+        return Path(cached)
+    path = Path(hf_hub_download(repo, filename, tqdm_class=_hub_bar(shown=filename.endswith(WEIGHTS))))
+    if path.is_symlink():
+        # The hub's client neither resumes nor removes what a killed download left, which can be gigabytes.
+        for leftover in cache_folder(repo).glob(f"blobs/{path.readlink().name}.*incomplete"):
+            leftover.unlink(missing_ok=True)
+    return path
+
+
+def _hub_bar(*, shown: bool) -> Any:
+    """A class that the hub's client takes for its progress bar, and that reports to a `Step` instead."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
+            self._step = Step(f"Downloading the model ({(self.total or 0) / 1e9:.1f} GB, once)")
+            self.update(0)
+
+        def update(self, n: float = 1) -> None:
+            self.n += n
+            if shown and self.total:
+                self._step.reach(self.n / self.total)
+
+        def update_transfer(self, *_: Any, **__: Any) -> None:
+            """Without these two, a Xet download makes a second bar, for its compressed bytes."""
+
+        set_transfer_postfix_str = update_transfer
+
+    return Bar

@@ -1,0 +1,108 @@
+"""A model at OpenAI, Anthropic, Gemini or Ollama."""
+
+import asyncio
+import os
+import threading
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
+
+from branchwise.errors import InputError, ModelError
+from branchwise.models.compatible import ASSUMED_WINDOW
+from branchwise.models.connections import Connections, is_loopback, read_key, split_url
+from branchwise.models.failures import Peer
+from branchwise.models.hosted.providers import OLLAMA, Provider
+from branchwise.models.hosted.sdks import Access
+from branchwise.models.protocol import Price, Reply, Request
+from branchwise.models.wire import thinking_room, was_spent_thinking
+from branchwise.threads import in_thread
+
+if TYPE_CHECKING:
+    import httpx2
+
+    from branchwise.models.hosted.session import Session
+
+OLLAMA_WINDOW = 4096  # whatever the model could take; it cuts a longer prompt in silence
+
+_importing = threading.Lock()  # threads that import one package at once can find it half made
+
+
+class HostedModel:
+    def __init__(self, provider: Provider, name: str, price: Price | None) -> None:
+        self.name = f"{provider.name}:{name}"
+        self.window = 0  # these three are known once opened
+        self.price = price
+        self.thinking_tokens = 0
+        self._provider = provider
+        self._name = name
+        url = os.environ.get(provider.url_variable) or provider.default_url
+        self._url = split_url(url, provider.url_variable).geturl().rstrip("/")
+        self._connections = Connections(direct=is_loopback(self._url))
+        self._peer = Peer(self.name, provider.key_variables[-1], provider.if_missing)
+        self._sessions: dict[httpx2.AsyncClient, Session] = {}
+        self._connecting: WeakKeyDictionary[httpx2.AsyncClient, asyncio.Lock] = WeakKeyDictionary()
+
+    async def open(self) -> None:
+        self._read_key()
+        await self._connections.open()
+        client = self._connections.client
+        try:
+            async with self._connecting.setdefault(client, asyncio.Lock()):
+                if client not in self._sessions:
+                    self._sessions[client] = await in_thread(self._connect, client)
+        except BaseException:
+            await self.close()
+            raise
+
+    async def complete(self, request: Request) -> Reply:
+        reply = await self._sessions[self._connections.client].send(request, self._peer)
+        if was_spent_thinking(reply):
+            self.thinking_tokens = thinking_room(self.window)
+        return reply
+
+    async def close(self) -> None:
+        await self._connections.close()
+        for client in list(self._sessions):
+            if client.is_closed:
+                self._sessions.pop(client, None)
+
+    def _read_key(self) -> None:
+        for variable in self._provider.key_variables:
+            if key := read_key(variable):
+                self._peer.key_variable, self._peer.key = variable, key
+                return
+        if self._provider is not OLLAMA:
+            raise ModelError(f"{self.name} needs a key. Set {' or '.join(self._provider.key_variables)}.")
+
+    def _connect(self, client: "httpx2.AsyncClient") -> "Session":
+        with _importing:
+            from branchwise.models.hosted.session import Session
+
+            session = Session(self._provider, self._name, Access(self._url, self._peer.key, client))
+            if not self.window:  # a later opening keeps what has been learnt since the first
+                self._describe(session)
+            return session
+
+    def _describe(self, session: "Session") -> None:
+        from branchwise.models.hosted.prices import look_up
+
+        if self._provider is OLLAMA:
+            self.window = _ollama_window()
+            in_cloud = (
+                self._name.endswith(("-cloud", ":cloud")) or urlsplit(self._url).hostname == "ollama.com"
+            )
+            listed = None if in_cloud else Price(0.0, 0.0)
+        else:
+            listed, dearer_from = look_up(session.vendor, self._name)
+            # Prompts stay where the one price holds, so that a cap on cost holds too.
+            self.window = min([session.window or ASSUMED_WINDOW, *dearer_from])
+        self.price = self.price or listed
+        self.thinking_tokens = thinking_room(self.window) if session.thinks else 0
+
+
+def _ollama_window() -> int:
+    """A request cannot set it, so this reads the variable by which the server is given more."""
+    try:
+        return max(int(os.environ.get("OLLAMA_CONTEXT_LENGTH") or 0), 0) or OLLAMA_WINDOW
+    except ValueError:
+        raise InputError("OLLAMA_CONTEXT_LENGTH must be a number of tokens.") from None

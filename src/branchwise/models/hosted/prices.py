@@ -1,0 +1,31 @@
+"""List prices, from the table that ships inside genai-prices. Nothing is fetched."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from genai_prices.data_snapshot import get_snapshot
+from genai_prices.types import TieredPrices
+
+from branchwise.models.protocol import Price
+
+
+class Listing(NamedTuple):
+    price: Price | None = None
+    dearer_from: tuple[int, ...] = ()  # the prompt lengths at which a higher price starts
+
+
+def look_up(provider: str, name: str) -> Listing:
+    try:
+        _, model = get_snapshot().find_provider_model(name, None, provider, None)
+    except LookupError:
+        return Listing()
+    prices = model.get_prices(datetime.now(UTC))
+    rates, dearer_from = [], list[int]()
+    for rate in (prices.input_mtok, prices.output_mtok):
+        if rate is None:
+            return Listing()
+        if isinstance(rate, TieredPrices):
+            dearer_from += (tier.start for tier in rate.tiers)
+            rate = rate.base
+        rates.append(float(rate))
+    return Listing(Price(*rates), tuple(dearer_from))

@@ -1,0 +1,110 @@
+"""One request through pydantic-ai's direct API. Slow to import, so it is loaded off the event loop."""
+
+import json
+from collections.abc import Set
+from typing import Any, cast
+
+from pydantic_ai import ModelRequest, ModelResponse, ModelSettings, TextPart
+from pydantic_ai.direct import model_request
+from pydantic_ai.exceptions import ModelHTTPError, ModelSchemaTooComplexError, UserError
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+
+from branchwise.errors import BranchwiseError
+from branchwise.models import wire
+from branchwise.models.failures import Failure, Peer
+from branchwise.models.hosted.providers import OLLAMA, Provider
+from branchwise.models.hosted.sdks import BUILDERS, Access
+from branchwise.models.protocol import Reply, Request
+from branchwise.models.schemas import closed, prompt_with_schema
+
+
+class Session:
+    """A provider's model on one HTTP client, and so on one event loop."""
+
+    def __init__(self, provider: Provider, name: str, access: Access) -> None:
+        self._provider = provider
+        self._model = BUILDERS[provider.name](name, access)
+        self._profile = profile = self._model.profile
+        self.window = profile.get("context_window")
+        self.vendor = self._model.system  # as the price table knows it
+        # Ollama's window has little room for thinking, so there it is turned off where it can be.
+        self.thinks = bool(
+            profile.get("thinking_always_enabled")
+            or (profile.get("thinking_enabled_by_default") and provider is not OLLAMA)
+        )
+
+    async def send(self, request: Request, peer: Peer) -> Reply:
+        optional = self._optional_settings(request, peer.refused)
+        settings = {
+            **self._provider.settings,
+            "max_tokens": max(request.max_tokens, self._provider.least_output),
+            **{key: value for group in optional.values() for key, value in group.items()},
+        }
+        prompt, parameters = request.prompt, ModelRequestParameters()
+        if request.schema and "json_schema" in optional:
+            shape = OutputObjectDefinition(closed(request.schema), name="reply", strict=True)
+            parameters = ModelRequestParameters(output_mode="native", output_object=shape)
+        elif request.schema:
+            prompt = prompt_with_schema(request)
+        system = wire.sendable(request.system) or None
+        try:
+            response = await model_request(
+                self._model,
+                [ModelRequest.user_text_prompt(wire.sendable(prompt), instructions=system)],
+                model_settings=cast(ModelSettings, settings),
+                model_request_parameters=parameters,
+                instrument=False,  # a host application's tracing would record the evidence
+            )
+        except Exception as error:  # on a malformed reply, an SDK can raise anything
+            raise _explain(error, peer, frozenset(optional)) from None
+        return _reply(response)
+
+    def _optional_settings(self, request: Request, refused: Set[str]) -> dict[str, wire.Json]:
+        """By the names under which a provider can refuse them."""
+        provider, profile = self._provider, self._profile
+        samples = not (
+            self.thinks
+            or profile.get("anthropic_disallows_sampling_settings")
+            or profile.get("google_ignores_sampling_params")
+        )
+        offered: dict[str, wire.Json] = {}
+        if samples:
+            offered["temperature"] = {"temperature": request.temperature}
+        if samples and request.logprobs and provider.gives_logprobs:
+            offered["logprobs"] = {"openai_logprobs": True, "openai_top_logprobs": wire.ALTERNATIVES}
+        if provider.takes_seed:
+            offered["seed"] = {"seed": request.sample}
+        if self.thinks:  # briefly, so that it fits the room allowed for it
+            offered["thinking"] = {"thinking": "low"}
+        elif provider is OLLAMA:
+            offered["thinking"] = {"openai_reasoning_effort": "none"}
+        if request.schema and profile.get("supports_json_schema_output"):
+            offered["json_schema"] = {}  # travels apart from the settings
+        return {name: group for name, group in offered.items() if name not in refused}
+
+
+def _explain(error: Exception, peer: Peer, sent: frozenset[str]) -> BranchwiseError:
+    if isinstance(error, ModelHTTPError):
+        body = error.body if isinstance(error.body, str) else json.dumps(error.body or {}, default=str)
+        return peer.classify(Failure(error.status_code, body, error.headers or {}), sent)
+    if isinstance(error, UserError | ModelSchemaTooComplexError):  # turned down on the provider's behalf
+        return peer.classify(Failure(400, str(error)), sent)
+    return peer.lost(error)
+
+
+def _reply(response: ModelResponse) -> Reply:
+    texts = [part for part in response.parts if isinstance(part, TextPart)]
+    details: dict[str, Any] = response.provider_details or {}
+    logprobs = details.get("logprobs") or [
+        entry for part in texts for entry in (part.provider_details or {}).get("logprobs", ())
+    ]
+    usage = response.usage
+    counted = usage.input_tokens > 0  # absent counts arrive as zeros
+    return Reply(
+        text="".join(part.content for part in texts) or details.get("refusal", ""),
+        input_tokens=usage.input_tokens if counted else None,
+        output_tokens=usage.output_tokens if counted else None,
+        finish=wire.FINISHES.get(response.finish_reason or "", "stop"),
+        tokens=tuple(map(wire.token, logprobs)),
+    )
