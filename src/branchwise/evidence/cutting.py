@@ -1,15 +1,18 @@
 """Cuts a text into passage-sized pieces at its natural boundaries."""
 
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from branchwise.evidence.layout import Block, blocks, heading_text, trimmed
+from branchwise.evidence.layout import Block, blocks, heading_text, sentence_spans, trimmed
 
 TOO_SHORT = 200  # Less than this says little alone, so it may take its neighbour past FULL.
 ENOUGH = 500  # From here on, a heading starts a new piece.
 FULL = 900
 LONGEST_HEADING = 120
 LONGEST_RECORD = 4000  # A corpus record or a retriever's passage stays whole up to here.
+
+_RUN_OF_WORDS = re.compile(r"\S.{0,399}(?=\s|\Z)|\S{1,400}", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,19 +53,16 @@ def cut_record(text: str) -> list[str]:
 
 
 def _fitted(text: str, found: Iterable[Block]) -> Iterator[Block]:
-    from semantic_text_splitter import TextSplitter
-
-    splitter = TextSplitter(FULL - TOO_SHORT)
+    """A block too long for one piece comes a sentence at a time, and such a sentence in runs of words."""
     for block in found:
         if block.end - block.start <= FULL:
             yield block
             continue
-        kind = "prose" if block.kind == "heading" else block.kind
-        # The splitter would rather cut at a line's end than at a sentence's, so it is shown no wrapping.
-        for offset, chunk in splitter.chunk_indices(text[block.start : block.end].replace("\n", " ")):
-            start, end = trimmed(text, block.start + offset, block.start + offset + len(chunk))
-            if start < end:
-                yield replace(block, start=start, end=end, kind=kind)
+        kind = "line" if block.kind == "heading" else block.kind
+        for start, end in sentence_spans(text, block.start, block.end):
+            runs = (run.span() for run in _RUN_OF_WORDS.finditer(text, start, end))
+            for span in runs if end - start > FULL else [(start, end)]:
+                yield Block(*trimmed(text, *span), kind, fenced=block.fenced)
 
 
 def _groups(found: Iterable[Block]) -> Iterator[list[Block]]:

@@ -45,12 +45,15 @@ def find_files(paths: Iterable[PathLike], warn: Warn) -> list[SourceFile]:
 
 def decode(data: bytes) -> str:
     """Text in any common encoding, with "\\n" ending its lines. Raises UnreadableError for other bytes."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(data).best()
-    if match is None:
-        raise UnreadableError("it is not text in any known encoding")
-    text = str(match)
+    # A log's colour codes would make it look binary.
+    encoding = chardet.detect(data.replace(b"\x1b", b" "), max_bytes=len(data) + 1, prefer_superset=True)[
+        "encoding"
+    ]
+    if encoding is None:
+        raise UnreadableError("it is not text")
+    text = data.decode(encoding, errors="replace")
     # Among "\n" lines a lone "\r" redraws a progress bar; counting it would shift every line number.
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
 

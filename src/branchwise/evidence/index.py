@@ -13,7 +13,7 @@ from tantivy import Occur, Query
 from branchwise.evidence.analysis import terms
 from branchwise.evidence.passage import Passage
 
-TITLE_WEIGHT = 0.3
+TITLE_WEIGHT = 0.5
 PAIR_WEIGHT = 0.15
 MOST_QUERY_TERMS = 256
 

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from branchwise.evidence.analysis import STOP_WORDS
+
 Span = tuple[int, int]
 
-FRONT_MATTER = re.compile(r"---\n[\w-]+:.*\n(?:.*\n){0,60}?---$", re.MULTILINE)
+FRONT_MATTER = re.compile(r"---[ \t]*\n[\w-]+:.*\n(?:.*\n){0,60}?---(?=[ \t]*$)", re.MULTILINE)
 _LINE = re.compile(r"\S(?:.*\S)?")
-_FENCE = re.compile(r"(?:`{3,}+|~{3,}+)[^`]*$")
+_FENCE = re.compile(r"`{3,}+[^`]*$|~{3,}+ ?\w*$")
 _HEADING = re.compile(r"(#{1,6})[ \t]+\S")
 _RULE = re.compile(r"([-=~^*_])\1{2,}$|\|[-:| ]+$")
 _UNDERLINE_LEVELS = {"=": 1, "-": 2, "~": 3, "^": 4}
-_BULLET = r"(?:[-*+•▪●]|\d{1,3}[.)])[ \t]+"
-_ITEM = re.compile(rf"{_BULLET}|\[?\d\d:\d\d|\*\*[^*]{{1,40}}(?::\*\*|\*\*:)|[A-Z][\w ]{{0,20}}: ")
+_BULLET = re.compile(r"(?:[-*+•▪●]|\d{1,3}[.)])[ \t]+")
+_LABEL = re.compile(r"\[?\d\d:\d\d|\*\*[^*]{1,40}(?::\*\*|\*\*:)|[A-Z][\w ]{0,20}: ")
 _RECORD = re.compile(r'\||\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d|[A-Z][a-z]{2} [ \d]\d \d\d:|\{"')
-_MARKER = re.compile(rf"(?:> ?)*(?:{_BULLET})?")
+_MARKER = re.compile(rf"(?:> ?)*(?:{_BULLET.pattern})?")
 _SENTENCE_END = re.compile(r"""[.!?]["'\u201d\u2019)\]*_]{0,4}(?=\s+[^\sa-z])|[。\uff01\uff1f][」』]?""")
 _ABBREVIATION = re.compile(
     r"\b(?:[A-Z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Lt|Col|Rev|Inc|Ltd|Co|Fig|No|Vol|vs|cf|ca?|approx|al|e\.g|i\.e"
@@ -37,8 +39,10 @@ def blocks(text: str, by_line: bool = False, *, markup: bool = True) -> Iterator
     """Every character that is not blank lies in one block. Code fences switch `by_line`, given `markup`."""
     front_matter = FRONT_MATTER.match(text) if markup and not by_line else None
     last = Block(0, front_matter.end(), "markup") if front_matter else None
+    line = ""
     for found in _LINE.finditer(text, last.end if last else 0):
-        line, block = found[0], Block(found.start(), found.end(), "line", fenced=by_line)
+        previous, line = line, found[0]
+        block = Block(found.start(), found.end(), "line", fenced=by_line)
         above = (
             last if last and last.kind == "prose" and text.count("\n", last.end, block.start) == 1 else None
         )
@@ -53,7 +57,7 @@ def blocks(text: str, by_line: bool = False, *, markup: bool = True) -> Iterator
             pass
         elif heading := _HEADING.match(line):
             block.kind, block.level = "heading", len(heading[1])
-        elif above and not _ITEM.match(line):
+        elif above and _continues(previous, line):
             above.end = block.end
             continue
         else:
@@ -69,12 +73,30 @@ def heading_text(text: str, heading: Block) -> str:
     return text[heading.start : heading.end].partition("\n")[0].strip("#* \t")
 
 
-def sentences(text: str, by_line: bool) -> Iterator[Span]:
+def sentences(text: str, by_line: bool) -> list[Span]:
+    spans: list[Span] = []
     for block in blocks(text, by_line):
         if block.kind == "line":
-            yield block.start, block.end
+            spans.append((block.start, block.end))
         elif block.kind == "prose":
-            yield from (span for span in _split(text, block) if any(map(str.isalnum, text[slice(*span)])))
+            marker = _MARKER.match(text, block.start, block.end)
+            spans += sentence_spans(text, marker.end() if marker else block.start, block.end)
+    return [(start, end) for start, end in spans if any(map(str.isalnum, text[start:end]))]
+
+
+def sentence_spans(text: str, start: int, end: int) -> Iterator[Span]:
+    for stop in _SENTENCE_END.finditer(text, start, end):
+        if stop[0] != "." or not _ABBREVIATION.search(text, max(start, stop.start() - 8), stop.start()):
+            yield trimmed(text, start, stop.end())
+            start = stop.end()
+    if start < end:
+        yield trimmed(text, start, end)
+
+
+def trimmed(text: str, start: int, end: int) -> Span:
+    """The span without the blanks at its ends."""
+    start = end - len(text[start:end].lstrip())
+    return start, start + len(text[start:end].rstrip())
 
 
 def _is_underlined(above: str, rule: str) -> bool:
@@ -82,17 +104,11 @@ def _is_underlined(above: str, rule: str) -> bool:
     return "\n" not in above and (rule[0] != "~" or len(rule) >= len(above))
 
 
-def _split(text: str, block: Block) -> Iterator[Span]:
-    marker = _MARKER.match(text, block.start, block.end)
-    start = marker.end() if marker else block.start
-    for stop in _SENTENCE_END.finditer(text, start, block.end):
-        if stop[0] != "." or not _ABBREVIATION.search(text, max(start, stop.start() - 8), stop.start()):
-            yield trimmed(text, start, stop.end())
-            start = stop.end()
-    yield trimmed(text, start, block.end)
-
-
-def trimmed(text: str, start: int, end: int) -> Span:
-    """The span without the blanks at its ends."""
-    start = end - len(text[start:end].lstrip())
-    return start, start + len(text[start:end].rstrip())
+def _continues(previous: str, line: str) -> bool:
+    """Whether the break between two lines is only where a paragraph was wrapped."""
+    if _BULLET.match(line):
+        return False
+    if _LABEL.match(line):
+        return previous.rpartition(" ")[2] in STOP_WORDS
+    # The rows of a form or a table have names and numbers, but no running words.
+    return not (line[0].isupper() or line[0].isdigit()) or any(word[0].islower() for word in previous.split())

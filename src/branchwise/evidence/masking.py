@@ -30,11 +30,14 @@ _ISSUED_KEYS = (
 )
 # What stands where a credential would: a variable, a template, or a word about it.
 _PLACEHOLDER = re.compile(
-    r"\$[{(].*|\$[A-Z_]+|\$[a-z_]+|[{<\[(].*|%[s(].*|\W*|none|null|nil|true|false|yes|no|str|string|bytes|int"
+    r"\$[{(].*|\$[a-z_]+|[{<\[(]+[a-z_. -]*(?:[}>\])].*)?|%s|%\(.*|\W*"
+    r"|none|null|nil|true|false|yes|no|str|string|bytes|int"
     r"|required|optional|missing|expired|invalid|unknown|undefined|empty|redacted|ok",
     re.IGNORECASE,
 )
-_CODE = re.compile(r"[A-Za-z_][A-Za-z_.]*(?:[(\[].*|\.[a-z_]+\)?)")
+_EXPRESSION = re.compile(
+    rf"[A-Za-z_][A-Za-z_.]*(?:[(\[][\w.()\[\]]*|\.[a-z_]+[)}}]*)|(?:[a-z_.]*[_.])?{_NAME}(?:[)}}].*)?"
+)
 _WORD_OR_COUNT = re.compile(r"(?:[^\W\d_][a-z]{0,19}(?:-[a-z]{1,20})?|\d{1,3})[.!?:)*]*")
 _NOTHING_MORE = re.compile(r"[ \t]*(?:$|#)", re.MULTILINE)
 
@@ -57,11 +60,12 @@ def _has_digit(match: re.Match[str], value: str) -> bool:
 
 def _is_assigned_secret(match: re.Match[str], value: str) -> bool:
     """Tells `password: swordfish` from "the secret: nobody checked" and `token = fetch()`."""
-    if not _is_literal(match, value):
+    if not _is_literal(match, value.rstrip(")")):
         return False
     if match.lastgroup != "bare":
         return True
-    if _CODE.fullmatch(value):
+    is_argument = ")" in value or value.endswith(("(", "[")) or match.string.startswith(",", match.end())
+    if (is_argument or match["sign"] != "=") and _EXPRESSION.fullmatch(value):
         return False
     if match["sign"] == "=" or _is_not_a_word(match, value):
         return True
@@ -102,7 +106,7 @@ _RULES = (
         rf"`?{_VALUE}",
         _is_assigned_secret,
     ),
-    _Rule(("--",), rf"(?i)--[a-z-]{{0,30}}{_NAME} (?!-){_VALUE}", _is_not_a_word),
+    _Rule(("--",), rf"(?i)--(?!-)[a-z-]{{0,30}}{_NAME} (?!-){_VALUE}", _is_not_a_word),
     _Rule(("value:",), rf"""(?i)name: ["']?\w{{0,60}}{_NAME}["']?\n *value: {_VALUE}""", _is_literal),
     _Rule(("</",), rf"(?i){_NAME}>(?P<value>[^<>\n]{{1,200}})</", _is_literal),
     _Rule(("password",), rf"(?i)password (?:is|was) `?{_VALUE}", _has_digit),
@@ -116,6 +120,12 @@ def mask(text: str) -> str:
         if any(hint in lowered for hint in rule.hints):
             text = _apply(rule, text)
     return text
+
+
+def names_credentials(column: str) -> bool:
+    """Whether a table's column holds credentials. A plain "token" is as often a word or a coin."""
+    name = column.strip(' "').lower()
+    return name != "token" and re.search(rf"{_NAME}$", name) is not None
 
 
 def _apply(rule: _Rule, text: str) -> str:

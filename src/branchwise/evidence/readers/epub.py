@@ -5,11 +5,11 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
-from branchwise.evidence.files import UnreadableError, Warn
+from branchwise.evidence.files import UnreadableError, Warn, decode
 from branchwise.evidence.passage import Passage
 from branchwise.evidence.readers.html import html_passages, with_text
 from branchwise.evidence.readers.limits import checked_archive
-from branchwise.evidence.readers.text import passages, text_of
+from branchwise.evidence.readers.text import passages
 
 _ENCRYPTION = "META-INF/encryption.xml"
 
@@ -30,7 +30,7 @@ def read(data: bytes, source: str, warn: Warn) -> list[Passage]:
         path = posixpath.normpath(posixpath.join(posixpath.dirname(package_path), links[entry.get("idref")]))
         if path in encrypted:
             raise UnreadableError("it is encrypted")
-        found += html_passages(text_of(book.read(path)), source, title, within=f"part {number}, ")
+        found += html_passages(decode(book.read(path)), source, title, within=f"part {number}, ")
     return with_text(found)
 
 

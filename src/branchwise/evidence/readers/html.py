@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from html_to_markdown import ConversionOptions, convert
 
 from branchwise.evidence.cutting import Piece
-from branchwise.evidence.files import UnreadableError, Warn
+from branchwise.evidence.files import UnreadableError, Warn, decode
 from branchwise.evidence.layout import FRONT_MATTER
 from branchwise.evidence.passage import Passage
 from branchwise.evidence.readers.limits import LARGEST_MARKUP, refuse_over
-from branchwise.evidence.readers.text import passages, text_of
+from branchwise.evidence.readers.text import passages
 
 # A quote should read as the page does, without link targets or marks for emphasis.
 _OPTIONS = ConversionOptions(
@@ -19,7 +19,7 @@ _OPTIONS = ConversionOptions(
 
 def read(data: bytes, source: str, warn: Warn) -> list[Passage]:
     refuse_over(LARGEST_MARKUP, len(data), "its markup is")
-    return with_text(list(html_passages(text_of(data), source)))
+    return with_text(list(html_passages(decode(data), source)))
 
 
 def html_passages(html: str, source: str, title: str = "", within: str = "") -> Iterator[Passage]:

@@ -11,12 +11,14 @@ from branchwise.evidence.readers.text import passages
 
 _ONE_AT_A_TIME = threading.Lock()  # PDFium is not safe across threads, even for different documents.
 _SOFT_HYPHENS = {0x02: None, 0xFFFE: None, 0xAD: None}
+_DEFAULT_TITLES = ("untitled", "(anonymous)", "microsoft word - ")
 _MOST_PAGES_NAMED = 10
 
 
 def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
     with _ONE_AT_A_TIME, _opened(data) as document:
         title = document.get_metadata_value("Title")
+        title = "" if title.lower().startswith(_DEFAULT_TITLES) else title
         pages = [_contents(page) for page in document]
     if not any(text for text, _ in pages):
         raise UnreadableError("it has no text layer; a scan needs OCR first")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from branchwise.evidence.cutting import cut_record
-from branchwise.evidence.files import Warn, well_formed
+from branchwise.evidence.files import Warn, decode, well_formed
 from branchwise.evidence.masking import mask
 from branchwise.evidence.passage import Passage
-from branchwise.evidence.readers.text import as_title, at_lines, passages, text_of
+from branchwise.evidence.readers.text import as_title, at_lines, passages
 
 TEXT_KEYS = ("text", "contents", "content", "page_content")
 ID_KEYS = ("id", "_id")
@@ -16,7 +16,7 @@ _CORPUS_KEYS = {*ID_KEYS, "title", "metadata"}
 
 
 def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
-    lines = text_of(data).split("\n")
+    lines = decode(data).split("\n")
     for index, line in enumerate(lines):
         if record := _corpus_record(line):
             lines[index] = ""

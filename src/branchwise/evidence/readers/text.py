@@ -5,26 +5,18 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from branchwise.evidence.cutting import LONGEST_HEADING, Piece, cut
-from branchwise.evidence.files import UnreadableError, Warn, decode, well_formed
+from branchwise.evidence.files import Warn, decode, well_formed
 from branchwise.evidence.layout import FRONT_MATTER, blocks, heading_text
 from branchwise.evidence.masking import mask
 from branchwise.evidence.passage import Passage, numbered
 
 
 def read_prose(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
-    return passages(text_of(data), source, at_lines)
+    return passages(decode(data), source, at_lines)
 
 
 def read_lines(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
-    return passages(text_of(data), source, at_lines, by_line=True)
-
-
-def text_of(data: bytes) -> str:
-    text = decode(data)
-    # Databases and archives can decode without error. Git tells them from text the same way.
-    if "\0" in text.strip("\0")[:8000]:
-        raise UnreadableError("it is not text")
-    return text
+    return passages(decode(data), source, at_lines, by_line=True)
 
 
 def at_lines(piece: Piece) -> str:

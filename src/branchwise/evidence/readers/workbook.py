@@ -10,8 +10,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook
 from branchwise.evidence.files import UnreadableError, Warn
 from branchwise.evidence.passage import Passage, numbered
 from branchwise.evidence.readers.limits import LARGEST_UNPACKED, checked_archive
-from branchwise.evidence.readers.tables import header_row
-from branchwise.evidence.readers.text import passages
+from branchwise.evidence.readers.tables import table_passages
 
 MOST_CELLS = 10_000_000
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^<>]*?\br=["']([A-Z]+)(\d+)["'][^<>]*+(?<!/)>""")
@@ -23,7 +22,7 @@ def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
         raise UnreadableError(f"a sheet spans more than the limit of {MOST_CELLS:,} cells")
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     for name in workbook.sheet_names:
-        yield from _sheet_passages(workbook.get_sheet_by_name(name), source)
+        yield from _sheet_passages(workbook.get_sheet_by_name(name, load_merged_cells=False), source)
 
 
 def _extent(sheet: bytes) -> int:
@@ -39,12 +38,11 @@ def _sheet_passages(sheet: CalamineSheet, source: str) -> Iterator[Passage]:
     # One line a row, empty ones too, so that line numbers are row numbers.
     rows = sheet.to_python(skip_empty_area=False)
     text = "\n".join(" | ".join(map(_shown, row)).rstrip(" |") for row in rows)
-    return passages(
+    return table_passages(
         text,
         source,
         lambda piece: f"sheet {sheet.name}, {numbered('row', piece.line, piece.text)}",
-        f"{sheet.name} > {header_row(text)}",
-        by_line=True,
+        sheet.name,
     )
 
 
