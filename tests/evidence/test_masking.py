@@ -1,0 +1,116 @@
+import json
+import time
+
+import pytest
+from evidence.document_builders import xlsx
+from hypothesis import given
+from hypothesis import strategies as st
+
+from branchwise.evidence import mask
+
+# Assembled here, so that secret scanners do not take this file for a leak.
+RANDOM = "Zq8x" * 9
+BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
+SETTINGS = [
+    "DB_PASSWORD=@@",
+    "password = @@ # production",
+    'the api_key: "@@" was revoked',
+    '{"clientSecret": "@@", "user": "ann"}',
+    '{"body": "{\\"password\\":\\"@@\\"}"}',
+    "'token' => '@@',",
+    "postgres://ann:@@@db.example/shop",
+    "GET /orders?access_token=@@&page=2",
+    "Server=db;Pwd=@@;User Id=ann",
+    "login --password @@ --verbose",
+    "curl -u ann:@@ example.org",
+    "- name: DB_PASSWORD\n  value: @@",
+    "<password>@@</password>",
+    "**Password:** `@@`",
+    "The password is @@ for now",
+]
+ORDINARY = [
+    "The secret: nobody had checked the disk.",
+    "The password was reset, and the token is invalid.",
+    "Auth failed, token: expired",
+    "max_tokens=256 token_count: 12 bypass=1",
+    "password: ${DB_PASSWORD}",
+    "api_key: <your key>",
+    "token = fetch_token(user)",
+    "connect(token=token, password=self.password)",
+    "def login(password: str) -> None:",
+    "The bearer of bad news used basic authentication.",
+    "See https://example.org:8080/a@b and ssh://git@example.org/repo",
+    "commit 3f786850e387550fdab836ed7e6dc881de23001b of task-runner-with-a-very-long-name-2",
+    f"A key file starts with {BEGIN} and must stay private.",
+]
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize("secret", ["hunter2", "p@ss&w0rd!", "Abc(12;x", RANDOM])
+def test_a_credential_is_masked_and_its_surroundings_kept(setting, secret):
+    assert mask(setting.replace("@@", secret, 1)) == setting.replace("@@", "[masked]", 1)
+
+
+@pytest.mark.parametrize(
+    "key",
+    [f"{prefix}{RANDOM}" for prefix in ("ghp_", "sk-ant-", "xoxb-", "hf_", "AIza")]
+    + ["AKIA" + "Q7" * 8, f"eyJ{RANDOM}.{RANDOM}.{RANDOM}"],
+)
+def test_issued_keys_are_known_by_their_shape(key):
+    assert mask(f"We rotated {key} at noon.") == "We rotated [masked] at noon."
+
+
+@pytest.mark.parametrize(
+    ("before", "secret"),
+    [
+        ("Authorization: Basic ", "YW5uOnB3"),
+        ("sent Bearer ", RANDOM),
+        ("password: ", "swordfish"),
+        ("Cookie: id=", "a; b=c"),
+    ],
+)
+def test_headers_and_plain_word_settings(before, secret):
+    assert mask(f"{before}{secret}\nnext") == f"{before}[masked]\nnext"
+
+
+@pytest.mark.parametrize("ending", [END, "(cut off)"])
+def test_a_private_key_is_masked_line_by_line(ending):
+    assert mask(f"{BEGIN}\n{RANDOM}\n{RANDOM}\n{ending}") == f"{BEGIN}\n[masked]\n[masked]\n{ending}"
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_ordinary_text_is_left_alone(text):
+    assert mask(text) == text
+
+
+@given(st.lists(st.sampled_from([*SETTINGS, *ORDINARY, BEGIN, END, RANDOM, "\n", '"', " "])).map("".join))
+def test_lines_keep_their_numbers(text):
+    assert mask(text).count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    "unit", ["password=", 'token="', BEGIN, "@://a:", "eyJaaaaaaaaa-", "--", "token=a,", "a"]
+)
+def test_repetitive_text_takes_no_quadratic_time(unit):
+    started = time.process_time()
+    mask(unit * (200_000 // len(unit)))
+    assert time.process_time() - started < 2
+
+
+def test_no_credential_reaches_the_index(folder):
+    folder.write("a.md", f"# Deploy with token={RANDOM}\n\n{BEGIN}\n" + f"{RANDOM}\n" * 60 + END)
+    folder.write("b.jsonl", json.dumps({"title": f"token={RANDOM}", "text": f'deploy password="{RANDOM}"'}))
+    folder.write("c.html", f"<title>token={RANDOM}</title><p>deploy password=<b>{RANDOM}</b></p>")
+    found = folder.search("deploy", 99)
+    assert {passage.source for passage in found} == {"a.md", "b.jsonl", "c.html"}
+    assert RANDOM not in repr(found)
+    assert folder.search(RANDOM) == []
+
+
+def test_a_column_of_credentials_is_masked(folder):
+    folder.write("a.csv", 'Users;;\nuser;"Password";token\n"ann;\nlee";swordfish;BTC\n;"a;""b";ETH\nbob;;')
+    folder.write("b.xlsx", xlsx({"Keys": {"B1": ["user", "API key", "age"], "B2": ["ann", "swordfish", 3]}}))
+    assert {passage.source: passage.text for passage in folder.search("ann")} == {
+        "a.csv": 'Users;;\nuser;"Password";token\n"ann;\nlee";[masked];BTC\n;[masked];ETH\nbob;;',
+        "b.xlsx": "| user | API key | age\n | ann | [masked] | 3",
+    }
