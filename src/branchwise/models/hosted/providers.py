@@ -14,6 +14,7 @@ class Provider:
     if_missing: str = "Check the model's name, and that your account may use it."
     settings: Mapping[str, Any] = field(default_factory=dict)  # sent with every request
     least_output: int = 1  # a lower limit is rejected
+    takes_temperature: bool = True
     takes_seed: bool = False
     gives_logprobs: bool = False
 
@@ -27,7 +28,13 @@ OPENAI = Provider(
     least_output=16,
     gives_logprobs=True,
 )
-ANTHROPIC = Provider("anthropic", ("ANTHROPIC_API_KEY",), "ANTHROPIC_BASE_URL", "https://api.anthropic.com")
+ANTHROPIC = Provider(
+    "anthropic",
+    ("ANTHROPIC_API_KEY",),
+    "ANTHROPIC_BASE_URL",
+    "https://api.anthropic.com",
+    takes_temperature=False,  # the API version that its SDK speaks rejects it for every model
+)
 GEMINI = Provider(
     "gemini",
     ("GOOGLE_API_KEY", "GEMINI_API_KEY"),

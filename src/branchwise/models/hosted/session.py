@@ -31,6 +31,7 @@ class Session:
         # Ollama's window has little room for thinking, so there it is turned off where it can be.
         self.thinks = bool(
             profile.get("thinking_always_enabled")
+            or name.startswith("gpt-oss")  # always thinks, though its profile does not say so
             or (profile.get("thinking_enabled_by_default") and provider is not OLLAMA)
         )
 
@@ -58,15 +59,15 @@ class Session:
             )
         except Exception as error:  # on a malformed reply, an SDK can raise anything
             raise _explain(error, peer, frozenset(optional)) from None
+        if not (response.parts or response.finish_reason or response.usage.input_tokens):
+            raise peer.lost(ValueError("the reply holds no completion"))
         return _reply(response)
 
     def _optional_settings(self, request: Request, refused: Set[str]) -> dict[str, wire.Json]:
         """By the names under which a provider can refuse them."""
         provider, profile = self._provider, self._profile
-        samples = not (
-            self.thinks
-            or profile.get("anthropic_disallows_sampling_settings")
-            or profile.get("google_ignores_sampling_params")
+        samples = provider.takes_temperature and not (
+            self.thinks or profile.get("google_ignores_sampling_params")
         )
         offered: dict[str, wire.Json] = {}
         if samples:
@@ -75,10 +76,10 @@ class Session:
             offered["logprobs"] = {"openai_logprobs": True, "openai_top_logprobs": wire.ALTERNATIVES}
         if provider.takes_seed:
             offered["seed"] = {"seed": request.sample}
-        if self.thinks:  # briefly, so that it fits the room allowed for it
+        if provider is OLLAMA:
+            offered["thinking"] = {"openai_reasoning_effort": "low" if self.thinks else "none"}
+        elif self.thinks:  # briefly, so that it fits the room allowed for it
             offered["thinking"] = {"thinking": "low"}
-        elif provider is OLLAMA:
-            offered["thinking"] = {"openai_reasoning_effort": "none"}
         if request.schema and profile.get("supports_json_schema_output"):
             offered["json_schema"] = {}  # travels apart from the settings
         return {name: group for name, group in offered.items() if name not in refused}
@@ -88,6 +89,9 @@ def _explain(error: Exception, peer: Peer, sent: frozenset[str]) -> BranchwiseEr
     if isinstance(error, ModelHTTPError):
         body = error.body if isinstance(error.body, str) else json.dumps(error.body or {}, default=str)
         return peer.classify(Failure(error.status_code, body, error.headers or {}), sent)
+    response = getattr(error.__cause__, "response", None)
+    if response is not None and 300 <= response.status_code < 400:  # not an HTTP error to pydantic-ai
+        return peer.classify(Failure(response.status_code, response.text))
     if isinstance(error, UserError | ModelSchemaTooComplexError):  # turned down on the provider's behalf
         return peer.classify(Failure(400, str(error)), sent)
     return peer.lost(error)
