@@ -1,0 +1,111 @@
+"""Fetching and converting, against a loopback stand-in for Hugging Face and an empty cache."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+from models.loopback import QuietHandler, serving
+from rich.console import Console
+from rich.live import Live
+
+from branchwise.models import progress_to
+from branchwise.models.embedded.progress import Step
+
+OPEN = "import asyncio, branchwise.models as m; asyncio.run(m.load_model('local:some/model').open())"
+WEIGHTS = "model.safetensors"
+
+
+class HubHandler(QuietHandler):
+    def do_HEAD(self):
+        path = self.server.files / self.path.rpartition("/")[2]
+        self.begin(200, path.stat().st_size, {"etag": path.stem, "x-repo-commit": "a" * 40})
+        return path
+
+    def do_GET(self):
+        self.server.seen.append(self.path.rpartition("/")[2])
+        if self.path.startswith("/api/"):
+            files = [
+                {"type": "file", "path": path.name, "size": 1, "oid": "a"}
+                for path in self.server.files.iterdir()
+            ]
+            listing = json.dumps(files if "/tree/" in self.path else {}).encode()
+            self.begin(200, len(listing), {})
+            self.wfile.write(listing)
+        elif (path := self.do_HEAD()).name == WEIGHTS and self.server.script:
+            self.server.script.pop()
+            self.server.stopping.wait()
+        else:
+            with path.open("rb") as file:
+                self.connection.sendfile(file)
+
+
+@pytest.fixture
+def hub():
+    with serving(HubHandler) as server:
+        yield server
+
+
+@pytest.fixture
+def start(hub, tmp_path):
+    """Opens the model in a new process."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+    env = inherited | {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "cache"), "no_proxy": "127.0.0.1"}
+    return lambda: subprocess.Popen([sys.executable, "-c", OPEN], env=env, stderr=subprocess.PIPE, text=True)
+
+
+def stderr_of(child, status=0):
+    _, said = child.communicate(timeout=120)
+    assert child.returncode == status, said
+    return said
+
+
+@pytest.mark.real_model
+def test_a_killed_download_then_two_racing_processes_then_no_network(hub, start, small_snapshot, tmp_path):
+    hub.files, hub.script = small_snapshot, ["hang"]
+    with start() as killed:
+        while hub.script and killed.poll() is None:
+            time.sleep(0.02)
+        killed.kill()
+    assert list(tmp_path.rglob("*.incomplete"))
+
+    hub.seen.clear()
+    said = "".join(map(stderr_of, [start(), start()]))
+    assert hub.seen.count(WEIGHTS) == 1
+    assert said.count("Downloading the model (0.3 GB, once) [####################] 100%") == 1
+    assert said.count("Quantising the model (once) [####################] 100%") == 1
+    assert not [*tmp_path.rglob("*.incomplete"), *tmp_path.rglob("*.partial")]
+
+    hub.shutdown()
+    hub.server_close()
+    assert stderr_of(start()) == ""
+
+
+def test_an_unconvertible_model_is_refused_before_its_weights_are_fetched(hub, start, tmp_path):
+    hub.files = tmp_path
+    (tmp_path / "config.json").write_text('{"model_type": "bert"}')
+    (tmp_path / WEIGHTS).write_text("weights")
+    assert "Name a GGUF build" in stderr_of(start(), status=1)
+    assert WEIGHTS not in hub.seen
+
+
+def test_a_listener_takes_progress_off_stderr(capsys):
+    heard = []
+    with progress_to(lambda *report: heard.append(report)):
+        step = Step("Fetching")
+    for fraction in (0, 0.001, 0.5, 1):
+        step.reach(fraction)
+    assert heard == [("Fetching", 0), ("Fetching", 0.5), ("Fetching", 1)]
+    assert not capsys.readouterr().err
+
+
+def test_under_a_live_display_progress_is_a_few_whole_lines():
+    screen = io.StringIO()
+    with Live("tree", console=Console(file=screen, force_terminal=True), auto_refresh=False):
+        step = Step("Fetching")
+        for done in range(101):
+            step.reach(done / 100)
+    assert screen.getvalue().count("Fetching") == 11
