@@ -30,3 +30,8 @@ def load_model(spec: str, *, base_url: str | None = None, price: Price | None = 
     if kind in PROVIDERS and name.strip():
         return HostedModel(PROVIDERS[kind], name.strip(), price)
     raise InputError(f"{spec!r} does not name a model. Use {FORMS}.")
+
+
+def names_own_back_end(spec: str) -> bool:
+    """Whether `spec` says where its model runs, and so needs no base URL."""
+    return spec.partition(":")[0] in ("none", "local", *PROVIDERS)

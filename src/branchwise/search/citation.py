@@ -1,4 +1,7 @@
-from dataclasses import dataclass
+"""What a claim rests on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, slots=True)
@@ -9,3 +12,21 @@ class Citation:
     locator: str
     quote: str
     id: str = ""
+
+
+class Footnotes:
+    """Numbers citations in the order of their first use."""
+
+    def __init__(self) -> None:
+        self._numbered: dict[Citation, Citation] = {}
+
+    def add(self, citations: Iterable[Citation]) -> list[str]:
+        ids = []
+        for citation in dict.fromkeys(citations):
+            fresh = replace(citation, id=f"e{len(self._numbered) + 1}")
+            ids.append(self._numbered.setdefault(citation, fresh).id)
+        return ids
+
+    @property
+    def citations(self) -> list[Citation]:
+        return list(self._numbered.values())

@@ -1,0 +1,5 @@
+import sys
+
+from branchwise.cli import main
+
+sys.exit(main())

@@ -1,0 +1,71 @@
+"""Makes the sync twin of an async function."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended a run. `result` is the best so far."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__(f"Run {result.run} was interrupted.")
+        self.result = result
+
+
+def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    @functools.wraps(function)
+    def twin(*args: P.args, **kwargs: P.kwargs) -> T:
+        call = _Call(function(*args, **kwargs))
+        try:
+            return call.beside_loop() if running_loop() else call.run()  # type: ignore[no-any-return]
+        except KeyboardInterrupt:
+            if call.best_so_far:
+                raise Interrupted(call.best_so_far) from None
+            raise
+
+    twin.__name__ = twin.__qualname__ = function.__name__.removesuffix("_async")
+    return twin
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
+class _Call:
+    def __init__(self, work: Coroutine[Any, Any, Any]) -> None:
+        self.best_so_far: Any = None
+        self._work = work
+        self._value: Any = None
+        self._cancel: Callable[[], object] = lambda: None
+
+    def run(self) -> Any:
+        asyncio.run(self._watched())
+        return self._value  # not the task's result, of which asyncio would take a costly repr
+
+    def beside_loop(self) -> Any:
+        """A notebook's thread already runs a loop, so this one gets a thread of its own."""
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                return pool.submit(self.run).result()
+            except KeyboardInterrupt:
+                self._cancel()
+                raise
+
+    async def _watched(self) -> None:
+        task = asyncio.current_task()
+        assert task
+        self._cancel = lambda: task.get_loop().call_soon_threadsafe(task.cancel)
+        try:
+            self._value = await self._work
+        except asyncio.CancelledError as cancellation:
+            self.best_so_far = getattr(cancellation, "result", None)
+            raise

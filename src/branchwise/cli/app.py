@@ -1,0 +1,56 @@
+"""The commands, and the exit status of each way to fail."""
+
+import io
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from branchwise.errors import BranchwiseError, ModelError
+
+BAD_INPUT, MODEL_UNUSABLE, INTERRUPTED = 2, 3, 130
+
+# Named by text, so that `--help` imports none of them.
+COMMANDS = {
+    "ask": ("ask:ask", "Answer a question from documents, and say why not each rival answer."),
+    "solve": ("solve:solve", "Search a problem for its solution."),
+    "search": ("search:search", "Show what retrieval finds, with no model."),
+    "runs": ("runs:runs", "List stored runs, newest first."),
+    "show": ("runs:show", "Show a stored run: its tree and its answer."),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        return int(_app()(arguments, exit_on_error=False, result_action="return_value") or 0)
+    except CycloptsError:  # it has said what was wrong
+        return BAD_INPUT
+    except BranchwiseError as error:
+        from branchwise.cli.text import complain
+
+        complain(str(error))
+        return MODEL_UNUSABLE if isinstance(error, ModelError) else BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _app() -> App:
+    app = App(
+        name="branchwise",
+        help="Tree-of-Thoughts search with evidence: a cited answer, and why not each rival.",
+        help_format="plaintext",
+        version=_version,
+        default_parameter=Parameter(negative=(), show_default=False),
+    )
+    for place, (name, (target, summary)) in enumerate(COMMANDS.items()):
+        app.command(f"branchwise.cli.{target}", name=name, help=summary, sort_key=place)
+    return app
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("branchwise")

@@ -1,0 +1,66 @@
+"""Shows a run while it works, on stderr: a live tree on a terminal, and plain lines anywhere else."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+
+from branchwise.cli.outline import outline
+from branchwise.cli.text import console, counted, literal, one_line
+from branchwise.models import progress_to
+from branchwise.runs import Listener, Story
+from branchwise.search.journal import Event
+
+SECONDS_BETWEEN_LINES = 2
+
+
+class Progress:
+    def __init__(self) -> None:
+        self.console = console(stderr=True)
+        self._story = Story()
+        self._started = self._last_line = time.monotonic()
+        self._chore: tuple[str, float] | None = None  # a download or a conversion, and how far it is
+        self._spinner = Spinner("dots")
+
+    def hear(self, event: Event) -> None:
+        self._story.add(event)
+        if self.console.is_terminal or event.kind == "finished":
+            return
+        if event.kind == "started":
+            self.console.print(literal(f"Working on: {one_line(event.data['title'], 80)}"))
+        elif time.monotonic() - self._last_line > SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            self.console.print(self._spent())
+
+    def hear_chore(self, label: str, fraction: float) -> None:
+        self._chore = (label, fraction) if fraction < 1 else None
+
+    def __rich__(self) -> RenderableType:
+        self._spinner.update(text=literal(f"{self._spent()}   Ctrl-C for the best so far", "dim"))
+        parts: list[RenderableType] = [outline(self._story, max(self.console.height - 8, 3)), self._spinner]
+        if chore := self._chore:
+            parts += [literal(f"{chore[0]} {chore[1]:.0%}"), ProgressBar(1, chore[1], width=40)]
+        return Group(*parts)
+
+    def _spent(self) -> str:
+        story = self._story
+        counts = (
+            (story.spent("calls"), "call"),
+            (story.spent("retrievals"), "retrieval"),
+            (len(story.nodes), "node"),
+        )
+        return ", ".join([f"{time.monotonic() - self._started:.0f} s", *(counted(*each) for each in counts)])
+
+
+@contextmanager
+def showing_progress() -> Iterator[Listener]:
+    progress = Progress()
+    if not progress.console.is_terminal:
+        yield progress.hear
+        return
+    with Live(progress, console=progress.console, transient=True), progress_to(progress.hear_chore):
+        yield progress.hear

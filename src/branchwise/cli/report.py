@@ -1,0 +1,73 @@
+"""A result, for people: the answer, why not each rival, and the sources."""
+
+from collections.abc import Callable, Iterable
+
+from rich.console import Console
+from rich.text import Text
+
+from branchwise.cli.text import counted, literal, one_line
+from branchwise.search.citation import Citation
+from branchwise.search.result import Result
+
+Body = Callable[[Console, Result], None]
+
+HEADINGS = {
+    "answered": ("Answer", "bold green"),
+    "needs_review": ("Best so far (needs review)", "bold yellow"),
+    "no_answer": ("No answer", "bold red"),
+}
+MOST_RIVALS = 8
+LONGEST_QUOTE = 400
+
+
+def print_result(out: Console, result: Result) -> None:
+    out.print(Text(*HEADINGS[result.status]))
+    if said := result.answer or result.details.get("why"):
+        indented(out, literal(said))
+    if len(result.steps) > 1:
+        heading(out, "Steps")
+        for number, step in enumerate(result.steps, 1):
+            indented(out, literal(f"{number}. {one_line(step, 300)}"))
+    print_rivals(out, result)
+    if result.citations:
+        heading(out, "Sources")
+        print_citations(out, result.citations)
+    print_usage(out, result)
+
+
+def print_rivals(out: Console, result: Result) -> None:
+    rivals = result.candidates[0 if result.status == "no_answer" else 1 :]
+    if explained := [rival for rival in rivals if rival.reason][:MOST_RIVALS]:
+        heading(out, "Why not")
+        for rival in explained:
+            indented(out, literal(one_line(rival.thought, 300), "bold"))
+            indented(out, literal(" ".join([rival.reason, *(f"[{each}]" for each in rival.citations)])), 4)
+
+
+def print_citations(out: Console, citations: Iterable[Citation], longest: int = LONGEST_QUOTE) -> None:
+    for citation in citations:
+        place = ", ".join(filter(None, (citation.source, citation.locator)))
+        out.print(literal(f"  [{citation.id}] {one_line(place)}", "cyan"), soft_wrap=True)
+        indented(out, literal(f'"{one_line(citation.quote, longest)}"', "dim"), 4)
+
+
+def print_usage(out: Console, result: Result) -> None:
+    usage = result.usage
+    parts = [
+        counted(usage.calls, "call"),
+        counted(usage.retrievals, "retrieval"),
+        counted(usage.input_tokens + usage.output_tokens, "token"),
+        *([f"${usage.cost:.4f}"] if usage.cost else []),
+        f"{usage.seconds:.1f} s",
+    ]
+    out.print(f"\nRun {result.run} ({result.stop}): {', '.join(parts)}", style="dim", soft_wrap=True)
+
+
+def heading(out: Console, title: str) -> None:
+    out.print(f"\n{title}", style="bold")
+
+
+def indented(out: Console, text: Text, by: int = 2) -> None:
+    for line in text.wrap(out, max(out.width - by, 20)):
+        line.rstrip()
+        out.print(Text(" " * by) + line, soft_wrap=True)

@@ -1,0 +1,38 @@
+"""What every searching command does around its call to the library."""
+
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+
+from branchwise.blocking import Interrupted
+from branchwise.cli.options import Options
+from branchwise.cli.progress import showing_progress
+from branchwise.cli.report import Body, print_result
+from branchwise.cli.text import complain, console, print_json
+from branchwise.errors import ModelError
+from branchwise.search.result import Result
+
+
+def run_and_report(search: Callable[..., Result], options: Options, body: Body = print_result) -> int:
+    """Calls `search` with the run options as keywords, prints its result, and returns the exit status."""
+    try:
+        # Whatever the user's own code prints must not land in the JSON.
+        with redirect_stdout(sys.stderr), showing_progress() as listener:
+            result = search(**options.for_library(), on_event=listener)
+    except Interrupted as interruption:
+        result = interruption.result
+    except ModelError as error:
+        if options.json and (partial := getattr(error, "result", None)):
+            print_json(partial.to_json())
+        raise
+    report(result, as_json=bool(options.json), body=body)
+    return 0 if result.status == "answered" else 1
+
+
+def report(result: Result, *, as_json: bool, body: Body = print_result) -> None:
+    for warning in result.warnings:
+        complain(warning, "Warning")
+    if as_json:
+        print_json(result.to_json())
+    else:
+        body(console(), result)

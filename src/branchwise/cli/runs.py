@@ -1,0 +1,56 @@
+"""`branchwise runs` and `branchwise show`"""
+
+from datetime import datetime
+
+from rich.table import Column, Table
+
+import branchwise as bw
+from branchwise.cli.outline import outline
+from branchwise.cli.running import report
+from branchwise.cli.text import complain, console, literal, one_line, print_json
+
+MOST_NODES = 200
+
+
+def runs(*, limit: int | None = None, json: bool = False) -> None:
+    """List stored runs, newest first.
+
+    Parameters
+    ----------
+    limit
+        The most runs to list.
+    json
+        Print a list of objects.
+    """
+    stored = bw.list_runs(limit)
+    if json:
+        return print_json(stored)
+    if not stored:
+        return print("There are no runs yet.")
+    fixed = (Column(name, no_wrap=True) for name in ("Run", "Started", "Command", "Status"))
+    table = Table(*fixed, Column("Question", no_wrap=True, ratio=1), box=None, pad_edge=False, expand=True)
+    for run in stored:
+        started = datetime.fromisoformat(run["started"]).astimezone().strftime("%Y-%m-%d %H:%M")
+        cells = run["run"], started, run["command"], run["status"], run["title"]
+        table.add_row(*(literal(one_line(cell or "", 200)) for cell in cells))
+    return console().print(table)
+
+
+def show(run: str = "last", /, *, json: bool = False) -> int:
+    """Show a stored run: its tree and its answer.
+
+    Parameters
+    ----------
+    run
+        A run's id, or the start of one. The default is the newest run.
+    json
+        Print its result as one JSON document.
+    """
+    story = bw.read_run(run)
+    if not json:
+        console().print(outline(story, MOST_NODES), "")
+    if story.result is None:
+        complain("This run has not finished: it is still going, or it was killed.", "Warning")
+        return 1
+    report(story.result, as_json=json)
+    return 0

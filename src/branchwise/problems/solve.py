@@ -1,0 +1,97 @@
+"""Puts a run together: a problem, the engine, a meter, a journal, models and sources."""
+
+from collections.abc import Iterable
+from typing import Any, Unpack
+
+from branchwise.blocking import blocking
+from branchwise.errors import InputError, require_count
+from branchwise.evidence import Retriever, Sources, mask
+from branchwise.evidence.files import PathLike
+from branchwise.problems.options import Effort, RunOptions, Shape, choose_models, given, shaped
+from branchwise.runs import StoredJournal
+from branchwise.search.budget import Budget
+from branchwise.search.effects import Effects
+from branchwise.search.engine import Search, Until
+from branchwise.search.journal import Recorder
+from branchwise.search.meter import Meter
+from branchwise.search.problem import Problem
+from branchwise.search.result import Result
+from branchwise.search.run import Run
+from branchwise.search.strategies import Beam
+from branchwise.thinking import Context
+
+SHAPES: dict[Effort, Shape] = {
+    "low": Shape(2, None, Budget(calls=40, retrievals=200, depth=1000, nodes=20_000)),
+    "medium": Shape(5, None, Budget(calls=200, retrievals=1000, depth=1000, nodes=200_000)),
+    "high": Shape(15, None, Budget(calls=1000, retrievals=5000, depth=1000, nodes=1_000_000)),
+}
+
+
+async def solve_async(
+    problem: Problem,
+    *,
+    until: Until = "first",
+    sources: PathLike | Iterable[PathLike] | None = None,
+    retriever: Retriever | None = None,
+    **options: Unpack[RunOptions],
+) -> Result:
+    """Search `problem` for its first solution or, with `until="best"`, for the best within the budget."""
+    if not (problem.score or problem.judge):  # a narrow beam would drop branches at random
+        options = {"strategy": Beam(), **given(options)}
+    options = shaped(options, SHAPES)
+    if until not in ("first", "best"):
+        raise InputError(f'`until` must be "first" or "best", not {until!r}.')
+    branches = options.get("branches")
+    require_count("number of branches", branches)
+    strategy, budget = options["strategy"], options["budget"]
+    assert strategy
+    assert budget
+    meter = Meter(budget)
+    model, answer_model = choose_models(options)
+    evidence = Sources(sources or (), retriever) if sources or retriever else None
+
+    journal = StoredJournal(options.get("resume"), options.get("on_event"))
+    recorder = Recorder(journal, problem.describe, mask)
+    context = Context(
+        meter,
+        Effects(journal, meter, journal.past),
+        recorder,
+        model=model,
+        answer_model=answer_model,
+        sources=evidence,
+        branches=branches,
+    )
+    search = Search(
+        problem,
+        meter,
+        recorder,
+        context,
+        until=until,
+        branches=branches,
+        prune_below=options.get("prune_below"),
+    )
+    started: dict[str, Any] = {
+        "command": problem.name,
+        "title": mask(recorder.thought(search.root)),
+        "sources": [str(path) for path in evidence.paths] if evidence else [],
+        "strategy": repr(strategy),
+        "branches": branches,
+        "until": until,
+        "budget": meter.budget.limits(),
+        "model": model and model.name,
+        "answer_model": answer_model and answer_model.name,
+        "prompts": dict(problem.prompts),
+    }
+    journal.append("started", started)
+
+    async def open_sources() -> None:
+        for warning in await evidence.open() if evidence else ():
+            recorder.warn(warning)
+
+    try:
+        return await Run(search, strategy, recorder, context).complete(open_sources)
+    finally:
+        await context.close()
+
+
+solve = blocking(solve_async)

@@ -1,0 +1,94 @@
+"""The one SQLite file that holds every run."""
+
+import os
+import sqlite3
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from branchwise.errors import BranchwiseError
+from branchwise.home import runs_file
+
+FORMAT = 1
+BUSY_SECONDS = 30
+SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+BEGIN IMMEDIATE;
+CREATE TABLE events (
+    run    TEXT    NOT NULL,
+    number INTEGER NOT NULL,  -- from 0, with no gaps
+    at     REAL    NOT NULL,
+    kind   TEXT    NOT NULL,
+    data   TEXT    NOT NULL,  -- JSON
+    UNIQUE (run, number)
+);
+CREATE INDEX milestones ON events (kind, run) WHERE kind IN ('started', 'finished');
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class StorageError(BranchwiseError):
+    """Runs cannot be stored or read back. The command exits with status 2."""
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.owner = os.getpid()
+        self._turn = threading.Lock()
+        with self._explained():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():  # closing any handle on an open database would drop its locks
+                path.touch(mode=0o600)
+            self._connection = sqlite3.connect(
+                path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            weakref.finalize(self, self._connection.close)
+            # In WAL mode this outlasts a killed process, and costs no disk flush at each commit.
+            self._connection.execute("PRAGMA synchronous = NORMAL")
+            if not self._format():
+                with FileLock(f"{path}.lock"):  # SQLite does not wait its turn to switch to WAL
+                    if not self._format():
+                        self._connection.executescript(SCHEMA)
+            if (found := self._format()) != FORMAT:
+                raise StorageError(
+                    f"{path} is in format {found}, from a newer Branchwise. Upgrade to use it."
+                )
+
+    def execute(self, statement: str, *values: Any) -> list[Any]:
+        with self._turn, self._explained():
+            return self._connection.execute(statement, values).fetchall()
+
+    def _format(self) -> int:
+        return int(self._connection.execute("PRAGMA user_version").fetchone()[0])
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.IntegrityError as error:
+            raise StorageError("Another process is writing this run.") from error
+        except (sqlite3.Error, OSError) as error:
+            raise StorageError(
+                f"Cannot use the runs in {self.path}: {error}. Set BRANCHWISE_HOME to use another folder."
+            ) from error
+
+
+_current: Database | None = None
+_opening = threading.Lock()
+
+
+def database() -> Database:
+    """One connection serves all of a process's runs, so that they never wait on each other's locks."""
+    global _current
+    path = runs_file()
+    with _opening:
+        if not (_current and (_current.path, _current.owner) == (path, os.getpid()) and path.exists()):
+            _current = Database(path)
+        return _current

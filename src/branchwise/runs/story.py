@@ -1,0 +1,44 @@
+"""A run as its events tell it so far. Live progress and stored runs are both read through this."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from branchwise.runs.database import StorageError
+from branchwise.runs.journal import find_run, read_events
+from branchwise.search.journal import Event
+from branchwise.search.result import Result
+
+
+@dataclass
+class Story:
+    started: dict[str, Any] = field(default_factory=dict)
+    nodes: dict[int, dict[str, Any]] = field(default_factory=dict)
+    effects: list[dict[str, Any]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    result: Result | None = None
+
+    def add(self, event: Event) -> None:
+        match event.kind:
+            case "started":  # again when resumed, and then the tree is grown anew
+                self.started, self.nodes, self.warnings, self.result = event.data, {}, [], None
+            case "nodes":
+                self.nodes.update((node["id"], node) for node in event.data["nodes"])
+            case "effect":
+                self.effects.append(event.data)
+            case "warning":
+                self.warnings.append(event.data["message"])
+            case "finished":
+                self.result = Result.from_json(event.data)
+
+    def spent(self, what: str) -> float:
+        return sum(effect["usage"][what] or 0 for effect in self.effects)
+
+
+def read_run(name: str) -> Story:
+    run, story = find_run(name), Story()
+    for number, event in enumerate(read_events(run)):
+        try:
+            story.add(event)
+        except (KeyError, TypeError) as error:
+            raise StorageError(f"Run {run} is damaged: its event {number} is incomplete.") from error
+    return story

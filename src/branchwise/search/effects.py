@@ -1,0 +1,59 @@
+"""Whatever costs or acts is done once, and written down. Resuming is running again against those records."""
+
+import asyncio
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import asdict
+from typing import Any
+
+from branchwise.search.functions import working_on
+from branchwise.search.journal import Event, Journal
+from branchwise.search.meter import Meter, Usage
+
+
+class Effects:
+    def __init__(self, journal: Journal, meter: Meter, past: Iterable[Event] = ()) -> None:
+        self._journal = journal
+        self._meter = meter
+        self._values: dict[str, Any] = {}
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._repeats: Counter[str] = Counter()
+        for event in past:
+            if event.kind == "effect":
+                self._apply(event.data)
+
+    def next_sample(self, key: str) -> int:
+        """0 for a request's first use, then 1, 2, ...: asking again draws a new sample."""
+        self._repeats[key] += 1
+        return self._repeats[key] - 1
+
+    async def once(self, key: str, perform: Callable[[], Awaitable[None]]) -> Any:
+        """The value recorded under `key`. If there is none, `perform` must `record` one."""
+        async with self._turns[key]:
+            if key not in self._values:
+                await perform()
+        return self._values[key]
+
+    def record(self, kind: str, key: str | None, request: Any, value: Any, spent: Usage) -> None:
+        """A `key` of None marks a failed attempt, which is paid for but never replayed."""
+        effect = {
+            "kind": kind,
+            "key": key,
+            "nodes": [node.id for node in working_on.get()],
+            "request": request,
+            "value": value,
+            "usage": asdict(spent),
+        }
+        self._journal.append("effect", effect)
+        self._apply(effect)
+
+    def _apply(self, effect: dict[str, Any]) -> None:
+        self._meter.charge(Usage(**effect["usage"]))
+        if effect["key"] is not None:
+            self._values[effect["key"]] = effect["value"]
+
+
+def fingerprint(*parts: Any) -> str:
+    return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=12).hexdigest()

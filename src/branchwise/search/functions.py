@@ -1,0 +1,57 @@
+"""Calls a user's function, whether it is sync or async and whether or not it takes a context."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+from branchwise.search.tree import Node
+from branchwise.threads import in_thread
+
+MOST_THREADS = 64
+
+working_on: ContextVar[Sequence[Node]] = ContextVar("working_on", default=())
+
+
+class Function:
+    """Calling it gives the value, or something to await.
+
+    A plain function runs on the event loop, where it costs least and needs no locks. One that takes a
+    context runs in a thread, because `ctx.ask` must block for it while its siblings go on.
+    """
+
+    def __init__(self, role: str, function: Callable[..., Any], context: Any) -> None:
+        self.role = role
+        self.takes_context = _takes_context(function)
+        self._function = function
+        self._context = context
+        self._blocks = self.takes_context and not _is_async(function)
+        self._threads = asyncio.Semaphore(MOST_THREADS)
+
+    def __call__(self, argument: Any) -> Any:
+        if self._blocks:
+            return self._in_thread(argument)
+        return self._function(argument, self._context) if self.takes_context else self._function(argument)
+
+    async def _in_thread(self, argument: Any) -> Any:
+        async with self._threads:
+            return await resolved(await in_thread(self._function, argument, self._context))
+
+
+async def resolved(value: Any) -> Any:
+    return await value if inspect.isawaitable(value) else value
+
+
+def _takes_context(function: Callable[..., Any]) -> bool:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # some built-ins have no signature
+        return False
+    positional = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    # A second parameter with a default is the function's own business, as in `lambda state, n=n: ...`.
+    return any(each.default is each.empty or each.name in ("ctx", "context") for each in positional[1:2])
+
+
+def _is_async(function: Callable[..., Any]) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)

@@ -1,0 +1,151 @@
+"""Keeps a run inside its budget: work reserves its worst case before it starts, and settles after."""
+
+import asyncio
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from branchwise.search.budget import Budget, LimitReached
+
+ANSWER_SHARE = 0.4  # of the caps on tokens and cost
+ANSWER_TIME_SHARE = 0.3
+SETTLING_SECONDS = 0.25
+
+
+class Amount(NamedTuple):
+    """So much of each thing that is capped."""
+
+    calls: float = 0
+    retrievals: float = 0
+    tokens: float = 0
+    cost: float = 0
+
+    def plus(self, other: "Amount") -> "Amount":
+        return Amount(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+    def beyond(self, room: "Amount") -> str | None:
+        """The name of the first thing that does not fit in `room`."""
+        each = zip(self._fields, self, room, strict=True)
+        return next((name for name, need, free in each if need > max(free, 0)), None)
+
+
+@dataclass(slots=True)
+class Usage:
+    calls: int = 0
+    retrievals: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0  # None once a model with no known price has been used
+    seconds: float = 0.0
+
+
+class Meter:
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.usage = Usage()
+        self.refusal: LimitReached | None = None  # the latest
+        self.too_small: str | None = None  # why the cap could not pay for a single request
+        self._started = time.monotonic()
+        self.deadline = self._started + (budget.seconds or math.inf)
+        limits = budget.limits()
+        self._caps = Amount(*(limits.get(name, math.inf) for name in Amount._fields))
+        self._held = Amount()
+        self._priced = 0.0
+        self._in_flight: dict[asyncio.Task[Any], Amount] = {}
+        self._settled = asyncio.Event()
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def seconds_left(self) -> float | None:
+        return None if self.deadline == math.inf else self.deadline - time.monotonic()
+
+    def hold_back(self) -> None:
+        """Keep room for the final answer out of the search's reach."""
+        tokens, cost = ((cap or 0) * ANSWER_SHARE for cap in (self.budget.tokens, self.budget.cost))
+        self._held = Amount(calls=1, tokens=tokens, cost=cost)
+        self.deadline -= (self.budget.seconds or 0) * ANSWER_TIME_SHARE
+
+    def release(self) -> None:
+        self._held = Amount()
+        self.deadline = self._started + (self.budget.seconds or math.inf)
+
+    def close(self) -> None:
+        self._caps = Amount()
+
+    async def call_off(self) -> None:
+        """Cancel the spending that nobody waits for any more, such as a thread's, and let it settle."""
+        if strays := list(self._in_flight):
+            for task in strays:
+                task.cancel()
+            await asyncio.wait(strays, timeout=SETTLING_SECONDS)
+
+    async def room(self, wanted: Amount) -> Amount:
+        """What is free, once `wanted` fits or nothing in flight could give any back."""
+        while wanted.beyond(free := self._free()) and self._in_flight:
+            await self._settled.wait()
+        return free
+
+    def affords(self, amount: Amount) -> bool:
+        return not amount.beyond(self._free())
+
+    def require(self, amount: Amount) -> None:
+        if time.monotonic() >= self.deadline:
+            raise self.out_of_time()
+        if scarce := amount.beyond(self._free()):
+            raise self._refuse(scarce, getattr(amount, scarce))
+
+    @contextmanager
+    def reserve(self, worst: Amount) -> Iterator[None]:
+        """Hold `worst` during the block, which must `charge` what it really spends."""
+        self.require(worst)
+        task = asyncio.current_task()
+        assert task
+        self._in_flight[task] = worst
+        try:
+            yield
+        finally:
+            del self._in_flight[task]
+            self._settled.set()
+            self._settled.clear()
+
+    def charge(self, spent: Usage) -> None:
+        total = self.usage
+        total.calls += spent.calls
+        total.retrievals += spent.retrievals
+        total.input_tokens += spent.input_tokens
+        total.output_tokens += spent.output_tokens
+        self._priced += spent.cost or 0
+        total.cost = None if None in (total.cost, spent.cost) else self._priced
+
+    def out_of_time(self) -> LimitReached:
+        self.refusal = LimitReached(f"Stopped to meet the deadline of {self.budget.seconds:g} s.", "deadline")
+        return self.refusal
+
+    def _free(self) -> Amount:
+        used = self.usage
+        taken = Amount(used.calls, used.retrievals, used.input_tokens + used.output_tokens, self._priced)
+        for other in (self._held, *self._in_flight.values()):
+            taken = taken.plus(other)
+        return Amount(*(cap - part for cap, part in zip(self._caps, taken, strict=True)))
+
+    def _refuse(self, scarce: str, need: float) -> LimitReached:
+        if not any(self._caps):
+            return LimitReached("The run has ended.")
+        cap = getattr(self._caps, scarce)
+        if scarce in ("tokens", "cost") and need > cap:
+            least = math.ceil(need * 1e6) / 1e6
+            self.too_small = (
+                f"A limit on {scarce} of {_plain(cap)} is too small for one request. "
+                f"The least that would do is {_plain(least)}."
+            )
+        self.refusal = LimitReached(f"Stopped at the limit on {scarce} ({_plain(cap)}).")
+        return self.refusal
+
+
+def _plain(number: float) -> str:
+    return f"{number:.9f}".rstrip("0").rstrip(".")

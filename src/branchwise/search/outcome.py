@@ -1,0 +1,65 @@
+"""Reads the best so far out of a finished search."""
+
+import heapq
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from branchwise.search.citation import Footnotes
+from branchwise.search.problem import Verdict
+from branchwise.search.result import Candidate, Conclusion, Stop
+from branchwise.search.tree import Node, Tree
+
+MOST_CANDIDATES = 20  # the journal has the rest
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What a problem's `conclude` is given."""
+
+    stop: Stop
+    tree: Tree
+    best: Node | None
+    draft: Conclusion  # what the result would say without `conclude`
+
+
+def read_outcome(tree: Tree, stop: Stop, thought: Callable[[Node], str], *, judged: bool) -> Outcome:
+    """`judged` says that scores compare only within a level, so that depth must count first."""
+
+    def standing(node: Node) -> tuple[Any, ...]:
+        solved, possible = node.verdict is Verdict.SOLVED, node.verdict is Verdict.OPEN
+        level = node.depth if judged and not solved else 0
+        return (
+            solved,
+            possible,
+            node.status != "pruned",
+            level,
+            node.merit,
+            -node.id if solved else node.depth,
+        )
+
+    eligible = (node for node in tree.nodes if node.depth or node.verdict is Verdict.SOLVED)
+    leaders = heapq.nlargest(MOST_CANDIDATES, eligible, key=standing)
+    best = leaders[0] if leaders and leaders[0].verdict in (Verdict.SOLVED, Verdict.OPEN) else None
+    path = best.path() if best else []
+    on_the_way = set(path[:-1])
+    notes = Footnotes()
+    candidates = [_candidate(node, thought(node), notes) for node in leaders if node not in on_the_way]
+    if not best:
+        return Outcome(stop, tree, None, Conclusion(candidates=candidates, citations=notes.citations))
+    draft = Conclusion(
+        status="answered" if best.verdict is Verdict.SOLVED else "needs_review",
+        answer=candidates[0].thought,
+        choice=candidates[0].thought,
+        state=best.state,
+        steps=[thought(node) for node in path[1:]],
+        candidates=candidates,
+        citations=notes.citations,
+    )
+    return Outcome(stop, tree, best, draft)
+
+
+def _candidate(node: Node, thought: str, notes: Footnotes) -> Candidate:
+    score = node.score if node.score is not None and math.isfinite(node.score) else None
+    return Candidate(thought, thought, node.status, score, node.reason, notes.add(node.evidence))

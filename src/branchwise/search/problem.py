@@ -1,0 +1,89 @@
+"""What a user writes: where to start, how to step, and how to tell good from bad."""
+
+import math
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+from branchwise.errors import InputError
+from branchwise.search.citation import Citation
+from branchwise.search.states import frozen, text_of
+
+
+class Verdict(Enum):
+    INVALID = "invalid"
+    OPEN = "open"
+    SOLVED = "solved"
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """A score with its grounds. Where there are none, return a number or `(number, reason)`."""
+
+    value: float | None  # higher is better; None is unknown
+    reason: str = ""
+    evidence: tuple[Citation, ...] = ()
+    parts: Mapping[str, float | None] = field(default_factory=dict)  # what the value was made from
+    verdict: Verdict = Verdict.OPEN  # for code whose measurement settles the matter, never for an opinion
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """`propose`, `check`, `score`, `judge` and `conclude` may be sync or async, and may take a context."""
+
+    start: Any
+    propose: Callable[..., Any]  # state -> next states
+    check: Callable[..., Any] | None = None  # state -> Verdict: eliminates and confirms
+    score: Callable[..., Any] | None = None  # state -> number: only ranks
+    key: Callable[[Any], Hashable] = frozen  # states with equal keys are one node
+    judge: Callable[..., Any] | None = None  # rival states -> their scores, in place of `score`
+    describe: Callable[[Any], str] = text_of
+    conclude: Callable[..., Any] | None = None  # Outcome -> Conclusion: writes the final answer
+    name: str = "solve"
+    prompts: Mapping[str, str] = field(default_factory=dict)  # each prompt's version, for the record
+
+    def __post_init__(self) -> None:
+        if self.score and self.judge:
+            raise InputError("Give a problem `score` or `judge`, not both.")
+        for role in ("propose", "check", "score", "key", "judge", "describe", "conclude"):
+            given = getattr(self, role)
+            if not callable(given) and (given is not None or role in ("propose", "key", "describe")):
+                raise InputError(f"`{role}` must be a function, not {given!r}.")
+
+
+def read_verdict(returned: Any) -> tuple[Verdict, str]:
+    match returned:
+        case Verdict():
+            return returned, ""
+        case (Verdict() as verdict, reason):
+            return verdict, str(reason or "")
+    raise InputError(f"`check` must return a Verdict or (Verdict, reason), not {returned!r}.")
+
+
+def read_score(returned: Any) -> Score:
+    match returned:
+        case Score():
+            return returned
+        case (value, str(reason)):
+            return Score(value, reason)
+    return Score(returned)
+
+
+def read_number(value: Any) -> float | None:
+    if value is None:
+        return None
+    if not hasattr(value, "__float__"):
+        raise InputError(f"A score must be a number, None or (number, reason), not {value!r}.")
+    return None if math.isnan(value) else float(value)
+
+
+def read_judgement(returned: Any, rivals: int) -> list[Any]:
+    """One score for each rival. A short list is refused, since nothing says whose score is missing."""
+    if returned is None:
+        return [None] * rivals
+    if isinstance(returned, Mapping) and returned.keys() <= set(range(rivals)):
+        return [returned.get(index) for index in range(rivals)]
+    if not isinstance(returned, Mapping) and hasattr(returned, "__len__") and len(returned) == rivals:
+        return list(returned)
+    raise InputError(f"`judge` must return {rivals} scores, or a dict of them by index, not {returned!r}.")

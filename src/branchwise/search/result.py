@@ -1,0 +1,56 @@
+"""What a run gives back."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from branchwise.search.citation import Citation
+from branchwise.search.meter import Usage
+from branchwise.search.states import json_of
+from branchwise.search.tree import NodeStatus
+
+Status = Literal["answered", "needs_review", "no_answer"]
+Stop = Literal["solved", "exhausted", "collapsed", "stalled", "budget", "deadline", "cancelled", "error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    thought: str
+    choice: str | None
+    status: NodeStatus
+    score: float | None
+    reason: str
+    citations: list[str] = field(default_factory=list)  # ids
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conclusion:
+    """The part of a result that a problem may write for itself."""
+
+    status: Status = "no_answer"
+    answer: str | None = None
+    choice: str | None = None  # the answer in a few words
+    state: Any = None
+    steps: list[str] = field(default_factory=list)  # the way to the answer
+    candidates: list[Candidate] = field(default_factory=list)  # best first, the ruled-out ones included
+    citations: list[Citation] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)  # particular to the problem
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Conclusion):
+    run: str
+    stop: Stop
+    usage: Usage
+    warnings: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"run": self.run, "status": self.status, "stop": self.stop, **json_of(self)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Result":
+        nested: dict[str, Any] = {
+            "candidates": [Candidate(**each) for each in stored["candidates"]],
+            "citations": [Citation(**each) for each in stored["citations"]],
+            "usage": Usage(**stored["usage"]),
+        }
+        return cls(**stored | nested)

@@ -1,0 +1,126 @@
+"""A run from start to finish. However it ends, it ends with a named reason and the best so far."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from branchwise.errors import InputError
+from branchwise.search.budget import LimitReached
+from branchwise.search.engine import Search, Solved
+from branchwise.search.functions import Function, resolved
+from branchwise.search.journal import Recorder
+from branchwise.search.outcome import Outcome, read_outcome
+from branchwise.search.result import Conclusion, Result, Stop
+from branchwise.search.strategies import Strategy
+
+
+class Run:
+    def __init__(self, search: Search, strategy: Strategy, recorder: Recorder, context: Any) -> None:
+        self._search = search
+        self._strategy = strategy
+        self._recorder = recorder
+        self._meter = search.meter
+        conclude = search.problem.conclude
+        self._conclude = conclude and Function("conclude", conclude, context)
+        self._stop: Stop = "exhausted"
+        self._interruption: BaseException | None = None
+
+    async def complete(self, prepare: Callable[[], Awaitable[None]]) -> Result:
+        """An error or a cancellation is raised once the run is stored, with the best so far as `.result`."""
+        if self._conclude and self._conclude.takes_context:
+            self._meter.hold_back()
+        await self._guarded(self._explore(prepare))
+        await self._meter.call_off()
+        self._meter.release()
+        conclusion = await self._final_answer()
+        self._meter.close()
+        await self._meter.call_off()
+        result = self._store(conclusion)
+        if self._interruption:
+            self._interruption.result = result  # type: ignore[attr-defined]
+            raise self._interruption
+        return result
+
+    async def _explore(self, prepare: Callable[[], Awaitable[None]]) -> None:
+        search = self._search
+        await self._in_time(prepare())
+        await search.begin()
+        await self._strategy.run(search)
+        if search.problem.judge and len(search.tree.solutions) > 1:
+            await search.evaluate(search.tree.solutions)
+        if search.crew.limit:
+            raise search.crew.limit
+        if search.tree.solutions:
+            raise Solved
+        if search.too_deep:
+            raise LimitReached(f"Stopped at the limit on depth ({self._meter.budget.depth}).")
+        if search.tree.has_collapsed():
+            self._stop = "error" if search.failures else "collapsed"
+
+    async def _final_answer(self) -> Conclusion:
+        judged = bool(self._search.problem.judge)
+        outcome = read_outcome(self._search.tree, self._stop, self._recorder.thought, judged=judged)
+        if not self._conclude:
+            return outcome.draft
+        earlier_refusal = self._meter.refusal
+        conclusion = None if self._interruption else await self._guarded(self._in_time(self._write(outcome)))
+        if self._meter.refusal and self._meter.refusal is not earlier_refusal:
+            self._limited(self._meter.refusal)
+        if conclusion is None:  # what can be said without spending anything more
+            self._meter.close()
+            conclusion = await self._guarded(self._write(replace(outcome, stop=self._stop)))
+        return conclusion or outcome.draft
+
+    async def _write(self, outcome: Outcome) -> Conclusion:
+        assert self._conclude
+        conclusion = await resolved(self._conclude(outcome))
+        if not isinstance(conclusion, Conclusion):
+            raise InputError(f"`conclude` must return a Conclusion, not {conclusion!r}.")
+        return conclusion
+
+    async def _in_time(self, work: Awaitable[Any]) -> Any:
+        try:
+            async with asyncio.timeout(self._meter.seconds_left()) as clock:
+                return await work
+        except TimeoutError:
+            if clock.expired():
+                raise self._meter.out_of_time() from None
+            raise
+
+    async def _guarded(self, work: Awaitable[Any]) -> Any:
+        """Its value, or None once the reason for its end is noted."""
+        try:
+            return await work
+        except Solved:
+            self._stop = "solved"
+        except LimitReached as limit:
+            self._limited(limit)
+        except asyncio.CancelledError as cancellation:
+            self._stop, self._interruption = "cancelled", cancellation
+        except Exception as error:
+            self._recorder.warn(str(error) or type(error).__name__)
+            self._stop, self._interruption = "error", self._interruption or error
+        return None
+
+    def _limited(self, limit: LimitReached) -> None:
+        if not self._interruption and self._stop != "deadline":
+            self._stop = limit.stop
+            self._recorder.warn(str(limit))
+
+    def _store(self, conclusion: Conclusion) -> Result:
+        meter, recorder = self._meter, self._recorder
+        if meter.too_small and not meter.usage.calls and not self._interruption:
+            recorder.warn(meter.too_small)
+            self._stop, self._interruption = "error", InputError(meter.too_small)
+        recorder.flush()
+        usage = replace(meter.usage, seconds=round(meter.elapsed, 3))
+        result = Result(
+            **vars(conclusion),
+            run=recorder.journal.run,
+            stop=self._stop,
+            usage=usage,
+            warnings=list(recorder.warnings),
+        )
+        recorder.journal.append("finished", result.to_json())
+        return result
