@@ -1,0 +1,57 @@
+"""One thing that changed in one entity."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from branchwise.evidence.incident.origins import Spot
+from branchwise.evidence.incident.recording import Floats, Series
+from branchwise.evidence.incident.vocabulary import Signal
+
+Shape = Literal["step", "drift", "variation"]
+UNSEEN = -math.inf
+SPARK_WIDTH = 24
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Finding:
+    entity: str
+    signal: Signal
+    strength: float  # from 0, for what noise does too, to 1
+    text: str
+    normal_until: float  # the change lies between this, which may be UNSEEN, and `began`
+    began: float
+    spots: tuple[Spot, ...]
+    spark: str = ""
+    shape: Shape = "step"
+    settled: float | None = None  # when a drift levelled off
+    series: Series | None = None
+    growth: float = 1.0  # the new level over the old
+    witness: str = ""  # the entity in whose data it was seen, where that is another
+    message: str = ""  # the log's own words
+    requests: Mapping[int, float] = field(default_factory=dict)  # when it struck each traced request
+
+    @property
+    def resolution(self) -> float:
+        """A metric shows a change up to two samples after the event: one to scrape it, one to average it."""
+        return 2 * self.series.step if self.series else 0.0
+
+
+def saturating(amount: float, half_at: float) -> float:
+    return max(amount, 0) / (max(amount, 0) + half_at)
+
+
+def figure(number: float) -> str:
+    return (
+        f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}" if abs(number) >= 10 else f"{number:.3g}"
+    )
+
+
+def sparkline(values: Floats) -> str:
+    heights = np.array([part.mean() for part in np.array_split(values, min(SPARK_WIDTH, len(values)))])
+    scaled = (heights - heights.min()) / (np.ptp(heights) or 1)
+    return "".join(_BARS[round(height * (len(_BARS) - 1))] for height in scaled)

@@ -1,0 +1,144 @@
+"""Rows of cells from delimited text, workbooks, Parquet and JSON records."""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from branchwise.evidence.files import SourceFile, UnreadableError
+from branchwise.evidence.incident.database import connect
+from branchwise.evidence.incident.messages import flattened
+from branchwise.evidence.incident.origins import Origin, Spot, TextFile, quoted
+from branchwise.search.citation import Citation
+
+WIDEST_QUOTED_ROW = 600  # in a wider one, the reader could not find the figure
+
+
+class Row(NamedTuple):
+    at: int
+    cells: list[str]
+    lines: int = 1
+
+
+class Grid(Origin, Protocol):
+    def rows(self) -> Iterator[Row]: ...
+
+
+class Delimited(TextFile):
+    def __init__(self, file: SourceFile) -> None:
+        super().__init__(file)
+        sample = [line for line in islice(self.lines(), 60) if line]
+        self.delimiter = max("\t;,|", key=lambda mark: _regularity(sample, mark))
+        self.is_regular = _regularity(sample, self.delimiter)[0] >= max(2, len(sample) * 0.8)
+
+    def rows(self) -> Iterator[Row]:
+        reader = csv.reader(
+            (f"{line}\n" for line in self.lines()), delimiter=self.delimiter, skipinitialspace=True
+        )
+        done = 0
+        for cells in reader:
+            yield Row(done + 1, [cell.strip() for cell in cells], reader.line_num - done)
+            done = reader.line_num
+
+    def _citation(self, spot: Spot, text: str) -> Citation:
+        if spot.column is None or len(text) <= WIDEST_QUOTED_ROW:
+            return super()._citation(spot, text)
+        cells = next(csv.reader([text], delimiter=self.delimiter))
+        cell = "".join(cells[spot.column : spot.column + 1])
+        return Citation(self.name, f"line {spot.at}, column {spot.column + 1}", quoted(cell.strip()))
+
+
+def _regularity(lines: list[str], mark: str) -> tuple[int, bool]:
+    """How many lines split into the same number of cells, and whether a heading does too."""
+    try:
+        rows = [cells for cells in csv.reader(lines, delimiter=mark) if len(cells) > 1]
+    except csv.Error:
+        return 0, False
+    width, count = next(iter(Counter(map(len, rows)).most_common(1)), (0, 0))
+    return count, bool(rows) and len(rows[0]) == width
+
+
+class Cells:
+    """A table that is not text. Its rows are quoted with " | " between their cells."""
+
+    def __init__(
+        self, name: str, values: Callable[[], Iterable[Iterable[Any]]], within: str = "", first: int = 1
+    ):
+        self.name = name
+        self._values, self._within, self._first = values, within, first
+
+    def rows(self) -> Iterator[Row]:
+        for at, values in enumerate(self._values(), self._first):
+            yield Row(at, [_as_text(value) for value in values])
+
+    def cite(self, spots: set[Spot]) -> Iterator[tuple[Spot, Citation]]:
+        wanted = {spot.at for spot in spots}
+        found = {row.at: row.cells for row in self.rows() if row.at in wanted}
+        for spot in spots:
+            locator, text = f"{self._within}row {spot.at}", " | ".join(found[spot.at])
+            if spot.column is not None and len(text) > WIDEST_QUOTED_ROW:
+                locator, text = f"{locator}, column {spot.column + 1}", found[spot.at][spot.column]
+            yield spot, Citation(self.name, locator, quoted(text))
+
+
+def sheets(file: SourceFile) -> Iterator[Cells]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(file.path) as book:
+            for name in book.sheet_names:
+                values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                yield Cells(file.name, values.__iter__, f"sheet {name}, ")
+    except CalamineError as error:
+        raise UnreadableError(f"it is not a readable workbook ({error})") from None
+
+
+def parquet(file: SourceFile) -> Cells:
+    return Cells(file.name, lambda: _parquet_rows(file.path), first=0)
+
+
+def _parquet_rows(path: Path) -> Iterator[Iterable[Any]]:
+    import duckdb
+
+    with connect() as database:
+        try:
+            table = database.execute("SELECT COLUMNS(*)::VARCHAR FROM read_parquet(?)", [str(path)])
+            yield [column[0] for column in table.description]
+            while batch := table.fetchmany(10_000):
+                yield from batch
+        except duckdb.Error as error:
+            raise UnreadableError(f"it is not readable Parquet ({error})") from None
+
+
+class JsonRecords(TextFile):
+    """The objects of a JSON array, or of JSON lines, as a table's rows."""
+
+    def rows(self) -> Iterator[Row]:
+        records = list(self._records())
+        keys = list(dict.fromkeys(key for _, _, record in records for key in record))
+        yield Row(0, keys)
+        for at, lines, record in records:
+            yield Row(at, [_as_text(record.get(key)) for key in keys], lines)
+
+    def _records(self) -> Iterator[tuple[int, int, dict[str, Any]]]:
+        text, decoder = "\n".join(self.lines()), json.JSONDecoder()
+        array = re.search(r"\[\s*(?=\{)", text)
+        position, counted, line = array.end() if array else 0, 0, 1
+        while (start := text.find("{", position)) >= 0:
+            try:
+                record, position = decoder.raw_decode(text, start)
+            except ValueError:
+                position = start + 1
+                continue
+            line, counted = line + text.count("\n", counted, start), start
+            yield line, text.count("\n", start, position) + 1, flattened(record)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value).strip()

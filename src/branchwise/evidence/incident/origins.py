@@ -1,0 +1,102 @@
+"""Where evidence came from. Only positions are kept while reading; the few quotes are fetched after."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Protocol
+
+from branchwise.evidence.files import SourceFile, UnreadableError
+from branchwise.evidence.masking import mask
+from branchwise.evidence.passage import numbered
+from branchwise.search.citation import Citation
+
+LONGEST_QUOTE = 1200
+MOST_QUOTED_LINES = 15
+_SAMPLE_BYTES = 1 << 16
+_UNPACKERS: dict[bytes, Callable[[Path], IO[bytes] | io.BufferedIOBase]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+
+
+class Origin(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def cite(self, spots: "set[Spot]") -> "Iterator[tuple[Spot, Citation]]": ...
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    origin: Origin
+    at: int  # a line or a row, counted from 1
+    lines: int = 1
+    column: int | None = None
+
+
+def citations(spots: Iterable[Spot]) -> dict[Spot, Citation]:
+    """Reads each file once, however many of the spots are in it."""
+    by_origin: dict[Origin, set[Spot]] = defaultdict(set)
+    for spot in spots:
+        by_origin[spot.origin].add(spot)
+    return {spot: cited for origin, own in by_origin.items() for spot, cited in origin.cite(own)}
+
+
+def quoted(text: str) -> str:
+    return mask(text)[:LONGEST_QUOTE].rstrip()
+
+
+class TextFile:
+    """Streams lines, so that a log of any size takes little memory."""
+
+    def __init__(self, file: SourceFile) -> None:
+        self.name, self._path = file.name, file.path
+        with self._opened() as stream:
+            sample = stream.read(_SAMPLE_BYTES)
+        self._encoding = _encoding(sample)
+        self._newline = "\r" if b"\r" in sample and b"\n" not in sample else "\n"
+
+    @property
+    def suffixes(self) -> list[str]:
+        return PurePosixPath(self.name.lower()).suffixes
+
+    def lines(self) -> Iterator[str]:
+        with io.TextIOWrapper(self._opened(), self._encoding, "replace", self._newline) as text:
+            for line in text:
+                yield line.rstrip("\r\n")
+
+    def cite(self, spots: set[Spot]) -> Iterator[tuple[Spot, Citation]]:
+        spans = {spot: range(spot.at, spot.at + min(spot.lines, MOST_QUOTED_LINES)) for spot in spots}
+        wanted = {number for span in spans.values() for number in span}
+        numbered_lines = zip(range(1, max(wanted) + 1), self.lines(), strict=False)
+        found = {number: line for number, line in numbered_lines if number in wanted}
+        for spot, span in spans.items():
+            yield spot, self._citation(spot, "\n".join(found.get(number, "") for number in span))
+
+    def _citation(self, spot: Spot, text: str) -> Citation:
+        quote = quoted(text)
+        return Citation(self.name, numbered("line", spot.at, quote), quote)
+
+    def _opened(self) -> IO[bytes]:
+        with self._path.open("rb") as stream:
+            magic = stream.read(6)
+        unpack = next((opener for mark, opener in _UNPACKERS.items() if magic.startswith(mark)), None)
+        return unpack(self._path) if unpack else self._path.open("rb")  # type: ignore[return-value]
+
+
+def _encoding(sample: bytes) -> str:
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
+    if text.count("\0") + text.count("\ufffd") <= len(text) // 1000:  # logs hold the odd torn write
+        return "utf-8-sig"
+    import chardet
+
+    if encoding := chardet.detect(sample, prefer_superset=True)["encoding"]:
+        return encoding
+    raise UnreadableError("it is not text")

@@ -1,0 +1,123 @@
+"""What the readers produce: series of numbers, log entries, notices, and who calls whom."""
+
+from array import array
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from branchwise.evidence.incident.origins import Origin, Spot
+from branchwise.evidence.incident.vocabulary import Measure, measure
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+POINTS = ("times", "values", "rows", "origins")  # the fields of a series that hold one item a point
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One metric of one entity, in order of time and without gaps."""
+
+    entity: str
+    metric: str
+    times: Floats
+    values: Floats
+    rows: Ints
+    origins: NDArray[Any]  # each point's own, since exports come in several files
+    column: int | None = None
+    instance: str = ""  # which pod, host or route of the entity
+    caller: str = ""  # set when it measures the calls from there to the entity
+    cohort: str = ""  # the column that names the entity, in a table that is grouped by several
+
+    @property
+    def measure(self) -> Measure:
+        return measure(self.metric)
+
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        return self.entity, self.metric, self.instance, self.caller
+
+    @cached_property
+    def step(self) -> float:
+        gaps = np.diff(self.times)
+        return float(np.median(gaps[gaps > 0])) if gaps.any() else 0.0
+
+    def spot(self, index: int) -> Spot:
+        return Spot(self.origins[index], int(self.rows[index]), column=self.column)
+
+    def only(self, chosen: NDArray[Any]) -> "Series":
+        points = {name: getattr(self, name)[chosen] for name in POINTS}
+        return replace(self, **points)
+
+
+def series_of(
+    entity: str, metric: str, origin: Origin, times: Any, values: Any, rows: Any, **more: Any
+) -> Series:
+    numbers = np.asarray(values, float)
+    origins = np.broadcast_to(np.array(origin, object), numbers.shape)
+    whole = Series(entity, metric, np.asarray(times, float), numbers, np.asarray(rows), origins, **more)
+    return whole.only(np.flatnonzero(np.isfinite(numbers)))
+
+
+@dataclass(slots=True, eq=False)
+class Template:
+    """The log entries that one statement in one entity's code writes."""
+
+    entity: str
+    tag: str  # the line's first word, which may be the real entity in a file that several share
+    tag_stands_out: bool  # as in "[ledger]" or "ledger:"
+    shape: str
+    severity: int  # 0, or 1 for a warning, or 2 for an error
+    example: str
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """A change record or a status note."""
+
+    kind: Literal["change", "notice"]
+    time: float
+    entity: str
+    text: str
+    spot: Spot
+
+
+class Log:
+    """Every entry of every log, as columns of numbers: about 40 bytes an entry."""
+
+    def __init__(self) -> None:
+        self.templates: list[Template] = []
+        self.origins: list[Origin] = []
+        self.time, self.duration = array("d"), array("f")
+        self.trace = array("q")  # a hash of the request's id, or 0
+        self.template, self.origin, self.line, self.lines = (array("i") for _ in range(4))
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def spot(self, entry: int) -> Spot:
+        return Spot(self.origins[self.origin[entry]], self.line[entry], self.lines[entry])
+
+
+@dataclass
+class Recording:
+    """One period: the incident, or the healthy one that it is compared with."""
+
+    series: list[Series] = field(default_factory=list)
+    log: Log = field(default_factory=Log)
+    notices: list[Notice] = field(default_factory=list)
+    calls: dict[tuple[str, str], Spot] = field(default_factory=dict)  # by caller and callee
+    untimed_lines: int = 0
+    timeless: list[str] = field(default_factory=list)  # the files that gave nothing
+
+    def __len__(self) -> int:
+        return len(self.series) + len(self.log) + len(self.notices) + len(self.calls)
+
+    def span(self) -> tuple[float, float] | None:
+        """From the first measurement to the last. Notices count only where there is nothing else."""
+        columns = [series.times for series in self.series] + [np.asarray(self.log.time)]
+        ends = [end for times in columns if len(times) for end in (times.min(), times.max())]
+        ends = ends or [notice.time for notice in self.notices]
+        return (float(min(ends)), float(max(ends))) if ends else None

@@ -1,0 +1,95 @@
+"""Finds where a run of numbers rose, and by how many times its usual noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from branchwise.evidence.incident.recording import Floats
+
+SUSTAINED_SECONDS = 60
+ONSET_SHARE = 0.3  # of the full rise: a point above this belongs to the change
+SHORT_HISTORY = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Shift:
+    start: int
+    peak: int
+    before: float
+    size: float  # in units of noise
+    summit: int | None  # where it levelled off, if it rose gradually
+
+
+def spread(values: Floats) -> float:
+    """A standard deviation that outliers do not move."""
+    return 1.4826 * float(np.median(np.abs(values - np.median(values)))) if len(values) > 1 else 0.0
+
+
+def rise(
+    times: Floats, values: Floats, healthy: Floats, floor: float, since: float, until: float
+) -> Shift | None:
+    """The highest sustained level between two times, traced back to where it began, however long before."""
+    window = _sustained_points(times)
+    earlier = values[times < since]
+    opening = earlier if len(earlier) > 2 else healthy if len(healthy) else values[: max(1, len(values) // 4)]
+    guess = float(np.median(opening))
+    levels = _sustained(np.r_[values, guess + (values[-1] - guess) / 2], window)[: len(values)]
+    eligible = np.flatnonzero((times >= since) & (times <= until))
+    if not len(eligible):
+        return None
+    top = int(eligible[np.argmax(levels[eligible])])
+    level = float(levels[top])
+    if level <= guess:
+        return None
+    peak = top + int(np.argmin(np.abs(values[top : top + window] - level)))
+    lifted = values[: peak + 1].clip(max=level) - (guess + ONSET_SHARE * (level - guess))
+    start = peak - int(np.argmax(np.cumsum(lifted[::-1])))
+    own = values[:start]
+    if not len(own) and not len(healthy):
+        return None
+    summit = start + int(np.argmax(levels[start:] >= guess + 0.85 * (level - guess)))
+    gradual = _is_gradual(values, start, summit)
+    if gradual:  # the foot of a slope is not the usual level
+        own = own[: max(SHORT_HISTORY, start - 2 * (summit - start))]
+    before = float(np.median(own if len(own) > 1 or not len(healthy) else healthy))
+    noise = max(floor, _noise(own, window), _noise(healthy, window))
+    noise *= 1 + 0.5 / (len(own) + len(healthy))  # a short past may have been calm by luck
+    return (
+        Shift(start, peak, before, (level - before) / noise, summit if gradual else None) if noise else None
+    )
+
+
+def _noise(values: Floats, window: int) -> float:
+    """Counts how far they have jumped before, since what was always noisy is no cause."""
+    if len(values) < 3:
+        return 0.0
+    middle = float(np.median(values))
+    jump = float(_sustained(values, window).max()) - middle
+    blip = float(values.max() if len(values) < SHORT_HISTORY else np.quantile(values, 0.95)) - middle
+    return max(spread(values), jump / 2, blip / 3)
+
+
+def _sustained_points(times: Floats) -> int:
+    step = (times[-1] - times[0]) / max(1, len(times) - 1)
+    return int(
+        np.clip(SUSTAINED_SECONDS / (step or 1), 3 if len(times) > 30 else 2, max(2, min(9, len(times) // 4)))
+    )
+
+
+def _sustained(values: Floats, window: int) -> Floats:
+    """At each point, the level that most of the next few reach."""
+    padded = np.r_[values, np.full(window - 1, -np.inf)]
+    return np.sort(sliding_window_view(padded, window), axis=1)[:, (window - 1) // 2]
+
+
+def _is_gradual(values: Floats, start: int, summit: int) -> bool:
+    """Whether a straight line fits the climb and its foot better than a step does."""
+    if summit - start < 4:
+        return False
+    foot = max(0, 2 * start - summit)
+    climb, places = values[foot : summit + 1], np.arange(foot, summit + 1)
+    line, step = (
+        float(np.cov(climb, model)[0, 1] / (np.std(model) or 1)) for model in (places, places >= start)
+    )
+    return line > step
