@@ -3,6 +3,8 @@ from .errors import BranchwiseError as BranchwiseError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
 from .evidence import Passage as Passage
+from .problems.diagnose.run import diagnose as diagnose
+from .problems.diagnose.run import diagnose_async as diagnose_async
 from .problems.lookup import retrieve as retrieve
 from .problems.lookup import retrieve_async as retrieve_async
 from .problems.solve import solve as solve
@@ -14,6 +16,7 @@ from .search.budget import Budget as Budget
 from .search.budget import LimitReached as LimitReached
 from .search.citation import Citation as Citation
 from .search.citation import Footnotes as Footnotes
+from .search.controls import Controls as Controls
 from .search.outcome import Outcome as Outcome
 from .search.problem import Problem as Problem
 from .search.problem import Score as Score
@@ -21,5 +24,8 @@ from .search.problem import Verdict as Verdict
 from .search.result import Candidate as Candidate
 from .search.result import Conclusion as Conclusion
 from .search.result import Result as Result
+from .search.strategies import MCTS as MCTS
 from .search.strategies import Beam as Beam
+from .search.strategies import BestFirst as BestFirst
+from .search.strategies import DepthFirst as DepthFirst
 from .thinking import Context as Context

@@ -38,10 +38,10 @@ class Options:
     """IN,OUT: dollars a million tokens, for a model whose price is unknown."""
     effort: Annotated[Literal["low", "medium", "high"] | None, SHAPE] = None
     """A shape and a budget in one word. The default is medium."""
-    strategy: Annotated[Literal["beam"] | None, SHAPE] = None
+    strategy: Annotated[Literal["beam", "dfs", "best-first", "mcts"] | None, SHAPE] = None
     """The order in which branches are explored."""
     width: Annotated[int | None, SHAPE] = None
-    """Branches kept at each level of a beam."""
+    """Branches kept at a level (beam), tried from a state (dfs) or expanded at once (best-first)."""
     branches: Annotated[int | None, SHAPE] = None
     """Proposals from each branch."""
     depth: Annotated[int | None, SHAPE] = None
@@ -89,7 +89,18 @@ class Options:
             "price": self.price,
         }
 
-    def _strategy(self) -> "Strategy | None":
+    def _strategy(self) -> "Strategy | Literal['beam'] | None":
+        match self.strategy, self.width:
+            case "dfs", width:
+                return bw.DepthFirst(width)
+            case "best-first", width:
+                return bw.BestFirst(1 if width is None else width)
+            case "mcts", None:
+                return bw.MCTS()
+            case "mcts", _:
+                raise bw.InputError("--width does not apply to --strategy mcts. --branches does.")
+            case "beam", None:
+                return "beam"
         return None if self.width is None else bw.Beam(self.width)
 
 

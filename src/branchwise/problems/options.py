@@ -9,6 +9,7 @@ from branchwise.models import Model, Price, load_model
 from branchwise.models.loading import names_own_back_end
 from branchwise.runs import Listener
 from branchwise.search.budget import Budget
+from branchwise.search.controls import Controls
 from branchwise.search.strategies import Beam, Strategy
 from branchwise.settings import setting
 
@@ -27,9 +28,10 @@ class RunOptions(TypedDict, total=False):
     """None is the same as leaving an option out."""
 
     effort: Effort | None
-    strategy: Strategy | None
+    strategy: Strategy | Literal["beam"] | None  # "beam" takes its width from the effort
     branches: int | None  # the most proposals taken from one state
     prune_below: float | None
+    controls: Controls | None
     budget: Budget | None
     model: str | Model | None  # proposes and judges
     base_url: str | None
@@ -52,8 +54,15 @@ def shaped(options: RunOptions, shapes: Mapping[Effort, Shape]) -> RunOptions:
     options = given(options)
     if not (shape := shapes.get(effort := options.get("effort") or "medium")):
         raise InputError(f"The effort must be low, medium or high, not {effort!r}.")
+    for name, kind in (("budget", Budget), ("controls", Controls)):
+        if name in options and not isinstance(options.get(name), kind):
+            raise InputError(f"`{name}` must be made with {kind.__name__}(...), not {options.get(name)!r}.")
+    if (strategy := options.get("strategy", "beam")) == "beam":
+        strategy = Beam(shape.width)
+    if isinstance(strategy, type) or not hasattr(strategy, "run"):
+        raise InputError(f"`strategy` must be one such as Beam(4) or DepthFirst(), not {strategy!r}.")
     budget = (options.get("budget") or Budget()).over(shape.budget)
-    return {"strategy": Beam(shape.width), "branches": shape.branches, **options, "budget": budget}
+    return {"branches": shape.branches, **options, "strategy": strategy, "budget": budget}
 
 
 def choose_models(options: RunOptions, default: str = "local") -> tuple[Model | None, Model | None]:

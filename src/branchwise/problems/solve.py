@@ -7,7 +7,7 @@ from branchwise.blocking import blocking
 from branchwise.errors import InputError, require_count
 from branchwise.evidence import Retriever, Sources, mask
 from branchwise.evidence.files import PathLike
-from branchwise.problems.options import Effort, RunOptions, Shape, choose_models, given, shaped
+from branchwise.problems.options import Effort, RunOptions, Shape, choose_models, shaped
 from branchwise.runs import StoredJournal
 from branchwise.search.budget import Budget
 from branchwise.search.effects import Effects
@@ -36,8 +36,10 @@ async def solve_async(
     **options: Unpack[RunOptions],
 ) -> Result:
     """Search `problem` for its first solution or, with `until="best"`, for the best within the budget."""
-    if not (problem.score or problem.judge):  # a narrow beam would drop branches at random
-        options = {"strategy": Beam(), **given(options)}
+    if not isinstance(problem, Problem):
+        raise InputError(f"The problem must be made with Problem(...), not {problem!r}.")
+    if not (problem.score or problem.judge) and options.get("strategy") in (None, "beam"):
+        options["strategy"] = Beam()  # a narrow beam would drop branches at random
     options = shaped(options, SHAPES)
     if until not in ("first", "best"):
         raise InputError(f'`until` must be "first" or "best", not {until!r}.')
@@ -45,6 +47,7 @@ async def solve_async(
     require_count("number of branches", branches)
     strategy, budget = options["strategy"], options["budget"]
     assert strategy
+    assert strategy != "beam"
     assert budget
     meter = Meter(budget)
     model, answer_model = choose_models(options)
@@ -69,6 +72,7 @@ async def solve_async(
         until=until,
         branches=branches,
         prune_below=options.get("prune_below"),
+        controls=options.get("controls"),
     )
     started: dict[str, Any] = {
         "command": problem.name,

@@ -1,25 +1,23 @@
 """The one engine. It alone expands, checks, merges, scores and prunes; a strategy only says where."""
 
-import inspect
+import math
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import islice
-from operator import attrgetter
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal
 
-from branchwise.errors import InputError
 from branchwise.search.budget import LimitReached
+from branchwise.search.controls import Controls, Progress, Ranking
 from branchwise.search.crew import Crew
 from branchwise.search.functions import Function
 from branchwise.search.journal import Recorder
 from branchwise.search.meter import Meter
-from branchwise.search.problem import Problem, Verdict, read_judgement, read_number, read_score, read_verdict
+from branchwise.search.problem import Problem, Verdict, read_verdict
+from branchwise.search.proposer import Proposer
+from branchwise.search.scorer import Scorer
 from branchwise.search.tree import Node, Tree
-from branchwise.threads import in_thread
 
 Until = Literal["first", "best"]
-MOST_FAILURES_SHOWN = 3
+HURRY_SHARE = 0.3  # of the time allowed: with less than this left, time is short
 
 
 class Solved(Exception):
@@ -39,182 +37,150 @@ class Search:
         until: Until = "first",
         branches: int | None = None,
         prune_below: float | None = None,
+        controls: Controls | None = None,
     ) -> None:
+        controls = controls or Controls()
         self.problem = problem
         self.meter = meter
-        self.tree = Tree(problem.start, problem.key(problem.start))
+        self.tree = Tree(problem.start, problem.key, recorder.changed)
         self.root = self.tree.root
-        self.crew = Crew(meter)
-        self.too_deep: set[Node] = set()  # left unexpanded by the limit on depth
-        self.failures: list[Exception] = []
+        self.crew = Crew(meter, recorder)
+        self.scorer = Scorer(problem, self.tree, self.crew, context, prune_below)
+        self.may_hurry = meter.budget.seconds is not None
         self._recorder = recorder
         self._until = until
-        self._prune_below = prune_below
-        self._most_children = int(branches or meter.budget.nodes or 0) or None
-        self._propose = Function("propose", problem.propose, context)
-        self._check = Function("check", problem.check or (lambda _: Verdict.OPEN), context)
-        self._score = problem.score and Function("score", problem.score, context)
-        self._judge = problem.judge and Function("judge", problem.judge, context)
-
-    async def begin(self) -> None:
-        self._recorder.changed(self.root)
-        await self._check_all([self.root])
+        self._propose = Proposer(problem.propose, context, meter, branches)
+        self._check = problem.check and Function("check", problem.check, context)
+        self._controls = controls.in_use() + ([] if prune_below is None else ["prune_below"])
+        self._ranking = Ranking(controls, recorder.thought)
+        self._progress = Progress(controls)
+        self.scorer.anchored = self._progress.watched
+        self._lazy = problem.lazy and prune_below is None and not self._progress.watched
+        self._unscored: list[Node] = []  # what laziness has put off
+        self._unclaimed: dict[Node, list[Node]] = {}  # children that the strategy has yet to be given
+        self._round_began = math.inf
 
     async def expand(self, nodes: Iterable[Node]) -> list[Node]:
-        """The children worth going on with: checked, unscored, and either new or now nearer the root."""
-        self._raise_at_limit()
-        children: list[Node] = []
-        jobs = []
-        for node in nodes:
-            if not node.alive:
-                continue
-            if node.depth == self.meter.budget.depth:
-                self.too_deep.add(node)
-            elif node.children is None:
-                self.too_deep.discard(node)
-                jobs.append(((node,), node.state))
-            else:  # its proposals are already paid for
-                closer = (child for child in node.children if child.depth > node.depth + 1)
-                children += [child for child in closer if self._merge(node, child, child.state)]
-        await self.crew.run(self._proposals, jobs, partial(self._admit, children), self._drop(self._propose))
-        await self._check_all([child for child in children if child.verdict is None])
-        return [child for child in children if child.alive]
+        """The children worth going on with: checked, and either new or reopened."""
+        parents = [node for node in nodes if node.alive]
+        if growing := [node for node in parents if node.depth != self.meter.budget.depth]:
+            self._raise_at_limit()
+            self._progress.allow_round(self.scorer.leader, len(growing))
+            if self.may_hurry and self._time_is_short():
+                await self._linear_pass(growing[0])
+        await self._grow(parents)
+        children = [child for parent in parents for child in self._unclaimed.pop(parent, ())]
+        return [node for node in children + self.tree.reopen() if node.alive]
 
-    async def rank(self, nodes: Iterable[Node]) -> list[Node]:
-        """Best first, less any that their scores ruled out. A judge sees all of `nodes` in one call."""
+    async def rank(self, nodes: Iterable[Node], room: float = 0) -> list[Node]:
+        """Best first, less any that their scores ruled out. A judge sees all of `nodes` in one call.
+
+        `room` is how many will go on whatever they score. A lazy problem pays nothing to rank so few.
+        """
         rivals = list(nodes)
-        await self.evaluate(rivals)
+        if self._lazy and len(rivals) <= room and not self.crew.limit:
+            self._unscored += rivals
+            return rivals
+        await self.scorer.evaluate(rivals)
         self._raise_if_solved()
         self._raise_at_limit()
-        return sorted((node for node in rivals if node.alive), key=attrgetter("merit"), reverse=True)
+        return self._ranking.order([node for node in rivals if node.alive])
+
+    def choose(self, ranked: list[Node], width: int | None) -> tuple[list[Node], list[Node]]:
+        """The best `width`, as the controls narrow or add to them, and the rest."""
+        return self._ranking.choose(ranked, width)
+
+    def keep(self, ranked: list[Node], width: int | None) -> list[Node]:
+        """`choose`, and prune the rest."""
+        kept, rest = self.choose(ranked, width)
+        self.prune(rest, f"not among the best {len(kept)}")
+        return kept
 
     def prune(self, nodes: Iterable[Node], reason: str) -> None:
         for node in nodes:
-            node.status = "pruned"
-            node.reason = f"{node.reason} ({reason})" if node.reason else reason
-            self._recorder.changed(node)
+            self.tree.prune(node, reason)
 
-    async def evaluate(self, nodes: list[Node]) -> None:
-        """Score what has no score yet, as far as the budget allows."""
-        if self._judge and nodes:
-            jobs = [(nodes, [node.state for node in nodes])]
-            await self.crew.run(self._judge, jobs, self._apply_judgement, self._shrug(self._judge))
-        elif self._score:
-            each = (((node,), node.state) for node in nodes if node.parts is None)
-            await self.crew.run(self._score, each, self._apply_score, self._shrug(self._score))
+    def use_one_scale(self) -> None:
+        """For a strategy that compares the results of different calls to `rank`."""
+        self.scorer.anchored = True
 
-    def _proposals(self, state: Any) -> Any:
-        proposed = self._propose(state)
-        if inspect.isawaitable(proposed) or isinstance(proposed, AsyncIterator):
-            return self._proposals_to_come(proposed)
-        return self._take(proposed)
+    async def begin(self) -> None:
+        self.tree.changed(self.root)
+        await self._check_all([self.root])
 
-    async def _proposals_to_come(self, proposed: Any) -> list[Any]:
-        if inspect.isawaitable(proposed):
-            proposed = await proposed
-        if isinstance(proposed, AsyncIterator):
-            states = []
-            async for state in proposed:
-                states.append(state)
-                if len(states) == self._most_children or time.monotonic() > self.meter.deadline:
-                    break
-            return states
-        if isinstance(proposed, Iterator) and self._propose.takes_context:  # its body has yet to call ctx
-            return await in_thread(self._take, proposed)
-        return self._take(proposed)
+    async def finish(self) -> None:
+        """Score what the choice of an answer depends on, if the budget allows."""
+        if not (solutions := self.tree.solutions):
+            await self.scorer.evaluate([node for node in self._unscored if node.alive and not node.children])
+        elif len(solutions) > 1:
+            await self.scorer.evaluate(solutions)
 
-    def _take(self, proposed: Any) -> list[Any]:
-        if isinstance(proposed, list | tuple):
-            return list(proposed[: self._most_children])
-        if isinstance(proposed, str | bytes | dict) or not isinstance(proposed, Iterable | None):
-            raise InputError(f"`propose` must return several states, such as a list, not {proposed!r}.")
-        states = []
-        for state in islice(() if proposed is None else proposed, self._most_children):
-            states.append(state)
-            if time.monotonic() > self.meter.deadline:
-                self.crew.limit = self.meter.out_of_time()
-                break
-        return states
+    def idle_controls(self, ignored: Collection[str]) -> list[str]:
+        """Those that were asked for and can do nothing, given the ones that the strategy ignores."""
+        scored = self.problem.score or self.problem.judge
+        return [name for name in self._controls if name in ignored or not scored]
 
-    def _admit(self, admitted: list[Node], parents: Sequence[Node], states: list[Any]) -> None:
+    async def _grow(self, parents: list[Node]) -> None:
+        known, jobs = len(self.tree.nodes), []
+        for node in parents:
+            if node.depth == self.meter.budget.depth:
+                self.tree.too_deep.add(node)
+            elif node.children is None:
+                jobs.append(((node,), node.state))
+        await self.crew.run(self._propose, jobs, self._admit, self.prune)  # a failure costs one branch
+        await self._check_all(self.tree.nodes[known:])
+        if jobs and time.monotonic() > self.meter.deadline:  # the proposals may have been cut short
+            self.crew.limit = self.crew.limit or self.meter.out_of_time()
+
+    def _admit(self, parents: Sequence[Node], states: list[Any]) -> None:
         [parent], tree = parents, self.tree
+        known = len(tree.nodes)
         children: dict[Node, None] = {}
         for state in states:
-            key = self.problem.key(state)
+            key = tree.key(state)
             if node := tree.by_key.get(key):
-                if node not in children and self._merge(parent, node, state):
-                    admitted.append(node)
+                if node not in children:
+                    tree.merge(parent, node, state)
             elif len(tree.nodes) == self.meter.budget.nodes:
                 self.crew.limit = LimitReached(f"Stopped at the limit on nodes ({len(tree.nodes)}).")
                 break
             else:
-                admitted.append(node := tree.add(parent, state, key))
-                self._recorder.changed(node)
+                node = tree.add(parent, state, key)
             children[node] = None
         parent.children = list(children)
-
-    def _merge(self, parent: Node, node: Node, state: Any) -> bool:
-        self._recorder.changed(node)
-        return self.tree.merge(parent, node, state)
+        self._unclaimed.setdefault(parent, []).extend(tree.nodes[known:])
 
     async def _check_all(self, nodes: list[Node]) -> None:
+        if not self._check:
+            for node in nodes:
+                node.verdict = Verdict.OPEN
+            return
         known = len(self.tree.solutions)
-        jobs = (((node,), node.state) for node in nodes)
-        await self.crew.run(self._check, jobs, self._apply_check, self._drop(self._check))
+        await self.crew.run(self._check, [((node,), node.state) for node in nodes], self._settle, self.prune)
         self._raise_if_solved()
-        if self._score and (found := self.tree.solutions[known:]):
-            await self.evaluate(found)
+        if self.problem.score and (found := self.tree.solutions[known:]):
+            await self.scorer.evaluate(found)
 
-    def _apply_check(self, nodes: Sequence[Node], returned: Any) -> None:
+    def _settle(self, nodes: Sequence[Node], returned: Any) -> None:
         [node] = nodes
         verdict, node.reason = read_verdict(returned)
-        self._settle(node, verdict)
+        self.tree.settle(node, verdict)
 
-    def _apply_judgement(self, nodes: Sequence[Node], returned: Any) -> None:
-        for node, score in zip(nodes, read_judgement(returned, len(nodes)), strict=True):
-            self._apply_score((node,), score)
+    def _time_is_short(self) -> bool:
+        now = time.monotonic()
+        last_round, self._round_began = now - self._round_began, now
+        needed = max(HURRY_SHARE * (self.meter.budget.seconds or 0), 2 * last_round)
+        return not self.tree.solutions and self.meter.deadline - now < needed
 
-    def _apply_score(self, nodes: Sequence[Node], returned: Any) -> None:
-        [node], score = nodes, read_score(returned)
-        node.score, node.evidence, node.parts = read_number(score.value), score.evidence, score.parts
-        node.reason = score.reason or node.reason
-        self._recorder.changed(node)
-        if not node.alive:  # a score never overrules a check
-            return
-        node.status = "evaluated"
-        if score.verdict is not Verdict.OPEN:
-            self._settle(node, score.verdict)
-        elif node.score is not None and self._prune_below is not None and node.score < self._prune_below:
-            self.prune([node], f"scored below {self._prune_below:g}")
-
-    def _settle(self, node: Node, verdict: Verdict) -> None:
-        node.verdict = verdict
-        if verdict is Verdict.INVALID:
-            node.status, node.reason = "pruned", node.reason or "failed the check"
-        elif verdict is Verdict.SOLVED:
-            node.status = "final"
-            self.tree.solutions.append(node)
-        self._recorder.changed(node)
-
-    def _drop(self, function: Function) -> Any:
-        """A failure to propose or check costs its own branch, and no other."""
-        return lambda nodes, error: self.prune(nodes, self._note_failure(function, error))
-
-    def _shrug(self, function: Function) -> Any:
-        """A failure to score leaves the score unknown."""
-
-        def shrug(nodes: Sequence[Node], error: Exception) -> None:
-            unknown = (None, self._note_failure(function, error))
-            self._apply_judgement(nodes, [unknown] * len(nodes))
-
-        return shrug
-
-    def _note_failure(self, function: Function, error: Exception) -> str:
-        message = self._recorder.mask(f"`{function.role}` raised {type(error).__name__}: {error}")
-        self.failures.append(error)
-        if len(self.failures) <= MOST_FAILURES_SHOWN:
-            self._recorder.warn(message)
-        return message
+    async def _linear_pass(self, start: Node) -> None:
+        """Follow the best child to the end. The strategy then goes on, with any time that is left."""
+        self.may_hurry = False
+        self._recorder.warn("Time ran short, so the search fell back to one linear pass.")
+        level = [start]
+        while level:
+            await self._grow(level)
+            children = [child for child in self._unclaimed.get(level[0], ()) if child.alive]
+            level = (await self.rank(children, room=1))[:1]
 
     def _raise_if_solved(self) -> None:
         if self.tree.solutions and self._until == "first":

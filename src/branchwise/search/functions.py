@@ -17,13 +17,14 @@ working_on: ContextVar[Sequence[Node]] = ContextVar("working_on", default=())
 class Function:
     """Calling it gives the value, or something to await.
 
-    A plain function runs on the event loop, where it costs least and needs no locks. One that takes a
-    context runs in a thread, because `ctx.ask` must block for it while its siblings go on.
+    A plain function is called for one state at a time, so it costs least and needs no locks. A sync one
+    that takes a context gets a thread, because `ctx.ask` must block for it while its siblings go on.
     """
 
     def __init__(self, role: str, function: Callable[..., Any], context: Any) -> None:
         self.role = role
         self.takes_context = _takes_context(function)
+        self.plain = not (self.takes_context or _is_async(function))
         self._function = function
         self._context = context
         self._blocks = self.takes_context and not _is_async(function)
@@ -54,4 +55,5 @@ def _takes_context(function: Callable[..., Any]) -> bool:
 
 
 def _is_async(function: Callable[..., Any]) -> bool:
-    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+    forms = function, type(function).__call__
+    return any(inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each) for each in forms)

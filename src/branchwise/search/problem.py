@@ -42,6 +42,7 @@ class Problem:
     conclude: Callable[..., Any] | None = None  # Outcome -> Conclusion: writes the final answer
     name: str = "solve"
     prompts: Mapping[str, str] = field(default_factory=dict)  # each prompt's version, for the record
+    lazy: bool = False  # skip scoring where there is no choice to make: not for scores that carry verdicts
 
     def __post_init__(self) -> None:
         if self.score and self.judge:

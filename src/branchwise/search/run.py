@@ -7,6 +7,7 @@ from typing import Any
 
 from branchwise.errors import InputError
 from branchwise.search.budget import LimitReached
+from branchwise.search.controls import Stalled
 from branchwise.search.engine import Search, Solved
 from branchwise.search.functions import Function, resolved
 from branchwise.search.journal import Recorder
@@ -30,6 +31,7 @@ class Run:
         """An error or a cancellation is raised once the run is stored, with the best so far as `.result`."""
         if self._conclude and self._conclude.takes_context:
             self._meter.hold_back()
+            self._search.may_hurry = False  # the final answer is its linear pass
         await self._guarded(self._explore(prepare))
         await self._meter.call_off()
         self._meter.release()
@@ -44,22 +46,27 @@ class Run:
 
     async def _explore(self, prepare: Callable[[], Awaitable[None]]) -> None:
         search = self._search
+        for control in search.idle_controls(getattr(self._strategy, "ignores", ())):
+            self._recorder.warn(f"`{control}` has no effect on this search.")
         await self._in_time(prepare())
-        await search.begin()
-        await self._strategy.run(search)
-        if search.problem.judge and len(search.tree.solutions) > 1:
-            await search.evaluate(search.tree.solutions)
+        try:
+            await search.begin()
+            await self._strategy.run(search)
+        except (LimitReached, Stalled):
+            await search.finish()
+            raise
+        await search.finish()
         if search.crew.limit:
             raise search.crew.limit
         if search.tree.solutions:
             raise Solved
-        if search.too_deep:
+        if search.tree.too_deep:
             raise LimitReached(f"Stopped at the limit on depth ({self._meter.budget.depth}).")
         if search.tree.has_collapsed():
-            self._stop = "error" if search.failures else "collapsed"
+            self._stop = "error" if search.crew.failures else "collapsed"
 
     async def _final_answer(self) -> Conclusion:
-        judged = bool(self._search.problem.judge)
+        judged = bool(self._search.problem.judge) and not self._search.scorer.anchored
         outcome = read_outcome(self._search.tree, self._stop, self._recorder.thought, judged=judged)
         if not self._conclude:
             return outcome.draft
@@ -94,6 +101,8 @@ class Run:
             return await work
         except Solved:
             self._stop = "solved"
+        except Stalled:
+            self._stop = "stalled"
         except LimitReached as limit:
             self._limited(limit)
         except asyncio.CancelledError as cancellation:

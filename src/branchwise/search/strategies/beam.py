@@ -1,5 +1,6 @@
 """Level by level, keeping the best few."""
 
+import math
 from dataclasses import dataclass
 
 from branchwise.errors import require_count
@@ -13,9 +14,12 @@ class Beam:
     def __post_init__(self) -> None:
         require_count("width", self.width)
 
+    @property
+    def ignores(self) -> tuple[str, ...]:
+        return ("normalise",)  # rivals are always of one depth
+
     async def run(self, search: Search) -> None:
         level = [search.root]
         while level:
-            ranked = await search.rank(await search.expand(level))
-            level = ranked[: self.width]
-            search.prune(ranked[len(level) :], f"not among the best {self.width}")
+            children = await search.expand(level)
+            level = search.keep(await search.rank(children, room=self.width or math.inf), self.width)

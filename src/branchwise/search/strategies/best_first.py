@@ -1,0 +1,36 @@
+"""Always the most promising state found so far, at whatever depth."""
+
+from dataclasses import dataclass
+from heapq import heappop, heappush
+
+from branchwise.errors import require_count
+from branchwise.search.engine import Search
+from branchwise.search.tree import Node
+
+Place = tuple[bool, float, int, int, Node]
+
+
+@dataclass(frozen=True, slots=True)
+class BestFirst:
+    width: int = 1  # states expanded at once: more of them take fewer rounds
+
+    def __post_init__(self) -> None:
+        require_count("width", 0 if self.width is None else self.width)
+
+    async def run(self, search: Search) -> None:
+        search.use_one_scale()
+        frontier: list[Place] = []
+        chosen = [search.root]
+        while chosen:
+            children = await search.rank(await search.expand(chosen), room=self.width - len(frontier))
+            waiting = [heappop(frontier)[-1] for _ in range(min(self.width, len(frontier)))]
+            chosen, rest = search.choose(sorted(children + waiting, key=_place), self.width)
+            for node in rest:
+                heappush(frontier, _place(node))
+
+
+def _place(node: Node) -> Place:
+    """Of equal scores the deeper goes first, being nearer an end. Unknown ones go last, breadth-first."""
+    if node.priority is None:
+        return True, 0.0, node.depth, node.id, node
+    return False, -node.priority, -node.depth, node.id, node

@@ -1,0 +1,133 @@
+"""Monte Carlo tree search: select by UCT, expand, roll out, and back the reward up."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any
+
+from branchwise.errors import InputError, require_count
+from branchwise.search.budget import LimitReached
+from branchwise.search.controls import require_amount
+from branchwise.search.engine import Search
+from branchwise.search.problem import Verdict
+from branchwise.search.tree import Node
+
+LEAST_CHANCE = 0.05  # a rollout may take even the step that scores worst
+
+
+@dataclass(slots=True, eq=False)
+class Arm:
+    """A node and its rewards. Its own score is the first of them."""
+
+    node: Node
+    prior: float = 1.0  # 1 is the mean among siblings
+    children: "list[Arm] | None" = None  # those with anything left to explore; None until it is expanded
+    visits: int = 0
+    scored: int = 0  # the visits whose reward was a finite score
+    total: float = 0.0  # of those scores
+    wins: float = 0.0  # from the other visits: 1 for a solution, 0 for a dead end, a half for unknown
+
+    def reward(self, value: float | None) -> None:
+        self.visits += 1
+        if value is not None and math.isfinite(value):
+            self.scored += 1
+            self.total += value
+        else:
+            self.wins += 0.5 if value is None else value > 0
+
+
+@dataclass(slots=True)
+class Scale:
+    """Maps rewards onto 0..1 by the range seen so far, so that scores may be in any unit."""
+
+    low: float = math.inf
+    high: float = -math.inf
+
+    def include(self, value: float | None) -> None:
+        if value is not None and math.isfinite(value):
+            self.low, self.high = min(self.low, value), max(self.high, value)
+
+    def mean(self, arm: Arm) -> float:
+        span = self.high - self.low
+        earned = (arm.total - arm.scored * self.low) / span if span > 0 else arm.scored / 2
+        return (arm.wins + earned) / arm.visits
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MCTS:
+    exploration: float = 1.0  # UCT's constant
+    rollout: int = 3  # the most steps played out beyond each expansion
+    iterations: int | None = None
+    prior: Callable[[Any], float] | None = field(default=None, repr=False)  # state -> weight among siblings
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_amount("exploration", self.exploration)
+        require_count("number of iterations", self.iterations)
+        if not (isinstance(self.rollout, int) and self.rollout >= 0):
+            raise InputError(f"`rollout` must be a whole number, 0 or more, not {self.rollout!r}.")
+        if not (self.prior is None or callable(self.prior)):
+            raise InputError(f"`prior` must be a function, not {self.prior!r}.")
+
+    @property
+    def ignores(self) -> tuple[str, ...]:
+        return "explore", "margin"  # it has no width
+
+    async def run(self, search: Search) -> None:
+        search.use_one_scale()
+        root, scale, random, iterations = Arm(search.root), Scale(), Random(self.seed), 0
+        while root.children != []:
+            if iterations == self.iterations:
+                raise LimitReached(f"Stopped at the limit on iterations ({iterations}).")
+            iterations += 1
+            path = [root]
+            while path[-1].children:
+                path.append(self._select(path[-1], scale))
+            for _ in range(1 + self.rollout):
+                if not (children := await self._expand(search, path[-1], scale)):
+                    break
+                weights = [arm.prior * (LEAST_CHANCE + max(scale.mean(arm), 0)) for arm in children]
+                path += random.choices(children, weights)
+            _back_up(path, scale)
+
+    def _select(self, parent: Arm, scale: Scale) -> Arm:
+        assert parent.children
+        curiosity = self.exploration * math.sqrt(math.log(parent.visits + 1))
+        return max(parent.children, key=lambda arm: scale.mean(arm) + curiosity * arm.prior / arm.visits**0.5)
+
+    async def _expand(self, search: Search, parent: Arm, scale: Scale) -> list[Arm]:
+        nodes = await search.rank(await search.expand([parent.node]), room=1)
+        parent.children = [Arm(node, prior) for node, prior in zip(nodes, self._priors(nodes), strict=True)]
+        for arm in parent.children:
+            scale.include(arm.node.priority)
+            arm.reward(arm.node.priority)
+        return parent.children
+
+    def _priors(self, nodes: list[Node]) -> list[float]:
+        weights = [float(self.prior(node.state)) for node in nodes] if self.prior else []
+        for weight in weights:
+            require_amount("prior", weight)
+        total = sum(weights)
+        return [weight * len(nodes) / total for weight in weights] if total else [1.0] * len(nodes)
+
+
+def _back_up(path: list[Arm], scale: Scale) -> None:
+    reward = _reward(path)
+    scale.include(reward)
+    for arm in path:
+        arm.reward(reward)
+    while (spent := path.pop()).children == [] and path:
+        assert path[-1].children
+        path[-1].children.remove(spent)
+
+
+def _reward(path: list[Arm]) -> float | None:
+    """What the end of a rollout is worth: its best solution, the least if it is a dead end, or its score."""
+    end = path[-1].node
+    ahead = end.children or []
+    if solutions := [node for node in ahead if node.verdict is Verdict.SOLVED]:
+        return max(math.inf if node.priority is None else node.priority for node in solutions)
+    if end.status == "pruned" or (ahead and all(node.status == "pruned" for node in ahead)):
+        return -math.inf
+    return end.priority
