@@ -14,6 +14,10 @@ def indexes_folder() -> Path:
     return (_chosen_home() or platformdirs.user_cache_path("branchwise")) / "indexes"
 
 
+def replies_folder() -> Path:
+    return indexes_folder().with_name("replies")
+
+
 def settings_file() -> Path:
     return (_chosen_home() or platformdirs.user_config_path("branchwise")) / "settings.toml"
 

@@ -36,6 +36,8 @@ class Options:
     """The server of the model that writes the answer."""
     price: Annotated[str | None, MODELS] = None
     """IN,OUT: dollars a million tokens, for a model whose price is unknown."""
+    cache: Annotated[bool | None, MODELS] = None
+    """Reuse the replies that earlier runs with --cache got to the same requests."""
     effort: Annotated[Literal["low", "medium", "high"] | None, SHAPE] = None
     """A shape and a budget in one word. The default is medium."""
     strategy: Annotated[Literal["beam", "dfs", "best-first", "mcts"] | None, SHAPE] = None
@@ -87,6 +89,7 @@ class Options:
             "answer_model": self.answer_model,
             "answer_base_url": self.answer_base_url,
             "price": self.price,
+            "cache": self.cache,
         }
 
     def _strategy(self) -> "Strategy | Literal['beam'] | None":

@@ -23,6 +23,7 @@ class CompatibleModel:
         self.price = price
         self.thinking_tokens = 0
         self._url, address = _locate(base_url)
+        self.address = address  # two servers may give one name to different models
         self._connections = Connections(direct=is_loopback(base_url))
         self._peer = Peer(
             label=f"{name} at {address}",

@@ -22,6 +22,8 @@ class Shape(NamedTuple):
     width: int | None
     branches: int | None
     budget: Budget
+    strategy: Strategy | None = None  # in place of a beam of that width
+    prune_below: float | None = None
 
 
 class RunOptions(TypedDict, total=False):
@@ -38,6 +40,7 @@ class RunOptions(TypedDict, total=False):
     answer_model: str | Model | None  # writes the answer
     answer_base_url: str | None
     price: str | Sequence[float] | None  # dollars a million tokens, in and out
+    cache: bool | None  # reuse the replies of earlier runs
     resume: str | None
     on_event: Listener | None
 
@@ -57,12 +60,13 @@ def shaped(options: RunOptions, shapes: Mapping[Effort, Shape]) -> RunOptions:
     for name, kind in (("budget", Budget), ("controls", Controls)):
         if name in options and not isinstance(options.get(name), kind):
             raise InputError(f"`{name}` must be made with {kind.__name__}(...), not {options.get(name)!r}.")
-    if (strategy := options.get("strategy", "beam")) == "beam":
+    if (strategy := options.get("strategy", shape.strategy or "beam")) == "beam":
         strategy = Beam(shape.width)
     if isinstance(strategy, type) or not hasattr(strategy, "run"):
         raise InputError(f"`strategy` must be one such as Beam(4) or DepthFirst(), not {strategy!r}.")
     budget = (options.get("budget") or Budget()).over(shape.budget)
-    return {"branches": shape.branches, **options, "strategy": strategy, "budget": budget}
+    defaults: RunOptions = {"branches": shape.branches, "prune_below": shape.prune_below}
+    return {**defaults, **options, "strategy": strategy, "budget": budget}
 
 
 def choose_models(options: RunOptions, default: str = "local") -> tuple[Model | None, Model | None]:

@@ -7,7 +7,9 @@ from branchwise.blocking import blocking
 from branchwise.errors import InputError, require_count
 from branchwise.evidence import Retriever, Sources, mask
 from branchwise.evidence.files import PathLike
+from branchwise.home import replies_folder
 from branchwise.problems.options import Effort, RunOptions, Shape, choose_models, shaped
+from branchwise.problems.tuned import TunedProblem
 from branchwise.runs import StoredJournal
 from branchwise.search.budget import Budget
 from branchwise.search.effects import Effects
@@ -19,6 +21,7 @@ from branchwise.search.result import Result
 from branchwise.search.run import Run
 from branchwise.search.strategies import Beam
 from branchwise.thinking import Context
+from branchwise.thinking.cache import ReplyCache
 
 SHAPES: dict[Effort, Shape] = {
     "low": Shape(2, None, Budget(calls=40, retrievals=200, depth=1000, nodes=20_000)),
@@ -30,7 +33,7 @@ SHAPES: dict[Effort, Shape] = {
 async def solve_async(
     problem: Problem,
     *,
-    until: Until = "first",
+    until: Until | None = None,
     sources: PathLike | Iterable[PathLike] | None = None,
     retriever: Retriever | None = None,
     **options: Unpack[RunOptions],
@@ -38,9 +41,13 @@ async def solve_async(
     """Search `problem` for its first solution or, with `until="best"`, for the best within the budget."""
     if not isinstance(problem, Problem):
         raise InputError(f"The problem must be made with Problem(...), not {problem!r}.")
-    if not (problem.score or problem.judge) and options.get("strategy") in (None, "beam"):
+    own_shapes, own_until = (
+        (problem.shapes, problem.until) if isinstance(problem, TunedProblem) else ({}, None)
+    )
+    if not (problem.score or problem.judge or own_shapes) and options.get("strategy") in (None, "beam"):
         options["strategy"] = Beam()  # a narrow beam would drop branches at random
-    options = shaped(options, SHAPES)
+    options = shaped(options, {**SHAPES, **own_shapes})
+    until = until or own_until or "first"
     if until not in ("first", "best"):
         raise InputError(f'`until` must be "first" or "best", not {until!r}.')
     branches = options.get("branches")
@@ -63,6 +70,7 @@ async def solve_async(
         answer_model=answer_model,
         sources=evidence,
         branches=branches,
+        cache=ReplyCache(replies_folder()) if options.get("cache") else None,
     )
     search = Search(
         problem,

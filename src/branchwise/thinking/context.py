@@ -16,6 +16,7 @@ from branchwise.search.functions import resolved
 from branchwise.search.journal import Recorder
 from branchwise.search.meter import Amount, Meter, Usage
 from branchwise.search.states import json_of
+from branchwise.thinking.cache import ReplyCache
 from branchwise.thinking.drafts import Draft
 from branchwise.thinking.sender import Sender
 from branchwise.threads import in_thread
@@ -39,6 +40,7 @@ class Context:
         answer_model: Model | None,
         sources: Sources | None,
         branches: int | None,
+        cache: ReplyCache | None = None,
     ) -> None:
         self.budget = meter.budget
         self.model = model
@@ -50,7 +52,9 @@ class Context:
         self._recorder = recorder
         self._loop = asyncio.get_running_loop()
         self._senders = {
-            id(each): Sender(each, meter, effects, recorder.warn) for each in (model, answer_model) if each
+            id(each): Sender(each, meter, effects, recorder.warn, cache)
+            for each in (model, answer_model)
+            if each
         }
 
     def ask(

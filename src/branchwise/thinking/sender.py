@@ -13,6 +13,7 @@ from branchwise.models import Model, PromptTooLong, Reply, Request, Token, TryAg
 from branchwise.search.budget import LimitReached
 from branchwise.search.effects import Effects, fingerprint
 from branchwise.search.meter import Amount, Meter, Usage
+from branchwise.thinking.cache import ReplyCache
 from branchwise.thinking.drafts import (
     LEAST_EVIDENCE_BYTES,
     Draft,
@@ -31,11 +32,19 @@ SMALLEST_REAL_WINDOW = 200  # a lower count of prompt tokens is a placeholder, n
 
 
 class Sender:
-    def __init__(self, model: Model, meter: Meter, effects: Effects, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        model: Model,
+        meter: Meter,
+        effects: Effects,
+        warn: Callable[[str], None],
+        cache: ReplyCache | None,
+    ) -> None:
         self.model = model
         self._meter = meter
         self._effects = effects
         self._warn = warn
+        self._cache = cache
         self._window = math.inf  # what overflows have taught us
         self._open = self._has_replied = False
         self._opening = asyncio.Lock()
@@ -54,6 +63,11 @@ class Sender:
             await self.model.close()
 
     async def _persist(self, draft: Draft, sample: int, key: str) -> None:
+        if self._cache and (cached := self._cache.get(self.model, key)):
+            request = asdict(draft.request(draft.evidence_bytes, draft.max_tokens, sample))
+            asked = {"model": self.model.name, "cached": True, **request}
+            self._effects.record("reply", key, asked, asdict(cached), Usage())
+            return
         await self._get_ready()
         evidence_bytes = draft.evidence_bytes
         unanswered: TryAgain | None = None
@@ -124,6 +138,8 @@ class Sender:
             self._record(None if cut else key, request, asdict(reply), *spent)
         if cut:
             raise PromptTooLong("The server shortened it.", window=reply.input_tokens)
+        if self._cache and request == full:  # a reply that this run's budget cramped is no use to another
+            self._cache.put(self.model, key, reply, self._warn)
 
     def _unreported(self, request: Request, reply: Reply | None) -> tuple[int, int]:
         """Tokens that no server counted: the worst case under a cap, otherwise an estimate."""

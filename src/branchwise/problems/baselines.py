@@ -1,0 +1,175 @@
+"""The methods that a tree search has to beat, as problems: they go through the same engine and meter."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+from branchwise.errors import InputError
+from branchwise.problems.options import Effort, Shape
+from branchwise.problems.tuned import Task, TunedProblem
+from branchwise.search.budget import Budget
+from branchwise.search.outcome import Outcome
+from branchwise.search.problem import Score, Verdict, read_verdict
+from branchwise.search.result import Conclusion
+from branchwise.thinking import Context
+from branchwise.thinking.proposers import sample_steps
+from branchwise.thinking.sampling import WARM, record
+from branchwise.thinking.voting import vote
+
+Method = Literal["direct", "cot", "self-consistency", "best-of-n", "refine"]
+
+PROMPTS = {"direct": "1", "cot": "1", "revise": "1", "choose": "1"}
+DIRECT = '{question}\n\nReply in JSON, with the answer alone under the key "answer".'
+REASONED = """Reply in JSON, with these keys.
+"reasoning": your working, step by step
+"answer": the answer alone"""
+REVISE = """{question}
+
+An earlier answer:
+{answer}
+
+{feedback} Give a better answer, or the same one if nothing is wrong with it."""
+CHOOSE = "{question}\n\nBelow are several answers to that. Choose the one most likely to be right."
+REPLY_TOKENS = 1500
+
+# `branches` is the number of samples, or of drafts.
+SHAPES: dict[Effort, Shape] = {
+    "low": Shape(1, 3, Budget(calls=12, nodes=1000)),
+    "medium": Shape(1, 5, Budget(calls=40, nodes=1000)),
+    "high": Shape(1, 15, Budget(calls=200, nodes=1000)),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    answer: str
+    reasoning: str = ""
+    draft: int = 1  # 0 is the question itself
+    agreement: tuple[int, int] = (1, 1)  # so many samples gave this answer, of so many
+
+    def __str__(self) -> str:
+        return self.answer
+
+    @property
+    def gist(self) -> str:
+        return " ".join(self.answer.casefold().split()).rstrip(".")
+
+
+def baseline(method: Method, task: Task | str) -> TunedProblem:
+    """The task's check applies to every answer, so each method gets all the help that a tree search gets."""
+    task = Task(task) if isinstance(task, str) else task
+    if not isinstance(task, Task) or not task.question.strip():
+        raise InputError(f"A baseline needs a question, as text or a Task, not {task!r}.")
+    if method not in METHODS:
+        raise InputError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
+    return TunedProblem(
+        start=Attempt(task.question, draft=0),
+        key=lambda attempt: (attempt.draft, attempt.gist),
+        conclude=partial(_conclude, task),
+        name=method,
+        prompts=PROMPTS,
+        shapes=SHAPES,
+        **{"check": partial(_check, task), **METHODS[method](task)},
+    )
+
+
+def _direct(task: Task) -> dict[str, Any]:
+    return {"propose": _one_cold_try(DIRECT.format(question=task.question), record(answer=str))}
+
+
+def _chain_of_thought(task: Task) -> dict[str, Any]:
+    return {"propose": _one_cold_try(f"{task.question}\n\n{REASONED}", _reasoned())}
+
+
+def _self_consistency(task: Task) -> dict[str, Any]:
+    def agreement(attempt: Attempt) -> Score:
+        same, samples = attempt.agreement
+        return Score(same / samples, f"{same} of {samples} samples")
+
+    return {"propose": _many_warm_tries(task), "score": agreement, "until": "best"}
+
+
+def _best_of_n(task: Task) -> dict[str, Any]:
+    def with_reasoning(attempt: Attempt) -> str:
+        return f"{attempt.reasoning}\nAnswer: {attempt.answer}"
+
+    judge = vote(lambda _: CHOOSE.format(question=task.question), describe=with_reasoning)
+    return {"propose": _many_warm_tries(task), "judge": judge, "until": "best"}
+
+
+def _refine(task: Task) -> dict[str, Any]:
+    async def revise(last: Attempt, ctx: Context) -> list[Attempt]:
+        if last.draft == ctx.branches:
+            return []
+        verdict, fault = _check(task, last)
+        wrong = verdict is Verdict.INVALID
+        feedback = f"A check found it wrong: {fault or 'it failed'}." if wrong else "Look for its faults."
+        revision = REVISE.format(question=task.question, answer=last.answer, feedback=feedback)
+        text = f"{revision if last.draft else task.question}\n\n{REASONED}"
+        reply = await ctx.ask(text, _reasoned(), temperature=WARM if wrong else 0, max_tokens=REPLY_TOKENS)
+        attempt = reply and Attempt(**reply, draft=last.draft + 1)
+        content = attempt and last.draft and not wrong and attempt.gist == last.gist
+        return [attempt] if attempt and not content else []
+
+    def check(attempt: Attempt) -> tuple[Verdict, str]:
+        """A wrong draft stays open, to be revised."""
+        verdict, reason = _check(task, attempt)
+        return Verdict.OPEN if verdict is Verdict.INVALID else verdict, reason
+
+    def lateness(attempt: Attempt) -> int | None:
+        return None if _check(task, attempt)[0] is Verdict.INVALID else attempt.draft
+
+    return {"propose": revise, "check": check, "score": lateness}
+
+
+METHODS: dict[Method, Callable[[Task], dict[str, Any]]] = {
+    "direct": _direct,
+    "cot": _chain_of_thought,
+    "self-consistency": _self_consistency,
+    "best-of-n": _best_of_n,
+    "refine": _refine,
+}
+
+
+def _reasoned() -> Any:
+    return record(reasoning=str, answer=str)
+
+
+def _one_cold_try(prompt: str, form: Any) -> Callable[..., Any]:
+    async def propose(state: Attempt, ctx: Context) -> list[Attempt]:
+        reply = None if state.draft else await ctx.ask(prompt, form, max_tokens=REPLY_TOKENS)
+        return [Attempt(**reply)] if reply else []
+
+    return propose
+
+
+def _many_warm_tries(task: Task) -> Callable[..., Any]:
+    sample = sample_steps(
+        lambda _: f"{task.question}\n\n{REASONED}",
+        _reasoned(),
+        then=lambda _, reply: Attempt(**reply),
+        max_tokens=REPLY_TOKENS,
+    )
+
+    async def propose(state: Attempt, ctx: Context) -> list[Attempt]:
+        attempts: Sequence[Attempt] = [] if state.draft else await sample(state, ctx)
+        tally = Counter(attempt.gist for attempt in attempts)
+        return [replace(attempt, agreement=(tally[attempt.gist], len(attempts))) for attempt in attempts]
+
+    return propose
+
+
+def _check(task: Task, attempt: Attempt) -> tuple[Verdict, str]:
+    if not attempt.gist:
+        return Verdict.INVALID, "the answer is empty"
+    return read_verdict(task.check(attempt.answer) if task.check and attempt.draft else Verdict.OPEN)
+
+
+def _conclude(task: Task, outcome: Outcome) -> Conclusion:
+    if outcome.best and _check(task, outcome.best.state)[0] is not Verdict.INVALID:
+        return replace(outcome.draft, steps=[])
+    # Drafts that were left open for revision are wrong all the same.
+    wrong = [replace(candidate, status="pruned") for candidate in outcome.draft.candidates]
+    return Conclusion(candidates=wrong)

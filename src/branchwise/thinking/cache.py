@@ -1,0 +1,39 @@
+"""Replies kept from one run to the next, a file each, so that processes can share them without locks."""
+
+import json
+import secrets
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+from branchwise.models import Model, Reply
+from branchwise.search.effects import fingerprint
+
+
+class ReplyCache:
+    """A `key` names a request and its sample number, so that thirty samples stay thirty."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def get(self, model: Model, key: str) -> Reply | None:
+        """A damaged file is a miss: the model can be asked again."""
+        from pydantic import TypeAdapter  # slow to import
+
+        try:
+            stored = json.loads(self._file(model, key).read_bytes())
+            return TypeAdapter(Reply).validate_python(stored)
+        except (OSError, ValueError):
+            return None
+
+    def put(self, model: Model, key: str, reply: Reply, warn: Callable[[str], None]) -> None:
+        unfinished = self._folder / f"{secrets.token_hex(8)}.part"
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            unfinished.write_text(json.dumps(asdict(reply)))
+            unfinished.replace(self._file(model, key))
+        except OSError as error:
+            warn(f"Replies cannot be cached in {self._folder}: {error.strerror}.")
+
+    def _file(self, model: Model, key: str) -> Path:
+        return self._folder / f"{fingerprint(getattr(model, 'address', None), key)}.json"
