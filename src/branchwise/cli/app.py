@@ -13,6 +13,7 @@ BAD_INPUT, MODEL_UNUSABLE, INTERRUPTED = 2, 3, 130
 # Named by text, so that `--help` imports none of them.
 COMMANDS = {
     "ask": ("ask:ask", "Answer a question from documents, and say why not each rival answer."),
+    "diagnose": ("diagnose:diagnose", "Find an incident's cause in logs, metrics and change records."),
     "solve": ("solve:solve", "Search a problem for its solution."),
     "search": ("search:search", "Show what retrieval finds, with no model."),
     "runs": ("runs:runs", "List stored runs, newest first."),

@@ -12,7 +12,7 @@ from branchwise.evidence.incident.entries import Entries, grouped
 from branchwise.evidence.incident.findings import SPARK_WIDTH, UNSEEN, Finding, saturating, sparkline
 from branchwise.evidence.incident.incident import Incident
 from branchwise.evidence.incident.messages import ERROR
-from branchwise.evidence.incident.names import Names
+from branchwise.evidence.incident.names import Names, is_generic
 from branchwise.evidence.incident.recording import Floats, Ints, Series, Template
 from branchwise.evidence.masking import mask
 
@@ -20,6 +20,9 @@ LONE_ERROR = 0.2  # the strength of an error that is new, but too rare to count
 _EXHAUSTED = re.compile(
     r"(?i)out ?of ?memory|\boom|no space left|disk (?:is )?full|too many (?:open|conn|clients)|"
     r"(?:pool|heap|quota|memory)\b.{0,30}(?:exhausted|exceeded|full|limit)|cannot allocate"
+)
+_CALLED = re.compile(
+    r"\b(?:calling|connect(?:ing|ion)? to|reach(?:ing)?|upstream[ =:])\s*(?:the )?([a-z][\w-]+)"
 )
 _ADDRESS = re.compile(
     r"(?:://|\b(?:to|from|calling|upstream|host)[ =:]+\"?)([a-z][\w-]*[a-z0-9])[\w.-]*:\d{2,5}\b"
@@ -57,16 +60,19 @@ def _bursts(
     if is_new:
         best.setdefault(LONE_ERROR, 0)
     if not best:
+        text, spots = _counted(statement, len(times)), (now.spot(places[0]),)
+        yield Finding(
+            statement.entity, "errors", 0, text, UNSEEN, times[0], spots, caveat="that is its usual rate"
+        )
         return
     strength, at = max(best.items())
     before = f"{at + healthy[0]:.0f} in the {lasting(times[at] - first + healthy[1])} before"
-    level = "error" if statement.severity == ERROR else "warning"
     count = len(times) - at
     yield Finding(
         statement.entity,
         "resource" if _EXHAUSTED.search(statement.example) else "errors",
         strength * (1 if statement.severity == ERROR else 0.7),
-        f'{count} {level}{"s" * (count > 1)} "{_gist(statement)}", against {before}',
+        f"{_counted(statement, count)}, against {before}",
         times[at] - (times[-1] - times[at]) / count if times[at] - first > incident.slack / 5 else UNSEEN,
         times[at],
         tuple(now.spot(place) for place in dict.fromkeys([places[at], places[-1]])),
@@ -79,6 +85,9 @@ def _bursts(
 def _blame(finding: Finding, names: Names) -> Iterator[Finding]:
     """ "Timeout calling ledger" is evidence against the ledger, even one that has no log here."""
     addressed = [names.of(host) for host in _ADDRESS.findall(finding.message) if host != "localhost"]
+    if is_generic(finding.entity):  # a lone log, whose own name says nothing
+        addressed += _CALLED.findall(finding.message)
+    addressed = [name for name in addressed if name in names or not names.are_given]
     named = [name for name in addressed + names.mentioned_in(finding.message) if name != finding.entity]
     if named and finding.signal == "errors":
         text = f"{finding.entity} names it in {finding.text}"
@@ -127,6 +136,11 @@ def logged_series(statements: list[Template], entries: Entries) -> Iterator[Seri
 def _by_entity(statements: list[Template], entries: Entries) -> Iterator[tuple[str, Ints]]:
     names, entity = np.unique([each.entity for each in statements], return_inverse=True)
     return ((str(names[number]), places) for number, places in grouped(entity[entries.statement]))
+
+
+def _counted(statement: Template, count: int) -> str:
+    level = "error" if statement.severity == ERROR else "warning"
+    return f'{count} {level}{"s" * (count > 1)} "{_gist(statement)}"'
 
 
 def _gist(statement: Template) -> str:

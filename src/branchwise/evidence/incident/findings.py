@@ -31,6 +31,7 @@ class Finding:
     settled: float | None = None  # when a drift levelled off
     series: Series | None = None
     growth: float = 1.0  # the new level over the old
+    caveat: str = ""  # why it is weaker than its figures look
     witness: str = ""  # the entity in whose data it was seen, where that is another
     message: str = ""  # the log's own words
     requests: Mapping[int, float] = field(default_factory=dict)  # when it struck each traced request

@@ -88,28 +88,43 @@ def _charged(
 
 
 def waiting_findings(findings: list[Finding], incident: Incident) -> Iterator[Finding]:
-    """Where each entity reports only how long it waits in all, its callers together point at a slow link."""
-    waits = [each for each in incident.now.series if each.measure.caller_side and not each.caller]
-    reporting = {each.entity for each in waits if each.measure.signal == "latency"}
-    longer: dict[str, Finding] = {}
-    for finding in sorted(findings, key=lambda finding: finding.strength):
-        if finding.signal == "latency" and finding.series and finding.series.measure.caller_side:
-            longer |= {} if finding.series.caller else {finding.entity: finding}
-    callers: dict[str, list[str]] = defaultdict(list)
+    """Where an entity reports only how long it waits in all, callers together point at a slow link."""
+    waits = _waits(findings, incident.now.series)
+    callers = defaultdict(list)
     for caller, callee in incident.now.calls:
-        callers[callee] += [caller] if caller in reporting else []
-    for callee, all_callers in callers.items():
-        waiting = [longer[caller] for caller in all_callers if caller in longer]
-        if waiting:
-            first = max(waiting, key=lambda finding: finding.strength)
-            # Its own calls cross the same slow network, and the more who agree, the less it is chance.
-            agreeing = [*waiting, longer[callee]] if callee in longer else waiting
-            agreement = sum(each.strength for each in agreeing) / (
-                len(agreeing) + len(all_callers) - len(waiting) + 0.7
-            )
+        if caller in waits:
+            callers[callee].append(caller)
+    for callee, names in callers.items():
+        if longer := [wait for name in names if (wait := waits[name])]:
+            # Its own calls may cross the same slow network. The more who agree, the less it is chance.
+            own = list(filter(None, [waits.get(callee)]))
+            agreement = sum(each.strength for each in longer + own) / (len(names) + len(own) + 0.5)
+            clearest = max(longer, key=lambda finding: finding.strength)
             text = (
-                f"{len(waiting)} of its {len(all_callers)} callers wait longer: {first.entity}'s {first.text}"
+                f"{len(longer)} of its {len(names)} callers wait longer: {clearest.entity}'s {clearest.text}"
             )
             yield replace(
-                first, entity=callee, signal="link", strength=agreement * 0.8, text=text, witness=first.entity
+                clearest,
+                entity=callee,
+                signal="link",
+                strength=agreement * 0.8,
+                text=text,
+                witness=clearest.entity,
             )
+
+
+def _waits(findings: list[Finding], series: list[Series]) -> dict[str, Finding | None]:
+    """Each entity's longer wait, if any. One that shows in only some percentiles counts for less."""
+    found = {
+        each.series.key: each for each in sorted(findings, key=lambda each: each.strength) if each.series
+    }
+    by_entity = defaultdict(list)
+    for each in series:
+        if each.measure.signal == "latency" and each.measure.caller_side and not each.caller:
+            by_entity[each.entity].append(found.get(each.key))
+    waits: dict[str, Finding | None] = dict.fromkeys(by_entity)
+    for entity, measured in by_entity.items():
+        if longer := list(filter(None, measured)):
+            strength = sum(each.strength for each in longer) / len(measured)
+            waits[entity] = replace(max(longer, key=lambda each: each.strength), strength=strength)
+    return waits

@@ -42,7 +42,7 @@ class LogWriter:
     def add(self, time: float, message: Message, line: int, lines: int = 1) -> None:
         log = self._log
         if self._notice_kind:
-            entity = message.entity or (message.tag if message.tag_stands_out else "")
+            entity = message.entity or message.place
             spot = Spot(log.origins[-1], line, lines)
             self.recording.notices.append(Notice(self._notice_kind, time, entity, message.text.strip(), spot))
             return

@@ -67,6 +67,7 @@ class Message:
     trace: str = ""
     duration: float = math.nan  # milliseconds
     entity: str = ""
+    place: str = ""  # a pod, host or tool that a field names
     tag: str = ""
     tag_stands_out: bool = False
 
@@ -83,9 +84,8 @@ def of_text(text: str, level: str = "", *, syslog: bool = False) -> Message:
     if not tag and (first := _TAG.match(body)):
         tag, stands_out = first[1], bool(first[2])
     trace = _TRACE.search(text)
-    message = Message(
-        text, "", severity_of(level), trace[1] if trace else "", _duration(text), "", tag, stands_out
-    )
+    message = Message(text, "", severity_of(level), trace[1] if trace else "", _duration(text))
+    message.tag, message.tag_stands_out = tag, stands_out
     if "/" in head and (request := _REQUEST.search(head)):
         message.shape = f"{request[1]} {_without_ids(request[2])} {request[3]}xx"
         message.severity = max(message.severity, {"5": ERROR, "4": WARNING}.get(request[3], 0))
@@ -108,7 +108,8 @@ def of_fields(fields: Mapping[str, Any], roles: Mapping[str, str]) -> Message:
     message.entity = roles.get("service", "")
     message.trace = roles.get("trace", message.trace)
     if "place" in roles:
-        message.tag, message.tag_stands_out = roles["place"], True
+        message.place = message.tag = roles["place"]
+        message.tag_stands_out = True
     for key, value in fields.items():
         if (unit := _duration_unit(key)) is not None:
             message.duration = _duration(f"took{unit}={value}", bare="ms")

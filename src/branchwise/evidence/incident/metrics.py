@@ -152,8 +152,13 @@ class Scale:
         strength = saturating(shift.size - ORDINARY_SIZE, half_at=4)
         if self._measure.signal == "resource":
             strength = 1 - (1 - strength) ** 2 if self._is_nearly_full(after) else strength * 0.9
+        is_large = not 1 / 1.5 < after / (before or np.inf) < 1.5
+        caveat = "such swings are usual in these data" if is_large and strength < 0.35 else ""
         if series.cohort:
-            strength *= self._contrast(series, shift.start, (before + after) / 2, after > before)
+            strength *= (
+                contrast := self._contrast(series, shift.start, (before + after) / 2, after > before)
+            )
+            caveat = f"the trouble does not follow its {series.cohort}" if contrast < 0.5 else caveat
         cited = dict.fromkeys(index for index in (typical, shift.peak, shift.start) if index is not None)
         return Finding(
             series.entity,
@@ -168,6 +173,7 @@ class Scale:
             settled=series.times[shift.summit] if shift.summit else None,
             series=series,
             growth=after / before if before else np.inf,
+            caveat=caveat,
             witness=series.caller,
         )
 

@@ -57,6 +57,15 @@ def notice_kind(file_name: str) -> Literal["change", "notice"] | None:
     return None
 
 
+def subject_of_notes(file_name: str) -> str:
+    """ "status/card-network.md" is about the card network; "status.md" is about nobody in particular."""
+    stem = _FILE_ENDING.sub("", PurePosixPath(file_name).name)
+    kept = [
+        part for part in re.split(r"[-_. ]", stem) if part.lower() not in _CHANGES | _NOTES | _RECORD_WORDS
+    ]
+    return "" if is_generic(subject := "-".join(kept)) else subject
+
+
 def split_heading(heading: str, owners: Iterable[str] = ()) -> tuple[str, str]:
     """The entity and the metric in a wide table's heading. Either may be empty."""
     if "|" in heading:
@@ -85,6 +94,7 @@ class Names:
 
     def __init__(self, choices: Iterable[str], spellings: Iterable[str]) -> None:
         self._exact = list(choices)
+        self.are_given = bool(self._exact)
         self._choices = {plain(choice): choice for choice in self._exact}
         self._known: dict[str, str] = {}
         for spelling in spellings:

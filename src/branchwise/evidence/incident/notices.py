@@ -7,6 +7,7 @@ from branchwise.evidence.incident.entries import Entries, grouped
 from branchwise.evidence.incident.findings import Finding
 from branchwise.evidence.incident.incident import Incident
 from branchwise.evidence.incident.messages import TROUBLE
+from branchwise.evidence.incident.names import subject_of_notes
 from branchwise.evidence.incident.recording import Notice, Template
 from branchwise.evidence.masking import mask
 
@@ -28,7 +29,12 @@ def notice_findings(statements: list[Template], now: Entries, incident: Incident
         is_trouble = (TROUBLE.search(notice.text) or _BAD_NEWS.search(notice.text)) and not _GOOD_NEWS.search(
             notice.text
         )
-        entity = incident.names.of(notice.entity) or next(iter(incident.names.mentioned_in(notice.text)), "")
+        named = [
+            notice.entity,
+            *incident.names.mentioned_in(notice.text),
+            subject_of_notes(notice.spot.origin.name),
+        ]
+        entity = incident.names.of(next(filter(None, named), ""))
         if entity and (is_change or is_trouble):
             said = mask(notice.text).strip("|-: ")[:160]
             yield Finding(

@@ -31,9 +31,7 @@ def rise(
 ) -> Shift | None:
     """The highest sustained level between two times, traced back to where it began, however long before."""
     window = _sustained_points(times)
-    earlier = values[times < since]
-    opening = earlier if len(earlier) > 2 else healthy if len(healthy) else values[: max(1, len(values) // 4)]
-    guess = float(np.median(opening))
+    guess = _opening_level(values[times < since], values, healthy)
     levels = _sustained(np.r_[values, guess + (values[-1] - guess) / 2], window)[: len(values)]
     eligible = np.flatnonzero((times >= since) & (times <= until))
     if not len(eligible):
@@ -48,6 +46,9 @@ def rise(
     own = values[:start]
     if not len(own) and not len(healthy):
         return None
+    if len(own) < SHORT_HISTORY:  # a brief export may open on the tail of an earlier incident
+        tail = int(np.argmax(own < (guess + level) / 2)) if len(own) else 0
+        own = own[tail:] if len(own) - tail >= 3 else own
     summit = start + int(np.argmax(levels[start:] >= guess + 0.85 * (level - guess)))
     gradual = _is_gradual(values, start, summit)
     if gradual:  # the foot of a slope is not the usual level
@@ -58,6 +59,12 @@ def rise(
     return (
         Shift(start, peak, before, (level - before) / noise, summit if gradual else None) if noise else None
     )
+
+
+def _opening_level(earlier: Floats, values: Floats, healthy: Floats) -> float:
+    if len(earlier) >= SHORT_HISTORY // 2:
+        return float(np.median(earlier))
+    return float(np.median(healthy) if len(healthy) else np.quantile(values[: len(values) // 2 + 1], 0.25))
 
 
 def _noise(values: Floats, window: int) -> float:

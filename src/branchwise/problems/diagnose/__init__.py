@@ -1,0 +1,1 @@
+"""`diagnose`: an incident's cause, from its logs, metrics and change records."""

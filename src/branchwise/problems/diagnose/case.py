@@ -1,0 +1,87 @@
+"""An incident once it has been examined: the suspects in order, and what can be said of each."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from branchwise.evidence.incident.changes import what_changed
+from branchwise.evidence.incident.findings import Finding
+from branchwise.evidence.incident.incident import Incident
+from branchwise.evidence.incident.origins import Spot, citations
+from branchwise.problems.diagnose.choices import among
+from branchwise.problems.diagnose.playbook import Playbook
+from branchwise.problems.diagnose.ranking import SOMETHING_HAPPENED, Suspect, rank
+from branchwise.problems.diagnose.symptom import Symptom, locate
+from branchwise.search.citation import Citation
+
+# benchmarks/incidents.py reports how often a lead that clears both is right.
+CLEAR_SCORE = 0.5
+CLEAR_LEAD = 0.15
+GRAVE_DOUBT = 0.7
+MOST_SHOWN = 4  # findings for one suspect
+WORTH_SHOWING = 0.25  # of the weight of its best
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    incident: Incident
+    symptom: Symptom
+    suspects: list[Suspect]  # best first
+    _quotes: dict[Spot, Citation] = field(default_factory=dict)
+
+    @classmethod
+    def examine(cls, text: str, incident: Incident, playbook: Playbook, choices: Sequence[str]) -> "Case":
+        findings = what_changed(incident)
+        symptom = locate(text, incident, findings)
+        suspects = rank(incident, symptom, findings, playbook)
+        return cls(incident, symptom, among(choices, suspects, playbook) if choices else suspects)
+
+    @property
+    def leader(self) -> Suspect | None:
+        """None when nothing changed by more than healthy systems do."""
+        return next((each for each in self.suspects[:1] if each.score >= SOMETHING_HAPPENED), None)
+
+    @property
+    def is_clear(self) -> bool:
+        if not self.leader or self.leader.score < CLEAR_SCORE:
+            return False
+        doubt = self.leader.evidence[0].doubt
+        runner_up = max((each.score for each in self.suspects[1:]), default=0)
+        is_doubted = doubt is not None and doubt.factor <= GRAVE_DOUBT and self.leader.score < 0.8
+        return self.leader.score - runner_up >= CLEAR_LEAD and not is_doubted
+
+    def led_by(self, name: str, model: str) -> "Case":
+        """The same case with this suspect first, on a model's word."""
+        [chosen] = (each for each in self.suspects if each.name == name)
+        best = max(self.suspects[0].score, SOMETHING_HAPPENED)
+        raised = chosen if chosen is self.leader else replace(chosen, score=(1 + best) / 2, raised_by=model)
+        return replace(self, suspects=[raised, *(each for each in self.suspects if each is not chosen)])
+
+    def quotes(self, findings: Iterable[Finding]) -> list[Citation]:
+        """Ask for many at once: each call reads their files again."""
+        spots = [spot for finding in findings for spot in finding.spots]
+        self._quotes.update(citations(spot for spot in spots if spot not in self._quotes))
+        return list(dict.fromkeys(self._quotes[spot] for spot in spots))
+
+
+def shown_for(suspect: Suspect) -> list[Finding]:
+    worthy = (each for each in suspect.evidence if each.weight >= WORTH_SHOWING * suspect.evidence[0].weight)
+    return [each.finding for each in worthy][:MOST_SHOWN]
+
+
+def reason_against(suspect: Suspect, leader: Suspect | None) -> tuple[str, list[Finding]]:
+    """Why this one is not the cause, and the findings that say so."""
+    if not suspect.evidence:
+        return "Nothing in the data changed for it.", []
+    # Its most striking change is the one that a reader will ask about.
+    striking = max(suspect.evidence, key=lambda each: each.weight / (each.doubt.factor if each.doubt else 1))
+    best = suspect.evidence[0] if suspect.evidence[0].weight >= SOMETHING_HAPPENED else striking
+    finding, doubt = best.finding, best.doubt
+    if finding.caveat:
+        return f"{finding.text}, but {finding.caveat}.", [finding]
+    if doubt:
+        return f"{finding.text}, but {doubt.reason}.", [finding, *filter(None, [doubt.because])]
+    if leader and leader.raised_by and suspect.score >= SOMETHING_HAPPENED:
+        return f"{finding.text}, but {leader.raised_by} judged {leader.name} the likelier cause.", [finding]
+    if leader and suspect.score >= SOMETHING_HAPPENED:
+        return f"{finding.text}, but the evidence against {leader.name} is stronger.", [finding]
+    return f"{finding.text}, which is too slight to explain an incident.", [finding]

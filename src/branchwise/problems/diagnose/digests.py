@@ -1,0 +1,50 @@
+"""What a model is shown of a case."""
+
+from branchwise.evidence.incident.clock import shown
+from branchwise.problems.diagnose.case import Case
+from branchwise.problems.diagnose.consulting import UNDETERMINED, Consultation, Exhibit
+from branchwise.problems.diagnose.ranking import Suspect
+from branchwise.problems.diagnose.weighing import Weighed
+
+LEADERS = 6
+NEAR_TIE = 0.9  # all that a model that has earned little may reorder
+LONGEST_QUOTE = 240
+TASK = (
+    "The exhibits are what changed for the leading suspects, in the order in which measurement ranks them. "
+    "Which suspect is the root cause, and not a victim of another or mere noise?"
+)
+
+
+def consultation(symptom: str, case: Case, *, trusted: bool) -> Consultation:
+    leaders = case.suspects[:LEADERS]
+    if not trusted:
+        leaders = [each for each in leaders[:3] if each.score >= NEAR_TIE * leaders[0].score]
+        exhibits = [
+            _exhibit(case, each, weighed, quote=False) for each in leaders for weighed in each.evidence[:2]
+        ]
+        return Consultation(symptom, TASK, exhibits, [each.name for each in leaders])
+    by_name = {each.name: each for each in case.suspects}
+
+    def inspect(name: str, most: int | None = None) -> list[Exhibit]:
+        if name not in by_name:
+            return []
+        own = [_exhibit(case, by_name[name], weighed) for weighed in by_name[name].evidence[:most]]
+        return [*(own or [Exhibit(f"{name}: nothing changed.")]), *_calls(case, name)]
+
+    case.quotes(weighed.finding for each in leaders for weighed in each.evidence)
+    exhibits = [exhibit for each in leaders for exhibit in inspect(each.name, 3)]
+    return Consultation(symptom, TASK, exhibits, [*by_name, UNDETERMINED], inspect)
+
+
+def _exhibit(case: Case, suspect: Suspect, weighed: Weighed, *, quote: bool = True) -> Exhibit:
+    finding, citations = weighed.finding, case.quotes([weighed.finding])
+    text = f"{suspect.name}, from {shown(finding.began)}: {finding.text}"
+    text += f"; but {weighed.doubt.reason}." if weighed.doubt else "."
+    if quote and not finding.series:
+        text += f" For example: {citations[-1].quote[:LONGEST_QUOTE]}"
+    return Exhibit(text, tuple(citations))
+
+
+def _calls(case: Case, name: str) -> list[Exhibit]:
+    callees = [callee for caller, callee in case.incident.now.calls if caller == name]
+    return [Exhibit(f"{name} calls {', '.join(callees)}.")] if callees else []

@@ -1,0 +1,87 @@
+"""Who calls whom, and how much of one entity's trouble another's can account for."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from functools import cache
+
+import numpy as np
+
+from branchwise.evidence.incident.findings import Finding
+from branchwise.evidence.incident.recording import Series
+
+
+class CallGraph:
+    def __init__(self, calls: Iterable[tuple[str, str]]) -> None:
+        self._callees: dict[str, set[str]] = defaultdict(set)
+        for caller, callee in calls:
+            self._callees[caller].add(callee)
+        self.entities = set(self._callees).union(*self._callees.values())
+        self.downstream = cache(self.reached)
+
+    def callees(self, entity: str) -> set[str]:
+        return self._callees.get(entity, set())
+
+    def depends_on(self, caller: str, callee: str) -> bool:
+        """In a cycle, neither is said to depend on the other."""
+        return callee in self.downstream(caller) and caller not in self.downstream(callee)
+
+    def reached(self, entity: str, walls: Container[str] = ()) -> set[str]:
+        """All that it calls, however indirectly, without passing through one of the walls."""
+        reached: set[str] = set()
+        pending = [entity]
+        while pending:
+            fresh = self.callees(pending.pop()) - reached
+            reached |= fresh
+            pending += [name for name in fresh if name not in walls]
+        return reached
+
+
+class Accounts:
+    """A change times the traffic that it touched: the seconds or the requests that an entity lost."""
+
+    def __init__(self, series: Iterable[Series]) -> None:
+        self._series: dict[tuple[str, str], list[Series]] = defaultdict(list)
+        self._traffic: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
+        for each in series:
+            if not each.caller:
+                self._series[each.entity, each.metric].append(each)
+                if each.measure.signal == "volume":
+                    self._traffic[each.entity][each.metric].append(each)
+
+    def traffic_share(self, entity: str, of: str) -> float | None:
+        common = sorted(self._traffic[entity].keys() & self._traffic[of].keys())
+        if not common:
+            return None
+        own, other = (
+            sum(each.values.mean() for each in self._traffic[name][common[0]]) for name in (entity, of)
+        )
+        return float(own / other) if other > 0 else None
+
+    def share(self, entity: str, trouble: Finding) -> float | None:
+        """What the entity lost while the trouble lasted, over what the troubled one did; None if unknown."""
+        troubled = trouble.series
+        if not troubled or not (own := self._series.get((entity, troubled.metric))):
+            return None
+        traffic = self.traffic_share(entity, trouble.entity)
+        excess = _excess(troubled, trouble.began)
+        if traffic is None or not len(excess) or excess.max() <= 0:
+            return None
+        worst = troubled.times[troubled.times >= trouble.began][excess >= excess.max() / 2]
+        lost = np.mean([_excess_at(each, trouble.began, worst) for each in own])
+        is_a_count = troubled.measure.signal == "errors" and not troubled.measure.is_share
+        return max(0.0, float(lost / _excess_at(troubled, trouble.began, worst))) * (
+            1 if is_a_count else traffic
+        )
+
+
+def _excess(series: Series, began: float) -> np.ndarray:
+    before = series.values[series.times < began]
+    if not len(before):
+        return np.empty(0)
+    usual = np.median(before[: max(1, len(before) - 1)])  # a cause may show one sample sooner than its effect
+    return np.asarray(series.measure.bad * (series.values[series.times >= began] - usual))
+
+
+def _excess_at(series: Series, began: float, times: np.ndarray) -> float:
+    excess = _excess(series, began)
+    return float(np.interp(times, series.times[series.times >= began], excess).mean()) if len(excess) else 0.0

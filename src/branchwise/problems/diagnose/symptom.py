@@ -1,0 +1,60 @@
+"""Finds the symptom in the data, and when the incident really began."""
+
+import re
+from dataclasses import dataclass
+
+from branchwise.evidence.incident.findings import UNSEEN, Finding
+from branchwise.evidence.incident.incident import Incident
+from branchwise.evidence.incident.vocabulary import Signal, measure, words
+
+# Trouble that spreads from a callee to its callers, so that having it does not make one the cause.
+SPREADING: dict[Signal, str] = {"latency": "slow", "errors": "failing", "availability": "failing"}
+RECORDS = ("change", "notice")
+
+
+@dataclass(frozen=True, slots=True)
+class Symptom:
+    entity: str | None
+    signal: Signal
+    seen: Finding | None  # the change that the words describe
+    onset: float | None
+
+    def is_like(self, finding: Finding) -> bool:
+        return SPREADING.get(finding.signal, finding.signal) == SPREADING.get(self.signal, self.signal)
+
+
+def locate(text: str, incident: Incident, findings: list[Finding]) -> Symptom:
+    entity = next(iter(incident.names.mentioned_in(text)), None)
+    without_name = text.replace(entity, " ") if entity else text
+    signal = (
+        "errors" if re.search(r"\b5\d\ds?\b(?! ?ms)|failing", without_name) else measure(without_name).signal
+    )
+    said = set(words(without_name))
+    symptom = Symptom(entity, signal, None, None)
+
+    def nearness(finding: Finding) -> float:
+        if incident.reported is None:
+            return finding.strength
+        apart = max(finding.normal_until - incident.reported, incident.reported - finding.began, 0)
+        return finding.strength * fading(apart, incident.slack)
+
+    def fit(finding: Finding) -> tuple[bool, int, float]:
+        shared = len(said & set(words(finding.series.metric))) if finding.series else 0
+        return nearness(finding) > finding.strength / 2, shared, nearness(finding)
+
+    observed = [each for each in findings if each.signal not in RECORDS and each.normal_until != UNSEEN]
+    own = [each for each in observed if each.entity == entity and symptom.is_like(each)]
+    seen = max((each for each in own if nearness(each) > each.strength / 5), key=fit, default=None)
+    strongest = max(map(nearness, observed), default=0)
+    clear = [
+        each.began
+        for each in observed
+        if nearness(each) >= max(0.8 * strongest, 0.4) and each.shape != "drift"
+    ]
+    onset = seen.began if seen and seen.shape != "drift" else min(clear, default=incident.reported)
+    return Symptom(entity, signal, seen, onset)
+
+
+def fading(distance: float, tolerance: float) -> float:
+    """1 within the tolerance, a half at twice it, and little beyond."""
+    return 1 / (1 + max(0, distance / tolerance - 1) ** 2)

@@ -1,0 +1,129 @@
+"""The search: first the kind of cause, then the component."""
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+
+from branchwise.models import Model
+from branchwise.problems.diagnose import digests
+from branchwise.problems.diagnose.answer import Writer, reason_for
+from branchwise.problems.diagnose.case import Case, reason_against, shown_for
+from branchwise.problems.diagnose.consulting import UNDETERMINED, Consultation, Opinion, last_speaker
+from branchwise.problems.diagnose.ranking import Suspect
+from branchwise.search.budget import LimitReached
+from branchwise.search.citation import Citation
+from branchwise.search.outcome import Outcome
+from branchwise.search.problem import Score, Verdict
+from branchwise.search.result import Conclusion
+from branchwise.thinking import Context
+from branchwise.thinking.profile import profile_of
+from branchwise.threads import in_thread
+
+MOST_CANDIDATES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """The root has neither a kind nor a suspect."""
+
+    kind: str = ""
+    suspect: str = ""
+
+
+class CauseTree:
+    """Measurement ranks the suspects. A model, where there is one, reviews the ranking before it branches."""
+
+    def __init__(self, symptom: str, case: Case, *, list_all: bool, is_partial: bool) -> None:
+        self._symptom = symptom
+        self._measured = case
+        self._most_listed = None if list_all else MOST_CANDIDATES
+        self._is_partial = is_partial
+        self._review: Consultation | None = None
+
+    @property
+    def _opinion(self) -> Opinion | None:
+        return self._review.opinion if self._review else None
+
+    @property
+    def _case(self) -> Case:
+        opinion = self._opinion
+        return (
+            self._measured.led_by(opinion.cause, opinion.model)
+            if opinion and opinion.cause != UNDETERMINED
+            else self._measured
+        )
+
+    @property
+    def _is_settled(self) -> bool:
+        """Only measurement earns this. A model can take it away, by naming another cause or none."""
+        opinion, leader = self._opinion, self._measured.leader
+        is_disputed = opinion and leader and opinion.cause != leader.name
+        return self._measured.is_clear and not is_disputed and not self._is_partial
+
+    @property
+    def _is_known_signature(self) -> bool:
+        return bool(self._measured.leader and self._measured.leader.signature)
+
+    async def propose(self, branch: Branch, ctx: Context) -> list[Branch]:
+        if branch.kind:
+            return (
+                []
+                if branch.suspect
+                else [Branch(branch.kind, each.name) for each in self._under(branch.kind)]
+            )
+        if self._is_known_signature:
+            return [Branch(each.kind.name, each.name) for each in self._case.suspects[:1]]
+        if ctx.model:
+            await self._consult(ctx, ctx.model)
+        return [
+            Branch(kind)
+            for kind in dict.fromkeys(each.kind.name for each in self._case.suspects if each.score)
+        ]
+
+    async def score(self, branch: Branch, ctx: Context) -> Score:
+        case, suspects = self._case, self._under(branch.kind)
+        if (
+            not branch.suspect
+        ):  # a kind fetches the evidence of its own sort, and is as good as its best suspect
+            findings = [finding for each in suspects[: ctx.branches] for finding in shown_for(each)[:1]]
+            fetched = await ctx.once(
+                ["evidence", branch.kind], lambda: [asdict(each) for each in case.quotes(findings)]
+            )
+            reason = f"{suspects[0].name}: {reason_for(suspects[0])}"
+            return Score(suspects[0].score, reason, tuple(Citation(**each) for each in fetched))
+        [suspect] = (each for each in suspects if each.name == branch.suspect)
+        leads = case.leader is not None and suspect.name == case.leader.name
+        reason, findings = (
+            (reason_for(suspect), shown_for(suspect)) if leads else reason_against(suspect, case.leader)
+        )
+        return Score(
+            suspect.score,
+            reason,
+            tuple(await in_thread(case.quotes, findings)),
+            parts={each.finding.signal: round(each.weight, 3) for each in suspect.evidence},
+            verdict=Verdict.SOLVED if leads and self._is_settled else Verdict.OPEN,
+        )
+
+    async def conclude(self, outcome: Outcome, ctx: Context) -> Conclusion:
+        if not self._is_known_signature and (model := last_speaker(ctx, outcome.stop, self._opinion)):
+            with suppress(LimitReached):
+                await self._consult(ctx, model, final=True)
+        case = self._case
+        statuses = {node.state.suspect: node.status for node in outcome.tree.nodes}
+        writer = Writer(case, case.suspects[: self._most_listed], self._opinion)
+        return writer.conclusion(statuses, confident=self._is_settled)
+
+    async def _consult(self, ctx: Context, model: Model, *, final: bool = False) -> None:
+        trusted = profile_of(model).leads
+        if not self._measured.suspects or not (
+            trusted or (self._measured.leader and self._measured.leader.evidence)
+        ):
+            return
+        if self._review is None or (trusted and not self._review.inspect):
+            self._review = await in_thread(
+                lambda: digests.consultation(self._symptom, self._measured, trusted=trusted)
+            )
+        if trusted or not self._review.inspect:  # a small writer does not overrule a strong reviewer
+            await self._review.hold(ctx, model, final=final)
+
+    def _under(self, kind: str) -> list[Suspect]:
+        return [each for each in self._case.suspects if each.kind.name == kind and each.score]
