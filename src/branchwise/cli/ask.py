@@ -1,0 +1,45 @@
+"""`branchwise ask`"""
+
+from functools import partial
+from typing import Literal
+
+import branchwise as bw
+from branchwise.cli.options import Options, default, imported
+from branchwise.cli.running import run_and_report
+
+Method = Literal["tree", "rag"]
+
+
+def ask(
+    question: str,
+    /,
+    *paths: str,
+    choice: list[str] | None = None,
+    method: Method | None = None,
+    retriever: str | None = None,
+    options: Options | None = None,
+) -> int:
+    """Answer a question from documents, and say why not each rival answer.
+
+    Parameters
+    ----------
+    question
+        In quotes.
+    paths
+        Files and folders to answer from.
+    choice
+        A candidate answer, in place of proposed ones. Repeat it for each.
+    method
+        The default is tree. Plain rag makes one request, and weighs no rivals.
+    retriever
+        Your own retriever, as module:name, beside or in place of the paths.
+    """
+    search = partial(
+        bw.ask,
+        question,
+        *paths,
+        choices=choice or (),
+        method=method or default("method", Method) or "tree",
+        retriever=imported(retriever or default("retriever", str)),
+    )
+    return run_and_report(search, (options or Options()).with_settings())

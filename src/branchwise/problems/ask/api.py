@@ -1,0 +1,97 @@
+"""The public function."""
+
+from collections.abc import Iterable
+from typing import Literal, Unpack
+
+from branchwise.blocking import blocking
+from branchwise.errors import InputError, require_count
+from branchwise.evidence import Retriever, mask
+from branchwise.evidence.files import PathLike
+from branchwise.problems.ask import prompts
+from branchwise.problems.ask.closing import close_case
+from branchwise.problems.ask.inquiry import Branch, Inquiry
+from branchwise.problems.ask.rag import plain_answer
+from branchwise.problems.options import Effort, RunOptions, Shape, shaped
+from branchwise.problems.solve import solve_async
+from branchwise.search.budget import Budget, LimitReached
+from branchwise.search.outcome import Outcome
+from branchwise.search.problem import Problem
+from branchwise.search.result import Conclusion, Result
+from branchwise.thinking import Context
+
+Method = Literal["tree", "rag"]
+
+SHAPES: dict[Effort, Shape] = {
+    "low": Shape(1, 2, Budget(calls=8, retrievals=300, depth=1)),
+    "medium": Shape(2, 3, Budget(calls=20, retrievals=400, depth=2)),
+    "high": Shape(3, 4, Budget(calls=40, retrievals=600, depth=3)),
+}
+LONGEST_QUESTION = 20_000  # characters
+MOST_CANDIDATES = 50
+
+
+async def ask_async(
+    question: str,
+    *paths: PathLike,
+    choices: Iterable[str] = (),
+    method: Method = "tree",
+    retriever: Retriever | None = None,
+    **options: Unpack[RunOptions],
+) -> Result:
+    """Answer from files, folders or a retriever, with citations and a reason against each rival."""
+    options = shaped(options, SHAPES)
+    branches = options.pop("branches") or 0  # the engine would cut the user's choices down to that many
+    require_count("number of branches", branches)
+    question, candidates = _checked(question, choices, branches)
+    if method not in ("tree", "rag"):
+        raise InputError(f'The method must be "tree" or "rag", not {method!r}.')
+    if not paths and not retriever:
+        raise InputError("There is nothing to search: give a file, a folder or a retriever.")
+    inquiry = Inquiry(question, candidates, branches)
+
+    async def propose(branch: Branch, ctx: Context) -> list[Branch]:
+        if method == "tree" and not (ctx.model and ctx.budget.calls == 1):
+            return await inquiry.propose(branch, ctx)
+        case = inquiry.case(ctx)
+        case.survey = await case.research.first_look()
+        if method == "tree":
+            raise LimitReached("One call buys plain RAG: no rival answers were weighed.")
+        return []
+
+    async def conclude(outcome: Outcome, ctx: Context) -> Conclusion:
+        case = inquiry.case(ctx)
+        if len(outcome.tree.nodes) > 1:
+            return await close_case(case, outcome, ctx)
+        if method == "tree" and case.survey and outcome.stop == "exhausted":
+            ctx.warn("No answer was proposed, so this is plain RAG: no rival answers were weighed.")
+        return await plain_answer(case.research, candidates, case.survey, ctx)
+
+    problem = Problem(
+        Branch(question),
+        propose,
+        judge=inquiry.judge,
+        conclude=conclude,
+        name="ask",
+        prompts=prompts.VERSIONS,
+    )
+    return await solve_async(problem, sources=paths, retriever=retriever, **options)
+
+
+def _checked(question: str, choices: Iterable[str], branches: int) -> tuple[str, list[str]]:
+    if not question.strip():
+        raise InputError("The question is empty.")
+    if isinstance(choices, str):
+        raise InputError("`choices` must be a list of texts, not one text.")
+    candidates = list(dict.fromkeys(choices))
+    if not all(isinstance(choice, str) and choice.strip() for choice in candidates):
+        raise InputError("Each choice must be some text.")
+    if max(map(len, [question, *candidates])) > LONGEST_QUESTION:
+        raise InputError(
+            f"A question or a choice may have {LONGEST_QUESTION:,} characters. Put long text in a file."
+        )
+    if max(len(candidates), branches) > MOST_CANDIDATES:
+        raise InputError(f"At most {MOST_CANDIDATES} candidates can be compared at once.")
+    return mask(question.strip()), candidates
+
+
+ask = blocking(ask_async)

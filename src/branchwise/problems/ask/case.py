@@ -1,0 +1,132 @@
+"""The rival answers to one question, what is known of each, and how that adds up."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from branchwise.evidence import Passage
+from branchwise.problems.ask.chains import Chain, document, objection, own_terms, strongest_chain
+from branchwise.problems.ask.exhibits import Exhibits
+from branchwise.problems.ask.research import Research
+from branchwise.problems.ask.wording import NEGATES
+from branchwise.search.citation import Citation
+from branchwise.thinking.profile import Profile
+
+SAME_ANSWER = 0.7  # of the shorter one's terms
+OBJECTION_COST = 0.5  # of support
+GROUNDED = 0.5  # of an answer's terms, found in its evidence
+ON_TOPIC = 0.45  # of the question's terms, found in an answer's evidence
+CLEAR_LEAD = 0.4  # in belief, over the next answer
+
+
+class Finding(NamedTuple):
+    """What a judge said of one answer."""
+
+    verdict: str
+    reason: str
+    passage: Passage | None
+
+
+@dataclass(eq=False)
+class Rival:
+    answer: str
+    first_thought: bool = False  # the model's answer before it had thought of any other
+    queries: list[str] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list)
+    chain: Chain = field(default_factory=Chain)
+    objection: Citation | None = None
+    odds: float | None = None  # the judge's, when it last compared the rivals
+    finding: Finding | None = None
+    belief: float | None = None  # measurement and opinion together; the rivals' add up to 1
+
+    @property
+    def support(self) -> float:
+        return self.chain.support - (OBJECTION_COST if self.objection else 0)
+
+
+class Case:
+    def __init__(self, research: Research, profile: Profile, choices: list[str]) -> None:
+        self.research = research
+        self.profile = profile
+        self.closed = bool(choices)  # the user named the candidates
+        self.rivals = [Rival(choice) for choice in choices]
+        self.exhibits = Exhibits()
+        self.survey: list[Passage] = []
+        self.odds_of_none = 0.0
+
+    def rival(self, answer: str) -> Rival:
+        """The rival that says this, in whatever words, or else a new one."""
+        for known in self.rivals:
+            if known.answer == answer or (not self.closed and self._same(known.answer, answer)):
+                return known
+        self.rivals.append(Rival(answer))
+        return self.rivals[-1]
+
+    def measure(self, rival: Rival) -> None:
+        asked, scale = self.research.asked, self.research.scale
+        answered = own_terms(rival.answer, asked)
+        passages = list(dict.fromkeys([*self.survey, *rival.passages]))
+        rival.chain = strongest_chain(scale, asked, answered, passages)
+        # What was ruled out in another incident's report says nothing of this one.
+        relevant = {document(passage) for passage in (*self.survey[:1], *rival.chain.passages)}
+        nearby = [passage for passage in passages if document(passage) in relevant]
+        rival.objection = objection(scale, rival.answer, answered, nearby)
+
+    def weigh(self) -> None:
+        """Rivals are only ever compared with each other: a small model's absolute scores mean nothing."""
+        judged = [rival.odds for rival in self.rivals if rival.odds is not None]
+        strengths = [
+            math.exp(
+                self.profile.evidence_weight * rival.support + self.profile.head_start * rival.first_thought
+            )
+            * (rival.odds or min(judged, default=1.0)) ** self.profile.opinion_weight
+            for rival in self.rivals
+        ]
+        for rival, strength in zip(self.rivals, strengths, strict=True):
+            rival.belief = strength / sum(strengths)
+
+    def ranked(self) -> list[Rival]:
+        return sorted(self.rivals, key=lambda rival: -(rival.belief or 0))
+
+    def refuted(self, rival: Rival) -> bool:
+        """Whether the evidence speaks against it, or does not speak of it."""
+        if self.profile.leads and rival.odds is not None:
+            return not self._favoured(rival) and (self._none_favoured() or _verdict(rival) == "contradicted")
+        if rival.objection:
+            return True
+        return not self.closed and (rival.chain.mention < GROUNDED or rival.chain.relevance < ON_TOPIC)
+
+    def leader(self) -> Rival | None:
+        weighed = (rival for rival in self.ranked() if rival.belief is not None)
+        return next((rival for rival in weighed if not self.refuted(rival)), None)
+
+    def is_clear(self) -> bool:
+        """Whether one answer has evidence, has the judge's vote, and is well ahead of every other."""
+        if not (leader := self.leader()) or not leader.chain.passages:
+            return False
+        standing = sorted(
+            (rival.belief or 0 for rival in self.rivals if not self.refuted(rival)), reverse=True
+        )
+        best, runner_up = [*standing, 0.0][:2]
+        grounded = leader.chain.mention >= GROUNDED and leader.chain.relevance >= ON_TOPIC
+        vouched_for = self.profile.leads and _verdict(leader) == "supported"
+        ahead = (best - runner_up) / sum(standing) >= CLEAR_LEAD
+        return (grounded or vouched_for) and self._favoured(leader) and ahead
+
+    def _favoured(self, rival: Rival) -> bool:
+        others = (other.odds or 0 for other in self.rivals if other is not rival)
+        return (rival.odds or 0) > max([self.odds_of_none, *others])
+
+    def _none_favoured(self) -> bool:
+        return self.odds_of_none > max(rival.odds or 0 for rival in self.rivals)
+
+    def _same(self, first: str, second: str) -> bool:
+        if bool(NEGATES.search(first)) != bool(NEGATES.search(second)):
+            return False
+        asked, scale = self.research.asked, self.research.scale
+        shorter, longer = sorted((own_terms(first, asked), own_terms(second, asked)), key=scale.weight)
+        return first.casefold() == second.casefold() or scale.share(shorter, longer) >= SAME_ANSWER
+
+
+def _verdict(rival: Rival) -> str | None:
+    return rival.finding and rival.finding.verdict

@@ -1,0 +1,50 @@
+"""Why an answer stands or falls, in a sentence, with the quotes that show it."""
+
+from branchwise.problems.ask.case import GROUNDED, Case, Rival
+from branchwise.problems.ask.chains import document, own_terms
+from branchwise.problems.ask.wording import Terms, terms_of, words_for
+from branchwise.search.citation import Citation
+
+Grounds = tuple[str, tuple[Citation, ...]]
+
+MOST_WORDS_NAMED = 4
+MARKEDLY_LESS = 0.15  # of the question's terms
+
+
+def grounds(case: Case, rival: Rival) -> Grounds:
+    asked, scale = case.research.asked, case.research.scale
+    answered = own_terms(rival.answer, asked)
+    if (finding := rival.finding) and finding.reason and finding.passage:
+        return finding.reason, (scale.quote(finding.passage, terms_of(finding.reason), answered),)
+    if rival.objection and rival is not case.leader():
+        return "The sources speak against it.", (rival.objection,)
+    quotes = tuple(scale.quote(passage, answered, asked) for passage in rival.chain.passages)
+    if finding and finding.reason:
+        return finding.reason, quotes
+    return _measured(case, rival, answered), quotes
+
+
+def _measured(case: Case, rival: Rival, answered: Terms) -> str:
+    chain, leader = rival.chain, case.leader()
+    if not chain.passages:
+        return "It was not looked into." if rival.belief is None else "No evidence was found for it."
+    if rival is leader:
+        return f"Its evidence covers {chain.mention:.0%} of it and {chain.relevance:.0%} of the question."
+    if chain.mention < GROUNDED and (unfound := _named(case, answered - chain.terms, rival.answer)):
+        return f"The nearest evidence does not mention {unfound}."
+    uncovered = _named(case, case.research.asked - chain.terms, case.research.question)
+    if uncovered and (not leader or chain.relevance < leader.chain.relevance - MARKEDLY_LESS):
+        return f"Its evidence is about something else: it does not mention {uncovered}."
+    if leader and (rival.odds or 0) < (leader.odds or 0):
+        same = set(map(document, chain.passages)) <= set(map(document, leader.chain.passages))
+        where = "The same source mentions it" if same else f"{chain.passages[0].source} mentions it"
+        return (
+            f"{where}, but the judge gave it {rival.odds or 0:.0%} against {leader.odds:.0%} for the answer."
+        )
+    against = f", against {leader.support:.2f} for the answer" if leader else ""
+    return f"Its evidence is less closely tied to the question: {rival.support:.2f}{against}."
+
+
+def _named(case: Case, missing: Terms, text: str) -> str:
+    words = words_for(case.research.scale.rarest(missing, MOST_WORDS_NAMED), text)
+    return " or ".join(f'"{word}"' for word in words)

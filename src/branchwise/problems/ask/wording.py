@@ -1,0 +1,73 @@
+"""Compares texts by their terms, weighing each by how rare it is in the sources."""
+
+import re
+from collections.abc import Callable, Iterable, Set
+from functools import cache, lru_cache
+
+from branchwise.evidence import Passage, terms
+from branchwise.search.citation import Citation
+
+Terms = frozenset[str]
+
+WORD = re.compile(r"\w+(?:['\N{RIGHT SINGLE QUOTATION MARK}./-]\w+)*")
+ASKS_FOR_A_CAUSE = re.compile(r"\b(why|caus(e|ed|es|ing)|reasons?|went wrong|led to)\b", re.IGNORECASE)
+NAMES_A_CAUSE = re.compile(
+    r"\b(because|caus(e|ed|es|ing)|due to|result(ed|ing)? (of|in|from)|led to|leading to|culprit|trigger(ed)?"
+    r"|traced|turn(ed|s) out)\b",
+    re.IGNORECASE,
+)
+RULES_OUT = re.compile(
+    r"\b(ruled? out|red herring|unrelated|not related|coincidence|to no avail|nothing to do with"
+    r"|(not|n't) ((the|a|our) (root )?(cause|problem|issue|culprit|reason)|to blame|at fault|involved)"
+    r"|(did|does) ?n[o']t (help|cause|fix|change)|no (effect|change|sign|evidence|difference)"
+    r"|(was|were|is|are|stayed|remained|looked|looks?) (normal|healthy|fine|unchanged|flat))\b",
+    re.IGNORECASE,
+)
+NEGATES = re.compile(r"\b(no|not|never|without)\b|n't\b", re.IGNORECASE)
+
+
+@lru_cache(maxsize=4096)
+def terms_of(text: str) -> Terms:
+    return frozenset(terms(text))
+
+
+def passage_terms(passage: Passage) -> Terms:
+    return terms_of(passage.text) | terms_of(passage.title)
+
+
+def words_for(wanted: Set[str], text: str) -> list[str]:
+    """The text's own words for those terms, since stems suit neither a reader nor another retriever."""
+    found: dict[Terms, str] = {}
+    for word in WORD.findall(text):
+        if matched := terms_of(word) & wanted:
+            found.setdefault(matched, word)
+    return list(found.values())
+
+
+class Scale:
+    def __init__(self, rarity: Callable[[str], float]) -> None:
+        self.rarity = cache(rarity)
+
+    def weight(self, some: Iterable[str]) -> float:
+        return sum(map(self.rarity, sorted(some)))  # in order, so that rounding is the same in every run
+
+    def share(self, wanted: Terms, present: Set[str]) -> float:
+        """How much of `wanted` is there, from 0 to 1."""
+        return self.weight(wanted & present) / self.weight(wanted) if wanted else 0.0
+
+    def rarest(self, some: Iterable[str], count: int) -> Terms:
+        return frozenset(sorted(some, key=lambda term: (-self.rarity(term), term))[:count])
+
+    def quote(self, passage: Passage, wanted: Terms, tie_break: Terms = frozenset()) -> Citation:
+        """The sentence that holds most of `wanted`."""
+
+        def fit(span: tuple[int, int]) -> tuple[float, float]:
+            present = terms_of(passage.text[slice(*span)])
+            return self.weight(wanted & present), self.weight(tie_break & present)
+
+        return passage.cite(*max(passage.sentences() or [(0, len(passage.text))], key=fit))
+
+
+def kind_of_answer(question: str) -> str:
+    """Asked for an answer alone, a small model restates the symptom."""
+    return "a short sentence that names one cause" if ASKS_FOR_A_CAUSE.search(question) else "a few words"
