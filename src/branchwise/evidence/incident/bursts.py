@@ -101,7 +101,7 @@ def silence_findings(statements: list[Template], now: Entries) -> Iterator[Findi
     for entity, places in _by_entity(statements, now):
         times = now.time[places]
         quiet = now.time[-1] - times[-1]
-        if len(times) >= 20 and (pauses := quiet / max(np.diff(times).max(), 1)) > 3:
+        if len(times) >= 20 and np.ptp(times) >= 60 and (pauses := quiet / max(np.diff(times).max(), 1)) > 3:
             text = f"logged nothing after {shown(times[-1])}, having logged {len(times)} lines until then"
             spots = (now.spot(places[-1]),)
             strength = saturating(pauses - 3, half_at=4)

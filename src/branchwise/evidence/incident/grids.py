@@ -91,7 +91,9 @@ def sheets(file: SourceFile) -> Iterator[Cells]:
     try:
         with CalamineWorkbook.from_path(file.path) as book:
             for name in book.sheet_names:
-                values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                values = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 yield Cells(file.name, values.__iter__, f"sheet {name}, ")
     except CalamineError as error:
         raise UnreadableError(f"it is not a readable workbook ({error})") from None

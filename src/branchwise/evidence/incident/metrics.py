@@ -75,10 +75,15 @@ class Scale:
         self._top = max(float(np.abs(each.values).max()) for each in peers)
         self._whole = 100 if self._top > 1.5 or "%" in peers[0].metric else 1
         calm = [self._scaled(self._calm(each)) for each in peers]
-        noises = [noise for values in calm if len(values) > 1 and (noise := float(np.std(values[:200]))) > 0]
-        robust = [shifts.spread(values) for values in calm if len(values) >= shifts.SHORT_HISTORY]
-        is_shared = self._measure.signal not in ("availability", "other") and len(peers) > 2
-        self._pooled = float(np.median(robust or noises or [0])) if is_shared else 0.0
+        measured = [values for values in calm if len(values) > 1]
+        noises = [
+            shifts.spread(each) if len(each) >= shifts.SHORT_HISTORY else each.std() for each in measured
+        ]
+        noises = [noise for noise in noises if noise > 0]
+        is_shared = self._measure.signal not in ("availability", "other") and len(measured) > max(
+            2, len(peers) / 3
+        )
+        self._pooled = float(np.median(noises)) if is_shared and noises else 0.0
 
     def stand_in(self, series: Series) -> list[Floats]:
         """A new pod has no past, but its service does; so does the column of a new batch or recipe."""

@@ -14,7 +14,7 @@ from branchwise.problems.diagnose.symptom import RECORDS, SPREADING, Symptom, fa
 # How far each sort of change, at its strongest, points at its own entity.
 WEIGHTS: dict[Signal, float] = {
     "signature": 1.0, "resource": 1.0, "step": 1.0, "link": 1.0, "defects": 1.0,
-    "errors": 0.85, "availability": 0.85, "latency": 0.75, "silence": 0.75, "volume": 0.75, "quality": 0.75,
+    "errors": 0.85, "availability": 0.85, "latency": 0.75, "silence": 0.6, "volume": 0.75, "quality": 0.75,
     "other": 0.7, "blame": 0.6, "notice": 0.45, "change": 0.3, "io": 0.25,
 }  # fmt: skip
 VICTIM = 0.3  # what is left of a change that another explains in full

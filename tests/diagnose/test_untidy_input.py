@@ -1,0 +1,141 @@
+"""Files as they really come, and input that cannot be used."""
+
+import gzip
+import json
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from diagnose.quoting import assert_quotes_hold
+from diagnose.scenes import METRICS, ONSET, Scene, iso, write_csv
+
+import branchwise as bw
+
+SYMPTOM = f"orders are failing since {iso(ONSET)}"
+
+
+def log(path, stamp, fails_from, error="ERROR it broke"):
+    times = range(int(ONSET) - 600, int(ONSET) + 300, 5)
+    path.write_text("".join(f"{stamp(t)} {error if t >= fails_from else 'INFO fine'}\n" for t in times))
+
+
+def local(zone, form="%Y-%m-%d %H:%M:%S%z"):
+    return lambda time: datetime.fromtimestamp(time, ZoneInfo(zone)).strftime(form)
+
+
+def test_logs_in_several_zones_go_on_one_clock_and_the_assumption_is_stated(tmp_path):
+    log(tmp_path / "first.log", local("Asia/Tokyo"), ONSET)
+    log(tmp_path / "second.log", local("America/New_York", "%Y-%m-%d %H:%M:%S %Z"), ONSET + 40)
+    log(tmp_path / "third.log", local("UTC", "%Y-%m-%d %H:%M:%S"), ONSET + 60)
+    result = bw.diagnose(SYMPTOM, tmp_path)
+    assert [each.choice for each in result.candidates[:2]] == ["first", "second"]
+    assert "40 s after the trouble in first" in result.candidates[1].reason
+    assert result.warnings == ["Times in third.log have no zone and were read as UTC; --tz names another."]
+
+
+def test_tz_places_local_times_and_its_absence_is_explained(tmp_path):
+    log(tmp_path / "ledger.log", local("Asia/Tokyo", "%Y-%m-%d %H:%M:%S"), ONSET)
+    assert bw.diagnose(SYMPTOM, tmp_path, tz="Asia/Tokyo").details["onset"] == iso(ONSET)
+    with pytest.raises(bw.InputError, match=r"the data run from 2025-03-04 23:22 .* --tz"):
+        bw.diagnose(SYMPTOM, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "said", ["at 14:32", "since 2:32 pm on 4 March", "15:32 CET", "23:32", "04/03/2025 14:32"]
+)
+def test_the_time_may_be_said_in_many_ways(tmp_path, said):
+    log(tmp_path / "ledger.log", local("Asia/Tokyo"), ONSET)
+    result = bw.diagnose(f"errors {said}", tmp_path)
+    assert result.choice == "ledger"
+    assert "was taken to mean 2025-03-04 14:32:00 UTC" in result.warnings[0]
+
+
+def test_a_json_log_with_a_banner_half_a_record_and_a_raw_traceback(tmp_path):
+    lines = ["=== ledger 2.4 starting ==="]
+    for time in range(int(ONSET) - 600, int(ONSET) + 200, 5):
+        lines.append(record := json.dumps({"ts": iso(time), "level": "info", "msg": "posted"}))
+        lines += [record[:40]] * (time == ONSET - 300)
+        lines += ["Traceback (most recent call last):", '  File "a.py", line 3', "KeyError: 'iban'"] * (
+            time >= ONSET
+        )
+    (tmp_path / "ledger.log").write_text("\n".join(lines))
+    result = bw.diagnose(SYMPTOM, tmp_path)
+    assert result.choice == "ledger"
+    assert result.citations[0].quote.splitlines()[::2] == [
+        "Traceback (most recent call last):",
+        "KeyError: 'iban'",
+    ]
+    assert_quotes_hold(result, tmp_path)
+
+
+def test_blanks_nan_and_a_text_column_leave_the_rest_usable(tmp_path):
+    scene = Scene("cpu", decoys=False)
+    scene.save(tmp_path, logs=False, metrics=False)
+    rows = [[iso(time), *rest, "eu-west", "", ""] for time, *rest in scene.metrics()]
+    for number, row in enumerate(rows[::7]):
+        row[2 + number % 4], row[-1] = ["", "NaN", "n/a", "#DIV/0!", "inf"][number % 5], "checked"
+    write_csv(
+        tmp_path / "metrics.csv",
+        [["time", "service", *METRICS, "region", "empty", "remark"], *rows, ["Total"]],
+    )
+    result = bw.diagnose(scene.symptom(), tmp_path)
+    assert (result.status, result.choice) == ("answered", scene.cause)
+    assert "Skipped 1 of the rows in metrics.csv" in result.warnings[0]
+
+
+def test_a_counter_is_read_as_a_rate(tmp_path):
+    rows = [(iso(ONSET + 60 * n), 5000 + 40 * max(0, n + 1), 9000 + 300 * n) for n in range(-20, 6)]
+    write_csv(tmp_path / "counters.csv", [("time", "ledger_errors_total", "search_errors_total"), *rows])
+    result = bw.diagnose(SYMPTOM, tmp_path)
+    assert result.choice == "ledger"
+    assert "rose from 0 to 40" in result.answer
+
+
+def test_files_that_cannot_be_read_are_named_and_the_rest_goes_on(tmp_path):
+    log(tmp_path / "ledger.log", iso, ONSET)
+    damaged = {
+        "cut.log.gz": gzip.compress(b"2025-03-04T14:30:00Z INFO fine\n" * 5000)[:-40],
+        "photo.png": b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9,
+        "book.xlsx": b"not a workbook",
+        "table.parquet": b"PAR1",
+        "prices.csv": b"item,price\ntea,2\n",
+        "reply.json": b'{"data": {"resultType": "matrix", "result": [',
+        "empty.log": b"",
+    }
+    for name, data in damaged.items():
+        (tmp_path / name).write_bytes(data)
+    result = bw.diagnose(SYMPTOM, tmp_path)
+    assert result.choice == "ledger"
+    assert all(name in " ".join(result.warnings) for name in damaged)
+
+
+def test_credentials_reach_neither_the_result_nor_the_stored_run(tmp_path, home):
+    log(tmp_path / "ledger.log", iso, ONSET, "ERROR login failed password=Tr0ub4dor")
+    result = bw.diagnose(SYMPTOM, tmp_path)
+    assert "[masked]" in result.citations[0].quote
+    assert "Tr0ub4dor" not in json.dumps(result.to_json())
+    assert not any(b"Tr0ub4dor" in file.read_bytes() for file in home.rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"symptom": " "}, "Say what went wrong"),
+        ({"symptom": "errors at 25:61"}, "'25:61' is not a real time"),
+        ({"at": "teatime"}, "'teatime' is not a time"),
+        ({"tz": "Mars/Olympus"}, "not a time zone"),
+        ({"sources": []}, "Give the files or folders"),
+        ({"baseline": "nowhere"}, "no file or folder at 'nowhere'"),
+        ({"playbook": "bakery"}, "Give fab or service"),
+        ({"choices": ["ledger", ""]}, "cannot be empty"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(tmp_path, options, complaint):
+    log(tmp_path / "ledger.log", iso, ONSET)
+    with pytest.raises(bw.InputError, match=complaint):
+        bw.diagnose(**{"symptom": SYMPTOM, "sources": tmp_path} | options)
+
+
+def test_an_empty_folder_is_refused(tmp_path):
+    with pytest.raises(bw.InputError, match="no logs, metrics or notes"):
+        bw.diagnose(SYMPTOM, tmp_path)
