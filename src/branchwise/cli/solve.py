@@ -1,25 +1,78 @@
 """`branchwise solve`"""
 
+import os
+import sys
+from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
+from typing import Any, Literal
 
 import branchwise as bw
 from branchwise.cli.options import Options, imported
 from branchwise.cli.running import run_and_report
 
+# Each is `branchwise.problems.NAME:NAME`, a function from the input to a problem.
+BUNDLED = ("think", "game24", "crossword", "writing")
+READ_FROM_A_FILE = ("crossword", "writing")
+LARGEST_INPUT_BYTES = 1_000_000
 
-def solve(problem: str, /, *words: str, options: Options | None = None) -> int:
+
+def solve(
+    problem: str,
+    /,
+    *words: str,
+    method: Literal["tree", "direct", "cot", "self-consistency", "best-of-n", "refine"] = "tree",
+    options: Options | None = None,
+) -> int:
     """Search a problem for its solution.
 
     Parameters
     ----------
     problem
-        Your own, as module:name: a Problem, or a function from the input to one.
+        think, game24, crossword or writing. Or your own, as module:name: a Problem, or a function from the
+        input to one.
     words
-        The problem's input.
+        The input: any problem in words (think), four numbers (game24), a file of ten clues (crossword), or
+        four sentences (writing).
+    method
+        A baseline in place of the tree search. --branches is its number of samples or drafts.
     """
-    made = imported(problem)
-    if callable(made):
-        made = made(" ".join(words))
-    if not isinstance(made, bw.Problem):
-        raise bw.InputError(f"{problem} must be a Problem, or a function that returns one.")
+    made = _make(problem, " ".join(words))
+    if method != "tree":
+        if not (task := getattr(made, "task", None)):
+            raise bw.InputError(f"--method {method} needs {problem} to be a TunedProblem with a `task`.")
+        made = bw.baseline(method, task)
     return run_and_report(partial(bw.solve, made), (options or Options()).with_settings())
+
+
+def _make(name: str, given: str) -> "bw.Problem":
+    if name not in BUNDLED and ":" not in name:
+        raise bw.InputError(f"There is no problem {name!r}. Use {', '.join(BUNDLED)}, or module:name.")
+    made: Any = imported(f"branchwise.problems.{name}:{name}" if name in BUNDLED else name)
+    if callable(made):
+        try:
+            made = made(_text_of(given) if name in READ_FROM_A_FILE else given)
+        except bw.BranchwiseError:
+            raise
+        except Exception as error:
+            raise bw.InputError(f"{name} cannot take {given!r}: {type(error).__name__}: {error}") from error
+    if not isinstance(made, bw.Problem):
+        raise bw.InputError(f"{name} must be a Problem, or a function that returns one.")
+    return made
+
+
+def _text_of(given: str) -> str:
+    """The content of the file that `given` names, or else `given` itself."""
+    from branchwise.evidence.files import UnreadableError, decode
+
+    is_prose = len(given.split()) != 1
+    if is_prose and not os.path.isfile(given):  # noqa: PTH113 - Path raises on a name that is too long
+        return given
+    try:
+        with nullcontext(sys.stdin.buffer) if given == "-" else Path(given).expanduser().open("rb") as file:
+            data = file.read(LARGEST_INPUT_BYTES + 1)
+        if len(data) > LARGEST_INPUT_BYTES:
+            raise UnreadableError("it is over 1 MB")
+        return decode(data)
+    except (OSError, UnreadableError) as error:
+        raise bw.InputError(f"Cannot read {given}: {getattr(error, 'strerror', error)}.") from None

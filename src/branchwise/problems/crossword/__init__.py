@@ -1,0 +1,5 @@
+"""A 5x5 crossword with no black squares."""
+
+from branchwise.problems.crossword.problem import crossword
+
+__all__ = ["crossword"]

@@ -1,0 +1,124 @@
+"""Four paragraphs that end in four given sentences: plans, a vote, passages from the best plan, a vote."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import branchwise as bw
+from branchwise.problems.options import Effort
+from branchwise.thinking.sampling import record
+
+PARAGRAPHS = 4
+PROMPTS = {"plan": "1", "passage": "1", "vote": "1", "whole": "1"}
+BRIEF = "We need one coherent story in four short paragraphs, each ending in a given sentence.\n{endings}"
+PLAN = (
+    "{brief}\n\nDo not write it yet. In a few lines, plan a story that makes these endings belong together."
+)
+PASSAGE = """{brief}
+
+Plan:
+{plan}
+
+Write the story. Reply in JSON, with the keys {keys}. Each paragraph has two or three sentences of your own, \
+and then its given sentence, copied exactly."""
+VOTE = "{brief}\n\nWhich of these {things} makes the most coherent story?"
+WHOLE = "{brief}\n\nThe answer is the story, with a blank line between paragraphs."
+KEYS = [f"paragraph_{number + 1}" for number in range(PARAGRAPHS)]
+# A full stop ends a sentence unless it follows a title or an initial.
+SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)([\"'\u201d\u2019]?)\s+(?![a-z])"
+)
+SHAPES: dict[Effort, bw.Shape] = {
+    "low": bw.Shape(1, 2, bw.Budget(calls=20, nodes=1000)),
+    "medium": bw.Shape(1, 5, bw.Budget(calls=40, nodes=1000)),
+    "high": bw.Shape(2, 5, bw.Budget(calls=80, nodes=1000)),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Story:
+    plan: str = ""
+    paragraphs: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return "\n\n".join(self.paragraphs) or self.plan
+
+
+def writing(endings: str | Sequence[str]) -> bw.TunedProblem:
+    """`endings` is four sentences: a list, four lines, or running text."""
+    endings = _read_endings(endings)
+    brief = BRIEF.format(endings="\n".join(f"Paragraph {n} ends: {end}" for n, end in enumerate(endings, 1)))
+    plan = bw.sample_steps(lambda _: PLAN.format(brief=brief), then=lambda _, plan: Story(plan))
+    write = bw.sample_steps(
+        lambda story: PASSAGE.format(brief=brief, plan=story.plan, keys=", ".join(KEYS)),
+        record(**dict.fromkeys(KEYS, str)),
+        then=lambda story, reply: Story(story.plan, tuple(reply[key].strip() for key in KEYS)),
+        max_tokens=1000,
+    )
+
+    async def propose(story: Story, ctx: bw.Context) -> list[Story]:
+        return await (write if story.plan else plan)(story, ctx)
+
+    def question(rivals: Sequence[Story]) -> str:
+        return VOTE.format(brief=brief, things="passages" if rivals[0].paragraphs else "plans")
+
+    check = partial(check_endings, endings)
+    return bw.TunedProblem(
+        start=Story(),
+        propose=propose,
+        check=lambda story: check(story.paragraphs) if story.paragraphs else bw.Verdict.OPEN,
+        judge=bw.vote(question, samples=5),
+        describe=lambda story: str(story) or " ".join(endings),
+        conclude=conclude,
+        name="writing",
+        prompts=PROMPTS,
+        shapes=SHAPES,
+        until="best",
+        task=bw.Task(WHOLE.format(brief=brief), lambda answer: check(_lines(answer))),
+    )
+
+
+def check_endings(endings: Sequence[str], paragraphs: Sequence[str]) -> tuple[bw.Verdict, str]:
+    if len(paragraphs) != len(endings):
+        return bw.Verdict.INVALID, f"it has {len(paragraphs)} paragraphs, not {len(endings)}"
+    for number, (paragraph, ending) in enumerate(zip(paragraphs, endings, strict=True), 1):
+        written, required = _words(paragraph), _words(ending)
+        if written[-len(required) :] != required:
+            return bw.Verdict.INVALID, f"paragraph {number} does not end with: {ending}"
+    if all(
+        _words(paragraph) == _words(ending) for paragraph, ending in zip(paragraphs, endings, strict=True)
+    ):
+        return bw.Verdict.INVALID, "it has nothing but the given sentences"
+    return bw.Verdict.SOLVED, "every paragraph ends as required"
+
+
+def conclude(outcome: bw.Outcome) -> bw.Conclusion:
+    """A plan is no answer, and no rival of a passage."""
+    written = {str(node.state) for node in outcome.tree.nodes if node.state.paragraphs}
+    passages = [candidate for candidate in outcome.draft.candidates if candidate.thought in written]
+    if outcome.draft.status == "answered":
+        story = outcome.draft.state
+        return replace(outcome.draft, steps=[], candidates=passages, choice=story.paragraphs[0][:80])
+    return bw.Conclusion(candidates=passages, details={"why": "No passage has the four required endings."})
+
+
+def _read_endings(given: str | Sequence[str]) -> list[str]:
+    endings = _lines(given if isinstance(given, str) else "\n".join(given))
+    if len(endings) != PARAGRAPHS:
+        endings = _lines(SENTENCE_END.sub(r"\1\n", " ".join(endings)))
+    if len(endings) != PARAGRAPHS or not all(map(_words, endings)):
+        found = sum(bool(_words(ending)) for ending in endings)
+        raise bw.InputError(
+            f"Writing takes four sentences, and found {found}. Put each on a line of its own."
+        )
+    return endings
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _words(text: str) -> list[str]:
+    """Case, punctuation and the shape of a quotation mark do not change a sentence."""
+    return re.findall(r"\w+", text.casefold())
