@@ -103,3 +103,25 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def filled(schema, number):
+    """Some value of that schema. Texts differ from one `number` to the next."""
+    if "enum" in schema:
+        return schema["enum"][0]
+    match schema.get("type"):
+        case "object":
+            fields = schema.get("properties", {})
+            return {name: filled(each, f"{number} {name}") for name, each in fields.items()}
+        case "array":
+            return [filled(schema["items"], f"{number} {n}") for n in range(schema.get("minItems", 2))]
+        case "integer" | "number":
+            return schema.get("minimum", 1)
+        case "boolean":
+            return True
+    return filled(schema["anyOf"][0], number) if "anyOf" in schema else f"text {number}"
+
+
+def anything(asked):
+    """A model that knows nothing, but always replies in the form asked for."""
+    return filled(asked.schema or {}, asked.number)

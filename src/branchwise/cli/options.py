@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_type_hints
 
@@ -128,6 +129,7 @@ def imported(reference: str | None) -> Any:
         raise bw.InputError(f"{reference!r} must have the form module:name.")
     sys.path.append("")  # last, so that a stray file cannot stand in for a library
     try:
-        return getattr(importlib.import_module(module.removesuffix(".py")), name)
+        with redirect_stdout(sys.stderr):
+            return getattr(importlib.import_module(module.removesuffix(".py")), name)
     except Exception as error:
         raise bw.InputError(f"Cannot load {reference}: {type(error).__name__}: {error}") from error

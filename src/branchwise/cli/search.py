@@ -1,5 +1,7 @@
 """`branchwise search`"""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from functools import partial
 
@@ -27,8 +29,11 @@ def search(
     json
         Print a list of citations, best first.
     """
-    own = imported(retriever or default("retriever", str))
-    found = bw.retrieve(query, *paths, retriever=own, limit=limit, warn=partial(complain, label="Warning"))
+    with redirect_stdout(sys.stderr):  # whatever a retriever prints
+        own = imported(retriever or default("retriever", str))
+        found = bw.retrieve(
+            query, *paths, retriever=own, limit=limit, warn=partial(complain, label="Warning")
+        )
     if json:
         print_json([asdict(citation) for citation in found])
     elif found:

@@ -15,6 +15,8 @@ DEPENDENCY_FOLDERS = {"node_modules", "bower_components", "site-packages", "__py
 # Virtual environments and build caches go by any name, but label themselves.
 GENERATED_FOLDER_MARKERS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
 HIDDEN_PREFIXES = (".", "~$")  # Office keeps "~$name" beside an open document.
+# A log's colours, bells and backspaces would make it look binary.
+TERMINAL_CODES = bytes.maketrans(b"\a\b\f\x1b", b"    ")
 
 
 class UnreadableError(InputError):
@@ -47,10 +49,8 @@ def decode(data: bytes) -> str:
     """Text in any common encoding, with "\\n" ending its lines. Raises UnreadableError for other bytes."""
     import chardet
 
-    # A log's colour codes would make it look binary.
-    encoding = chardet.detect(data.replace(b"\x1b", b" "), max_bytes=len(data) + 1, prefer_superset=True)[
-        "encoding"
-    ]
+    calmed = data.translate(TERMINAL_CODES)
+    encoding = chardet.detect(calmed, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
     if encoding is None:
         raise UnreadableError("it is not text")
     text = data.decode(encoding, errors="replace")

@@ -1,6 +1,7 @@
 """The public function."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal, Unpack
 
 from branchwise.blocking import blocking
@@ -47,7 +48,10 @@ async def ask_async(
         raise InputError(f'The method must be "tree" or "rag", not {method!r}.')
     if not paths and not retriever:
         raise InputError("There is nothing to search: give a file, a folder or a retriever.")
-    inquiry = Inquiry(question, candidates, branches)
+    # Here depth is the tree's shape, not a limit that cuts the work short.
+    budget = options["budget"] or Budget()
+    inquiry = Inquiry(question, candidates, branches, budget.depth or 0)
+    options["budget"] = replace(budget, depth=None)
 
     async def propose(branch: Branch, ctx: Context) -> list[Branch]:
         if method == "tree" and not (ctx.model and ctx.budget.calls == 1):

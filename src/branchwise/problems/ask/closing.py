@@ -1,11 +1,12 @@
 """From a weighed case to its result: the answer, and why not each rival."""
 
 from branchwise.problems.ask import prompts
-from branchwise.problems.ask.case import Case, Rival
-from branchwise.problems.ask.chains import document
+from branchwise.problems.ask.case import GROUNDED, Case, Rival
+from branchwise.problems.ask.chains import document, own_terms
 from branchwise.problems.ask.exhibits import first
 from branchwise.problems.ask.rag import NOT_FOUND
 from branchwise.problems.ask.reasons import grounds
+from branchwise.problems.ask.wording import passage_terms
 from branchwise.problems.ask.writing import Claim, ask_writer, cited, quoted, verified, with_answer
 from branchwise.search.citation import Footnotes
 from branchwise.search.outcome import Outcome
@@ -56,8 +57,13 @@ async def _explain(case: Case, leader: Rival, ctx: Context) -> tuple[list[Claim]
     research = case.research
     own = [*leader.chain.passages, *filter(None, [leader.finding and leader.finding.passage])]
     documents = set(map(document, own))
-    context = [each for each in case.survey if document(each) in documents]
-    passages = list(dict.fromkeys([*own, *first(context, profile_of(ctx.answer_model).reading // 2)]))
+    answered = own_terms(leader.answer, research.asked)
+    bearing = (
+        each
+        for each in case.survey
+        if document(each) in documents or research.scale.share(answered, passage_terms(each)) >= GROUNDED
+    )
+    passages = list(dict.fromkeys([*own, *first(bearing, profile_of(ctx.answer_model).reading // 2)]))
     exhibits = case.exhibits.labelled(passages)
     reply = await ask_writer(prompts.write(research.question, leader.answer, list(exhibits)), exhibits, ctx)
     claims = verified(reply.sentences, exhibits, research, ctx) if reply else []

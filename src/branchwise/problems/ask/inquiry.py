@@ -34,10 +34,11 @@ class Branch:
 
 
 class Inquiry:
-    def __init__(self, question: str, choices: list[str], branches: int) -> None:
+    def __init__(self, question: str, choices: list[str], branches: int, depth: int) -> None:
         self.question = question
         self.choices = choices
         self._branches = branches
+        self._depth = depth
         self._case: Case | None = None
         self._last_compared: object = None
 
@@ -49,7 +50,7 @@ class Inquiry:
     async def propose(self, branch: Branch, ctx: Context) -> list[Branch]:
         case = self.case(ctx)
         if branch.depth:
-            return await self._follow_up(case, branch, ctx)
+            return await self._follow_up(case, branch, ctx) if branch.depth < self._depth else []
         case.survey = await case.research.survey()
         if self.choices:
             return [Branch(choice, "", 1) for choice in self.choices]
@@ -144,7 +145,7 @@ class Inquiry:
         return first(case.survey, case.profile.reading // (3 if case.closed else 1))
 
     def _reading(self, case: Case) -> list[Passage]:
-        """The opening passages, each contender's chain, and for a model that can use them, its other finds."""
+        """The opening passages and each contender's chain; for a strong model, its other finds too."""
         contenders = [rival for rival in case.ranked() if case.profile.leads or not case.refuted(rival)]
         chains = (passage for rival in contenders for passage in rival.chain.passages)
         opening = self._opening(case)
