@@ -141,6 +141,32 @@ def test_callers_that_all_wait_longer_point_at_the_link_that_they_share(tmp_path
     assert bw.diagnose("things are slow", tmp_path, at="14:32").choice == "rates"
 
 
+def test_one_new_error_is_a_cause_only_if_trouble_follows_it(tmp_path):
+    times = range(int(ONSET) - 1800, int(ONSET) + 300, 5)
+    said = {False: "INFO fine", True: "ERROR could not load the signing key"}
+    (tmp_path / "vault.log").write_text("".join(f"{iso(t)} {said[t == ONSET]}\n" for t in times))
+    assert bw.diagnose("logins fail", tmp_path, at="14:32").choice is None
+    said[True] = "ERROR login rejected"
+    (tmp_path / "login.log").write_text("".join(f"{iso(t)} {said[t > ONSET + 20]}\n" for t in times))
+    (tmp_path / "calls.txt").write_text("login -> vault")
+    assert bw.diagnose("logins fail", tmp_path, at="14:32").choice == "vault"
+
+
+def test_a_pool_that_fills_while_waiting_for_a_slow_callee_is_a_victim(tmp_path):
+    rows = [(iso(ONSET + 30 * n), *((100, 900) if n >= 0 else (20 + n % 3, 10))) for n in range(-40, 10)]
+    write_csv(tmp_path / "metrics.csv", [("time", "orders_pool_percent", "store_latency_ms"), *rows])
+    (tmp_path / "calls.txt").write_text("orders -> store")
+    assert bw.diagnose("timeouts", tmp_path, at="14:32").choice == "store"
+
+
+def test_errors_whose_words_never_repeat_are_counted_together(tmp_path):
+    chance = random.Random(0)
+    said = {t: f"ERROR {''.join(chance.sample('abcdefgh', 6))} was locked out" for t in range(0, 300, 5)}
+    lines = (f"{iso(ONSET + t)} {said.get(t, 'INFO fine')}\n" for t in range(-900, 300, 5))
+    (tmp_path / "accounts.log").write_text("".join(lines))
+    assert "60 errors" in bw.diagnose("errors", tmp_path, at="14:32").answer
+
+
 def test_a_service_that_stops_logging_or_is_named_in_errors_is_a_suspect(tmp_path):
     times = range(int(ONSET) - 600, int(ONSET) + 300, 5)
     (tmp_path / "queue.log").write_text("".join(f"{iso(t)} INFO delivered\n" for t in times if t < ONSET))

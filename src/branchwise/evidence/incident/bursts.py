@@ -1,13 +1,15 @@
 """What changed in how often things are logged: new errors, and entities that fell silent."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from branchwise.evidence.incident.clock import lasting, shown
-from branchwise.evidence.incident.counts import best_split
+from branchwise.evidence.incident.counts import Split, best_split
 from branchwise.evidence.incident.entries import Entries, grouped
 from branchwise.evidence.incident.findings import SPARK_WIDTH, UNSEEN, Finding, saturating, sparkline
 from branchwise.evidence.incident.incident import Incident
@@ -16,7 +18,8 @@ from branchwise.evidence.incident.names import Names, is_generic
 from branchwise.evidence.incident.recording import Floats, Ints, Series, Template
 from branchwise.evidence.masking import mask
 
-LONE_ERROR = 0.2  # the strength of an error that is new, but too rare to count
+STRAY = 0.65  # the strength of an error too rare to count, when it is the first in a long while
+MOST_ONE_OFFS = 8
 _EXHAUSTED = re.compile(
     r"(?i)out ?of ?memory|\boom|no space left|disk (?:is )?full|too many (?:open|conn|clients)|"
     r"(?:pool|heap|quota|memory)\b.{0,30}(?:exhausted|exceeded|full|limit)|cannot allocate"
@@ -32,54 +35,89 @@ _ADDRESS = re.compile(
 def error_findings(
     statements: list[Template], now: Entries, healthy: Entries, incident: Incident
 ) -> Iterator[Finding]:
-    usual, healthy_seconds = np.bincount(healthy.statement, minlength=len(statements)), healthy.seconds
-    for number, places in grouped(now.statement):
-        statement = statements[number]
-        if statement.severity:
-            for finding in _bursts(statement, now, places, (float(usual[number]), healthy_seconds), incident):
-                yield finding
-                yield from _blame(finding, incident.names)
+    usual = np.zeros(len(statements), int)
+    for number, places in grouped(healthy.statement):
+        usual[number] = len(healthy.once_a_request(places))
+    healthy_seconds = healthy.seconds
+    for kin in _error_groups(statements, now):
+        statement = statements[now.statement[kin[0]]]
+        healthy_count = int(usual[np.unique(now.statement[kin])].sum())
+        for finding in _Errors(statement, kin, now, healthy_count, healthy_seconds).findings(incident):
+            yield finding
+            yield from _blame(finding, incident.names)
 
 
-def _bursts(
-    statement: Template, now: Entries, places: Ints, healthy: tuple[float, float], incident: Incident
-) -> Iterator[Finding]:
-    times, first = now.time[places], now.time[0]
-    horizons = {now.time[-1]}
-    if incident.reported is not None:  # a burst that has ended is diluted by the calm after it
-        horizons.add(min(now.time[-1], incident.reported + incident.slack))
-    best = {}
-    for last in horizons:
-        seen = times[times <= last]
-        index = np.arange(len(seen), dtype=float)
-        events = index + healthy[0], len(seen) - index
-        seconds = seen - first + healthy[1], (last - seen).clip(incident.slack / 10)
-        if len(seen) and (split := best_split(events, seconds, events[1] > 1, of_trials=False)):
-            best[split.strength] = split.index
-    is_new = not healthy[0] and times[0] - first + healthy[1] > incident.slack / 5
-    if is_new:
-        best.setdefault(LONE_ERROR, 0)
-    if not best:
-        text, spots = _counted(statement, len(times)), (now.spot(places[0]),)
-        yield Finding(
-            statement.entity, "errors", 0, text, UNSEEN, times[0], spots, caveat="that is its usual rate"
+def _error_groups(statements: list[Template], now: Entries) -> Iterator[Ints]:
+    """Each statement's entries. An entity's one-offs are also counted together: their words may be data."""
+    one_offs: dict[tuple[str, int], list[Ints]] = defaultdict(list)
+    for number, every in grouped(now.statement):
+        if severity := statements[number].severity:
+            places = now.once_a_request(every)
+            rare = one_offs[statements[number].entity, severity]
+            rare += [places] * (len(places) <= 2)
+            if len(places) > 2 or len(rare) <= MOST_ONE_OFFS:
+                yield places
+    yield from (np.sort(np.concatenate(rare)) for rare in one_offs.values() if len(rare) >= MOST_ONE_OFFS)
+
+
+@dataclass(frozen=True, slots=True)
+class _Errors:
+    statement: Template
+    places: Ints
+    now: Entries
+    healthy_count: int
+    healthy_seconds: float
+
+    def findings(self, incident: Incident) -> Iterator[Finding]:
+        splits = list(filter(None, (self._split(last, incident.slack) for last in self._horizons(incident))))
+        best = max(splits, key=lambda split: split.strength, default=None)
+        if best:
+            yield self._finding(best, incident.slack)
+        clean_for = 0 if self.healthy_count else self._seconds_before(0)
+        if clean_for > incident.slack / 5 and (not best or best.strength < STRAY):
+            strength = STRAY if clean_for >= 2 * incident.slack else STRAY / 3
+            yield replace(self._finding(Split(0, strength), incident.slack), is_stray=True)
+        elif not best:
+            text, first = _counted(self.statement, len(self.places)), self.places[0]
+            times, spots = (UNSEEN, self.now.time[first]), (self.now.spot(first),)
+            yield Finding(
+                self.statement.entity, "errors", 0, text, *times, spots, caveat="that is its usual rate"
+            )
+
+    def _horizons(self, incident: Incident) -> list[float]:
+        """The calm after a burst dilutes it, so it is also counted up to a nearer end."""
+        end = self.now.time[-1]
+        return [end] if incident.reported is None else [end, min(end, incident.reported + incident.slack)]
+
+    def _split(self, last: float, slack: float) -> Split | None:
+        times = self.now.time[self.places]
+        index = np.flatnonzero(times <= last)
+        before = index.astype(np.float64)
+        events = before + self.healthy_count, len(index) - before
+        seconds = self._seconds_before(index), (last - times[index]).clip(slack / 10)
+        return best_split(events, seconds, events[1] > 1, of_trials=False) if len(index) else None
+
+    def _seconds_before(self, index: Any) -> Any:
+        return self.now.time[self.places[index]] - self.now.time[0] + self.healthy_seconds
+
+    def _finding(self, split: Split, slack: float) -> Finding:
+        statement, now, struck = self.statement, self.now, self.places[split.index :]
+        began, ended = now.time[struck[[0, -1]]]
+        before = (
+            f"{split.index + self.healthy_count} in the {lasting(self._seconds_before(split.index))} before"
         )
-        return
-    strength, at = max(best.items())
-    before = f"{at + healthy[0]:.0f} in the {lasting(times[at] - first + healthy[1])} before"
-    count = len(times) - at
-    yield Finding(
-        statement.entity,
-        "resource" if _EXHAUSTED.search(statement.example) else "errors",
-        strength * (1 if statement.severity == ERROR else 0.7),
-        f"{_counted(statement, count)}, against {before}",
-        times[at] - (times[-1] - times[at]) / count if times[at] - first > incident.slack / 5 else UNSEEN,
-        times[at],
-        tuple(now.spot(place) for place in dict.fromkeys([places[at], places[-1]])),
-        _histogram(times, now),
-        message=statement.example,
-        requests=now.requests(places[at:]),
-    )
+        return Finding(
+            statement.entity,
+            "resource" if _EXHAUSTED.search(statement.example) else "errors",
+            split.strength * (1 if statement.severity == ERROR else 0.7),
+            f"{_counted(statement, len(struck))}, against {before}",
+            normal_until=began - (ended - began) / len(struck) if began - now.time[0] > slack / 5 else UNSEEN,
+            began=began,
+            spots=tuple(now.spot(place) for place in dict.fromkeys(struck[[0, -1]])),
+            spark=_histogram(now.time[self.places], now),
+            message=statement.example,
+            requests=now.requests(struck),
+        )
 
 
 def _blame(finding: Finding, names: Names) -> Iterator[Finding]:
@@ -149,6 +187,7 @@ def _gist(statement: Template) -> str:
         word for word in mask(statement.example).split() if not re.search(r"\d.*\d.*\d.*\d.*\d|ID:$", word)
     ]
     said = " ".join(word for word in plain if word.strip("[]:").upper() not in ("ERROR", "WARN", "WARNING"))
+    said = said.lstrip("]: ")
     return said if len(said) <= 110 else f"{said[:110]}…"
 
 

@@ -22,6 +22,13 @@ class Entries:
     def spot(self, index: int) -> Spot:
         return self.log.spot(int(self.order[index]))
 
+    def once_a_request(self, places: Ints) -> Ints:
+        """The turns of one loop are not so many witnesses."""
+        traces = self.trace[places]
+        is_first = traces == 0
+        is_first[np.unique(traces, return_index=True)[1]] = True
+        return places[np.flatnonzero(is_first)]
+
     def requests(self, places: Ints) -> dict[int, float]:
         """When each traced request first reached one of these entries."""
         sample = places[self.trace[places] != 0][:MOST_REQUESTS][::-1]

@@ -31,6 +31,7 @@ class Finding:
     settled: float | None = None  # when a drift levelled off
     series: Series | None = None
     growth: float = 1.0  # the new level over the old
+    is_stray: bool = False  # too rare to count, and telling only by what follows it
     caveat: str = ""  # why it is weaker than its figures look
     witness: str = ""  # the entity in whose data it was seen, where that is another
     message: str = ""  # the log's own words

@@ -31,9 +31,8 @@ class Incident:
     def is_snapshot(self) -> bool:
         """State at one moment, such as the output of commands, in which nothing can be seen to change."""
         timed = len(self.now.log) + len(self.now.notices)
-        return not self.now.series and (
-            not timed or (self.reported is None and timed < self.now.untimed_lines)
-        )
+        is_mostly_state = self.reported is None and self.now.untimed_lines > timed / 10 + 3
+        return not self.now.series and (not timed or is_mostly_state)
 
 
 def load(

@@ -36,12 +36,27 @@ def metric_findings(incident: Incident, series: list[Series], healthy: list[Seri
     own_metrics = {each.entity for each in series if not each.measure.host_wide}
     for peers in by_metric.values():
         scale = Scale(peers, incident)
+        found: list[Finding] = []
         for each in peers:
             past = history[each.entity, each.metric, each.caller]
             past = [same for same in past if same.instance == each.instance] or past
-            for finding in scale.findings(each, [same.values for same in past] or scale.stand_in(each)):
-                is_neighbours = each.measure.host_wide and each.entity in own_metrics
-                yield replace(finding, strength=finding.strength * 0.3) if is_neighbours else finding
+            found += scale.findings(each, [same.values for same in past] or scale.stand_in(each))
+        for finding in found:
+            is_neighbours = peers[0].measure.host_wide and finding.entity in own_metrics
+            share = 0.3 if is_neighbours else _share_of_callers(finding, found, peers)
+            yield replace(finding, strength=finding.strength * share)
+
+
+def _share_of_callers(finding: Finding, found: list[Finding], peers: list[Series]) -> float:
+    """An entity that is really slow is slow for all who call it."""
+    if not finding.witness:
+        return 1
+    agreeing = {
+        each.witness
+        for each in found
+        if each.entity == finding.entity and each.strength > finding.strength / 2
+    }
+    return (len(agreeing) + 1) / (sum(each.entity == finding.entity for each in peers) + 1)
 
 
 def _without_repeats(series: list[Series]) -> Iterator[Series]:

@@ -53,7 +53,10 @@ def _followers(statements: list[Template], entries: Entries) -> Ints:
 
 
 def _finished(entries: Entries) -> Iterator[tuple[int, Ints]]:
-    return grouped(entries.statement[entries.time < entries.time.max(initial=0) - CUT_OFF])
+    is_finished = entries.time < entries.time.max(initial=0) - CUT_OFF
+    return (
+        (step, entries.once_a_request(places)) for step, places in grouped(entries.statement[is_finished])
+    )
 
 
 def _vanished(

@@ -14,7 +14,7 @@ from branchwise.problems.diagnose.symptom import Symptom, locate
 from branchwise.search.citation import Citation
 
 # benchmarks/incidents.py reports how often a lead that clears both is right.
-CLEAR_SCORE = 0.5
+CLEAR_SCORE = 0.6
 CLEAR_LEAD = 0.15
 GRAVE_DOUBT = 0.7
 MOST_SHOWN = 4  # findings for one suspect

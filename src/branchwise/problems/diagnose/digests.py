@@ -3,8 +3,8 @@
 from branchwise.evidence.incident.clock import shown
 from branchwise.problems.diagnose.case import Case
 from branchwise.problems.diagnose.consulting import UNDETERMINED, Consultation, Exhibit
+from branchwise.problems.diagnose.doubts import Weighed
 from branchwise.problems.diagnose.ranking import Suspect
-from branchwise.problems.diagnose.weighing import Weighed
 
 LEADERS = 6
 NEAR_TIE = 0.9  # all that a model that has earned little may reorder

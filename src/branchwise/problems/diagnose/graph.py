@@ -1,7 +1,7 @@
 """Who calls whom, and how much of one entity's trouble another's can account for."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from functools import cache
 
 import numpy as np
@@ -9,13 +9,16 @@ import numpy as np
 from branchwise.evidence.incident.findings import Finding
 from branchwise.evidence.incident.recording import Series
 
+Call = tuple[str, str]  # the caller, then the callee
+
 
 class CallGraph:
-    def __init__(self, calls: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, calls: Collection[Call], implied: Iterable[Call]) -> None:
+        """`implied` are calls that error messages give away, which say nothing of what is not called."""
+        self.mapped = {name for call in calls for name in call}
         self._callees: dict[str, set[str]] = defaultdict(set)
-        for caller, callee in calls:
+        for caller, callee in (*calls, *implied):
             self._callees[caller].add(callee)
-        self.entities = set(self._callees).union(*self._callees.values())
         self.downstream = cache(self.reached)
 
     def callees(self, entity: str) -> set[str]:
@@ -47,6 +50,9 @@ class Accounts:
                 self._series[each.entity, each.metric].append(each)
                 if each.measure.signal == "volume":
                     self._traffic[each.entity][each.metric].append(each)
+
+    def counts_requests(self, entity: str) -> bool:
+        return bool(self._traffic[entity])
 
     def traffic_share(self, entity: str, of: str) -> float | None:
         common = sorted(self._traffic[entity].keys() & self._traffic[of].keys())

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from branchwise.evidence.incident.findings import Finding
 from branchwise.evidence.incident.incident import Incident
+from branchwise.problems.diagnose.doubts import WEIGHTS, Weighed
 from branchwise.problems.diagnose.playbook import Kind, Playbook, Signature
 from branchwise.problems.diagnose.symptom import RECORDS, Symptom
-from branchwise.problems.diagnose.weighing import WEIGHTS, Scales, Weighed
+from branchwise.problems.diagnose.weighing import Scales
 
 CORROBORATION = 0.3  # how much of the remaining doubt a second sort of evidence can remove
 SOMETHING_HAPPENED = 0.3  # a lower score is one that healthy systems reach too

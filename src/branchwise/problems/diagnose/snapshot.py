@@ -25,12 +25,14 @@ from branchwise.threads import in_thread
 
 NEEDS_MODEL = (
     "These files are a snapshot, with no measurements over time to compare. "
-    "A model is needed to read them: give --model local, or name a hosted one."
+    "A model is needed to read them: give --model local, or name a hosted one. "
+    "If they are logs, give the time of the incident instead."
 )
 TASK = "What is its root cause? Name the setting, resource or error itself, as the exhibits spell it."
 CLUES_FOR_SMALL, CLUES_FOR_STRONG = 8, 25
 LONGEST_CLUE = 260
 PAGE_LINES = 25
+_STATES_A_REASON = re.compile(r"(?i)\W*(?:reason|message|cause)\W*:")
 _AMISS = re.compile(
     r"(?i)warning|pending|back-?off|crash|unhealthy|insufficient|not ?found|missing|undefined|invalid|"
     r"can(?:no|')t|could ?n[o']t|did ?n[o']t|unable|exceed|throttl|expired|mismatch|\bslow|\bdeny|no such"
@@ -130,6 +132,7 @@ def _clues(symptom: str, texts: dict[str, list[str]]) -> list[Citation]:
             is_prose = len(re.findall(r"[a-z] [a-z]", quote)) > 2  # a sentence says why; a table only that
             on_subject = is_about_subject + any(subject in line for subject in subjects)
             score = min(3, len({hit[0].lower() for hit in hits})) * (1 + is_prose) + on_subject + is_prose / 2
+            score += 2 * bool(hits and _STATES_A_REASON.match(quote))
             if said and score > scored.get(shape := " ".join(said[-8:]), (-1,))[0]:
                 scored[shape] = score, Citation(name, f"line {number}", quote)
     return [clue for _, clue in sorted(scored.values(), key=lambda each: -each[0])]
