@@ -1,6 +1,8 @@
 """Puts a run together: a problem, the engine, a meter, a journal, models and sources."""
 
+import math
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any, Unpack
 
 from branchwise.blocking import blocking
@@ -52,6 +54,8 @@ async def solve_async(
         raise InputError(f'`until` must be "first" or "best", not {until!r}.')
     branches = options.get("branches")
     require_count("number of branches", branches)
+    if not isinstance(floor := options.get("prune_below") or 0, Real) or math.isnan(floor):
+        raise InputError(f"`prune_below` must be a number, not {floor!r}.")
     strategy, budget = options["strategy"], options["budget"]
     assert strategy
     assert strategy != "beam"

@@ -13,6 +13,8 @@ from branchwise.search.journal import Event
 
 Listener = Callable[[Event], None]
 
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
 
 class StoredJournal:
     def __init__(self, resume: str | None = None, listener: Listener | None = None) -> None:
@@ -24,7 +26,7 @@ class StoredJournal:
 
     def append(self, kind: str, data: dict[str, Any]) -> None:
         event = Event(kind, time.time(), data)
-        row = self.run, self._count, event.at, kind, json.dumps(data, separators=(",", ":"))
+        row = self.run, self._count, event.at, kind, _encode(data)
         self._database.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", *row)
         self._count += 1
         if self._listener:

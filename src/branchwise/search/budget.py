@@ -1,11 +1,12 @@
 """The hard limits of a run."""
 
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Literal
 
 from branchwise.errors import BranchwiseError, InputError
+from branchwise.search.states import fields_of
 
 MAY_BE_ZERO = ("calls", "retrievals", "cost", "depth")
 MAY_BE_FRACTIONAL = ("cost", "seconds")
@@ -34,7 +35,7 @@ class Budget:
                 raise InputError(f"The limit on {name} must be a whole number, not {limit}.")
 
     def limits(self) -> dict[str, float]:
-        return {name: limit for name, limit in asdict(self).items() if limit is not None}
+        return {name: limit for name, limit in fields_of(self).items() if limit is not None}
 
     def over(self, defaults: "Budget") -> "Budget":
         return replace(defaults, **self.limits())  # type: ignore[arg-type]

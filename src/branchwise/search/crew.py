@@ -2,7 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from types import CoroutineType
 from typing import Any
 
 from branchwise.errors import InputError, ModelError
@@ -17,12 +20,14 @@ FATAL = (InputError, ModelError)  # the next node would meet the same
 GRACE_SECONDS = 0.05  # past the deadline, for quick code to check and score what has been paid for
 BREATH_SECONDS = 0.01  # the longest that quick code keeps the event loop to itself
 MOST_FAILURES_SHOWN = 3
+UNFINISHED = object()
 
 Job = tuple[Sequence[Node], Any]  # the nodes that it concerns, and the function's argument
+Failed = Callable[[Sequence[Node], str], None]  # is given the reason
 
 
 class _Failure:
-    def __init__(self, error: Exception) -> None:
+    def __init__(self, error: BaseException) -> None:
         self.error = error
 
 
@@ -39,83 +44,104 @@ class Crew:
         function: Function,
         jobs: Sequence[Job],
         done: Callable[[Sequence[Node], Any], None],
-        failed: Callable[[Sequence[Node], str], None],
+        failed: Failed,
     ) -> None:
         """Report each job's outcome in the jobs' order, so that timing cannot change a search."""
-        outcomes: list[Any] = []
-        tasks: list[asyncio.Task[Any]] = []
+        if not jobs:
+            return
+        outcomes: list[Any] = [UNFINISHED] * len(jobs)
         try:
-            if jobs and function.plain and self._meter.budget.seconds:
+            if function.plain and self._meter.budget.seconds:
                 await self._call_aside(function, jobs, outcomes)
             else:
                 await self._call_here(function, jobs, outcomes)
-            if len(outcomes) < len(jobs):
-                self.limit = self.limit or self._meter.out_of_time()
-            for index, outcome in enumerate(outcomes):
-                if hasattr(outcome, "__await__"):
-                    tasks.append(task := asyncio.create_task(_awaited(outcome, jobs[index][0])))
-                    outcomes[index] = task
-            if tasks:
-                await self._wait(tasks)
+            if waiting := [index for index, each in enumerate(outcomes) if hasattr(each, "__await__")]:
+                await self._await_all(waiting, jobs, outcomes)
         finally:
-            await _dismiss(tasks)
-            for (nodes, _), outcome in zip(jobs, outcomes, strict=False):
-                if isinstance(outcome, asyncio.Task):
-                    if not outcome.done() or outcome.cancelled() or outcome.exception():
-                        continue
-                    outcome = outcome.result()
-                if asyncio.iscoroutine(outcome):  # the run ended before it could start
+            for (nodes, _), outcome in zip(jobs, outcomes, strict=True):
+                if type(outcome) is _Failure:
+                    self._note_failure(function, nodes, outcome.error, failed)
+                elif type(outcome) is CoroutineType:  # the run ended before it could start
                     outcome.close()
-                elif not isinstance(outcome, _Failure):
+                elif outcome is not UNFINISHED:
                     done(nodes, outcome)
-                elif isinstance(outcome.error, LimitReached):
-                    self.limit = self.limit or outcome.error
-                else:
-                    failed(nodes, self._note_failure(function, outcome.error))
+        if any(outcome is UNFINISHED for outcome in outcomes):
+            self.limit = self.limit or self._meter.out_of_time()
 
     async def _call_here(self, function: Function, jobs: Sequence[Job], outcomes: list[Any]) -> None:
-        for _, argument in jobs:
-            if (now := time.monotonic()) > self._next_breath:
-                if function.plain or not outcomes:  # calling an async function takes no time
-                    await asyncio.sleep(0)
-                self._next_breath = time.monotonic() + BREATH_SECONDS
-            if now > self._meter.deadline + GRACE_SECONDS:
+        too_late = self._meter.deadline + GRACE_SECONDS
+        for index, (_, argument) in enumerate(jobs):
+            if (now := time.monotonic()) > too_late:
                 return
-            outcomes.append(_attempt(function, argument))
+            if now > self._next_breath and function.plain:
+                await asyncio.sleep(0)
+                self._next_breath = time.monotonic() + BREATH_SECONDS
+            outcomes[index] = _attempt(function, argument)
 
     async def _call_aside(self, function: Function, jobs: Sequence[Job], outcomes: list[Any]) -> None:
         """On another thread, still one at a time, so that a deadline can leave a call that hangs."""
-        waiting, finished = list(reversed(jobs)), []
+        waiting, finished = deque(jobs), []
+        too_late = self._meter.deadline + GRACE_SECONDS
 
         def work() -> None:
-            while waiting:
-                finished.append(_attempt(function, waiting.pop()[1]))
+            while waiting and time.monotonic() < too_late:
+                finished.append(_attempt(function, waiting.popleft()[1]))
 
-        if (left := self._meter.deadline + GRACE_SECONDS - time.monotonic()) <= 0:
-            return
         try:
-            async with asyncio.timeout(left):
-                await in_thread(work)
-        except TimeoutError:
-            pass
+            await self._until_deadline(in_thread(work))
         finally:
             waiting.clear()
-            outcomes += finished
+            for index, outcome in enumerate(finished):
+                outcomes[index] = outcome
 
-    async def _wait(self, tasks: list[asyncio.Task[Any]]) -> None:
+    async def _await_all(self, waiting: list[int], jobs: Sequence[Job], outcomes: list[Any]) -> None:
+        """Cheaper than `asyncio.wait`, which schedules a callback for every task."""
+        loop = asyncio.get_running_loop()
+        ended: asyncio.Future[Exception | None] = loop.create_future()
+        running = len(waiting)
+
+        async def finish(index: int) -> None:
+            nonlocal running
+            working_on.set(jobs[index][0])
+            value, outcomes[index], fatal = outcomes[index], UNFINISHED, None
+            try:
+                while hasattr(value, "__await__"):
+                    value = await value
+                outcomes[index] = value
+            except FATAL as error:
+                fatal = error
+            except (Exception, asyncio.CancelledError) as error:
+                if not ended.done():  # so the cancellation is not ours: something that it awaited was
+                    outcomes[index] = _Failure(error)
+            running -= 1
+            if (fatal or not running) and not ended.done():
+                ended.set_result(fatal)
+
+        tasks = [loop.create_task(finish(index)) for index in waiting]
+        try:
+            await self._until_deadline(ended)
+        finally:
+            await _dismiss(tasks)
+        if not ended.cancelled() and (error := ended.result()):
+            raise error
+
+    async def _until_deadline(self, work: Awaitable[Any]) -> None:
         left = self._meter.seconds_left()
-        finished, unfinished = await asyncio.wait(tasks, timeout=left, return_when=asyncio.FIRST_EXCEPTION)
-        for task in finished:
-            task.result()
-        if unfinished:
-            self.limit = self.limit or self._meter.out_of_time()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(left if left is None or left > 0 else left + GRACE_SECONDS):
+                await work
 
-    def _note_failure(self, function: Function, error: Exception) -> str:
+    def _note_failure(
+        self, function: Function, nodes: Sequence[Node], error: BaseException, failed: Failed
+    ) -> None:
+        if isinstance(error, LimitReached):
+            self.limit = self.limit or error
+            return
         message = self._recorder.mask(f"`{function.role}` raised {type(error).__name__}: {error}")
         self.failures += 1
         if self.failures <= MOST_FAILURES_SHOWN:
             self._recorder.warn(message)
-        return message
+        failed(nodes, message)
 
 
 def _attempt(function: Function, argument: Any) -> Any:
@@ -127,20 +153,9 @@ def _attempt(function: Function, argument: Any) -> Any:
         return _Failure(error)
 
 
-async def _awaited(awaitable: Any, nodes: Sequence[Node]) -> Any:
-    working_on.set(nodes)
-    try:
-        return await awaitable
-    except FATAL:
-        raise
-    except Exception as error:
-        return _Failure(error)
-
-
 async def _dismiss(tasks: list[asyncio.Task[Any]]) -> None:
     """Cancel what still runs, and let it settle its account."""
     if running := [task for task in tasks if not task.done()]:
-        await asyncio.sleep(0)  # a task cancelled before its first step would never await its coroutine
         for task in running:
             task.cancel()
         await asyncio.wait(running, timeout=SETTLING_SECONDS)

@@ -5,12 +5,14 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import asdict
 from typing import Any
 
 from branchwise.search.functions import working_on
 from branchwise.search.journal import Event, Journal
 from branchwise.search.meter import Meter, Usage
+from branchwise.search.states import fields_of
+
+_canonical = json.JSONEncoder(sort_keys=True).encode
 
 
 class Effects:
@@ -44,7 +46,7 @@ class Effects:
             "nodes": [node.id for node in working_on.get()],
             "request": request,
             "value": value,
-            "usage": asdict(spent),
+            "usage": fields_of(spent),
         }
         self._journal.append("effect", effect)
         self._apply(effect)
@@ -56,4 +58,4 @@ class Effects:
 
 
 def fingerprint(*parts: Any) -> str:
-    return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=12).hexdigest()
+    return hashlib.blake2b(_canonical(parts).encode(), digest_size=12).hexdigest()

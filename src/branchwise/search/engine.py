@@ -11,13 +11,13 @@ from branchwise.search.crew import Crew
 from branchwise.search.functions import Function
 from branchwise.search.journal import Recorder
 from branchwise.search.meter import Meter
-from branchwise.search.problem import Problem, Verdict, read_verdict
+from branchwise.search.pace import Pace
+from branchwise.search.problem import OPEN, Problem, read_verdict
 from branchwise.search.proposer import Proposer
 from branchwise.search.scorer import Scorer
 from branchwise.search.tree import Node, Tree
 
 Until = Literal["first", "best"]
-HURRY_SHARE = 0.3  # of the time allowed: with less than this left, time is short
 
 
 class Solved(Exception):
@@ -54,11 +54,11 @@ class Search:
         self._controls = controls.in_use() + ([] if prune_below is None else ["prune_below"])
         self._ranking = Ranking(controls, recorder.thought)
         self._progress = Progress(controls)
+        self._pace = Pace(meter)
         self.scorer.anchored = self._progress.watched
         self._lazy = problem.lazy and prune_below is None and not self._progress.watched
         self._unscored: list[Node] = []  # what laziness has put off
         self._unclaimed: dict[Node, list[Node]] = {}  # children that the strategy has yet to be given
-        self._round_began = math.inf
 
     async def expand(self, nodes: Iterable[Node]) -> list[Node]:
         """The children worth going on with: checked, and either new or reopened."""
@@ -66,7 +66,7 @@ class Search:
         if growing := [node for node in parents if node.depth != self.meter.budget.depth]:
             self._raise_at_limit()
             self._progress.allow_round(self.scorer.leader, len(growing))
-            if self.may_hurry and self._time_is_short():
+            if self._time_is_short(growing[0]):
                 await self._linear_pass(growing[0])
         await self._grow(parents)
         children = [child for parent in parents for child in self._unclaimed.pop(parent, ())]
@@ -129,7 +129,7 @@ class Search:
                 jobs.append(((node,), node.state))
         await self.crew.run(self._propose, jobs, self._admit, self.prune)  # a failure costs one branch
         await self._check_all(self.tree.nodes[known:])
-        if jobs and time.monotonic() > self.meter.deadline:  # the proposals may have been cut short
+        if self._propose.cut_short:
             self.crew.limit = self.crew.limit or self.meter.out_of_time()
 
     def _admit(self, parents: Sequence[Node], states: list[Any]) -> None:
@@ -153,7 +153,7 @@ class Search:
     async def _check_all(self, nodes: list[Node]) -> None:
         if not self._check:
             for node in nodes:
-                node.verdict = Verdict.OPEN
+                node.verdict = OPEN
             return
         known = len(self.tree.solutions)
         await self.crew.run(self._check, [((node,), node.state) for node in nodes], self._settle, self.prune)
@@ -166,11 +166,9 @@ class Search:
         verdict, node.reason = read_verdict(returned)
         self.tree.settle(node, verdict)
 
-    def _time_is_short(self) -> bool:
-        now = time.monotonic()
-        last_round, self._round_began = now - self._round_began, now
-        needed = max(HURRY_SHARE * (self.meter.budget.seconds or 0), 2 * last_round)
-        return not self.tree.solutions and self.meter.deadline - now < needed
+    def _time_is_short(self, node: Node) -> bool:
+        steps_left = (self.meter.budget.depth or math.inf) - node.depth
+        return self.may_hurry and not self.tree.solutions and self._pace.is_short(steps_left)
 
     async def _linear_pass(self, start: Node) -> None:
         """Follow the best child to the end. The strategy then goes on, with any time that is left."""

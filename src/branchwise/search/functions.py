@@ -27,11 +27,11 @@ class Function:
         self.plain = not (self.takes_context or _is_async(function))
         self._function = function
         self._context = context
-        self._blocks = self.takes_context and not _is_async(function)
+        self.blocks = self.takes_context and not _is_async(function)
         self._threads = asyncio.Semaphore(MOST_THREADS)
 
     def __call__(self, argument: Any) -> Any:
-        if self._blocks:
+        if self.blocks:
             return self._in_thread(argument)
         return self._function(argument, self._context) if self.takes_context else self._function(argument)
 

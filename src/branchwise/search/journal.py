@@ -71,7 +71,7 @@ class Recorder:
             "id": node.id,
             "parents": [parent.id for parent in node.parents],
             "status": node.status,
-            "verdict": node.verdict and node.verdict.value,
+            "verdict": node.verdict and node.verdict._value_,
             "thought": self.thought(node)[:LONGEST_THOUGHT],
             "score": node.score,
             "reason": node.reason,

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import operator
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,12 +25,17 @@ class Amount(NamedTuple):
     cost: float = 0
 
     def plus(self, other: "Amount") -> "Amount":
-        return Amount(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+        return Amount._make(map(operator.add, self, other))
+
+    def minus(self, other: "Amount") -> "Amount":
+        return Amount._make(map(operator.sub, self, other))
 
     def beyond(self, room: "Amount") -> str | None:
         """The name of the first thing that does not fit in `room`."""
-        each = zip(self._fields, self, room, strict=True)
-        return next((name for name, need, free in each if need > max(free, 0)), None)
+        for name, need, free in zip(self._fields, self, room, strict=True):
+            if need > free and need > 0:
+                return name
+        return None
 
 
 @dataclass(slots=True)
@@ -54,7 +60,8 @@ class Meter:
         self._caps = Amount(*(limits.get(name, math.inf) for name in Amount._fields))
         self._held = Amount()
         self._priced = 0.0
-        self._in_flight: dict[asyncio.Task[Any], Amount] = {}
+        self._in_flight: set[asyncio.Task[Any]] = set()
+        self._reserved = Amount()  # for all that is in flight
         self._settled = asyncio.Event()
 
     @property
@@ -105,11 +112,14 @@ class Meter:
         self.require(worst)
         task = asyncio.current_task()
         assert task
-        self._in_flight[task] = worst
+        self._in_flight.add(task)
+        self._reserved = self._reserved.plus(worst)
         try:
             yield
         finally:
-            del self._in_flight[task]
+            self._in_flight.remove(task)
+            # Starting again from nothing keeps rounding errors from adding up.
+            self._reserved = self._reserved.minus(worst) if self._in_flight else Amount()
             self._settled.set()
             self._settled.clear()
 
@@ -129,9 +139,7 @@ class Meter:
     def _free(self) -> Amount:
         used = self.usage
         taken = Amount(used.calls, used.retrievals, used.input_tokens + used.output_tokens, self._priced)
-        for other in (self._held, *self._in_flight.values()):
-            taken = taken.plus(other)
-        return Amount(*(cap - part for cap, part in zip(self._caps, taken, strict=True)))
+        return self._caps.minus(taken.plus(self._held).plus(self._reserved))
 
     def _refuse(self, scarce: str, need: float) -> LimitReached:
         if not any(self._caps):

@@ -4,10 +4,11 @@ import heapq
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from branchwise.search.citation import Footnotes
-from branchwise.search.problem import Verdict
+from branchwise.search.problem import OPEN, Verdict
 from branchwise.search.result import Candidate, Conclusion, Stop
 from branchwise.search.tree import Node, Tree
 
@@ -28,19 +29,12 @@ def read_outcome(tree: Tree, stop: Stop, thought: Callable[[Node], str], *, judg
     """`judged` says that scores compare only within a level, so that depth must count first."""
 
     def standing(node: Node) -> tuple[Any, ...]:
-        solved, possible = node.verdict is Verdict.SOLVED, node.verdict is Verdict.OPEN
-        level = node.depth if judged and not solved else 0
-        return (
-            solved,
-            possible,
-            node.status != "pruned",
-            level,
-            node.merit,
-            -node.id if solved else node.depth,
-        )
+        level = node.depth if judged else 0
+        return node.verdict is OPEN, node.status != "pruned", level, node.merit, node.depth
 
-    eligible = (node for node in tree.nodes if node.depth or node.verdict is Verdict.SOLVED)
-    leaders = heapq.nlargest(MOST_CANDIDATES, eligible, key=standing)
+    leaders = heapq.nlargest(MOST_CANDIDATES, tree.solutions, key=attrgetter("merit"))
+    others = (node for node in tree.nodes if node.depth and node.status != "final")
+    leaders += heapq.nlargest(MOST_CANDIDATES - len(leaders), others, key=standing)
     best = leaders[0] if leaders and leaders[0].verdict in (Verdict.SOLVED, Verdict.OPEN) else None
     path = best.path() if best else []
     on_the_way = set(path[:-1])

@@ -17,6 +17,9 @@ class Verdict(Enum):
     SOLVED = "solved"
 
 
+OPEN = Verdict.OPEN  # for the engine's inner loops: finding a member on its class is slow
+
+
 @dataclass(frozen=True, slots=True)
 class Score:
     """A score with its grounds. Where there are none, return a number or `(number, reason)`."""

@@ -1,15 +1,16 @@
 """Gives nodes their scores, from `score` one at a time or from `judge` all together."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 from branchwise.search.crew import Crew
 from branchwise.search.functions import Function
-from branchwise.search.problem import Problem, Verdict, read_judgement, read_number, read_score
+from branchwise.search.problem import OPEN, Problem, read_judgement, read_number, read_score
 from branchwise.search.tree import Node, Tree
 
-UNSCORED = Node(-1, None, 0, [])
+NO_PARTS: Mapping[str, float | None] = MappingProxyType({})
 
 
 class Scorer:
@@ -18,7 +19,8 @@ class Scorer:
         self.anchored = False  # whether a judge sees the leader too, which puts all its calls on one scale
         self._tree = tree
         self._crew = crew
-        self._floor = floor
+        self._floor = -math.inf if floor is None else floor
+        self._highest = -math.inf
         self._score = problem.score and Function("score", problem.score, context)
         self._judge = problem.judge and Function("judge", problem.judge, context)
 
@@ -41,8 +43,8 @@ class Scorer:
         shift = 0.0
         if self.anchored and (anchor := self.leader):
             now = read_number(read_score(scores.pop(anchor)).value)
-            if now is not None and anchor.score is not None and math.isfinite(anchor.score - now):
-                shift = anchor.score - now
+            if now is not None and math.isfinite(self._highest - now):
+                shift = self._highest - now
         for node, score in scores.items():
             self._apply(node, score, shift)
 
@@ -52,16 +54,18 @@ class Scorer:
                 self._apply(node, (None, reason))
 
     def _apply(self, node: Node, returned: Any, shift: float = 0.0) -> None:
-        score = read_score(returned)
-        value = read_number(score.value)
+        value, verdict, node.parts = returned, OPEN, NO_PARTS
+        if type(value) is not float or math.isnan(value):  # most scores are bare numbers
+            score = read_score(returned)
+            value, verdict = read_number(score.value), score.verdict
+            node.reason, node.evidence, node.parts = score.reason or node.reason, score.evidence, score.parts
         node.score = node.priority = None if value is None else value + shift
-        node.reason, node.evidence, node.parts = score.reason or node.reason, score.evidence, score.parts
         self._tree.changed(node)
         if node.alive:  # a score never overrules a check
             node.status = "evaluated"
-            if score.verdict is not Verdict.OPEN:
-                self._tree.settle(node, score.verdict)
-            elif value is not None and self._floor is not None and value < self._floor:
+            if verdict is not OPEN:
+                self._tree.settle(node, verdict)
+            elif value is not None and value < self._floor:
                 self._tree.prune(node, f"scored below {self._floor:g}")
-        if value is not None and node.status != "pruned" and node.merit > (self.leader or UNSCORED).merit:
-            self.leader = node
+        if node.score is not None and node.score > self._highest and node.status != "pruned":
+            self.leader, self._highest = node, node.score

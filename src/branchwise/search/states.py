@@ -31,6 +31,8 @@ def text_of(state: Any) -> str:
 
 def json_of(state: Any) -> Any:
     """For display: what JSON cannot hold becomes its text."""
+    if state is None or type(state) in (str, int):
+        return state
     content = _unwrapped(state)
     if content is None or isinstance(content, str | int):
         return content
@@ -45,11 +47,16 @@ def json_of(state: Any) -> Any:
     return str(content)
 
 
+def fields_of(instance: Any) -> dict[str, Any]:
+    """`dataclasses.asdict` without its deep copy, which costs ten times as much."""
+    return {each.name: getattr(instance, each.name) for each in dataclasses.fields(instance)}
+
+
 def _unwrapped(value: Any) -> Any:
-    if isinstance(value, type):
+    if isinstance(value, type) or type(value) in (float, list, tuple, dict):
         return value
     if dataclasses.is_dataclass(value):
-        return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+        return fields_of(value)
     if isinstance(value, Enum):
         return value.value
     for method in ("_asdict", "model_dump", "tolist"):  # named tuples, pydantic models, arrays

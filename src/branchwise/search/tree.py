@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any, Literal
 
 from branchwise.search.citation import Citation
-from branchwise.search.problem import Verdict
+from branchwise.search.problem import OPEN, Verdict
 from branchwise.search.states import frozen
 
 NodeStatus = Literal["open", "evaluated", "pruned", "final"]
@@ -31,7 +31,7 @@ class Node:
     @property
     def alive(self) -> bool:
         """Checked, and neither ruled out nor a solution."""
-        return self.verdict is Verdict.OPEN and self.status != "pruned"
+        return self.verdict is OPEN and self.status != "pruned"
 
     @property
     def merit(self) -> tuple[bool, float]:

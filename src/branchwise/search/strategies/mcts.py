@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Real
 from random import Random
 from typing import Any
 
@@ -105,9 +106,9 @@ class MCTS:
         return parent.children
 
     def _priors(self, nodes: list[Node]) -> list[float]:
-        weights = [float(self.prior(node.state)) for node in nodes] if self.prior else []
-        for weight in weights:
-            require_amount("prior", weight)
+        weights = [self.prior(node.state) for node in nodes] if self.prior else []
+        if not all(isinstance(weight, Real) and 0 <= float(weight) < math.inf for weight in weights):
+            raise InputError(f"`prior` must return numbers, 0 or more, not {weights!r}.")
         total = sum(weights)
         return [weight * len(nodes) / total for weight in weights] if total else [1.0] * len(nodes)
 
