@@ -6,8 +6,8 @@ from .evidence import Passage as Passage
 from .problems.ask import ask as ask
 from .problems.ask import ask_async as ask_async
 from .problems.baselines import baseline as baseline
-from .problems.diagnose.run import diagnose as diagnose
-from .problems.diagnose.run import diagnose_async as diagnose_async
+from .problems.diagnose import diagnose as diagnose
+from .problems.diagnose import diagnose_async as diagnose_async
 from .problems.lookup import retrieve as retrieve
 from .problems.lookup import retrieve_async as retrieve_async
 from .problems.options import Shape as Shape

@@ -44,6 +44,14 @@ def test_a_model_may_ask_for_more_evidence(serve):
     assert_quotes_hold(result, FOLDER)
 
 
+def test_a_model_searches_the_users_retriever_too(serve):
+    server = serve(naming("ledger", search="runbook"))
+    bw.diagnose(
+        *CHECKOUT, retriever=lambda query: [f"The {query} says to check the index."], **server.options
+    )
+    assert "The runbook says to check the index." in server.asked[1].prompt
+
+
 def test_a_model_that_has_earned_little_cannot_overturn_a_clear_lead(serve):
     server = serve(naming("mailer"))
     result = bw.diagnose(*CHECKOUT, model="SmolLM2-1.7B", base_url=server.url)

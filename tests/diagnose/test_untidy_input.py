@@ -124,7 +124,6 @@ def test_credentials_reach_neither_the_result_nor_the_stored_run(tmp_path, home)
         ({"symptom": "errors at 25:61"}, "'25:61' is not a real time"),
         ({"at": "teatime"}, "'teatime' is not a time"),
         ({"tz": "Mars/Olympus"}, "not a time zone"),
-        ({"sources": []}, "Give the files or folders"),
         ({"baseline": "nowhere"}, "no file or folder at 'nowhere'"),
         ({"playbook": "bakery"}, "Give fab or service"),
         ({"choices": ["ledger", ""]}, "cannot be empty"),
@@ -133,9 +132,11 @@ def test_credentials_reach_neither_the_result_nor_the_stored_run(tmp_path, home)
 def test_bad_input_is_refused_with_its_cause(tmp_path, options, complaint):
     log(tmp_path / "ledger.log", iso, ONSET)
     with pytest.raises(bw.InputError, match=complaint):
-        bw.diagnose(**{"symptom": SYMPTOM, "sources": tmp_path} | options)
+        bw.diagnose(options.pop("symptom", SYMPTOM), tmp_path, **options)
 
 
-def test_an_empty_folder_is_refused(tmp_path):
+def test_having_nothing_to_read_is_refused(tmp_path):
+    with pytest.raises(bw.InputError, match="Give the files or folders"):
+        bw.diagnose(SYMPTOM)
     with pytest.raises(bw.InputError, match="no logs, metrics or notes"):
         bw.diagnose(SYMPTOM, tmp_path)

@@ -54,6 +54,14 @@ def test_the_onset_is_found_when_no_time_is_given(tmp_path):
     assert (result.choice, result.details["onset"]) == (scene.cause, iso(ONSET))
 
 
+def test_a_morning_rise_that_all_share_is_no_incident(tmp_path):
+    rows = [(iso(ONSET + 300 * n), name, 60 + n * 0.6) for n in range(-70, 10) for name in "abcd"]
+    write_csv(tmp_path / "metrics.csv", [("time", "service", "cpu_percent"), *rows])
+    result = bw.diagnose("slow at 14:32", tmp_path)
+    assert result.choice is None
+    assert "most of the others drifted too" in result.candidates[0].reason
+
+
 def test_a_tie_is_not_called_an_answer(tmp_path):
     scene = Scene("slow", seed=0, decoys=False)
     result = bw.diagnose(scene.symptom(), scene.save(tmp_path, logs=False, graph=False))

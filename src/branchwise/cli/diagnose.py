@@ -9,7 +9,7 @@ from rich.text import Text
 
 import branchwise as bw
 from branchwise.cli import report
-from branchwise.cli.options import Options, default
+from branchwise.cli.options import Options, default, imported
 from branchwise.cli.running import run_and_report
 from branchwise.cli.text import literal, one_line
 
@@ -30,6 +30,7 @@ def diagnose(
     playbook: str | None = None,
     tz: str | None = None,
     choice: list[str] | None = None,
+    retriever: str | None = None,
     options: Options | None = None,
 ) -> int:
     """Find an incident's cause in logs, metrics and change records. No model is used unless you name one.
@@ -50,16 +51,19 @@ def diagnose(
         The zone of times that name none, such as Europe/Paris. The default is UTC.
     choice
         A suspect. Repeat it to give them all, in place of those found in the data.
+    retriever
+        Your own retriever, as module:name, for a model that asks for more evidence.
     """
     search = partial(
         bw.diagnose,
         symptom,
-        paths,
+        *paths,
         at=at,
         baseline=baseline or (),
         playbook=playbook or default("playbook", str) or "service",
         tz=tz or default("tz", str),
         choices=choice or (),
+        retriever=imported(retriever or default("retriever", str)),
     )
     return run_and_report(search, (options or Options()).with_settings(), print_diagnosis)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from branchwise.evidence.incident.clock import shown
 from branchwise.evidence.incident.findings import Finding
-from branchwise.problems.diagnose.case import Case, reason_against, shown_for
+from branchwise.problems.diagnose.case import Case, shown_for
 from branchwise.problems.diagnose.choices import NOTHING_HAPPENED
 from branchwise.problems.diagnose.consulting import Opinion
 from branchwise.problems.diagnose.ranking import SOMETHING_HAPPENED, Suspect
@@ -24,10 +24,9 @@ class Writer:
         self._case, self._opinion = case, opinion
         self._leader = case.leader
         self._notes = Footnotes()
-        self._reasons = {each.name: reason_against(each, self._leader) for each in suspects}
+        self._reasons = {each.name: case.grounds(each) for each in suspects}
         self._suspects = suspects
-        own = shown_for(self._leader) if self._leader else []
-        case.quotes([*own, *(finding for _, findings in self._reasons.values() for finding in findings)])
+        case.quotes(finding for _, findings in self._reasons.values() for finding in findings)
 
     def conclusion(self, statuses: Mapping[str, NodeStatus], *, confident: bool) -> Conclusion:
         leader, onset = self._leader, self._case.symptom.onset
@@ -96,9 +95,7 @@ class Writer:
 
     def _candidate(self, suspect: Suspect, status: NodeStatus) -> Candidate:
         reason, findings = self._reasons[suspect.name]
-        if suspect is self._leader:
-            status, findings = "final", shown_for(suspect)
-            reason = reason_for(suspect)
+        status = "final" if suspect is self._leader else status
         thought = (
             f"{suspect.name} ({suspect.kind.name})" if suspect.score >= SOMETHING_HAPPENED else suspect.name
         )
@@ -107,10 +104,6 @@ class Writer:
 
     def _marks(self, findings: Iterable[Finding]) -> str:
         return marks(self._notes, self._case.quotes(findings))
-
-
-def reason_for(suspect: Suspect) -> str:
-    return "; ".join(finding.text for finding in shown_for(suspect)) or "Nothing in the data changed for it."
 
 
 def marks(notes: Footnotes, citations: Iterable[Citation]) -> str:

@@ -17,6 +17,7 @@ from branchwise.search.citation import Citation
 CLEAR_SCORE = 0.6
 CLEAR_LEAD = 0.15
 GRAVE_DOUBT = 0.7
+UNCHANGED = "Nothing in the data changed for it."
 MOST_SHOWN = 4  # findings for one suspect
 WORTH_SHOWING = 0.25  # of the weight of its best
 
@@ -56,6 +57,12 @@ class Case:
         raised = chosen if chosen is self.leader else replace(chosen, score=(1 + best) / 2, raised_by=model)
         return replace(self, suspects=[raised, *(each for each in self.suspects if each is not chosen)])
 
+    def grounds(self, suspect: Suspect) -> tuple[str, list[Finding]]:
+        """The reason for the leader, or against any other, and the findings that it rests on."""
+        if suspect is self.leader:
+            return reason_for(suspect), shown_for(suspect)
+        return _reason_against(suspect, self.leader)
+
     def quotes(self, findings: Iterable[Finding]) -> list[Citation]:
         """Ask for many at once: each call reads their files again."""
         spots = [spot for finding in findings for spot in finding.spots]
@@ -68,10 +75,13 @@ def shown_for(suspect: Suspect) -> list[Finding]:
     return [each.finding for each in worthy][:MOST_SHOWN]
 
 
-def reason_against(suspect: Suspect, leader: Suspect | None) -> tuple[str, list[Finding]]:
-    """Why this one is not the cause, and the findings that say so."""
+def reason_for(suspect: Suspect) -> str:
+    return "; ".join(finding.text for finding in shown_for(suspect)) or UNCHANGED
+
+
+def _reason_against(suspect: Suspect, leader: Suspect | None) -> tuple[str, list[Finding]]:
     if not suspect.evidence:
-        return "Nothing in the data changed for it.", []
+        return UNCHANGED, []
     # Its most striking change is the one that a reader will ask about.
     striking = max(suspect.evidence, key=lambda each: each.weight / (each.doubt.factor if each.doubt else 1))
     best = suspect.evidence[0] if suspect.evidence[0].weight >= SOMETHING_HAPPENED else striking
@@ -83,5 +93,5 @@ def reason_against(suspect: Suspect, leader: Suspect | None) -> tuple[str, list[
     if leader and leader.raised_by and suspect.score >= SOMETHING_HAPPENED:
         return f"{finding.text}, but {leader.raised_by} judged {leader.name} the likelier cause.", [finding]
     if leader and suspect.score >= SOMETHING_HAPPENED:
-        return f"{finding.text}, but the evidence against {leader.name} is stronger.", [finding]
+        return f"{finding.text}, but more points to {leader.name}.", [finding]
     return f"{finding.text}, which is too slight to explain an incident.", [finding]

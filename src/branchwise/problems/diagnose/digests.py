@@ -15,7 +15,7 @@ TASK = (
 )
 
 
-def consultation(symptom: str, case: Case, *, trusted: bool) -> Consultation:
+def consultation(symptom: str, case: Case, trusted: bool) -> Consultation:
     leaders = case.suspects[:LEADERS]
     if not trusted:
         leaders = [each for each in leaders[:3] if each.score >= NEAR_TIE * leaders[0].score]

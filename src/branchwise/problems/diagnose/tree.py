@@ -1,12 +1,13 @@
 """The search: first the kind of cause, then the component."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import partial
 
 from branchwise.models import Model
 from branchwise.problems.diagnose import digests
-from branchwise.problems.diagnose.answer import Writer, reason_for
-from branchwise.problems.diagnose.case import Case, reason_against, shown_for
+from branchwise.problems.diagnose.answer import Writer
+from branchwise.problems.diagnose.case import Case, reason_for, shown_for
 from branchwise.problems.diagnose.consulting import UNDETERMINED, Consultation, Opinion, last_speaker
 from branchwise.problems.diagnose.ranking import Suspect
 from branchwise.search.budget import LimitReached
@@ -45,12 +46,9 @@ class CauseTree:
 
     @property
     def _case(self) -> Case:
-        opinion = self._opinion
-        return (
-            self._measured.led_by(opinion.cause, opinion.model)
-            if opinion and opinion.cause != UNDETERMINED
-            else self._measured
-        )
+        if (opinion := self._opinion) and opinion.cause != UNDETERMINED:
+            return self._measured.led_by(opinion.cause, opinion.model)
+        return self._measured
 
     @property
     def _is_settled(self) -> bool:
@@ -64,43 +62,37 @@ class CauseTree:
         return bool(self._measured.leader and self._measured.leader.signature)
 
     async def propose(self, branch: Branch, ctx: Context) -> list[Branch]:
+        if branch.suspect:
+            return []
         if branch.kind:
-            return (
-                []
-                if branch.suspect
-                else [Branch(branch.kind, each.name) for each in self._under(branch.kind)]
-            )
+            return [Branch(branch.kind, each.name) for each in self._under(branch.kind)]
         if self._is_known_signature:
             return [Branch(each.kind.name, each.name) for each in self._case.suspects[:1]]
         if ctx.model:
             await self._consult(ctx, ctx.model)
-        return [
-            Branch(kind)
-            for kind in dict.fromkeys(each.kind.name for each in self._case.suspects if each.score)
-        ]
+        kinds = dict.fromkeys(each.kind.name for each in self._case.suspects if each.score)
+        return [Branch(kind) for kind in kinds]
 
     async def score(self, branch: Branch, ctx: Context) -> Score:
-        case, suspects = self._case, self._under(branch.kind)
-        if (
-            not branch.suspect
-        ):  # a kind fetches the evidence of its own sort, and is as good as its best suspect
-            findings = [finding for each in suspects[: ctx.branches] for finding in shown_for(each)[:1]]
-            fetched = await ctx.once(
-                ["evidence", branch.kind], lambda: [asdict(each) for each in case.quotes(findings)]
-            )
-            reason = f"{suspects[0].name}: {reason_for(suspects[0])}"
-            return Score(suspects[0].score, reason, tuple(Citation(**each) for each in fetched))
-        [suspect] = (each for each in suspects if each.name == branch.suspect)
-        leads = case.leader is not None and suspect.name == case.leader.name
-        reason, findings = (
-            (reason_for(suspect), shown_for(suspect)) if leads else reason_against(suspect, case.leader)
-        )
+        if branch.suspect:
+            return await in_thread(self._score_suspect, branch.suspect)
+        # A kind fetches the evidence of its own sort, and is as good as its best suspect.
+        suspects = self._under(branch.kind)
+        findings = [finding for each in suspects[: ctx.branches] for finding in shown_for(each)[:1]]
+        fetched = await ctx.once(["evidence", branch.kind], partial(self._case.quotes, findings))
+        reason = f"{suspects[0].name}: {reason_for(suspects[0])}"
+        return Score(suspects[0].score, reason, tuple(Citation(**each) for each in fetched))
+
+    def _score_suspect(self, name: str) -> Score:
+        case = self._case
+        [suspect] = (each for each in case.suspects if each.name == name)
+        reason, findings = case.grounds(suspect)
         return Score(
             suspect.score,
             reason,
-            tuple(await in_thread(case.quotes, findings)),
+            tuple(case.quotes(findings)),
             parts={each.finding.signal: round(each.weight, 3) for each in suspect.evidence},
-            verdict=Verdict.SOLVED if leads and self._is_settled else Verdict.OPEN,
+            verdict=Verdict.SOLVED if suspect is case.leader and self._is_settled else Verdict.OPEN,
         )
 
     async def conclude(self, outcome: Outcome, ctx: Context) -> Conclusion:
@@ -113,15 +105,12 @@ class CauseTree:
         return writer.conclusion(statuses, confident=self._is_settled)
 
     async def _consult(self, ctx: Context, model: Model, *, final: bool = False) -> None:
-        trusted = profile_of(model).leads
-        if not self._measured.suspects or not (
-            trusted or (self._measured.leader and self._measured.leader.evidence)
-        ):
+        case, trusted = self._measured, profile_of(model).leads
+        has_something_to_read = case.suspects if trusted else case.leader and case.leader.evidence
+        if not has_something_to_read:
             return
         if self._review is None or (trusted and not self._review.inspect):
-            self._review = await in_thread(
-                lambda: digests.consultation(self._symptom, self._measured, trusted=trusted)
-            )
+            self._review = await in_thread(digests.consultation, self._symptom, case, trusted)
         if trusted or not self._review.inspect:  # a small writer does not overrule a strong reviewer
             await self._review.hold(ctx, model, final=final)
 

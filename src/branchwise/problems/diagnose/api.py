@@ -15,7 +15,7 @@ from typing import Unpack
 
 from branchwise.blocking import blocking
 from branchwise.errors import InputError
-from branchwise.evidence import Sources
+from branchwise.evidence import Retriever, Sources
 from branchwise.evidence.files import PathLike, SourceFile, Warn, find_files
 from branchwise.evidence.incident.incident import Incident, load
 from branchwise.problems.diagnose import consulting
@@ -45,19 +45,20 @@ STDIN = "-"
 
 async def diagnose_async(
     symptom: str,
-    sources: Paths,
-    *,
+    *paths: Paths,
     at: str | datetime | None = None,
     baseline: Paths = (),
     playbook: PathLike = "service",
     tz: str | None = None,
     choices: Iterable[str] = (),
+    retriever: Retriever | None = None,
     **options: Unpack[RunOptions],
 ) -> Result:
     """Name the cause of an incident from its logs, metrics and change records, and say why not the others.
 
     The time comes from `symptom` or `at`. `baseline` holds the same exports for a healthy period, and `tz` is
-    the zone of times that name none. A source of "-" is standard input. No model is used unless one is named.
+    the zone of times that name none. A path of "-" is standard input. No model is used unless one is named;
+    one that asks for more evidence searches the files and the `retriever`.
     """
     if not symptom.strip():
         raise InputError('Say what went wrong and when, such as "checkout latency spiked at 14:32 UTC".')
@@ -68,6 +69,7 @@ async def diagnose_async(
     model, answer_model = choose_models(options, default="none")
     options |= {"model": model or "none", "answer_model": answer_model or "none"}
     options |= {"base_url": None, "answer_base_url": None}
+    sources = [path for each in paths for path in _listed(each)]
     warnings: list[str] = []
     with TemporaryDirectory() as scratch:
         files = await in_thread(_files, sources, Path(scratch), warnings.append)
@@ -83,7 +85,7 @@ async def diagnose_async(
         )
         problem = _Diagnosis(symptom, files, choices, load_playbook(playbook), read, warnings).problem()
         # As a retriever, the files are indexed only if a model asks to search them.
-        searchable = Sources([Path(scratch) if path == STDIN else path for path in _listed(sources)])
+        searchable = Sources([Path(scratch) if path == STDIN else path for path in sources], retriever)
         return await solve_async(problem, until="best", retriever=searchable.search, **options)
 
 
@@ -116,9 +118,8 @@ class _Diagnosis:
 
     async def _propose(self, branch: Branch, ctx: Context) -> list[Branch]:
         if not self.tree:
-            await in_thread(
-                self._examine, time.monotonic() + (ctx.budget.seconds or math.inf) * READING_SHARE
-            )
+            seconds = (ctx.budget.seconds or math.inf) * READING_SHARE
+            await in_thread(self._examine, time.monotonic() + seconds)
             for warning in self.warnings:
                 ctx.warn(warning)
             if self.was_cut_short:
@@ -154,8 +155,7 @@ class _Diagnosis:
             )
 
 
-def _files(sources: Paths, scratch: Path, warn: Warn) -> list[SourceFile]:
-    paths = _listed(sources)
+def _files(paths: list[PathLike], scratch: Path, warn: Warn) -> list[SourceFile]:
     if not paths:
         raise InputError("Give the files or folders that hold the logs and metrics, or - for standard input.")
     files = find_files((path for path in paths if path != STDIN), warn)

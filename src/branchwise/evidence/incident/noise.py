@@ -1,0 +1,71 @@
+"""How much a metric moves when nothing is wrong."""
+
+import numpy as np
+
+from branchwise.evidence.incident.recording import Floats, Series
+from branchwise.evidence.incident.shifts import SHORT_HISTORY, spread
+from branchwise.evidence.incident.vocabulary import Signal
+
+NEARLY_FULL = 0.85
+LEAST_LATENCY_NOISE = 0.08  # in its logarithm
+LEAST_NOISE_OF_A_LIMIT = 0.025
+# As a share of the level, so that a flat line does not make a 1% move matter.
+_LEAST_NOISE: dict[Signal, float] = {
+    "errors": 0.25, "io": 0.25, "defects": 0.2, "volume": 0.1, "resource": 0.05,
+    "availability": 0.001, "quality": 0.001, "other": 0.0001,
+}  # fmt: skip
+_COUNTED = ("errors", "io", "defects", "volume")
+
+
+class Peers:
+    """The series of one metric. They share a floor, since a few calm points prove little about any one."""
+
+    def __init__(self, series: list[Series], reported: float | None) -> None:
+        self.series, self.measure = series, series[0].measure
+        self._reported = reported
+        self._top = max(float(np.abs(each.values).max()) for each in series)
+        self._limit = 100 if self._top > 1.5 or "%" in series[0].metric else 1  # were it a share
+        self._pooled = 0.0 if self.measure.signal in ("availability", "other") else self._typical_noise()
+
+    def calm(self, series: Series) -> Floats:
+        until = np.quantile(series.times, 0.3) if self._reported is None else self._reported
+        return series.values[series.times < until]
+
+    def scaled(self, values: Floats) -> Floats:
+        """Latency varies by factors, so 6 ms becoming 30 weighs the same as 600 becoming 3,000."""
+        return np.log(values[values > 0]) if self.measure.signal == "latency" else values
+
+    def stand_in(self, series: Series) -> list[Floats]:
+        """A new pod has no past, but its service does; so does the column of a new batch or recipe."""
+        if len(self.calm(series)) > 1:
+            return []
+        others = (each for each in self.series if each is not series and each.caller == series.caller)
+        return [self.calm(each) for each in others if each.cohort or each.entity == series.entity]
+
+    def floor(self, series: Series, past: Floats) -> float:
+        signal = self.measure.signal
+        if signal == "latency":
+            return max(self._pooled, LEAST_LATENCY_NOISE)
+        calm = np.r_[self.calm(series), past]
+        level = abs(float(np.median(calm))) if len(calm) else 0.0
+        floors = [self._pooled, level * _LEAST_NOISE[signal]]
+        if signal == "other" and len(calm) < SHORT_HISTORY:
+            floors.append(level * 0.05)
+        if signal in (*_COUNTED, "resource") or not level:
+            floors.append(self._top * 0.01)
+            if self._top > 1 and not (series.values % 1).any():  # counts vary by their square root
+                floors.append(max(0.5, level**0.5 if signal in _COUNTED else 0))
+        if signal == "resource" and self.measure.is_share:
+            floors.append(self._limit * LEAST_NOISE_OF_A_LIMIT)
+        return max(floors)
+
+    def is_nearly_full(self, level: float) -> bool:
+        used = level if self.measure.bad > 0 else self._limit - level
+        return self.measure.is_share and used >= NEARLY_FULL * self._limit
+
+    def _typical_noise(self) -> float:
+        measured = [calm for each in self.series if len(calm := self.scaled(self.calm(each))) > 1]
+        if len(measured) <= max(2, len(self.series) / 3):
+            return 0.0
+        noises = (spread(calm) if len(calm) >= SHORT_HISTORY else calm.std() for calm in measured)
+        return float(np.median([noise for noise in noises if noise > 0] or [0]))
