@@ -48,11 +48,11 @@ class RecordedModel:
 
     async def complete(self, request):
         numbers = [Fraction(word) for word in re.search(r"^Numbers: (.+)", request.prompt, re.M)[1].split()]
-        if "steps" in request.schema["properties"]:
-            said = {"steps": await self._recording.propose(numbers)}
+        if request.schema:
+            said = json.dumps({"reason": "", "verdict": await self._recording.value(numbers)})
         else:
-            said = {"reason": "", "verdict": await self._recording.value(numbers)}
-        return Reply(json.dumps(said), None, None)
+            said = "\n".join(await self._recording.propose(numbers))
+        return Reply(said, None, None)
 
 
 def shipped(problem):

@@ -46,4 +46,6 @@ from .thinking.evaluators import dimensions as dimensions
 from .thinking.evaluators import value as value
 from .thinking.proposers import list_steps as list_steps
 from .thinking.proposers import sample_steps as sample_steps
+from .thinking.sampling import gather_known as gather_known
+from .thinking.sampling import record as record
 from .thinking.voting import vote as vote

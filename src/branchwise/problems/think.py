@@ -5,7 +5,6 @@ from typing import Any
 
 import branchwise as bw
 from branchwise.problems.options import Effort
-from branchwise.thinking.sampling import record
 
 PROMPTS = {"step": "1", "vote": "1", "answer": "1"}
 SO_FAR = "Problem: {problem}\n\nSteps so far:\n{steps}\n\n"
@@ -42,7 +41,7 @@ def think(problem: str) -> bw.TunedProblem:
         best: Reasoning = outcome.draft.state or Reasoning()
         prompt = SO_FAR.format(problem=problem, steps=best) + ANSWER
         try:
-            said = await ctx.ask(prompt, record(explanation=str, answer=str), final=True)
+            said = await ctx.ask(prompt, bw.record(explanation=str, answer=str), final=True)
         except bw.LimitReached:
             said = None
         draft = outcome.draft
@@ -58,7 +57,7 @@ def think(problem: str) -> bw.TunedProblem:
         start=Reasoning(),
         propose=bw.sample_steps(
             lambda so_far: SO_FAR.format(problem=problem, steps=so_far) + STEP,
-            record(step=str, finished=bool),
+            bw.record(step=str, finished=bool),
             then=_extend,
         ),
         check=_has_ended,

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from textwrap import shorten
+from typing import Annotated, Any
 
 import branchwise as bw
 from branchwise.problems.options import Effort
-from branchwise.thinking.sampling import record
 
 PARAGRAPHS = 4
 PROMPTS = {"plan": "1", "passage": "1", "vote": "1", "whole": "1"}
@@ -20,8 +21,9 @@ PASSAGE = """{brief}
 Plan:
 {plan}
 
-Write the story. Reply in JSON, with the keys {keys}. Each paragraph has two or three sentences of your own, \
-and then its given sentence, copied exactly."""
+Write the story. Reply in JSON, with the keys {keys}. Each holds two texts.
+"opening": two or three new sentences that lead up to the given one
+"ending": the given sentence, copied exactly"""
 VOTE = "{brief}\n\nWhich of these {things} makes the most coherent story?"
 WHOLE = "{brief}\n\nThe answer is the story, with a blank line between paragraphs."
 KEYS = [f"paragraph_{number + 1}" for number in range(PARAGRAPHS)]
@@ -52,8 +54,8 @@ def writing(endings: str | Sequence[str]) -> bw.TunedProblem:
     plan = bw.sample_steps(lambda _: PLAN.format(brief=brief), then=lambda _, plan: Story(plan))
     write = bw.sample_steps(
         lambda story: PASSAGE.format(brief=brief, plan=story.plan, keys=", ".join(KEYS)),
-        record(**dict.fromkeys(KEYS, str)),
-        then=lambda story, reply: Story(story.plan, tuple(reply[key].strip() for key in KEYS)),
+        bw.record(**{key: _paragraph_form(ending) for key, ending in zip(KEYS, endings, strict=True)}),
+        then=lambda story, reply: Story(story.plan, tuple(_paragraph(**reply[key]) for key in KEYS)),
         max_tokens=1000,
     )
 
@@ -99,8 +101,22 @@ def conclude(outcome: bw.Outcome) -> bw.Conclusion:
     passages = [candidate for candidate in outcome.draft.candidates if candidate.thought in written]
     if outcome.draft.status == "answered":
         story = outcome.draft.state
-        return replace(outcome.draft, steps=[], candidates=passages, choice=story.paragraphs[0][:80])
+        return replace(outcome.draft, steps=[], candidates=passages, choice=shorten(str(story), 80))
     return bw.Conclusion(candidates=passages, details={"why": "No passage has the four required endings."})
+
+
+def _paragraph_form(ending: str) -> Any:
+    """A server that enforces schemas holds the model to the ending. Others do not, hence the check."""
+    from pydantic import WithJsonSchema  # slow to import
+
+    if '"' in ending:  # strict servers refuse a choice that holds one
+        return bw.record(opening=str, ending=str)
+    return bw.record(opening=str, ending=Annotated[str, WithJsonSchema({"type": "string", "enum": [ending]})])
+
+
+def _paragraph(opening: str, ending: str) -> str:
+    """Models often finish the opening with the ending, and then give it again."""
+    return " ".join([*opening.strip().removesuffix(ending.strip()).split(), *ending.split()])
 
 
 def _read_endings(given: str | Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Two ways to have a model propose next states. Each turns a prompt and a type into a `propose` function."""
 
+import re
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -10,6 +11,8 @@ from branchwise.thinking.context import Context
 from branchwise.thinking.sampling import WARM, Prompt, WithContext, gather_known, record, writer
 
 Then = Callable[[Any, Any], Any]  # (state, step) -> the next state, or None for a step that is not allowed
+
+BULLET = re.compile(r"^\s*(\d+[.)]|[-*\N{BULLET}])\s+")
 
 
 def replace_state(state: Any, step: Any) -> Any:
@@ -78,7 +81,7 @@ def list_steps(
                 break
             if reply is None:  # `ask` has already tried twice
                 break
-            steps = list(reply.values()) if wanted else reply["steps"]
+            steps = _steps_in(reply, named=bool(wanted))
             said += steps
             for following in (then(state, step) for step in steps if step != ""):
                 if following is not None:
@@ -91,6 +94,8 @@ def list_steps(
 
 
 def _form(kind: Any, count: int | None) -> tuple[Any, str]:
+    if count is None and kind is str:  # small models close a JSON array as soon as they have opened it
+        return str, "Give one to a line, and nothing else."
     if count is None:
         return record(steps=list[kind]), 'Reply in JSON, with a list of them under the key "steps".'
     # Small models fill an array with one item many times over, but give each named key its own.
@@ -98,6 +103,13 @@ def _form(kind: Any, count: int | None) -> tuple[Any, str]:
     wish = "one option" if count == 1 else f"{count} options that differ from each other"
     instruction = f"Give {wish}. Reply in JSON, with the keys: {', '.join(keys)}."
     return record(**dict.fromkeys(keys, kind)), instruction
+
+
+def _steps_in(reply: Any, *, named: bool) -> list[Any]:
+    if isinstance(reply, str):
+        lines = (BULLET.sub("", line).strip() for line in reply.splitlines())
+        return [line for line in lines if line and not line.endswith(":") and not line.startswith("```")]
+    return list(reply.values() if named else reply["steps"])
 
 
 def _exclusion(said: list[Any]) -> str:

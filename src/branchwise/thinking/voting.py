@@ -17,15 +17,15 @@ INSTRUCTION = """Reply in JSON, with these keys.
 def vote(
     prompt: Prompt, *, samples: int = 3, describe: Callable[[Any], str] = shown, final: bool = False
 ) -> WithContext[list[Score]]:
-    """Each rival's share of `samples` votes. A `prompt` that is a function gets the list of rivals.
+    """Each rival's share of the votes. A `prompt` that is a function gets the list of rivals.
 
-    Every ballot lists the rivals in another order, because models favour a place in the list.
+    Models favour a place in the list, so each ballot starts with another rival. There are `samples` ballots,
+    but no more than there are rivals: the same order again would get the same vote.
     """
     require_count("number of samples", samples)
     write = writer(prompt)
 
-    async def ballot(rivals: Sequence[Any], number: int, ctx: Context) -> int | None:
-        first = number * len(rivals) // min(samples, len(rivals))
+    async def ballot(rivals: Sequence[Any], first: int, ctx: Context) -> int | None:
         by_id = {f"c{place + 1}": (first + place) % len(rivals) for place in range(len(rivals))}
         listed = [f"Candidate {name}:\n{describe(rivals[index])}" for name, index in by_id.items()]
         text = "\n\n".join([write(rivals), *listed, INSTRUCTION.format(ids=", ".join(by_id))])
@@ -35,7 +35,8 @@ def vote(
     async def judge(rivals: Sequence[Any], ctx: Context) -> list[Score]:
         if len(rivals) < 2:
             return [Score(None, "had no rival") for _ in rivals]
-        votes = Counter(await gather_known(ctx, (ballot(rivals, number, ctx) for number in range(samples))))
+        firsts = {number * len(rivals) // samples for number in range(samples)}
+        votes = Counter(await gather_known(ctx, (ballot(rivals, first, ctx) for first in sorted(firsts))))
         if not (cast := votes.total()):
             return [Score(None, UNREADABLE) for _ in rivals]
         return [Score(votes[index] / cast, f"{votes[index]} of {cast} votes") for index in range(len(rivals))]

@@ -10,7 +10,6 @@ from branchwise.problems.crossword.board import BLANK, SIZE, SLOTS, Board
 from branchwise.problems.crossword.clues import Clues, read_clues
 from branchwise.problems.options import Effort
 from branchwise.search.tree import Node
-from branchwise.thinking.sampling import UNREADABLE, WARM, gather_known, record
 
 PROMPTS = {"words": "1", "verdicts": "1", "whole": "1"}
 RULES = "This is a 5x5 crossword. Every answer has five letters. h1 to h5 go across, and v1 to v5 go down."
@@ -35,6 +34,7 @@ CONFIDENCE = {"certain": 1.0, "high": 0.5, "medium": 0.2, "low": 0.1}
 WORTH = {"sure": 1.0, "maybe": 0.5, "impossible": 0.0}
 FEWEST_LETTERS_JUDGED = 2  # one letter rules out no clue
 SAMPLES = 2
+TEMPERATURE = 0.8
 MOST_CANDIDATES = 5
 
 
@@ -71,9 +71,11 @@ class _Solver:
     async def propose(self, board: Board, ctx: bw.Context) -> list[Board]:
         """The words that fit, by their confidence summed over the samples."""
         slots = [slot for slot in SLOTS if slot not in board.filled]
-        guess = record(word=str, confidence=Literal[tuple(CONFIDENCE)])
+        guess = bw.record(word=str, confidence=Literal[tuple(CONFIDENCE)])
         prompt, form = self._request(WORDS, board, slots, guess)
-        replies = await gather_known(ctx, (ctx.ask(prompt, form, temperature=WARM) for _ in range(SAMPLES)))
+        replies = await bw.gather_known(
+            ctx, (ctx.ask(prompt, form, temperature=TEMPERATURE) for _ in range(SAMPLES))
+        )
         support: defaultdict[Board, float] = defaultdict(float)
         for reply in replies:
             for slot, said in reply.items():
@@ -85,7 +87,7 @@ class _Solver:
         """0 if any clue is judged impossible. That is an opinion, so it prunes but is no `check`."""
         slots = [slot for slot in SLOTS if SIZE - board[slot].count(BLANK) >= FEWEST_LETTERS_JUDGED]
         if not (verdicts := await ctx.ask(*self._request(VERDICTS, board, slots, Literal[tuple(WORTH)]))):
-            return bw.Score(None, UNREADABLE)
+            return bw.Score(None, "the verdicts could not be read")
         parts = {slot: WORTH[verdict] for slot, verdict in verdicts.items()}
         if impossible := [f"{slot} {board[slot]}" for slot in slots if not parts[slot]]:
             return bw.Score(0, f"judged impossible: {', '.join(impossible)}", parts=parts)
@@ -95,7 +97,7 @@ class _Solver:
     def _request(self, template: str, board: Board, slots: list[str], kind: Any) -> tuple[str, Any]:
         lines = "\n".join(f"{slot}. {self.clues[slot]}: {' '.join(board[slot])}" for slot in slots)
         prompt = template.format(rules=RULES, clues=lines, slots=", ".join(slots))
-        return prompt, record(**dict.fromkeys(slots, kind))
+        return prompt, bw.record(**dict.fromkeys(slots, kind))
 
 
 def conclude(outcome: bw.Outcome) -> bw.Conclusion:

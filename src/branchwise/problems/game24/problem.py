@@ -14,12 +14,11 @@ from branchwise.problems.options import Effort
 
 TARGET = 24
 PROMPTS = {"moves": "1", "value": "1", "whole": "1"}
-MOVES = """We are making 24 from some numbers, each used once, with + - * and /.
-A move combines two of the numbers into one. From the numbers 2 7 (5/3), some moves are "7 - 2", "2 * 7" \
-and "7 / (5/3)". Write each move in that form, with no result.
+MOVES = """We are making 24 from some numbers, each used once, with + - * and /. A move combines two of them.
+For example, moves on the numbers 2 5 7 include "7 - 2", "2 * 5" and "5 + 7".
 
 Numbers: {state}
-Which moves are worth trying on these numbers? Put the most promising first."""
+List the moves worth trying on these numbers, the most promising first. Leave out their results."""
 VALUE = """Numbers: {state}
 The goal is to make exactly 24 from these numbers, each used once, with + - * and /. Try a few ways."""
 WHOLE = """Make exactly 24 from the numbers {hand}, each used once, with + - * / and brackets.
@@ -85,7 +84,7 @@ def check_expression(hand: Hand, answer: str) -> tuple[bw.Verdict, str]:
 def conclude(outcome: bw.Outcome) -> bw.Conclusion:
     """Half of a solution is no answer. The hands left over are not rivals, so the journal alone has them."""
     if outcome.draft.status != "answered":
-        why = f"No move that was tried leads to {TARGET}."
+        why = f"No move that was tried leads to {TARGET}. With the model `none`, every move is tried."
         return bw.Conclusion(details={"why": why})
     [(_, expression)] = outcome.draft.state.terms
     answer = f"{expression} = {TARGET}"
