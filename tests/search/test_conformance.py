@@ -121,6 +121,17 @@ def test_a_state_met_again_nearer_the_root_is_reopened(strategy, drawn):
     assert len(graph.expanded) == len(set(graph.expanded))
 
 
+@pytest.mark.parametrize("key", [{}, {"key": str}], ids=["by state", "by key"])
+def test_a_grid_full_of_shortcuts_is_searched_to_the_limit_on_depth(strategy, stored, key):
+    def neighbours(cell):
+        around = [(cell[0] + x, cell[1] + y) for x, y in ((0, 1), (1, 0), (0, -1), (-1, 0))]
+        return [each for each in around if min(each) >= 0 and max(each) < 12]
+
+    problem = bw.Problem((0, 0), neighbours, score=lambda cell: (7 * cell[0] - cell[1]) % 5, **key)
+    cells = stored(bw.solve(problem, strategy=strategy, budget=bw.Budget(depth=20)))
+    assert set(cells) == {str((x, y)) for x in range(12) for y in range(12) if x + y <= 20}
+
+
 def test_a_failure_costs_one_branch(strategy, drawn):
     graph = drawn({"s": "ab", "b": "c", "c": "g"}, {"a": 9}, goals="g")
     problem = graph.problem(propose=lambda state: list(graph.edges[state]))

@@ -127,6 +127,14 @@ def test_the_result_holds_the_state_itself():
     assert bw.solve(bw.Problem(Board([]), lambda _: [goal])).state is goal
 
 
+def test_a_state_that_json_cannot_hold_costs_no_result():
+    loop = Board([])
+    loop.cells.append(loop)
+    result = bw.solve(bw.Problem(Board([]), lambda _: [loop], key=id))
+    assert result.state is loop
+    assert bw.read_run(result.run).result.state == "<Board>"
+
+
 def test_a_key_says_which_states_are_one(stored):
     result = bw.solve(bw.Problem("", lambda _: ["ab", "ba", "c"], key=sorted))
     assert set(stored(result)) == {"", "ab", "c"}

@@ -52,6 +52,7 @@ class Database:
             weakref.finalize(self, self._connection.close)
             # In WAL mode this outlasts a killed process, and costs no disk flush at each commit.
             self._connection.execute("PRAGMA synchronous = NORMAL")
+            self._connection.execute("PRAGMA wal_autocheckpoint = 4000")  # each checkpoint does flush
             if not self._format():
                 with FileLock(f"{path}.lock"):  # SQLite does not wait its turn to switch to WAL
                     if not self._format():

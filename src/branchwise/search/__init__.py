@@ -1,4 +1,5 @@
 """The engine. It knows no model, file or screen.
 
-Read `problem`, `tree`, `engine` and `strategies/beam` first; `run` wraps them from start to finish.
+Read `problem`, `tree`, `strategies/beam` and `engine` first. The engine hands its work to `proposer`,
+`scorer` and `crew`, and is steered by `controls` and `pace`. `run` wraps it all from start to finish.
 """

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from typing import Any, Literal
 
 from branchwise.search.budget import LimitReached
@@ -57,12 +58,13 @@ class Search:
         self._pace = Pace(meter)
         self.scorer.anchored = self._progress.watched
         self._lazy = problem.lazy and prune_below is None and not self._progress.watched
+        self._counts: Counter[str] = Counter()
         self._unscored: list[Node] = []  # what laziness has put off
         self._unclaimed: dict[Node, list[Node]] = {}  # children that the strategy has yet to be given
 
     async def expand(self, nodes: Iterable[Node]) -> list[Node]:
         """The children worth going on with: checked, and either new or reopened."""
-        parents = [node for node in nodes if node.alive]
+        parents = [node for node in dict.fromkeys(nodes) if node.alive]
         if growing := [node for node in parents if node.depth != self.meter.budget.depth]:
             self._raise_at_limit()
             self._progress.allow_round(self.scorer.leader, len(growing))
@@ -70,7 +72,9 @@ class Search:
                 await self._linear_pass(growing[0])
         await self._grow(parents)
         children = [child for parent in parents for child in self._unclaimed.pop(parent, ())]
-        return [node for node in children + self.tree.reopen() if node.alive]
+        if self.tree.moves <= len(self.tree.nodes):  # beyond that, shortcuts wait, so the cost stays linear
+            children += self.tree.reopen()
+        return [node for node in children if node.alive]
 
     async def rank(self, nodes: Iterable[Node], room: float = 0) -> list[Node]:
         """Best first, less any that their scores ruled out. A judge sees all of `nodes` in one call.
@@ -104,9 +108,19 @@ class Search:
         """For a strategy that compares the results of different calls to `rank`."""
         self.scorer.anchored = True
 
-    async def begin(self) -> None:
+    def count(self, what: str, most: int | None) -> None:
+        """Take one more of a strategy's own steps, or end the search if it has had `most`."""
+        if self._counts[what] == most:
+            raise LimitReached(f"Stopped at the limit on {what} ({most}).")
+        self._counts[what] += 1
+
+    async def follow(self, strategy: Callable[["Search"], Awaitable[None]]) -> None:
         self.tree.changed(self.root)
         await self._check_all([self.root])
+        await strategy(self)
+        while reopened := self.tree.reopen():  # by the shortcuts that had to wait
+            self._unclaimed[self.root] = reopened
+            await strategy(self)
 
     async def finish(self) -> None:
         """Score what the choice of an answer depends on, if the budget allows."""

@@ -9,12 +9,14 @@ finished  the result
 
 import asyncio
 from collections.abc import Callable
+from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 from branchwise.search.states import json_of
 from branchwise.search.tree import Node
 
-BATCH_SECONDS = 0.05  # nodes can wait: a resumed run makes them again from its effects
+BATCH_SECONDS = 0.25  # nodes can wait: a resumed run makes them again from its effects
+NODES_AN_EVENT = 250  # a large batch is cut up, so that its rows never reach the collector's old generation
 LONGEST_THOUGHT = 4000
 
 
@@ -56,8 +58,9 @@ class Recorder:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-            self.journal.append("nodes", {"nodes": [self._snapshot(node) for node in self._changed]})
-            self._changed.clear()
+            changed, self._changed = iter(self._changed), {}
+            while rows := [self._snapshot(node) for node in islice(changed, NODES_AN_EVENT)]:
+                self.journal.append("nodes", {"nodes": rows})
 
     def thought(self, node: Node) -> str:
         try:

@@ -1,5 +1,6 @@
 """What a run gives back."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -44,7 +45,12 @@ class Result(Conclusion):
     warnings: list[str]
 
     def to_json(self) -> dict[str, Any]:
-        return {"run": self.run, "status": self.status, "stop": self.stop, **json_of(self)}
+        try:
+            json.dumps(state := json_of(self.state))
+        except (RecursionError, ValueError):  # it contains itself, or a number with too many digits
+            state = f"<{type(self.state).__name__}>"
+        fields = json_of(vars(self) | {"state": None})
+        return {"run": self.run, "status": self.status, "stop": self.stop, **fields, "state": state}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Result":

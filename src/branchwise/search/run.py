@@ -50,8 +50,7 @@ class Run:
             self._recorder.warn(f"`{control}` has no effect on this search.")
         await self._in_time(prepare())
         try:
-            await search.begin()
-            await self._strategy.run(search)
+            await search.follow(self._strategy.run)
         except (LimitReached, Stalled):
             await search.finish()
             raise

@@ -4,7 +4,10 @@ import dataclasses
 import math
 from collections.abc import Mapping, Set
 from enum import Enum
+from functools import lru_cache
 from typing import Any
+
+BUILT_IN = frozenset({type(None), str, int, float, list, tuple, dict})
 
 
 def frozen(state: Any) -> Any:
@@ -31,29 +34,32 @@ def text_of(state: Any) -> str:
 
 def json_of(state: Any) -> Any:
     """For display: what JSON cannot hold becomes its text."""
-    if state is None or type(state) in (str, int):
-        return state
-    content = _unwrapped(state)
-    if content is None or isinstance(content, str | int):
+    content = state if type(state) in BUILT_IN else _unwrapped(state)
+    if content is None or isinstance(content, (str, int)):
         return content
     if isinstance(content, float):
         return content if math.isfinite(content) else str(content)
-    if isinstance(content, Mapping):
+    if isinstance(content, (list, tuple)):
+        return list(map(json_of, content))
+    if isinstance(content, (dict, Mapping)):
         return {str(name): json_of(value) for name, value in content.items()}
     if isinstance(content, Set):
         return sorted(map(json_of, content), key=str)
-    if isinstance(content, list | tuple):
-        return list(map(json_of, content))
     return str(content)
 
 
 def fields_of(instance: Any) -> dict[str, Any]:
     """`dataclasses.asdict` without its deep copy, which costs ten times as much."""
-    return {each.name: getattr(instance, each.name) for each in dataclasses.fields(instance)}
+    return {name: getattr(instance, name) for name in _field_names(instance.__class__)}
+
+
+@lru_cache
+def _field_names(kind: Any) -> tuple[str, ...]:
+    return tuple(each.name for each in dataclasses.fields(kind))
 
 
 def _unwrapped(value: Any) -> Any:
-    if isinstance(value, type) or type(value) in (float, list, tuple, dict):
+    if isinstance(value, type):
         return value
     if dataclasses.is_dataclass(value):
         return fields_of(value)

@@ -63,6 +63,7 @@ class Tree:
         self.changed = changed
         self._shortcuts: list[tuple[int, int, Node, Node, Any]] = []  # a heap, shallowest first
         self._serial = count()
+        self.moves = 0  # shortcuts taken
         self._expanded_before: set[Node] = set()
 
     def add(self, parent: Node, state: Any, key: Hashable) -> Node:
@@ -107,6 +108,7 @@ class Tree:
                 continue
             node.parents = [parent, *(other for other in node.parents if other is not parent)]
             node.state, node.depth = state, depth
+            self.moves += 1
             self.changed(node)
             if node in self.too_deep:
                 self.too_deep.remove(node)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from branchwise.errors import InputError, require_count
-from branchwise.search.budget import LimitReached
 from branchwise.search.engine import Search
 
 
@@ -25,13 +24,11 @@ class DepthFirst:
         return ("normalise",) if self.order == "scores" else ("normalise", "diversity", "margin")
 
     async def run(self, search: Search) -> None:
-        stack, steps = [search.root], 0
+        stack = [search.root]
         while stack:
             node = stack.pop()
             if node is not search.root:
-                if steps == self.steps:
-                    raise LimitReached(f"Stopped at the limit on steps ({steps}).")
-                steps += 1
+                search.count("steps", self.steps)
                 if self.order == "proposals":
                     await search.rank([node], room=1)
             children = await search.expand([node])

@@ -8,7 +8,6 @@ from random import Random
 from typing import Any
 
 from branchwise.errors import InputError, require_count
-from branchwise.search.budget import LimitReached
 from branchwise.search.controls import require_amount
 from branchwise.search.engine import Search
 from branchwise.search.problem import Verdict
@@ -77,11 +76,9 @@ class MCTS:
 
     async def run(self, search: Search) -> None:
         search.use_one_scale()
-        root, scale, random, iterations = Arm(search.root), Scale(), Random(self.seed), 0
+        root, scale, random = Arm(search.root), Scale(), Random(self.seed)
         while root.children != []:
-            if iterations == self.iterations:
-                raise LimitReached(f"Stopped at the limit on iterations ({iterations}).")
-            iterations += 1
+            search.count("iterations", self.iterations)
             path = [root]
             while path[-1].children:
                 path.append(self._select(path[-1], scale))
