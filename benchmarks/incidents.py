@@ -1,6 +1,6 @@
 """Measures `diagnose` on the public incident sets, and on logs of growing size.
 
-python benchmarks/incidents.py accuracy | overturn | speed | scale | snapshots [--data FOLDER]
+python benchmarks/incidents.py accuracy | pods | overturn | speed | scale | snapshots [--data FOLDER]
 """
 
 import argparse
@@ -64,6 +64,24 @@ def accuracy(data: Path) -> None:
         for name, each in outcomes.items():
             right, answered = map(sum, zip(*each, strict=True))
             print(f"| {folder.name} | {name} | {len(each)} | {right} | {answered} | {sum(map(all, each))} |")
+
+
+def pods(data: Path) -> None:
+    """TrainTicket's CPU and network faults from pod metrics and bare calls: no logs, no latency by link."""
+    right: dict[str, list[bool]] = {"cpu_contention": [], "network_delay": []}
+    for case in cases(data / "incidents" / "trainticket"):
+        if (fault := case["tags"][0]) in right:
+            [folder] = case["sources"]
+            with TemporaryDirectory() as scratch:
+                rows = (line.split(",") for line in (folder / "call_latency.csv").read_text().splitlines())
+                (calls := Path(scratch, "calls.csv")).write_text(
+                    "".join(f"{row[1]},{row[2]}\n" for row in rows)
+                )
+                result = diagnosed(
+                    case | {"sources": [folder / "pod_metrics.csv", calls]}, choices=case["choices"]
+                )
+            right[fault].append(result.choice == case["answer"])
+    print(", ".join(f"{fault}: {sum(each)} of {len(each)}" for fault, each in right.items()))
 
 
 class Oracle:
@@ -166,7 +184,7 @@ def snapshots(data: Path, model: str, answers: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, overturn, speed, scale)}
+    parts = {part.__name__: part for part in (accuracy, pods, overturn, speed, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", default="accuracy", choices=[*parts, "snapshots"])
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)

@@ -107,14 +107,17 @@ def test_a_step_that_vanished_is_found_without_any_error(tmp_path):
         "totals are wrong", write_requests(tmp_path / "now", ONSET - 120, ONSET), at=iso(ONSET)
     )
     assert result.choice == "pricing"
-    assert "30 times in 30, and now 0 in 29" in result.answer
+    assert "in 30 of 30 requests, and now in 0 of 29" in result.answer
 
 
 def test_a_baseline_shows_what_was_already_wrong_when_the_export_began(tmp_path):
     now = write_requests(tmp_path / "now", ONSET - 30, skips_from=0)
     healthy = write_requests(tmp_path / "healthy", ONSET - 86_400, skips_from=ONSET)
     assert bw.diagnose("totals are wrong", now, at=iso(ONSET)).choice is None
-    assert bw.diagnose("totals are wrong", now, at=iso(ONSET), baseline=healthy).choice == "pricing"
+    result = bw.diagnose("totals are wrong", now, at=iso(ONSET), baseline=healthy)
+    assert result.choice == "pricing"
+    assert result.citations[0].source.endswith("healthy/pricing.log")
+    assert_quotes_hold(result, now)
 
 
 def test_a_large_change_in_a_little_traffic_does_not_explain_the_symptom(tmp_path):

@@ -155,7 +155,7 @@ def logged_series(statements: list[Template], entries: Entries) -> Iterator[Seri
 
     def series(entity: str, metric: str, places: Ints, values: Floats) -> Series:
         at = entries.order[places]
-        where = np.asarray(log.line)[at], origins[np.asarray(log.origin)[at]]
+        where = np.asarray(log.line)[at], np.zeros_like(at), origins[np.asarray(log.origin)[at]]
         return Series(entity, metric, entries.time[places], values, *where)
 
     routine = np.array([not statement.severity for statement in statements], bool)

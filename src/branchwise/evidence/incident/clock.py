@@ -182,7 +182,7 @@ class TimeReader:
         return orders
 
 
-_has_slashes = re.compile(r"(?<![\d.])\d\d?([/.-])\d\d?\1\d\d").search
+_has_slashes = re.compile(r"(?!\W?\d{4}-).{0,80}?(?<![\d.])\d\d?([/.-])\d\d?\1\d\d").match
 
 
 def _real_days(written: list[dict[str, str]], order: str) -> list[int]:

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 
 from branchwise.errors import InputError
-from branchwise.evidence.files import SourceFile, Warn
+from branchwise.evidence.files import SourceFile, Warn, well_formed
 from branchwise.evidence.incident.clock import DAY, Clock, listed, zone_named
 from branchwise.evidence.incident.names import Names, is_generic, is_thread, plain
 from branchwise.evidence.incident.reading import read_period
-from branchwise.evidence.incident.recording import POINTS, Recording, Series, Template
+from branchwise.evidence.incident.recording import Recording, Series, Template, joined
 from branchwise.evidence.incident.reported import ReportedTime, refuse_outside
 from branchwise.evidence.incident.vocabulary import words
 
@@ -57,6 +57,7 @@ def load(
     if said and span:
         reported = said.among(clock, *span)
     healthy = read_period(list(baseline), clock, warn, out_of_time)
+    _cite_by_path(healthy, baseline)
     names = Names(choices, _spellings(now))
     for recording in (now, healthy):
         _rename(recording, names)
@@ -71,6 +72,17 @@ def load(
     for assumption in clock.assumptions():
         warn(assumption)
     return incident
+
+
+def _cite_by_path(healthy: Recording, files: Sequence[SourceFile]) -> None:
+    """The healthy period's files mostly have the same names as the incident's."""
+    paths, here = {file.name: file.path for file in files}, Path.cwd()
+    for origin in {
+        *healthy.log.origins,
+        *(series.origins[0] for series in healthy.series if len(series.times)),
+    }:
+        path = paths[origin.name]
+        origin.name = well_formed((path.relative_to(here) if path.is_relative_to(here) else path).as_posix())
 
 
 def _spellings(recording: Recording) -> list[str]:
@@ -101,14 +113,7 @@ def _rename(recording: Recording, names: Names) -> None:
             series, entity=entity, instance=instance, caller=series.caller and names.of(series.caller)
         )
         pieces[named.key].append(named)
-    recording.series = [_as_rate(_joined(pieces[key])) for key in sorted(pieces)]
-
-
-def _joined(pieces: list[Series]) -> Series:
-    points: dict[str, Any] = {
-        name: np.concatenate([getattr(each, name) for each in pieces]) for name in POINTS
-    }
-    return replace(pieces[0], **points).only(np.argsort(points["times"], kind="stable"))
+    recording.series = [_as_rate(joined(pieces[key])) for key in sorted(pieces)]
 
 
 def _as_rate(series: Series) -> Series:

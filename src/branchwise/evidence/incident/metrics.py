@@ -10,7 +10,7 @@ from branchwise.evidence.incident import shifts
 from branchwise.evidence.incident.findings import UNSEEN, Finding, figure, saturating, sparkline
 from branchwise.evidence.incident.incident import Incident
 from branchwise.evidence.incident.noise import Peers
-from branchwise.evidence.incident.recording import Floats, Series
+from branchwise.evidence.incident.recording import Floats, Series, joined
 from branchwise.evidence.incident.vocabulary import resources_in
 
 ORDINARY_SIZE = 2.0  # among hundreds of series, some always move by this many times their noise
@@ -30,8 +30,9 @@ def metric_findings(incident: Incident, series: list[Series], healthy: list[Seri
         found: list[Finding] = []
         for each in peers.series:
             kin = history[each.entity, each.metric, each.caller]
-            past = [same.values for same in [one for one in kin if one.instance == each.instance] or kin]
-            found += _shifts(each, np.concatenate([[], *(past or peers.stand_in(each))]), peers, incident)
+            own = [same for same in kin if same.instance == each.instance]
+            past = joined(own or kin or peers.stand_in(each) or [each.only(np.arange(0))])
+            found += _shifts(each, past, peers, incident)
             found += _swings(each, peers.calm(each)) if peers.measure.signal == "other" else ()
         yield from (_in_company(finding, found, peers, tenants) for finding in found)
 
@@ -58,14 +59,14 @@ def _thinned(series: Series) -> Series:
     return series.only(np.lexsort((series.values, buckets))[first + counts // 2])
 
 
-def _shifts(series: Series, past: Floats, peers: Peers, incident: Incident) -> Iterator[Finding]:
+def _shifts(series: Series, past: Series, peers: Peers, incident: Incident) -> Iterator[Finding]:
     if peers.measure.signal == "latency":  # zero means that there were no requests
-        series, past = series.only(np.flatnonzero(series.values > 0)), past[past > 0]
+        series, past = (each.only(np.flatnonzero(each.values > 0)) for each in (series, past))
     if not len(series.times):
         return
-    floor, seen = peers.floor(series, past), set()
+    floor, seen = peers.floor(series, past.values), set()
     for direction in [peers.measure.bad] if peers.measure.bad else [1, -1]:
-        values, usual = direction * peers.scaled(series.values), direction * peers.scaled(past)
+        values, usual = direction * peers.scaled(series.values), direction * peers.scaled(past.values)
         for since, until in _windows(series, incident):
             shift = shifts.rise(series.times, values, usual, floor, since, until)
             if shift and shift.size > ORDINARY_SIZE and shift.start not in seen:
@@ -75,7 +76,7 @@ def _shifts(series: Series, past: Floats, peers: Peers, incident: Incident) -> I
 
 def _windows(series: Series, incident: Incident) -> list[tuple[float, float]]:
     """Near the reported time first, where a larger change at another time cannot hide it."""
-    whole = float(np.quantile(series.times, 0.15)), np.inf
+    whole = series.times[0] + 0.15 * np.ptp(series.times), np.inf
     if (reported := incident.reported) is None:
         return [whole]
     reach = max(incident.slack, 2 * series.step)
@@ -83,16 +84,11 @@ def _windows(series: Series, incident: Incident) -> list[tuple[float, float]]:
     return [near, (reported - 2 * reach, np.inf), whole] if np.ptp(series.times) > 3 * reach else [near]
 
 
-def _finding(series: Series, shift: shifts.Shift, direction: int, past: Floats, peers: Peers) -> Finding:
+def _finding(series: Series, shift: shifts.Shift, direction: int, past: Series, peers: Peers) -> Finding:
     """Its figures are those of real rows, which it cites."""
-    earlier = series.values[: shift.start]
-    cited = {shift.start, shift.peak}
-    if len(earlier) > 1 or not len(past):
-        cited.add(typical := int(np.argmin(np.abs(direction * peers.scaled(earlier) - shift.before))))
-        before, when = float(earlier[typical]), ""
-    else:
-        before, when = float(np.median(past)), "its usual "
-    after = float(series.values[shift.peak])
+    usual = series.only(np.arange(shift.start)) if shift.start > 1 or not len(past.times) else past
+    typical = int(np.argmin(np.abs(direction * peers.scaled(usual.values) - shift.before)))
+    before, after = float(usual.values[typical]), float(series.values[shift.peak])
     growth = after / before if before else np.inf
     strength = saturating(shift.size - ORDINARY_SIZE, half_at=4)
     if peers.measure.signal == "resource":
@@ -107,10 +103,10 @@ def _finding(series: Series, shift: shifts.Shift, direction: int, past: Floats, 
         series.entity,
         peers.measure.signal,
         strength,
-        f"{_subject(series)} {verbs[after < before]} from {when}{figure(before)} to {figure(after)}",
+        f"{_subject(series)} {verbs[after < before]} from {figure(before)} to {figure(after)}",
         normal_until=series.times[shift.start - 1] if shift.start else UNSEEN,
         began=series.times[shift.start],
-        spots=tuple(series.spot(index) for index in sorted(cited)),
+        spots=tuple(dict.fromkeys([usual.spot(typical), series.spot(shift.start), series.spot(shift.peak)])),
         spark=sparkline(series.values),
         shape="drift" if shift.summit else "step",
         settled=series.times[shift.summit] if shift.summit else None,

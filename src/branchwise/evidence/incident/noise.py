@@ -28,19 +28,24 @@ class Peers:
         self._pooled = 0.0 if self.measure.signal in ("availability", "other") else self._typical_noise()
 
     def calm(self, series: Series) -> Floats:
-        until = np.quantile(series.times, 0.3) if self._reported is None else self._reported
-        return series.values[series.times < until]
+        return series.values[: self._calm_points(series)]
+
+    def _calm_points(self, series: Series) -> int:
+        if self._reported is None:
+            return len(series.times) * 3 // 10
+        return int(np.searchsorted(series.times, self._reported))
 
     def scaled(self, values: Floats) -> Floats:
         """Latency varies by factors, so 6 ms becoming 30 weighs the same as 600 becoming 3,000."""
         return np.log(values[values > 0]) if self.measure.signal == "latency" else values
 
-    def stand_in(self, series: Series) -> list[Floats]:
+    def stand_in(self, series: Series) -> list[Series]:
         """A new pod has no past, but its service does; so does the column of a new batch or recipe."""
         if len(self.calm(series)) > 1:
             return []
         others = (each for each in self.series if each is not series and each.caller == series.caller)
-        return [self.calm(each) for each in others if each.cohort or each.entity == series.entity]
+        kin = (each for each in others if each.cohort or each.entity == series.entity)
+        return [each.only(np.arange(self._calm_points(each))) for each in kin]
 
     def floor(self, series: Series, past: Floats) -> float:
         signal = self.measure.signal

@@ -27,8 +27,7 @@ _UNPACKERS: dict[bytes, Callable[[Path], IO[bytes] | io.BufferedIOBase]] = {
 
 
 class Origin(Protocol):
-    @property
-    def name(self) -> str: ...
+    name: str
 
     def cite(self, spots: "set[Spot]") -> "Iterator[tuple[Spot, Citation]]": ...
 

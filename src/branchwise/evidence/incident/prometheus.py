@@ -26,7 +26,9 @@ class RangeQuery(TextFile):
                 entity, metric, more = labelled(labels.pop("__name__", ""), labels, self.name)
                 samples = result["values"]
                 times, values = ([float(sample[at] or "nan") for sample in samples] for at in (0, 1))
-                yield series_of(entity, metric, self, times, values, [next(numbers) for _ in samples], **more)
+                yield series_of(
+                    entity, metric, self, times, values, [next(numbers) for _ in samples], 0, **more
+                )
         except (ValueError, TypeError, AttributeError, IndexError) as error:
             raise UnreadableError(f"it is not a whole reply to a range query ({error})") from None
 

@@ -13,7 +13,7 @@ from branchwise.evidence.incident.vocabulary import Measure, measure
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
-POINTS = ("times", "values", "rows", "origins")  # the fields of a series that hold one item a point
+POINTS = ("times", "values", "rows", "columns", "origins")  # the fields with one item a point
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +25,8 @@ class Series:
     times: Floats
     values: Floats
     rows: Ints
+    columns: Ints
     origins: NDArray[Any]  # each point's own, since exports come in several files
-    column: int | None = None
     instance: str = ""  # which pod, host or route of the entity
     caller: str = ""  # set when it measures the calls from there to the entity
     cohort: str = ""  # the column that names the entity, in a table that is grouped by several
@@ -45,7 +45,7 @@ class Series:
         return float(np.median(gaps[gaps > 0])) if gaps.any() else 0.0
 
     def spot(self, index: int) -> Spot:
-        return Spot(self.origins[index], int(self.rows[index]), column=self.column)
+        return Spot(self.origins[index], int(self.rows[index]), column=int(self.columns[index]))
 
     def only(self, chosen: NDArray[Any]) -> "Series":
         points = {name: getattr(self, name)[chosen] for name in POINTS}
@@ -53,12 +53,22 @@ class Series:
 
 
 def series_of(
-    entity: str, metric: str, origin: Origin, times: Any, values: Any, rows: Any, **more: Any
+    entity: str, metric: str, origin: Origin, times: Any, values: Any, rows: Any, column: int = 0, **more: str
 ) -> Series:
     numbers = np.asarray(values, float)
-    origins = np.broadcast_to(np.array(origin, object), numbers.shape)
-    whole = Series(entity, metric, np.asarray(times, float), numbers, np.asarray(rows), origins, **more)
+    columns, origins = (np.broadcast_to(each, numbers.shape) for each in (column, np.array(origin, object)))
+    whole = Series(
+        entity, metric, np.asarray(times, float), numbers, np.asarray(rows), columns, origins, **more
+    )
     return whole.only(np.flatnonzero(np.isfinite(numbers)))
+
+
+def joined(pieces: list[Series]) -> Series:
+    """All of their points, under the first one's name."""
+    points: dict[str, Any] = {
+        name: np.concatenate([getattr(each, name) for each in pieces]) for name in POINTS
+    }
+    return replace(pieces[0], **points).only(np.argsort(points["times"], kind="stable"))
 
 
 @dataclass(slots=True, eq=False)

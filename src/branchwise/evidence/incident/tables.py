@@ -105,10 +105,8 @@ class TableReader:
             values = np.asarray(points.values).reshape(len(points.times), -1)
             for position, index in enumerate(columns.numeric):
                 for entity, metric, more in _owners(columns, named, index, self._grid.name, known):
-                    column = values[:, position]
-                    yield series_of(
-                        entity, metric, self._grid, points.times, column, points.rows, column=index, **more
-                    )
+                    numbers = points.times, values[:, position], points.rows
+                    yield series_of(entity, metric, self._grid, *numbers, index, **more)
 
 
 def _owners(

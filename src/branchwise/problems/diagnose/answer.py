@@ -54,9 +54,8 @@ class Writer:
     def _answer(self, leader: Suspect) -> str:
         if NOTHING_HAPPENED.match(leader.name):
             return f"{leader.name}: nothing changed by more than it ordinarily does."
-        kind = (
-            f" ({leader.kind.name}: {leader.kind.meaning})" if leader.kind.meaning and leader.evidence else ""
-        )
+        is_entity = any(each.finding.entity == leader.name for each in leader.evidence)  # and no description
+        kind = f" ({leader.kind.name}: {leader.kind.meaning})" if leader.kind.meaning and is_entity else ""
         lines = [f"The likeliest cause is {leader.name}{kind}."]
         for finding in shown_for(leader):
             whose = "" if finding.entity == leader.name else f"{finding.entity}: "
@@ -114,4 +113,4 @@ def _advice(suspect: Suspect) -> str | None:
     advice = (
         suspect.signature.runbook if suspect.signature else suspect.kind.advice if suspect.evidence else ""
     )
-    return advice.replace("{suspect}", suspect.name) or None
+    return advice.replace("{suspect}", suspect.evidence[0].finding.entity) if advice else None
