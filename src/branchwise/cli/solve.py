@@ -29,11 +29,9 @@ def solve(
     Parameters
     ----------
     problem
-        think, game24, crossword or writing. Or your own, as module:name: a Problem, or a function from the
-        input to one.
+        think, game24, crossword, writing, or module:name for your own Problem or a function that makes one.
     words
-        The input: any problem in words (think), four numbers (game24), a file of ten clues (crossword), or
-        four sentences (writing).
+        A question (think), four numbers (game24), a file of ten clues (crossword), four sentences (writing).
     method
         A baseline in place of the tree search. --branches is its number of samples or drafts.
     """
