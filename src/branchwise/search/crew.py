@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from types import CoroutineType
-from typing import Any
+from typing import Any, TypeVar
 
 from branchwise.errors import InputError, ModelError
 from branchwise.search.budget import LimitReached
@@ -22,8 +22,16 @@ BREATH_SECONDS = 0.01  # the longest that quick code keeps the event loop to its
 MOST_FAILURES_SHOWN = 3
 UNFINISHED = object()
 
-Job = tuple[Sequence[Node], Any]  # the nodes that it concerns, and the function's argument
-Failed = Callable[[Sequence[Node], str], None]  # is given the reason
+
+class Rivals(list[Node]):
+    """Nodes that are one job, as for a judge."""
+
+    @property
+    def state(self) -> list[Any]:
+        return [node.state for node in self]
+
+
+Job = TypeVar("Job", Node, Rivals)
 
 
 class _Failure:
@@ -43,10 +51,13 @@ class Crew:
         self,
         function: Function,
         jobs: Sequence[Job],
-        done: Callable[[Sequence[Node], Any], None],
-        failed: Failed,
+        done: Callable[[Job, Any], None],
+        failed: Callable[[Job, str], None],
     ) -> None:
-        """Report each job's outcome in the jobs' order, so that timing cannot change a search."""
+        """Call `function` on each job's state.
+
+        Report each job's outcome in the jobs' order, so that timing cannot change a search.
+        """
         if not jobs:
             return
         outcomes: list[Any] = [UNFINISHED] * len(jobs)
@@ -58,25 +69,26 @@ class Crew:
             if waiting := [index for index, each in enumerate(outcomes) if hasattr(each, "__await__")]:
                 await self._await_all(waiting, jobs, outcomes)
         finally:
-            for (nodes, _), outcome in zip(jobs, outcomes, strict=True):
+            for job, outcome in zip(jobs, outcomes, strict=True):
                 if type(outcome) is _Failure:
-                    self._note_failure(function, nodes, outcome.error, failed)
+                    if reason := self._note_failure(function, outcome.error):
+                        failed(job, reason)
                 elif type(outcome) is CoroutineType:  # the run ended before it could start
                     outcome.close()
                 elif outcome is not UNFINISHED:
-                    done(nodes, outcome)
+                    done(job, outcome)
         if any(outcome is UNFINISHED for outcome in outcomes):
             self.limit = self.limit or self._meter.out_of_time()
 
     async def _call_here(self, function: Function, jobs: Sequence[Job], outcomes: list[Any]) -> None:
         too_late = self._meter.deadline + GRACE_SECONDS
-        for index, (_, argument) in enumerate(jobs):
+        for index, job in enumerate(jobs):
             if (now := time.monotonic()) > too_late:
                 return
             if now > self._next_breath and function.plain:
                 await asyncio.sleep(0)
                 self._next_breath = time.monotonic() + BREATH_SECONDS
-            outcomes[index] = _attempt(function, argument)
+            outcomes[index] = _attempt(function, job.state)
 
     async def _call_aside(self, function: Function, jobs: Sequence[Job], outcomes: list[Any]) -> None:
         """On another thread, still one at a time, so that a deadline can leave a call that hangs."""
@@ -85,7 +97,7 @@ class Crew:
 
         def work() -> None:
             while waiting and time.monotonic() < too_late:
-                finished.append(_attempt(function, waiting.popleft()[1]))
+                finished.append(_attempt(function, waiting.popleft().state))
 
         try:
             await self._until_deadline(in_thread(work))
@@ -102,7 +114,7 @@ class Crew:
 
         async def finish(index: int) -> None:
             nonlocal running
-            working_on.set(jobs[index][0])
+            working_on.set(job if isinstance(job := jobs[index], Rivals) else (job,))
             value, outcomes[index], fatal = outcomes[index], UNFINISHED, None
             try:
                 while hasattr(value, "__await__"):
@@ -131,17 +143,16 @@ class Crew:
             async with asyncio.timeout(left if left is None or left > 0 else left + GRACE_SECONDS):
                 await work
 
-    def _note_failure(
-        self, function: Function, nodes: Sequence[Node], error: BaseException, failed: Failed
-    ) -> None:
+    def _note_failure(self, function: Function, error: BaseException) -> str | None:
+        """The reason to give, unless the work only ran into a limit."""
         if isinstance(error, LimitReached):
             self.limit = self.limit or error
-            return
+            return None
         message = self._recorder.mask(f"`{function.role}` raised {type(error).__name__}: {error}")
         self.failures += 1
         if self.failures <= MOST_FAILURES_SHOWN:
             self._recorder.warn(message)
-        failed(nodes, message)
+        return message
 
 
 def _attempt(function: Function, argument: Any) -> Any:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from typing import Any, Literal
 
 from branchwise.search.budget import LimitReached
@@ -140,14 +140,14 @@ class Search:
             if node.depth == self.meter.budget.depth:
                 self.tree.too_deep.add(node)
             elif node.children is None:
-                jobs.append(((node,), node.state))
-        await self.crew.run(self._propose, jobs, self._admit, self.prune)  # a failure costs one branch
+                jobs.append(node)
+        await self.crew.run(self._propose, jobs, self._admit, self.tree.prune)  # a failure costs one branch
         await self._check_all(self.tree.nodes[known:])
         if self._propose.cut_short:
             self.crew.limit = self.crew.limit or self.meter.out_of_time()
 
-    def _admit(self, parents: Sequence[Node], states: list[Any]) -> None:
-        [parent], tree = parents, self.tree
+    def _admit(self, parent: Node, states: list[Any]) -> None:
+        tree = self.tree
         known = len(tree.nodes)
         children: dict[Node, None] = {}
         for state in states:
@@ -170,13 +170,12 @@ class Search:
                 node.verdict = OPEN
             return
         known = len(self.tree.solutions)
-        await self.crew.run(self._check, [((node,), node.state) for node in nodes], self._settle, self.prune)
+        await self.crew.run(self._check, nodes, self._settle, self.tree.prune)
         self._raise_if_solved()
         if self.problem.score and (found := self.tree.solutions[known:]):
             await self.scorer.evaluate(found)
 
-    def _settle(self, nodes: Sequence[Node], returned: Any) -> None:
-        [node] = nodes
+    def _settle(self, node: Node, returned: Any) -> None:
         verdict, node.reason = read_verdict(returned)
         self.tree.settle(node, verdict)
 

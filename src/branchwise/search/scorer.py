@@ -1,11 +1,11 @@
 """Gives nodes their scores, from `score` one at a time or from `judge` all together."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from branchwise.search.crew import Crew
+from branchwise.search.crew import Crew, Rivals
 from branchwise.search.functions import Function
 from branchwise.search.problem import OPEN, Problem, read_judgement, read_number, read_score
 from branchwise.search.tree import Node, Tree
@@ -27,18 +27,15 @@ class Scorer:
     async def evaluate(self, nodes: list[Node]) -> None:
         """As far as the budget allows. A function that raises leaves its scores unknown."""
         if self._score:
-            each = [((node,), node.state) for node in nodes if node.parts is None]
-            await self._crew.run(self._score, each, self._apply_score, self._shrug)
+            unscored = [node for node in nodes if node.parts is None]
+            await self._crew.run(self._score, unscored, self._apply, self._shrug)
         elif self._judge and nodes:
-            anchor = self.leader if self.anchored else None
-            rivals = [*nodes, anchor] if anchor and anchor not in nodes else nodes
-            together = [(rivals, [node.state for node in rivals])]
-            await self._crew.run(self._judge, together, self._apply_judgement, self._shrug)
+            rivals = Rivals(nodes)
+            if self.anchored and self.leader and self.leader not in rivals:
+                rivals.append(self.leader)
+            await self._crew.run(self._judge, [rivals], self._apply_judgement, self._shrug_all)
 
-    def _apply_score(self, nodes: Sequence[Node], returned: Any) -> None:
-        self._apply(nodes[0], returned)
-
-    def _apply_judgement(self, nodes: Sequence[Node], returned: Any) -> None:
+    def _apply_judgement(self, nodes: Rivals, returned: Any) -> None:
         scores = dict(zip(nodes, read_judgement(returned, len(nodes)), strict=True))
         shift = 0.0
         if self.anchored and (anchor := self.leader):
@@ -48,10 +45,13 @@ class Scorer:
         for node, score in scores.items():
             self._apply(node, score, shift)
 
-    def _shrug(self, nodes: Sequence[Node], reason: str) -> None:
+    def _shrug(self, node: Node, reason: str) -> None:
+        if node.parts is None:
+            self._apply(node, (None, reason))
+
+    def _shrug_all(self, nodes: Rivals, reason: str) -> None:
         for node in nodes:
-            if node.parts is None:
-                self._apply(node, (None, reason))
+            self._shrug(node, reason)
 
     def _apply(self, node: Node, returned: Any, shift: float = 0.0) -> None:
         value, verdict, node.parts = returned, OPEN, NO_PARTS
