@@ -185,6 +185,12 @@ def test_a_log_exported_as_a_table(folder):
     assert_same_answer(folder)
 
 
+def test_a_table_with_a_row_for_each_request(folder):
+    rows = ((iso(time), name, 500 if level == "ERROR" else 200, 12) for time, name, level, _ in ENTRIES)
+    write_csv(folder / "requests.csv", [("time", "service", "status", "latency_ms"), *rows])
+    assert_same_answer(folder)
+
+
 def test_rotated_and_gzipped_logs(folder):
     for name in SCENE.services:
         (folder / name).mkdir()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from diagnose.quoting import assert_quotes_hold
+from diagnose.scenes import Scene
 from scripted import HANG
 
 import branchwise as bw
@@ -52,11 +53,15 @@ def test_a_model_searches_the_users_retriever_too(serve):
     assert "The runbook says to check the index." in server.asked[1].prompt
 
 
-def test_a_model_that_has_earned_little_cannot_overturn_a_clear_lead(serve):
-    server = serve(naming("mailer"))
-    result = bw.diagnose(*CHECKOUT, model="SmolLM2-1.7B", base_url=server.url)
-    assert (result.status, result.choice) == ("answered", "ledger")
-    assert server.asked[0].fields["cause"]["enum"] == ["ledger"]
+def test_a_model_that_has_earned_little_only_breaks_ties(serve, tmp_path):
+    scene = Scene("slow", seed=0, decoys=False)
+    server = serve(naming(scene.victims[0]))
+    small = {"model": "SmolLM2-1.7B", "base_url": server.url}
+    assert bw.diagnose(*CHECKOUT, **small).status == "answered"
+    assert not server.asked
+    tied = bw.diagnose(scene.symptom(), scene.save(tmp_path, logs=False, graph=False), **small)
+    assert tied.choice == scene.victims[0]
+    assert set(server.asked[0].fields["cause"]["enum"]) == {scene.cause, scene.victims[0]}
 
 
 def test_the_only_request_allowed_is_spent_on_the_review(serve):

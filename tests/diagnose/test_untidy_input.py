@@ -117,6 +117,18 @@ def test_credentials_reach_neither_the_result_nor_the_stored_run(tmp_path, home)
     assert not any(b"Tr0ub4dor" in file.read_bytes() for file in home.rglob("*") if file.is_file())
 
 
+def test_a_credential_is_not_named_as_a_step_that_vanished(tmp_path):
+    lines = [
+        f"{iso(ONSET + second)} INFO trace_id=r{second}x {text}\n"
+        for second in range(-200, 200, 5)
+        for text in ["opening", "logging in with password: swordfish"][: 1 + (second < 0)]
+    ]
+    (tmp_path / "ledger.log").write_text("".join(lines))
+    result = bw.diagnose(SYMPTOM, tmp_path)
+    assert "logging in with password" in result.answer
+    assert "swordfish" not in json.dumps(result.to_json())
+
+
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [

@@ -16,7 +16,6 @@ from branchwise.evidence.incident.incident import Incident
 from branchwise.evidence.incident.messages import ERROR
 from branchwise.evidence.incident.names import Names, is_generic
 from branchwise.evidence.incident.recording import Floats, Ints, Series, Template
-from branchwise.evidence.masking import mask
 
 STRAY = 0.65  # the strength of an error too rare to count, when it is the first in a long while
 MOST_ONE_OFFS = 8
@@ -183,9 +182,7 @@ def _counted(statement: Template, count: int) -> str:
 
 def _gist(statement: Template) -> str:
     """The message without the ids that lead it."""
-    plain = [
-        word for word in mask(statement.example).split() if not re.search(r"\d.*\d.*\d.*\d.*\d|ID:$", word)
-    ]
+    plain = [word for word in statement.example.split() if not re.search(r"\d.*\d.*\d.*\d.*\d|ID:$", word)]
     said = " ".join(word for word in plain if word.strip("[]:").upper() not in ("ERROR", "WARN", "WARNING"))
     said = said.lstrip("]: ")
     return said if len(said) <= 110 else f"{said[:110]}…"

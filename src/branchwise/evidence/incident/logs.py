@@ -13,6 +13,7 @@ from branchwise.evidence.incident.messages import ERROR, Message
 from branchwise.evidence.incident.names import entity_of_file, notice_kind
 from branchwise.evidence.incident.origins import Origin, Spot, TextFile
 from branchwise.evidence.incident.recording import Notice, Recording, Template
+from branchwise.evidence.masking import mask
 
 MOST_SHAPES = 2000  # for one entity; past this, its messages hold data that looks like words
 LONGEST_EXAMPLE = 600
@@ -47,7 +48,7 @@ class LogWriter:
             self.recording.notices.append(Notice(self._notice_kind, time, entity, message.text.strip(), spot))
             return
         log.time.append(time)
-        log.template.append(self._template(message))
+        log.template.append(self._template_number(message))
         log.trace.append(_hashed(message.trace) if message.trace.strip("0") else 0)
         log.duration.append(message.duration)
         log.origin.append(len(log.origins) - 1)
@@ -63,7 +64,7 @@ class LogWriter:
             message.text = " ".join(said)
         self.add(time, message, line, lines)
 
-    def _template(self, message: Message) -> int:
+    def _template_number(self, message: Message) -> int:
         entity = message.entity or self._entity
         tag = "" if message.entity else message.tag
         key = entity, tag, message.shape, message.severity
@@ -72,11 +73,16 @@ class LogWriter:
         if key not in self._ids:
             self._ids[key] = len(self._log.templates)
             self._shapes[entity] += 1
-            example = message.text.strip()[:LONGEST_EXAMPLE]
-            self._log.templates.append(
-                Template(entity, key[1], message.tag_stands_out, key[2], key[3], example)
-            )
+            self._log.templates.append(_template(*key, message))
         return self._ids[key]
+
+
+def _template(entity: str, tag: str, shape: str, severity: int, message: Message) -> Template:
+    """Its words reach reports and models, so they are masked here, once, and not on every line."""
+    example = mask(message.text)
+    if example != message.text:
+        shape = " ".join(word for word in shape.split() if word in example or word not in message.text)
+    return Template(entity, tag, message.tag_stands_out, shape, severity, example.strip()[:LONGEST_EXAMPLE])
 
 
 class LogReader:

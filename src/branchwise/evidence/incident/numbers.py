@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from branchwise.evidence.incident.messages import MILLISECONDS
 
@@ -10,7 +11,7 @@ BLANKS = {"", "-", "--", "—", "na", "n/a", "#n/a", "nan", "null", "none", "nil
 
 _SCALES = MILLISECONDS | {"": 1, "%": 1, "B": 1, "k": 1e3, "K": 1e3, "M": 1e6}
 _SCALES |= {"kB": 1e3, "KB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
-_WRITTEN = re.compile(r"'?([-+−(]?)[$€£]?([\d.,][\d.,'\s]*(?:[eE][-+]?\d+)?)\s?([A-Za-zµ%/€]{0,6})\)?")  # noqa: RUF001
+_WRITTEN = re.compile(r"'?([-+−(]?)[$€£]?([\d.,][\d.,'\s]*(?:[eE][-+]?\d+)?)\s?([A-Za-z%/€]{0,6})\)?")  # noqa: RUF001
 _COMMA_IS_DECIMAL = re.compile(r"-?(?:[\d.\s]*,(?:\d\d?|\d{4,})|0,\d+|\d{4,},\d+|\d+\.\d{3},\d+)(?![\d,.])")
 _DOT_IS_DECIMAL = re.compile(r"-?(?:[\d,\s]*\.(?:\d\d?|\d{4,})|0\.\d+|\d{4,}\.\d+|\d+,\d{3}\.\d+)(?![\d,.])")
 
@@ -32,7 +33,7 @@ class NumberReader:
                 return float(cell)
             except ValueError:
                 pass
-        written = _WRITTEN.fullmatch(cell)
+        written = _WRITTEN.fullmatch(normalize("NFKC", cell).replace("μ", "u"))
         if not written:
             return math.nan
         digits = re.sub(r"[.'\s]" if self._decimal_comma else r"[,'\s]", "", written[2]).replace(",", ".")

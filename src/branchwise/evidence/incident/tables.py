@@ -58,6 +58,8 @@ class TableReader:
         """Returns the number of rows whose time could not be read."""
         columns, recording, untimed = self.columns, self._writer.recording, 0
         is_notices = notice_kind(self._grid.name) is not None and not self._measures_anything()
+        roles = by_role({columns.headings[index]: "?" for index in columns.labels})
+        is_log = not columns.numeric or bool(roles.keys() & {"level", "status"})
         self._writer.begin(self._grid)
         for count, row in enumerate(self._rows, 1):
             if count % LINES_BETWEEN_CHECKS == 0 and out_of_time():
@@ -72,7 +74,7 @@ class TableReader:
             if (time := self._time(self._written_time(row))) is None:
                 untimed += 1
                 continue
-            if is_notices or not columns.numeric or (columns.message is not None and cells[columns.message]):
+            if is_notices or is_log or (columns.message is not None and cells[columns.message]):
                 fields = dict(zip(columns.headings, cells, strict=False))
                 self._writer.add_fields(time, fields, by_role(fields), row.at, row.lines)
             if not is_notices:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from branchwise.evidence import mask
 from branchwise.models import Model
 from branchwise.search.citation import Citation
 from branchwise.search.result import Stop
@@ -69,7 +70,9 @@ class Consultation:
 
     def _prompt(self, thorough: bool, *, may_ask: bool) -> str:
         prompt = ASK.format(
-            symptom=self.symptom, task=self.task, length="three sentences" if thorough else "two sentences"
+            symptom=mask(self.symptom),
+            task=self.task,
+            length="three sentences" if thorough else "two sentences",
         )
         if self.options:
             prompt += f"\nThe cause is one of: {'; '.join(self.options)}."
@@ -85,11 +88,16 @@ class Consultation:
             name: Any = Literal[tuple(names)]
             return list[name], Field([], json_schema_extra={"maxItems": most})
 
-        option: Any = Literal[tuple(self.options)] if self.options else str
-        fields: dict[str, Any] = {"explanation": (str, ""), "cause": (option, ...)}
-        fields["exhibits"] = some_of((f"x{number}" for number in range(1, len(self.exhibits) + 1)), 4)
+        def words(most: int, default: Any = ...) -> Any:
+            """A small model rambles until it is cut off, unless its grammar stops it."""
+            return str, Field(default, json_schema_extra=None if thorough else {"maxLength": most})
+
+        cause: Any = (Literal[tuple(self.options)], ...) if self.options else words(80)
+        fields: dict[str, Any] = {"explanation": words(300, "")} if thorough or not self.options else {}
+        fields["cause"] = cause
+        fields["exhibits"] = some_of((f"x{number}" for number in range(1, len(self.exhibits) + 1)), 3)
         if thorough and not self.inspect:
-            rival = create_model("Rival", cause=(option, ...), why_not=(str, ""))
+            rival = create_model("Rival", cause=cause, why_not=(str, ""))
             fields["rivals"] = list[rival], []  # type: ignore[valid-type]
         if may_ask:
             fields["search"] = str, ""
@@ -101,9 +109,8 @@ class Consultation:
             citation for name in reply.exhibits for citation in self.exhibits[int(name[1:]) - 1].citations
         )
         rivals = tuple((rival.cause, rival.why_not) for rival in getattr(reply, "rivals", ()))
-        return Opinion(
-            model, reply.cause.strip(), reply.explanation.strip(), tuple(dict.fromkeys(cited)), rivals
-        )
+        explanation = getattr(reply, "explanation", "").strip()
+        return Opinion(model, reply.cause.strip(), explanation, tuple(dict.fromkeys(cited)), rivals)
 
     async def _fetched_more(self, reply: Any, ctx: Context) -> bool:
         found = []

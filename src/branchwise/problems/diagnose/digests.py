@@ -1,5 +1,7 @@
 """What a model is shown of a case."""
 
+import math
+
 from branchwise.evidence.incident.clock import shown
 from branchwise.problems.diagnose.case import Case
 from branchwise.problems.diagnose.consulting import UNDETERMINED, Consultation, Exhibit
@@ -7,7 +9,7 @@ from branchwise.problems.diagnose.doubts import Weighed
 from branchwise.problems.diagnose.ranking import Suspect
 
 LEADERS = 6
-NEAR_TIE = 0.9  # all that a model that has earned little may reorder
+NEAR_TIE = 0.9
 LONGEST_QUOTE = 240
 TASK = (
     "The exhibits are what changed for the leading suspects, in the order in which measurement ranks them. "
@@ -15,14 +17,20 @@ TASK = (
 )
 
 
+def near_ties(case: Case) -> list[Suspect]:
+    """All that a model that has earned little may reorder."""
+    least = NEAR_TIE * case.leader.score if case.leader else math.inf
+    return [each for each in case.suspects[:3] if each.score >= least and each.evidence]
+
+
 def consultation(symptom: str, case: Case, trusted: bool) -> Consultation:
-    leaders = case.suspects[:LEADERS]
     if not trusted:
-        leaders = [each for each in leaders[:3] if each.score >= NEAR_TIE * leaders[0].score]
+        leaders = near_ties(case)
         exhibits = [
             _exhibit(case, each, weighed, quote=False) for each in leaders for weighed in each.evidence[:2]
         ]
         return Consultation(symptom, TASK, exhibits, [each.name for each in leaders])
+    leaders = case.suspects[:LEADERS]
     by_name = {each.name: each for each in case.suspects}
 
     def inspect(name: str, most: int | None = None) -> list[Exhibit]:

@@ -102,11 +102,11 @@ class CauseTree:
         case = self._case
         statuses = {node.state.suspect: node.status for node in outcome.tree.nodes}
         writer = Writer(case, case.suspects[: self._most_listed], self._opinion)
-        return writer.conclusion(statuses, confident=self._is_settled)
+        return writer.conclusion(statuses, confident=self._is_settled and outcome.stop != "collapsed")
 
     async def _consult(self, ctx: Context, model: Model, *, final: bool = False) -> None:
         case, trusted = self._measured, profile_of(model).leads
-        has_something_to_read = case.suspects if trusted else case.leader and case.leader.evidence
+        has_something_to_read = case.suspects if trusted else len(digests.near_ties(case)) > 1
         if not has_something_to_read:
             return
         if self._review is None or (trusted and not self._review.inspect):
