@@ -25,7 +25,7 @@ def step(asked):
 
 
 def reader(best=EXPORT, proposals=(RELEASE, EXPORT, GATEWAY), sentences=(EXPLANATION,), verdicts=None):
-    """`best` may be a function of what was asked. `verdicts` is what it finds of every answer, if not the truth."""
+    """`best` may be a function of what was asked. `verdicts` replaces its finding on every answer."""
 
     def finding(asked, answer, winner):
         verdict = verdicts or ("supported" if answer == winner else "contradicted")

@@ -21,7 +21,7 @@ UNPROFILED = Profile(
 )
 UNPROFILED_ON_THIS_MACHINE = replace(UNPROFILED, reading=3000, warmth=0.5)
 SMOLLM2 = Profile(
-    opinion_weight=0.6, evidence_weight=8.0, head_start=1.0, leads=False, reading=2200, warmth=0.2
+    opinion_weight=0.6, evidence_weight=8.0, head_start=1.0, leads=False, reading=1700, warmth=0.2
 )
 
 

@@ -16,6 +16,8 @@ SAME_ANSWER = 0.7  # of the shorter one's terms
 OBJECTION_COST = 0.5  # of support
 GROUNDED = 0.5  # of an answer's terms, found in its evidence
 ON_TOPIC = 0.45  # of the question's terms, found in an answer's evidence
+OFF_TOPIC = 0.35
+MARKEDLY_LESS = 0.2  # of the question's terms, than another answer's evidence has
 CLEAR_LEAD = 0.4  # in belief, over the next answer
 
 
@@ -66,7 +68,7 @@ class Case:
         asked, scale = self.research.asked, self.research.scale
         answered = own_terms(rival.answer, asked)
         passages = list(dict.fromkeys([*self.survey, *rival.passages]))
-        rival.chain = strongest_chain(scale, asked, answered, passages)
+        rival.chain = strongest_chain(scale, asked, answered, passages, of_causes=self.research.seeks_cause)
         # What was ruled out in another incident's report says nothing of this one.
         relevant = {document(passage) for passage in (*self.survey[:1], *rival.chain.passages)}
         nearby = [passage for passage in passages if document(passage) in relevant]
@@ -75,15 +77,19 @@ class Case:
     def weigh(self) -> None:
         """Rivals are only ever compared with each other: a small model's absolute scores mean nothing."""
         judged = [rival.odds for rival in self.rivals if rival.odds is not None]
-        strengths = [
-            math.exp(
-                self.profile.evidence_weight * rival.support + self.profile.head_start * rival.first_thought
+        profile = self.profile
+        strengths = {
+            rival: math.exp(
+                profile.evidence_weight * rival.support + profile.head_start * rival.first_thought
             )
-            * (rival.odds or min(judged, default=1.0)) ** self.profile.opinion_weight
+            * (rival.odds or min(judged, default=1.0)) ** profile.opinion_weight
             for rival in self.rivals
-        ]
-        for rival, strength in zip(self.rivals, strengths, strict=True):
-            rival.belief = strength / sum(strengths)
+        }
+        refuted = list(filter(self.refuted, self.rivals))
+        weakest = min((strengths[rival] for rival in self.rivals if rival not in refuted), default=math.inf)
+        strengths |= {rival: min(strengths[rival], weakest / 2) for rival in refuted}
+        for rival, strength in strengths.items():
+            rival.belief = strength / sum(strengths.values())
 
     def ranked(self) -> list[Rival]:
         return sorted(self.rivals, key=lambda rival: -(rival.belief or 0))
@@ -94,7 +100,12 @@ class Case:
             return not self._favoured(rival) and (self._none_favoured() or _verdict(rival) == "contradicted")
         if rival.objection:
             return True
-        return not self.closed and (rival.chain.mention < GROUNDED or rival.chain.relevance < ON_TOPIC)
+        return not self.closed and (rival.chain.mention < GROUNDED or self.off_topic(rival))
+
+    def off_topic(self, rival: Rival) -> bool:
+        grounded = (other for other in self.rivals if other.chain.mention >= GROUNDED and not other.objection)
+        nearest = max((other.chain.relevance for other in grounded), default=0.0)
+        return rival.chain.relevance < max(OFF_TOPIC, nearest - MARKEDLY_LESS)
 
     def leader(self) -> Rival | None:
         weighed = (rival for rival in self.ranked() if rival.belief is not None)

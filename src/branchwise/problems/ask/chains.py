@@ -6,11 +6,21 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from branchwise.evidence import Passage
-from branchwise.problems.ask.wording import RULES_OUT, Scale, Terms, passage_terms, terms_of
+from branchwise.problems.ask.wording import (
+    NAMES_A_CAUSE,
+    RULES_OUT,
+    Scale,
+    Terms,
+    passage_terms,
+    sentences_of,
+    terms_of,
+)
 from branchwise.search.citation import Citation
 
 FIRM_LINK = 5.0  # the rarity of shared wording that shows two passages to be about one thing
 UNLINKED = 0.3
+SCATTERED = 0.4
+NOT_AS_A_CAUSE = 0.7
 NAMED = 0.7  # of a title's terms
 FACT_TERMS = 20  # the length of a passage that states one fact
 DIFFUSE = 0.3  # past this, a passage is not held to be any vaguer for being longer
@@ -27,7 +37,7 @@ class Chain:
     passages: tuple[Passage, ...] = ()
     relevance: float = 0.0  # the share of the question that it covers
     mention: float = 0.0  # the share of the answer
-    cohesion: float = 1.0  # how firmly its passages are linked, and how little else they say
+    cohesion: float = 1.0  # how firmly it is linked, how directly it says so, and how little else
 
     @property
     def support(self) -> float:
@@ -43,12 +53,20 @@ def own_terms(answer: str, asked: Terms) -> Terms:
     return terms_of(answer) - asked or terms_of(answer)
 
 
-def strongest_chain(scale: Scale, asked: Terms, answered: Terms, passages: Sequence[Passage]) -> Chain:
+def strongest_chain(
+    scale: Scale, asked: Terms, answered: Terms, passages: Sequence[Passage], *, of_causes: bool
+) -> Chain:
     given = asked | answered
+    direct = {passage: _directness(scale, answered, passage, of_causes) for passage in passages}
 
     def chain(some: tuple[Passage, ...], present: Terms, shared: Terms, link: float) -> Chain:
         focus = max(scale.share(present, given | shared), DIFFUSE) ** 0.5
-        return Chain(some, scale.share(asked, present), scale.share(answered, present), link * focus)
+        return Chain(
+            some,
+            scale.share(asked, present),
+            scale.share(answered, present),
+            link * focus * max(map(direct.__getitem__, some)),
+        )
 
     def chains() -> Iterator[Chain]:
         held = {passage: passage_terms(passage) for passage in passages}
@@ -71,10 +89,10 @@ def objection(scale: Scale, answer: str, answered: Terms, passages: Sequence[Pas
     if RULES_OUT.search(answer):
         return None
     for passage in passages:
-        for start, end in passage.sentences():
-            for clause in CLAUSE_BREAK.split(passage.text[start:end]):
+        for sentence, span in sentences_of(passage).items():
+            for clause in CLAUSE_BREAK.split(sentence):
                 if RULES_OUT.search(clause) and scale.share(answered, terms_of(clause)) >= OBJECTION_SHARE:
-                    return passage.cite(start, end)
+                    return passage.cite(*span)
     return None
 
 
@@ -86,6 +104,16 @@ def document(passage: Passage) -> tuple[str, str]:
 def names(scale: Scale, text: Terms, other: Passage) -> bool:
     """Whether the text calls another passage's document by its title."""
     return scale.share(terms_of(other.title), text) >= NAMED
+
+
+def _directness(scale: Scale, answered: Terms, passage: Passage, of_causes: bool) -> float:
+    """An answer that one sentence states counts for more than one whose words are scattered about."""
+    stated = (
+        scale.share(answered, terms_of(sentence))
+        * (NOT_AS_A_CAUSE if of_causes and not NAMES_A_CAUSE.search(sentence) else 1)
+        for sentence in sentences_of(passage)
+    )
+    return SCATTERED + (1 - SCATTERED) * max(stated, default=0)
 
 
 def _link(scale: Scale, pair: tuple[Passage, Passage], shared: Terms, asked: Terms) -> float:

@@ -68,4 +68,8 @@ async def _explain(case: Case, leader: Rival, ctx: Context) -> tuple[list[Claim]
     reply = await ask_writer(prompts.write(research.question, leader.answer, list(exhibits)), exhibits, ctx)
     claims = verified(reply.sentences, exhibits, research, ctx) if reply else []
     shown = with_answer(leader.answer, claims or quoted(grounds(case, leader)[1]), passages, research)
+    if not profile_of(ctx.answer_model).leads:  # a small model tends to stop at the last link of a chain
+        account = [each for each in exhibits.values() if document(each) in documents][:1]
+        used = {quote for _, quotes in shown for quote in quotes}
+        shown += quoted(each for each in map(research.stated_cause, account) if each and each not in used)
     return shown, any(quotes for _, quotes in shown)

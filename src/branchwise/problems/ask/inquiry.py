@@ -11,7 +11,7 @@ from branchwise.problems.ask.case import Case, Finding, Rival
 from branchwise.problems.ask.exhibits import first, shown, tidy
 from branchwise.problems.ask.reasons import grounds
 from branchwise.problems.ask.research import Research
-from branchwise.problems.ask.wording import kind_of_answer
+from branchwise.problems.ask.wording import kind_of_answer, without_restatement
 from branchwise.search.budget import LimitReached
 from branchwise.search.problem import Score, Verdict
 from branchwise.thinking import Context
@@ -113,6 +113,11 @@ class Inquiry:
         for number in range(1, self._branches + 1) if reply else ():
             answer = getattr(reply, f"answer_{number}", parent.answer)
             if case.closed or (answer := tidy(answer)).casefold() not in ("", prompts.NONE):
+                answer = (
+                    answer
+                    if case.profile.leads or case.closed
+                    else without_restatement(answer, self.question)
+                )
                 query = tidy(getattr(reply, f"query_{number}", ""))
                 branches.append(Branch(case.rival(answer).answer, query, parent.depth + 1))
         return branches

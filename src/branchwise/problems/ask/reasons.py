@@ -1,14 +1,14 @@
 """Why an answer stands or falls, in a sentence, with the quotes that show it."""
 
 from branchwise.problems.ask.case import GROUNDED, Case, Rival
-from branchwise.problems.ask.chains import document, own_terms
+from branchwise.problems.ask.chains import own_terms
 from branchwise.problems.ask.wording import Terms, terms_of, words_for
 from branchwise.search.citation import Citation
 
 Grounds = tuple[str, tuple[Citation, ...]]
 
-MOST_WORDS_NAMED = 4
-MARKEDLY_LESS = 0.15  # of the question's terms
+MOST_WORDS_NAMED = 3
+NEAR_TIE = 0.1  # in support
 
 
 def grounds(case: Case, rival: Rival) -> Grounds:
@@ -33,16 +33,15 @@ def _measured(case: Case, rival: Rival, answered: Terms) -> str:
     if chain.mention < GROUNDED and (unfound := _named(case, answered - chain.terms, rival.answer)):
         return f"The nearest evidence does not mention {unfound}."
     uncovered = _named(case, case.research.asked - chain.terms, case.research.question)
-    if uncovered and (not leader or chain.relevance < leader.chain.relevance - MARKEDLY_LESS):
+    if uncovered and case.off_topic(rival):
         return f"Its evidence is about something else: it does not mention {uncovered}."
-    if leader and (rival.odds or 0) < (leader.odds or 0):
-        same = set(map(document, chain.passages)) <= set(map(document, leader.chain.passages))
-        where = "The same source mentions it" if same else f"{chain.passages[0].source} mentions it"
-        return (
-            f"{where}, but the judge gave it {rival.odds or 0:.0%} against {leader.odds:.0%} for the answer."
-        )
-    against = f", against {leader.support:.2f} for the answer" if leader else ""
-    return f"Its evidence is less closely tied to the question: {rival.support:.2f}{against}."
+    if not leader:
+        return "The evidence does not establish it."
+    if rival.support < leader.support - NEAR_TIE:
+        return f"Its evidence is weaker: {rival.support:.2f} against {leader.support:.2f}."
+    if rival.odds and leader.odds and rival.odds < leader.odds:
+        return f"The sources mention it, but the judge gave it {rival.odds:.0%} against {leader.odds:.0%}."
+    return f"It is not ruled out, only behind: {rival.belief:.2f} against {leader.belief:.2f}."
 
 
 def _named(case: Case, missing: Terms, text: str) -> str:

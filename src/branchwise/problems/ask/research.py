@@ -32,6 +32,7 @@ class Research:
         assert ctx.sources
         self.question = question
         self.asked = terms_of(ASKS_FOR_A_CAUSE.sub(" ", question)) or terms_of(question)
+        self.seeks_cause = bool(ASKS_FOR_A_CAUSE.search(question))
         self.scale = Scale(ctx.sources.rarity)
         self._ctx = ctx
 
@@ -51,7 +52,8 @@ class Research:
             return []
         account, *named = await asyncio.gather(self._account(found[0]), *map(self._named_by, found[:2]))
         leads = itertools.chain(*itertools.zip_longest(*named))
-        return _unique([*account, *found[:2], *filter(None, leads), *found[2:]])
+        opening = found[:1] if self.stated_cause(found[0]) else []
+        return _unique([*opening, *account, *found[:2], *filter(None, leads), *found[2:]])
 
     async def investigate(self, answer: str, query: str) -> list[Passage]:
         """Passages for the answer and against it, with a second hop where the best leaves something open."""
@@ -72,11 +74,14 @@ class Research:
         return [tidy(self.telling_sentence(passage).quote) for passage in passages[:count]]
 
     def telling_sentence(self, passage: Passage) -> Citation:
-        if ASKS_FOR_A_CAUSE.search(self.question):
-            for start, end in passage.sentences():
-                if NAMES_A_CAUSE.search(passage.text, start, end):
-                    return passage.cite(start, end)
-        return self.scale.quote(passage, self.asked)
+        return self.stated_cause(passage) or self.scale.quote(passage, self.asked)
+
+    def stated_cause(self, passage: Passage) -> Citation | None:
+        """For a question that asks for a cause, the first sentence that names one."""
+        spans = passage.sentences() if self.seeks_cause else ()
+        return next(
+            (passage.cite(*span) for span in spans if NAMES_A_CAUSE.search(passage.text, *span)), None
+        )
 
     async def _hop(self, passage: Passage, wanted: Terms, wording: str) -> list[Passage]:
         """Search for what the passage leaves uncovered, together with what it adds."""
@@ -98,9 +103,10 @@ class Research:
 
     async def _account(self, passage: Passage) -> list[Passage]:
         """A report states its cause in a place that need not repeat the symptom."""
-        if passage.id or not passage.locator or not ASKS_FOR_A_CAUSE.search(self.question):
+        if passage.id or not passage.locator or not self.seeks_cause:
             return []
-        return (await self._retrieve(f"{self.question} {CAUSE_WORDS}", passage.source))[:2]
+        found = await self._retrieve(f"{self.question} {CAUSE_WORDS}", passage.source)
+        return found[:1] + [other for other in found[1:] if NAMES_A_CAUSE.search(other.text)][:1]
 
     async def _retrieve(self, query: str, source: str | None = None) -> list[Passage]:
         """Further evidence is worth having, but not worth the run."""

@@ -9,6 +9,9 @@ from branchwise.search.citation import Citation
 
 Terms = frozenset[str]
 
+LEAST_RARITY = 1.0
+RESTATES = 0.5  # of a clause's terms, found in the question
+
 WORD = re.compile(r"\w+(?:['\N{RIGHT SINGLE QUOTATION MARK}./-]\w+)*")
 ASKS_FOR_A_CAUSE = re.compile(r"\b(why|caus(e|ed|es|ing)|reasons?|went wrong|led to)\b", re.IGNORECASE)
 NAMES_A_CAUSE = re.compile(
@@ -23,12 +26,23 @@ RULES_OUT = re.compile(
     r"|(was|were|is|are|stayed|remained|looked|looks?) (normal|healthy|fine|unchanged|flat))\b",
     re.IGNORECASE,
 )
+JOINS_CAUSE_AND_EFFECT = re.compile(
+    r",? (?:which |that |was |were )?(?:because(?: of)?|due to|as a result of|caus(?:ed|ing)(?: by)?"
+    r"|result(?:ed|ing) (?:in|from)|le(?:d|ading)(?: to)?) ",
+    re.IGNORECASE,
+)
 NEGATES = re.compile(r"\b(no|not|never|without)\b|n't\b", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
 def terms_of(text: str) -> Terms:
     return frozenset(terms(text))
+
+
+@lru_cache(maxsize=1024)
+def sentences_of(passage: Passage) -> dict[str, tuple[int, int]]:
+    """Each sentence and its span. A passage with none, such as a heading, is its own."""
+    return {passage.text[slice(*span)]: span for span in passage.sentences() or [(0, len(passage.text))]}
 
 
 def passage_terms(passage: Passage) -> Terms:
@@ -46,7 +60,8 @@ def words_for(wanted: Set[str], text: str) -> list[str]:
 
 class Scale:
     def __init__(self, rarity: Callable[[str], float]) -> None:
-        self.rarity = cache(rarity)
+        # Among a few passages every word that occurs at all looks common, and would weigh next to nothing.
+        self.rarity = cache(lambda term: max(rarity(term), LEAST_RARITY))
 
     def weight(self, some: Iterable[str]) -> float:
         return sum(map(self.rarity, sorted(some)))  # in order, so that rounding is the same in every run
@@ -61,11 +76,22 @@ class Scale:
     def quote(self, passage: Passage, wanted: Terms, tie_break: Terms = frozenset()) -> Citation:
         """The sentence that holds most of `wanted`."""
 
-        def fit(span: tuple[int, int]) -> tuple[float, float]:
-            present = terms_of(passage.text[slice(*span)])
-            return self.weight(wanted & present), self.weight(tie_break & present)
+        def fit(sentence: str) -> tuple[float, float]:
+            return self.weight(wanted & terms_of(sentence)), self.weight(tie_break & terms_of(sentence))
 
-        return passage.cite(*max(passage.sentences() or [(0, len(passage.text))], key=fit))
+        spans = sentences_of(passage)
+        return passage.cite(*spans[max(spans, key=fit)])
+
+
+def without_restatement(answer: str, question: str) -> str:
+    """Of "A failed because B", only "B": a small judge votes for whatever echoes the question."""
+    clauses = JOINS_CAUSE_AND_EFFECT.split(answer.rstrip("."), maxsplit=1)
+    asked = terms_of(question)
+    own = [each for each in clauses if len(terms_of(each) & asked) < RESTATES * len(terms_of(each))]
+    if ASKS_FOR_A_CAUSE.search(question) and len(clauses) == 2 and len(own) == 1:
+        first_word = own[0].split()[0]
+        return own[0][0].upper() + own[0][1:] if first_word.isalpha() and first_word.islower() else own[0]
+    return answer
 
 
 def kind_of_answer(question: str) -> str:
