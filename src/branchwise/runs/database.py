@@ -6,6 +6,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,8 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
+Rows = list[tuple[Any, ...]]
+
 
 class StorageError(BranchwiseError):
     """Runs cannot be stored or read back. The command exits with status 2."""
@@ -42,6 +45,7 @@ class Database:
         self.path = path
         self.owner = os.getpid()
         self._turn = threading.Lock()
+        self._queued: dict[int, Rows] = {}
         with self._explained():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():  # closing any handle on an open database would drop its locks
@@ -65,6 +69,30 @@ class Database:
     def execute(self, statement: str, *values: Any) -> list[Any]:
         with self._turn, self._explained():
             return self._connection.execute(statement, values).fetchall()
+
+    def queue(self, rows: Rows, row: tuple[Any, ...]) -> None:
+        """Add to a run's unwritten `rows`, which any run's next commit will write and empty."""
+        with self._turn:
+            rows.append(row)
+            self._queued[id(rows)] = rows
+
+    def commit(self, rows: Rows) -> None:
+        """A transaction costs more than its rows, so it takes those of the other runs too."""
+        if not rows:
+            return
+        with self._turn, self._explained():
+            everyone, self._queued = self._queued | {id(rows): rows}, {}
+            try:
+                self._insert(list(everyone.values()))
+            except sqlite3.IntegrityError:  # one run's clash with another process must not fail the rest
+                self._insert([rows])
+
+    def _insert(self, batches: list[Rows]) -> None:
+        with self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            self._connection.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", chain(*batches))
+        for rows in batches:
+            rows.clear()
 
     def _format(self) -> int:
         return int(self._connection.execute("PRAGMA user_version").fetchone()[0])

@@ -3,12 +3,13 @@
 import json
 import secrets
 import time
+from collections import deque
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
 from branchwise.errors import InputError
-from branchwise.runs.database import StorageError, database
+from branchwise.runs.database import Rows, StorageError, database
 from branchwise.search.journal import Event
 
 Listener = Callable[[Event], None]
@@ -22,15 +23,25 @@ class StoredJournal:
         self.past = read_events(self.run) if resume else []
         self._count = len(self.past)
         self._listener = listener
+        self._unwritten: Rows = []
+        self._untold: deque[Event] = deque()  # the listener hears only of what is committed
         self._database = database()
 
     def append(self, kind: str, data: dict[str, Any]) -> None:
+        self.queue(kind, data)
+        self.commit()
+
+    def queue(self, kind: str, data: dict[str, Any]) -> None:
         event = Event(kind, time.time(), data)
-        row = self.run, self._count, event.at, kind, _encode(data)
-        self._database.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", *row)
+        self._database.queue(self._unwritten, (self.run, self._count, event.at, kind, _encode(data)))
         self._count += 1
         if self._listener:
-            self._listener(event)
+            self._untold.append(event)
+
+    def commit(self) -> None:
+        self._database.commit(self._unwritten)
+        while self._listener and self._untold:
+            self._listener(self._untold.popleft())
 
 
 def find_run(name: str) -> str:

@@ -36,6 +36,8 @@ class Effects:
         async with self._turns[key]:
             if key not in self._values:
                 await perform()
+                await asyncio.sleep(0)  # replies that arrive together share a commit
+            self._journal.commit()
         return self._values[key]
 
     def record(self, kind: str, key: str | None, request: Any, value: Any, spent: Usage) -> None:
@@ -48,7 +50,8 @@ class Effects:
             "value": value,
             "usage": fields_of(spent),
         }
-        self._journal.append("effect", effect)
+        write = self._journal.append if key is None else self._journal.queue  # `once` commits the rest
+        write("effect", effect)
         self._apply(effect)
 
     def _apply(self, effect: dict[str, Any]) -> None:

@@ -32,6 +32,11 @@ class Journal(Protocol):
     def append(self, kind: str, data: dict[str, Any]) -> None:
         """Returns once the event would survive the death of this process."""
 
+    def queue(self, kind: str, data: dict[str, Any]) -> None:
+        """`append` in two steps, so that the events of one turn of the event loop share a commit."""
+
+    def commit(self) -> None: ...
+
 
 class Recorder:
     """Writes a run's changed nodes in batches, and each of its warnings once."""
@@ -60,7 +65,8 @@ class Recorder:
             self._timer = None
             changed, self._changed = iter(self._changed), {}
             while rows := [self._snapshot(node) for node in islice(changed, NODES_AN_EVENT)]:
-                self.journal.append("nodes", {"nodes": rows})
+                self.journal.queue("nodes", {"nodes": rows})
+            asyncio.get_running_loop().call_soon(self.journal.commit)
 
     def thought(self, node: Node) -> str:
         try:

@@ -138,8 +138,8 @@ class Meter:
 
     def _free(self) -> Amount:
         used = self.usage
-        taken = Amount(used.calls, used.retrievals, used.input_tokens + used.output_tokens, self._priced)
-        return self._caps.minus(taken.plus(self._held).plus(self._reserved))
+        spent = used.calls, used.retrievals, used.input_tokens + used.output_tokens, self._priced
+        return Amount._make(map(_left, self._caps, spent, self._held, self._reserved))
 
     def _refuse(self, scarce: str, need: float) -> LimitReached:
         if not any(self._caps):
@@ -153,6 +153,10 @@ class Meter:
             )
         self.refusal = LimitReached(f"Stopped at the limit on {scarce} ({_plain(cap)}).")
         return self.refusal
+
+
+def _left(cap: float, spent: float, held: float, reserved: float) -> float:
+    return cap - (spent + held + reserved)
 
 
 def _plain(number: float) -> str:
