@@ -62,6 +62,14 @@ def test_a_morning_rise_that_all_share_is_no_incident(tmp_path):
     assert "most of the others drifted too" in result.candidates[0].reason
 
 
+@pytest.mark.parametrize("cpu", [[100, 99, 14, 17, 15, 16, 98, 100], [38, 66, 45, 70, 41, 55, 97, 100]])
+def test_a_brief_export_shows_a_full_cpu_after_an_earlier_fault_or_a_busy_past(tmp_path, cpu):
+    rows = [(iso(ONSET + 60 * (n - 5)), share, 20 + n % 3) for n, share in enumerate(cpu)]
+    write_csv(tmp_path / "metrics.csv", [("time", "cart_cpu_percent", "tax_cpu_percent"), *rows])
+    result = bw.diagnose("slow since 14:32", tmp_path)
+    assert (result.status, result.choice) == ("answered", "cart")
+
+
 def test_a_tie_is_not_called_an_answer(tmp_path):
     scene = Scene("slow", seed=0, decoys=False)
     result = bw.diagnose(scene.symptom(), scene.save(tmp_path, logs=False, graph=False))

@@ -15,6 +15,7 @@ from branchwise.evidence.incident.vocabulary import resources_in
 
 ORDINARY_SIZE = 2.0  # among hundreds of series, some always move by this many times their noise
 FINEST_STEP = 10.0
+FIRST_TIME_FULL = 0.8  # however noisy it was, a resource that fills up for the first time matters
 WIDER_SWING = 1.5
 NOT_ITS_OWN = 0.3  # what is left of a change that an entity only shares with its neighbours
 
@@ -93,6 +94,10 @@ def _finding(series: Series, shift: shifts.Shift, direction: int, past: Series, 
     strength = saturating(shift.size - ORDINARY_SIZE, half_at=4)
     if peers.measure.signal == "resource":
         strength = 1 - (1 - strength) ** 2 if peers.is_nearly_full(after) else strength * 0.9
+        is_first_time = not peers.is_nearly_full(
+            usual.values[np.argmax(direction * usual.values)], margin=0.1
+        )
+        strength = max(strength, FIRST_TIME_FULL * (is_first_time and peers.is_nearly_full(after)))
     caveat = "such swings are usual in these data" if strength < 0.35 and not 2 / 3 < growth < 3 / 2 else ""
     if series.cohort:
         contrast = _contrast(series, shift.start, peers, before, after)

@@ -23,7 +23,7 @@ class Peers:
     def __init__(self, series: list[Series], reported: float | None) -> None:
         self.series, self.measure = series, series[0].measure
         self._reported = reported
-        self._top = max(float(np.abs(each.values).max()) for each in series)
+        self._top = max(float(np.sort(np.abs(each.values))[-2:][0]) for each in series)  # past one outlier
         self._limit = 100 if self._top > 1.5 or "%" in series[0].metric else 1  # were it a share
         self._pooled = 0.0 if self.measure.signal in ("availability", "other") else self._typical_noise()
 
@@ -64,9 +64,9 @@ class Peers:
             floors.append(self._limit * LEAST_NOISE_OF_A_LIMIT)
         return max(floors)
 
-    def is_nearly_full(self, level: float) -> bool:
+    def is_nearly_full(self, level: float, margin: float = 0) -> bool:
         used = level if self.measure.bad > 0 else self._limit - level
-        return self.measure.is_share and used >= NEARLY_FULL * self._limit
+        return self.measure.is_share and used >= (NEARLY_FULL - margin) * self._limit
 
     def _typical_noise(self) -> float:
         measured = [calm for each in self.series if len(calm := self.scaled(self.calm(each))) > 1]

@@ -13,6 +13,7 @@ from branchwise.evidence.incident.vocabulary import Measure, measure
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+NO_READING = 1e30  # instruments write the largest float when they have nothing to say
 POINTS = ("times", "values", "rows", "columns", "origins")  # the fields with one item a point
 
 
@@ -60,7 +61,7 @@ def series_of(
     whole = Series(
         entity, metric, np.asarray(times, float), numbers, np.asarray(rows), columns, origins, **more
     )
-    return whole.only(np.flatnonzero(np.isfinite(numbers)))
+    return whole.only(np.flatnonzero(np.abs(numbers) < NO_READING))
 
 
 def joined(pieces: list[Series]) -> Series:

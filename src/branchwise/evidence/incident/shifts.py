@@ -41,8 +41,7 @@ def rise(
     if level <= guess:
         return None
     peak = top + int(np.argmin(np.abs(values[top : top + window] - level)))
-    lifted = values[: peak + 1].clip(max=level) - (guess + ONSET_SHARE * (level - guess))
-    start = peak - int(np.argmax(np.cumsum(lifted[::-1])))
+    start = _start(values[: peak + 1].clip(max=level) - (guess + ONSET_SHARE * (level - guess)), window + 1)
     own = values[:start]
     if not len(own) and not len(healthy):
         return None
@@ -59,6 +58,13 @@ def rise(
     return (
         Shift(start, peak, before, (level - before) / noise, summit if gradual else None) if noise else None
     )
+
+
+def _start(lifted: Floats, lull: int) -> int:
+    """Where the final high stretch begins. It may dip, but what lies before a lull is another episode."""
+    calm_runs = np.flatnonzero(np.convolve(lifted <= 0, np.ones(lull))[: len(lifted) - 1] == lull)
+    stretch = lifted[calm_runs[-1] + 1 :] if len(calm_runs) else lifted
+    return len(lifted) - 1 - int(np.argmax(np.cumsum(stretch[::-1])))
 
 
 def _opening_level(earlier: Floats, values: Floats, healthy: Floats) -> float:
