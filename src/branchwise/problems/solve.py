@@ -22,6 +22,7 @@ from branchwise.search.problem import Problem
 from branchwise.search.result import Result
 from branchwise.search.run import Run
 from branchwise.search.strategies import Beam
+from branchwise.search.turnstile import wait_turn
 from branchwise.thinking import Context
 from branchwise.thinking.cache import ReplyCache
 
@@ -41,6 +42,7 @@ async def solve_async(
     **options: Unpack[RunOptions],
 ) -> Result:
     """Search `problem` for its first solution or, with `until="best"`, for the best within the budget."""
+    await wait_turn()
     if not isinstance(problem, Problem):
         raise InputError(f"The problem must be made with Problem(...), not {problem!r}.")
     own_shapes, own_until = (
