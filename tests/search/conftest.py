@@ -20,6 +20,14 @@ def strategy(request):
     return request.param
 
 
+@pytest.fixture(autouse=True)
+def home(home, tmp_path_factory, monkeypatch):
+    """One journal for all of these tests, since making one takes longer than most of them do."""
+    shared = tmp_path_factory.getbasetemp() / "search"
+    monkeypatch.setenv("BRANCHWISE_HOME", str(shared))
+    return shared
+
+
 class Drawn:
     """A problem drawn as a graph, which notes what the search asks of it. The start is "s"."""
 

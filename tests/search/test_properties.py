@@ -19,7 +19,7 @@ graphs = st.fixed_dictionaries(
     }
 )
 depths = st.integers(1, 6)
-# Examples share a home, which is harmless: each makes a run of its own.
+# Examples share their fixtures, which is harmless: each makes a run of its own.
 examples = settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 

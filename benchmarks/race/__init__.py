@@ -1,0 +1,1 @@
+"""The same beam search on several engines. `../engine.py` times them."""
