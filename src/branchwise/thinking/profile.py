@@ -12,16 +12,29 @@ class Profile:
     head_start: float  # for the answer that it proposes first
     leads: bool  # its word outranks the measurements, and its reasons are worth showing
     reading: int  # characters of evidence to start from
+    sentences: int  # that it may write before it starts to ramble
     warmth: float  # the temperature of its proposals
 
 
 # With no measurements a model is assumed strong: tuning to a small one must never mute a better one.
 UNPROFILED = Profile(
-    opinion_weight=1.0, evidence_weight=1.0, head_start=0.0, leads=True, reading=12_000, warmth=0.7
+    opinion_weight=1.0,
+    evidence_weight=1.0,
+    head_start=0.0,
+    leads=True,
+    reading=12_000,
+    sentences=4,
+    warmth=0.7,
 )
 UNPROFILED_ON_THIS_MACHINE = replace(UNPROFILED, reading=3000, warmth=0.5)
 SMOLLM2 = Profile(
-    opinion_weight=0.6, evidence_weight=8.0, head_start=1.0, leads=False, reading=1700, warmth=0.2
+    opinion_weight=0.6,
+    evidence_weight=8.0,
+    head_start=1.0,
+    leads=False,
+    reading=1700,
+    sentences=1,
+    warmth=0.2,
 )
 
 

@@ -8,13 +8,14 @@ from branchwise.evidence import Passage
 from branchwise.problems.ask.chains import Chain, document, objection, own_terms, strongest_chain
 from branchwise.problems.ask.exhibits import Exhibits
 from branchwise.problems.ask.research import Research
-from branchwise.problems.ask.wording import NEGATES
+from branchwise.problems.ask.wording import NEGATES, passage_terms
 from branchwise.search.citation import Citation
 from branchwise.thinking.profile import Profile
 
 SAME_ANSWER = 0.7  # of the shorter one's terms
 OBJECTION_COST = 0.5  # of support
 GROUNDED = 0.5  # of an answer's terms, found in its evidence
+UNFOUNDED = 0.25  # lower, since a true answer may be put in other words
 ON_TOPIC = 0.45  # of the question's terms, found in an answer's evidence
 OFF_TOPIC = 0.35
 MARKEDLY_LESS = 0.2  # of the question's terms, than another answer's evidence has
@@ -36,6 +37,7 @@ class Rival:
     queries: list[str] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
     chain: Chain = field(default_factory=Chain)
+    topicality: float = 0.0  # the share of the question that its chain's documents cover
     objection: Citation | None = None
     odds: float | None = None  # the judge's, when it last compared the rivals
     finding: Finding | None = None
@@ -69,9 +71,12 @@ class Case:
         answered = own_terms(rival.answer, asked)
         passages = list(dict.fromkeys([*self.survey, *rival.passages]))
         rival.chain = strongest_chain(scale, asked, answered, passages, of_causes=self.research.seeks_cause)
+        documents = set(map(document, rival.chain.passages))
+        context = (passage_terms(each) for each in self.survey if document(each) in documents)
+        rival.topicality = scale.share(asked, rival.chain.terms.union(*context))
         # What was ruled out in another incident's report says nothing of this one.
-        relevant = {document(passage) for passage in (*self.survey[:1], *rival.chain.passages)}
-        nearby = [passage for passage in passages if document(passage) in relevant]
+        documents.update(map(document, self.survey[:1]))
+        nearby = [passage for passage in passages if document(passage) in documents]
         rival.objection = objection(scale, rival.answer, answered, nearby)
 
     def weigh(self) -> None:
@@ -100,12 +105,13 @@ class Case:
             return not self._favoured(rival) and (self._none_favoured() or _verdict(rival) == "contradicted")
         if rival.objection:
             return True
-        return not self.closed and (rival.chain.mention < GROUNDED or self.off_topic(rival))
+        return not self.closed and (rival.chain.mention < UNFOUNDED or self.off_topic(rival))
 
     def off_topic(self, rival: Rival) -> bool:
-        grounded = (other for other in self.rivals if other.chain.mention >= GROUNDED and not other.objection)
-        nearest = max((other.chain.relevance for other in grounded), default=0.0)
-        return rival.chain.relevance < max(OFF_TOPIC, nearest - MARKEDLY_LESS)
+        """Whether its documents say little of the question, or markedly less than another answer's."""
+        return rival.topicality < max(
+            [OFF_TOPIC, *(other.topicality - MARKEDLY_LESS for other in self._grounded())]
+        )
 
     def leader(self) -> Rival | None:
         weighed = (rival for rival in self.ranked() if rival.belief is not None)
@@ -119,10 +125,13 @@ class Case:
             (rival.belief or 0 for rival in self.rivals if not self.refuted(rival)), reverse=True
         )
         best, runner_up = [*standing, 0.0][:2]
-        grounded = leader.chain.mention >= GROUNDED and leader.chain.relevance >= ON_TOPIC
+        grounded = leader.chain.mention >= GROUNDED and leader.topicality >= ON_TOPIC
         vouched_for = self.profile.leads and _verdict(leader) == "supported"
         ahead = (best - runner_up) / sum(standing) >= CLEAR_LEAD
         return (grounded or vouched_for) and self._favoured(leader) and ahead
+
+    def _grounded(self) -> list[Rival]:
+        return [rival for rival in self.rivals if rival.chain.mention >= GROUNDED and not rival.objection]
 
     def _favoured(self, rival: Rival) -> bool:
         others = (other.odds or 0 for other in self.rivals if other is not rival)

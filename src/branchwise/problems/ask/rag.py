@@ -1,11 +1,13 @@
 """Plain RAG: one retrieval and one request. It weighs no rivals, so its answer always needs review."""
 
+from functools import partial
+
 from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.exhibits import Exhibits, first, tidy
 from branchwise.problems.ask.research import Research
 from branchwise.problems.ask.wording import kind_of_answer
-from branchwise.problems.ask.writing import ask_writer, cited, quoted, verified, with_answer
+from branchwise.problems.ask.writing import Writer, cited, quoted
 from branchwise.search.citation import Footnotes
 from branchwise.search.result import Candidate, Conclusion
 from branchwise.thinking import Context
@@ -23,9 +25,10 @@ async def plain_answer(
     if not found:
         return Conclusion(candidates=unweighed, details=NOT_FOUND)
     reading = max(first(found, profile_of(ctx.answer_model).reading), found[:LEAST_PASSAGES], key=len)
-    exhibits = Exhibits().labelled(reading)
-    prompt = prompts.rag(research.question, choices, list(exhibits), kind_of_answer(research.question))
-    reply, notes = await ask_writer(prompt, exhibits, ctx), Footnotes()
+    writer, notes = Writer(research, Exhibits().labelled(reading), ctx), Footnotes()
+    reply = await writer.ask(
+        partial(prompts.rag, research.question, choices, kind_of_answer(research.question))
+    )
     if not reply:
         ctx.warn("No model wrote this answer: it is the sentence that best fits the question.")
         answer = cited(quoted([research.telling_sentence(found[0])]), notes)
@@ -35,10 +38,7 @@ async def plain_answer(
     choice = reply.answer if choices else tidy(reply.answer)
     if choice not in choices and choice.casefold().rstrip(".") in ("", prompts.NONE):
         return Conclusion(candidates=unweighed, details=NOT_FOUND)
-    claims = verified(reply.sentences, exhibits, research, ctx) or quoted(
-        [research.telling_sentence(found[0])]
-    )
-    answer = cited(with_answer(choice, claims, reading, research), notes)
+    answer = cited(writer.claims(choice, reply.sentences, [research.telling_sentence(found[0])]), notes)
     chosen = Candidate(choice, choice, "final", None, NOT_WEIGHED, [each.id for each in notes.citations])
     return Conclusion(
         status="needs_review",

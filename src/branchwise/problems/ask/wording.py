@@ -9,6 +9,7 @@ from branchwise.search.citation import Citation
 
 Terms = frozenset[str]
 
+CAUSE_FORM = "one cause, in a short sentence that keeps to the evidence's own words"
 LEAST_RARITY = 1.0
 RESTATES = 0.5  # of a clause's terms, found in the question
 
@@ -16,7 +17,7 @@ WORD = re.compile(r"\w+(?:['\N{RIGHT SINGLE QUOTATION MARK}./-]\w+)*")
 ASKS_FOR_A_CAUSE = re.compile(r"\b(why|caus(e|ed|es|ing)|reasons?|went wrong|led to)\b", re.IGNORECASE)
 NAMES_A_CAUSE = re.compile(
     r"\b(because|caus(e|ed|es|ing)|due to|result(ed|ing)? (of|in|from)|led to|leading to|culprit|trigger(ed)?"
-    r"|traced|turn(ed|s) out)\b",
+    r"|traced|turn(ed|s) out|(determined|found|discovered|reali[sz]ed) that)\b",
     re.IGNORECASE,
 )
 RULES_OUT = re.compile(
@@ -96,4 +97,4 @@ def without_restatement(answer: str, question: str) -> str:
 
 def kind_of_answer(question: str) -> str:
     """Asked for an answer alone, a small model restates the symptom."""
-    return "a short sentence that names one cause" if ASKS_FOR_A_CAUSE.search(question) else "a few words"
+    return CAUSE_FORM if ASKS_FOR_A_CAUSE.search(question) else "a few words"
