@@ -178,3 +178,9 @@ def test_the_embedded_model_answers_end_to_end():
     assert result["candidates"]
     assert result["citations"]
     assert all(each["quote"] in (FOLDER / each["source"]).read_text() for each in result["citations"])
+
+
+def test_a_closed_pipe_is_no_error_to_show():
+    process = subprocess.Popen([*COMMAND, "runs", "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == (b"", 141)

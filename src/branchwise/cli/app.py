@@ -1,6 +1,7 @@
 """The commands, and the exit status of each way to fail."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -8,7 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from branchwise.errors import BranchwiseError, ModelError
 
-BAD_INPUT, MODEL_UNUSABLE, INTERRUPTED = 2, 3, 130
+BAD_INPUT, MODEL_UNUSABLE, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
 
 # Named by text, so that `--help` imports none of them.
 COMMANDS = {
@@ -34,6 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         complain(str(error))
         return MODEL_UNUSABLE if isinstance(error, ModelError) else BAD_INPUT
+    except BrokenPipeError:  # the reader has gone, and the flush at exit must not complain of it again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
     except KeyboardInterrupt:
         return INTERRUPTED
 

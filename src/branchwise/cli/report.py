@@ -1,5 +1,6 @@
 """A result, for people: the answer, why not each rival, and the sources."""
 
+import re
 from collections.abc import Callable, Iterable
 
 from rich.console import Console
@@ -7,7 +8,7 @@ from rich.text import Text
 
 from branchwise.cli.text import counted, literal, one_line
 from branchwise.search.citation import Citation
-from branchwise.search.result import Result
+from branchwise.search.result import Candidate, Result
 
 Body = Callable[[Console, Result], None]
 
@@ -29,19 +30,29 @@ def print_result(out: Console, result: Result) -> None:
         for number, step in enumerate(result.steps, 1):
             indented(out, literal(f"{number}. {one_line(step, 300)}"))
     print_rivals(out, result)
-    if result.citations:
+    in_rivals = {each for rival in _rivals(result) for each in rival.citations}
+    if sources := [c for c in result.citations if c.id in in_rivals or c.id in _own_citations(result)]:
         heading(out, "Sources")
-        print_citations(out, result.citations)
+        print_citations(out, sources)
     print_usage(out, result)
 
 
 def print_rivals(out: Console, result: Result) -> None:
-    rivals = result.candidates[0 if result.status == "no_answer" else 1 :]
-    if explained := [rival for rival in rivals if rival.reason][:MOST_RIVALS]:
+    if explained := _rivals(result):
         heading(out, "Why not")
         for rival in explained:
             indented(out, literal(one_line(rival.thought, 300), "bold"))
             indented(out, literal(" ".join([rival.reason, *(f"[{each}]" for each in rival.citations)])), 4)
+
+
+def _rivals(result: Result) -> list[Candidate]:
+    rivals = result.candidates[0 if result.status == "no_answer" else 1 :]
+    return [rival for rival in rivals if rival.reason][:MOST_RIVALS]
+
+
+def _own_citations(result: Result) -> list[str]:
+    marked = re.findall(r"\[(e\d+)\]", result.answer or "")
+    return marked or [each for winner in result.candidates[:1] for each in winner.citations]
 
 
 def print_citations(out: Console, citations: Iterable[Citation], longest: int = LONGEST_QUOTE) -> None:

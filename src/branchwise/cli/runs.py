@@ -51,6 +51,8 @@ def show(run: str = "last", /, *, json: bool = False) -> int:
         console().print(outline(story, MOST_NODES), "")
     if story.result is None:
         complain("This run has not finished: it is still going, or it was killed.", "Warning")
+        if json:
+            print_json({"status": "unfinished", "warnings": story.warnings})
         return 1
     report(story.result, as_json=json)
     return 0

@@ -32,7 +32,7 @@ def counted(number: float, noun: str) -> str:
 
 
 def print_json(document: Any) -> None:
-    print(json.dumps(document, indent=2))
+    print(json.dumps(document, indent=2), flush=True)
 
 
 def complain(message: str, label: str = "Error") -> None:

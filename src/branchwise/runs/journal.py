@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-from branchwise.errors import InputError
+from branchwise.errors import InputError, require_count
 from branchwise.runs.database import Rows, StorageError, database
 from branchwise.search.journal import Event
 
@@ -70,6 +70,7 @@ def read_events(run: str) -> list[Event]:
 
 def list_runs(limit: int | None = None) -> list[dict[str, Any]]:
     """Newest first."""
+    require_count("limit", limit)
     query = """
         SELECT run, at, data, (
             SELECT data FROM events AS later

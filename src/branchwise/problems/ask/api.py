@@ -50,6 +50,7 @@ async def ask_async(
         raise InputError("There is nothing to search: give a file, a folder or a retriever.")
     # Here depth is the tree's shape, not a limit that cuts the work short.
     budget = options["budget"] or Budget()
+    require_count("depth", budget.depth)
     inquiry = Inquiry(question, candidates, branches, budget.depth or 0)
     options["budget"] = replace(budget, depth=None)
 
@@ -68,7 +69,7 @@ async def ask_async(
             return await close_case(case, outcome, ctx)
         if method == "tree" and case.survey and outcome.stop == "exhausted":
             ctx.warn("No answer was proposed, so this is plain RAG: no rival answers were weighed.")
-        return await plain_answer(case.research, candidates, case.survey, ctx)
+        return await plain_answer(case.research, candidates, case.survey, outcome.stop, ctx)
 
     problem = Problem(
         Branch(question),
@@ -86,7 +87,7 @@ def _checked(question: str, choices: Iterable[str], branches: int) -> tuple[str,
         raise InputError("The question is empty.")
     if isinstance(choices, str):
         raise InputError("`choices` must be a list of texts, not one text.")
-    candidates = list(dict.fromkeys(choices))
+    candidates = list(choices)
     if not all(isinstance(choice, str) and choice.strip() for choice in candidates):
         raise InputError("Each choice must be some text.")
     if max(map(len, [question, *candidates])) > LONGEST_QUESTION:
@@ -95,7 +96,7 @@ def _checked(question: str, choices: Iterable[str], branches: int) -> tuple[str,
         )
     if max(len(candidates), branches) > MOST_CANDIDATES:
         raise InputError(f"At most {MOST_CANDIDATES} candidates can be compared at once.")
-    return mask(question.strip()), candidates
+    return mask(question.strip()), list(dict.fromkeys(map(mask, candidates)))
 
 
 ask = blocking(ask_async)

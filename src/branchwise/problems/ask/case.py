@@ -8,11 +8,11 @@ from branchwise.evidence import Passage
 from branchwise.problems.ask.chains import Chain, document, objection, own_terms, strongest_chain
 from branchwise.problems.ask.exhibits import Exhibits
 from branchwise.problems.ask.research import Research
-from branchwise.problems.ask.wording import NEGATES, passage_terms
+from branchwise.problems.ask.wording import NEGATES, passage_terms, words_for
 from branchwise.search.citation import Citation
 from branchwise.thinking.profile import Profile
 
-SAME_ANSWER = 0.7  # of the shorter one's terms
+SAME_ANSWER = 0.8  # of the shorter one's terms
 OBJECTION_COST = 0.5  # of support
 GROUNDED = 0.5  # of an answer's terms, found in its evidence
 UNFOUNDED = 0.25  # lower, since a true answer may be put in other words
@@ -105,13 +105,14 @@ class Case:
             return not self._favoured(rival) and (self._none_favoured() or _verdict(rival) == "contradicted")
         if rival.objection:
             return True
-        return not self.closed and (rival.chain.mention < UNFOUNDED or self.off_topic(rival))
+        if self.closed:  # the user's words for a choice need not be the sources'
+            return rival.odds is None and not rival.chain.mention
+        return rival.chain.mention < UNFOUNDED or self.off_topic(rival)
 
     def off_topic(self, rival: Rival) -> bool:
         """Whether its documents say little of the question, or markedly less than another answer's."""
-        return rival.topicality < max(
-            [OFF_TOPIC, *(other.topicality - MARKEDLY_LESS for other in self._grounded())]
-        )
+        founded = (other for other in self.rivals if other.chain.mention >= UNFOUNDED and not other.objection)
+        return rival.topicality < max([OFF_TOPIC, *(other.topicality - MARKEDLY_LESS for other in founded)])
 
     def leader(self) -> Rival | None:
         weighed = (rival for rival in self.ranked() if rival.belief is not None)
@@ -128,10 +129,8 @@ class Case:
         grounded = leader.chain.mention >= GROUNDED and leader.topicality >= ON_TOPIC
         vouched_for = self.profile.leads and _verdict(leader) == "supported"
         ahead = (best - runner_up) / sum(standing) >= CLEAR_LEAD
-        return (grounded or vouched_for) and self._favoured(leader) and ahead
-
-    def _grounded(self) -> list[Rival]:
-        return [rival for rival in self.rivals if rival.chain.mention >= GROUNDED and not rival.objection]
+        disputed = leader.objection or _verdict(leader) == "contradicted"
+        return (vouched_for or (grounded and not disputed)) and self._favoured(leader) and ahead
 
     def _favoured(self, rival: Rival) -> bool:
         others = (other.odds or 0 for other in self.rivals if other is not rival)
@@ -141,11 +140,16 @@ class Case:
         return self.odds_of_none > max(rival.odds or 0 for rival in self.rivals)
 
     def _same(self, first: str, second: str) -> bool:
-        if bool(NEGATES.search(first)) != bool(NEGATES.search(second)):
-            return False
+        """A small model says one thing in three ways. A strong one means what it distinguishes."""
         asked, scale = self.research.asked, self.research.scale
         shorter, longer = sorted((own_terms(first, asked), own_terms(second, asked)), key=scale.weight)
-        return first.casefold() == second.casefold() or scale.share(shorter, longer) >= SAME_ANSWER
+        if first.casefold().rstrip(".") == second.casefold().rstrip("."):
+            return True
+        if self.profile.leads or bool(NEGATES.search(first)) != bool(NEGATES.search(second)):
+            return False
+        differences = words_for(shorter - longer, f"{first} {second}")
+        names_or_figures = any(not (word.isalpha() and word.islower()) for word in differences)
+        return not names_or_figures and scale.share(shorter, longer) >= SAME_ANSWER
 
 
 def _verdict(rival: Rival) -> str | None:

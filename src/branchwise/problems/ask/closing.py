@@ -4,11 +4,11 @@ from functools import partial
 
 from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
-from branchwise.problems.ask.case import GROUNDED, Case, Rival
+from branchwise.problems.ask.case import GROUNDED, ON_TOPIC, Case, Rival
 from branchwise.problems.ask.chains import document, own_terms
 from branchwise.problems.ask.exhibits import first
-from branchwise.problems.ask.rag import NOT_FOUND
-from branchwise.problems.ask.reasons import grounds
+from branchwise.problems.ask.rag import why_no_answer
+from branchwise.problems.ask.reasons import grounds, uncovered
 from branchwise.problems.ask.wording import passage_terms
 from branchwise.problems.ask.writing import Claim, Writer, cited
 from branchwise.search.citation import Footnotes
@@ -23,10 +23,9 @@ async def close_case(case: Case, outcome: Outcome, ctx: Context) -> Conclusion:
     for rival in case.rivals:  # a limit may have come between an answer's proposal and its turn
         case.measure(rival)
     case.weigh()
-    collapsed = outcome.stop == "collapsed"
-    leader = None if collapsed else case.leader()
+    leader = None if outcome.stop == "collapsed" else case.leader()
     notes = Footnotes()
-    claims = await _explain(case, leader, ctx) if leader else []
+    claims, borne_out = await _explain(case, leader, ctx) if leader else ([], False)
     answer = cited(claims, notes)
     alive = {node.state.answer for node in outcome.tree.nodes[1:] if node.status != "pruned"}
 
@@ -40,14 +39,21 @@ async def close_case(case: Case, outcome: Outcome, ctx: Context) -> Conclusion:
         ):
             status = "open" if rival.belief is None else "evaluated"
         reason, quotes = grounds(case, rival)
+        if not leader and not case.refuted(rival):
+            reason = "It scored below the threshold for pruning."
         score = None if rival.belief is None else round(rival.belief, 3)
         return Candidate(rival.answer, rival.answer, status, score, reason, notes.add(quotes))
 
     candidates = [candidate(rival) for rival in sorted(case.ranked(), key=lambda rival: rival is not leader)]
     if not leader:
-        return Conclusion(candidates=candidates, citations=notes.citations, details=NOT_FOUND)
+        return Conclusion(
+            candidates=candidates, citations=notes.citations, details=why_no_answer(outcome.stop)
+        )
+    if not case.closed and leader.topicality < ON_TOPIC:
+        ctx.warn(f"The evidence may be off the point: it does not mention {uncovered(case, leader)}.")
+    finished = outcome.stop not in ("error", "cancelled")
     return Conclusion(
-        status="answered" if case.is_clear() and any(quotes for _, quotes in claims) else "needs_review",
+        status="answered" if finished and borne_out and case.is_clear() else "needs_review",
         answer=answer,
         choice=leader.answer,
         candidates=candidates,
@@ -55,11 +61,12 @@ async def close_case(case: Case, outcome: Outcome, ctx: Context) -> Conclusion:
     )
 
 
-async def _explain(case: Case, leader: Rival, ctx: Context) -> list[Claim]:
-    """The answer's claims, from the leader's evidence alone."""
+async def _explain(case: Case, leader: Rival, ctx: Context) -> tuple[list[Claim], bool]:
+    """The answer's claims, from the leader's evidence alone, and whether its citations hold."""
     writer = Writer(case.research, case.exhibits.labelled(_evidence_for(case, leader, ctx)), ctx)
     reply = await writer.ask(partial(prompts.write, case.research.question, leader.answer))
-    return writer.claims(leader.answer, reply.sentences if reply else (), grounds(case, leader)[1])
+    claims = writer.claims(leader.answer, reply.sentences if reply else (), grounds(case, leader)[1])
+    return claims, writer.borne_out
 
 
 def _evidence_for(case: Case, leader: Rival, ctx: Context) -> list[Passage]:

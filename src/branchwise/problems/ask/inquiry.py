@@ -41,6 +41,7 @@ class Inquiry:
         self._depth = depth
         self._case: Case | None = None
         self._last_compared: object = None
+        self._limit: LimitReached | None = None
 
     def case(self, ctx: Context) -> Case:
         if not self._case:
@@ -49,6 +50,8 @@ class Inquiry:
 
     async def propose(self, branch: Branch, ctx: Context) -> list[Branch]:
         case = self.case(ctx)
+        if self._limit:  # more branches are no use if they cannot be judged
+            raise self._limit
         if branch.depth:
             return await self._follow_up(case, branch, ctx) if branch.depth < self._depth else []
         case.survey = await case.research.survey()
@@ -134,7 +137,8 @@ class Inquiry:
             judgement, reply = await ctx.consult(
                 Draft(text, shown(exhibits), prompts.SYSTEM, max_tokens=room, logprobs=True), form
             )
-        except LimitReached:
+        except LimitReached as limit:
+            self._limit = limit
             ctx.warn("There was no room left to ask the judge about the latest evidence.")
             return
         if not reply:

@@ -18,7 +18,9 @@ def grounds(case: Case, rival: Rival) -> Grounds:
         return finding.reason, (scale.quote(finding.passage, terms_of(finding.reason), answered),)
     if rival.objection and rival is not case.leader():
         return "The sources speak against it.", (rival.objection,)
-    quotes = tuple(scale.quote(passage, answered, asked) for passage in rival.chain.passages)
+    quotes = tuple(
+        scale.quote(passage, answered, asked) for passage in rival.chain.passages if rival.chain.mention
+    )
     if finding and finding.reason:
         return finding.reason, quotes
     return _measured(case, rival, answered), quotes
@@ -30,18 +32,27 @@ def _measured(case: Case, rival: Rival, answered: Terms) -> str:
         return "It was not looked into." if rival.belief is None else "No evidence was found for it."
     if rival is leader:
         return f"Its evidence covers {chain.mention:.0%} of it and {chain.relevance:.0%} of the question."
-    if chain.mention < GROUNDED and (unfound := _named(case, answered - chain.terms, rival.answer)):
+    if not chain.mention and case.closed:
+        return "No evidence mentions it."
+    if (
+        chain.mention < GROUNDED
+        and not case.off_topic(rival)
+        and (unfound := _named(case, answered - chain.terms, rival.answer))
+    ):
         return f"The nearest evidence does not mention {unfound}."
-    uncovered = _named(case, case.research.asked - chain.terms, case.research.question)
-    if uncovered and case.off_topic(rival):
-        return f"Its evidence is about something else: it does not mention {uncovered}."
+    if case.off_topic(rival) and (missing := uncovered(case, rival)):
+        return f"Its evidence is about something else: it does not mention {missing}."
     if not leader:
         return "The evidence does not establish it."
     if rival.support < leader.support - NEAR_TIE:
         return f"Its evidence is weaker: {rival.support:.2f} against {leader.support:.2f}."
     if rival.odds and leader.odds and rival.odds < leader.odds:
         return f"The sources mention it, but the judge gave it {rival.odds:.0%} against {leader.odds:.0%}."
-    return f"It is not ruled out, only behind: {rival.belief:.2f} against {leader.belief:.2f}."
+    return f"It is not ruled out: it scores {rival.belief:.2f} against {leader.belief:.2f}."
+
+
+def uncovered(case: Case, rival: Rival) -> str:
+    return _named(case, case.research.asked - rival.chain.terms, case.research.question)
 
 
 def _named(case: Case, missing: Terms, text: str) -> str:

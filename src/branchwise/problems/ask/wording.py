@@ -11,7 +11,6 @@ Terms = frozenset[str]
 
 CAUSE_FORM = "one cause, in a short sentence that keeps to the evidence's own words"
 LEAST_RARITY = 1.0
-RESTATES = 0.5  # of a clause's terms, found in the question
 
 WORD = re.compile(r"\w+(?:['\N{RIGHT SINGLE QUOTATION MARK}./-]\w+)*")
 ASKS_FOR_A_CAUSE = re.compile(r"\b(why|caus(e|ed|es|ing)|reasons?|went wrong|led to)\b", re.IGNORECASE)
@@ -22,14 +21,16 @@ NAMES_A_CAUSE = re.compile(
 )
 RULES_OUT = re.compile(
     r"\b(ruled? out|red herring|unrelated|not related|coincidence|to no avail|nothing to do with"
-    r"|(not|n't) ((the|a|our) (root )?(cause|problem|issue|culprit|reason)|to blame|at fault|involved)"
+    r"|(not|\w+n't) ((the|a|our) (root )?(cause|problem|issue|culprit|reason)|to blame|at fault|involved)"
+    r"|(not|\w+n't|never) (caused by|due to|because of|the result of|responsible)"
     r"|(did|does) ?n[o']t (help|cause|fix|change)|no (effect|change|sign|evidence|difference)"
     r"|(was|were|is|are|stayed|remained|looked|looks?) (normal|healthy|fine|unchanged|flat))\b",
     re.IGNORECASE,
 )
 JOINS_CAUSE_AND_EFFECT = re.compile(
-    r",? (?:which |that |was |were )?(?:because(?: of)?|due to|as a result of|caus(?:ed|ing)(?: by)?"
-    r"|result(?:ed|ing) (?:in|from)|le(?:d|ading)(?: to)?) ",
+    r",? (?:which |that |was |were |is )?"
+    r"(?:(?P<cause_follows>because(?: of)?|due to|as a result of|caused by|result(?:ed|ing) from)"
+    r"|caus(?:ed|ing)|result(?:ed|ing) in|le(?:d|ading)(?: to)?|prevent(?:ed|ing)) ",
     re.IGNORECASE,
 )
 NEGATES = re.compile(r"\b(no|not|never|without)\b|n't\b", re.IGNORECASE)
@@ -86,13 +87,15 @@ class Scale:
 
 def without_restatement(answer: str, question: str) -> str:
     """Of "A failed because B", only "B": a small judge votes for whatever echoes the question."""
-    clauses = JOINS_CAUSE_AND_EFFECT.split(answer.rstrip("."), maxsplit=1)
-    asked = terms_of(question)
-    own = [each for each in clauses if len(terms_of(each) & asked) < RESTATES * len(terms_of(each))]
-    if ASKS_FOR_A_CAUSE.search(question) and len(clauses) == 2 and len(own) == 1:
-        first_word = own[0].split()[0]
-        return own[0][0].upper() + own[0][1:] if first_word.isalpha() and first_word.islower() else own[0]
-    return answer
+    joint = JOINS_CAUSE_AND_EFFECT.search(answer)
+    if not (joint and ASKS_FOR_A_CAUSE.search(question)) or RULES_OUT.search(answer):
+        return answer
+    before, after = answer[: joint.start()], answer[joint.end() :].rstrip(".")
+    cause, effect = (after, before) if joint["cause_follows"] else (before, after)
+    if not (terms_of(effect) & terms_of(question) and terms_of(cause) - terms_of(question)):
+        return answer
+    first_word = cause.split()[0]
+    return cause[0].upper() + cause[1:] if first_word.isalpha() and first_word.islower() else cause
 
 
 def kind_of_answer(question: str) -> str:

@@ -32,6 +32,7 @@ class Writer:
         self._exhibits = exhibits
         self._ctx = ctx
         self._profile = profile_of(ctx.answer_model)
+        self.borne_out = False  # whether any claim has a quote that was found for it
 
     async def ask(self, prompt_for: Callable[[list[str], int], prompts.Prompt]) -> Any:
         """None if there is no model to write, no room to ask it, or no usable reply."""
@@ -51,7 +52,13 @@ class Writer:
         claims = self._verified(sentences)
         answered = own_terms(answer, research.asked)
         if not claims or research.scale.share(answered, terms_of(claims[0][0])) < RESTATED:
-            claims = [(answer, self._support(answer, passages)), *(claims or quoted(fallback))]
+            known = terms_of(answer) | research.asked
+            added = (claim for claim in claims if not terms_of(claim[0]) <= known)
+            support = self._support(answer, passages)
+            claims = [(answer, support), *(added if support else claims)]
+        self.borne_out = any(quotes for _, quotes in claims)
+        if len(claims) == 1 and claims[0][0] == answer:  # nothing explains it, so the sources must
+            claims += quoted(quote for quote in fallback if not terms_of(quote.quote) <= terms_of(answer))
         if research.seeks_cause and passages and not self._profile.leads:
             # A small model stops at one link of a chain of causes, so the source has a say too.
             account = research.telling_sentence(passages[0])
