@@ -6,6 +6,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from branchwise.thinking.memo import remembered
+
 WRAPPER = "value"  # a schema's root must be an object, so any other type goes under this key
 END_OF_THINKING = "</think>"
 
@@ -40,6 +42,9 @@ class Form:
             except ValidationError:
                 continue
         raise ValueError("did not have the form asked for")
+
+
+form_of = remembered(Form)
 
 
 def _json_in(text: str) -> Iterator[Any]:

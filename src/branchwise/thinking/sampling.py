@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from branchwise.errors import InputError
 from branchwise.search.budget import LimitReached
 from branchwise.thinking.context import Context
+from branchwise.thinking.memo import remembered
 
 T = TypeVar("T")
 Prompt = str | Callable[[Any], str]  # text in which `{state}` stands for the state, or a function of it
@@ -34,9 +35,14 @@ def shown(state: Any) -> str:
 
 def record(**fields: Any) -> Any:
     """The type of a reply that has these keys, in this order."""
+    return _record(tuple(fields.items()))
+
+
+@remembered
+def _record(fields: tuple[tuple[str, Any], ...]) -> Any:
     from typing_extensions import TypedDict  # before Python 3.12, pydantic accepts no other
 
-    return TypedDict("Reply", fields)  # type: ignore[operator]
+    return TypedDict("Reply", dict(fields))  # type: ignore[operator]
 
 
 async def gather_known(ctx: Context, requests: Iterable[Awaitable[T | None]]) -> list[T]:
