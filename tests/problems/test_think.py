@@ -1,4 +1,5 @@
 import re
+from itertools import count
 
 import pytest
 
@@ -7,12 +8,13 @@ from branchwise.problems.think import think
 
 
 def reasoner(finishes_after):
-    """Every third step is sound, and it votes for the line with the most sound steps."""
+    """One in three steps from each state is sound, and it votes for the line with the most sound steps."""
+    tries = {}
 
     def script(asked):
         if "step" in asked.fields:
             taken = len(re.findall(r"(?m)^\d\. ", asked.prompt))
-            quality = "shaky" if asked.number % 3 else "sound"
+            quality = "shaky" if next(tries.setdefault(asked.prompt, count(1))) % 3 else "sound"
             return {"step": f"{quality} {asked.number}", "finished": taken + 1 == finishes_after}
         if "best" in asked.fields:
             lines = re.findall(r"(?s)Candidate (\w+):\n(.*?)\n\n", asked.prompt)
