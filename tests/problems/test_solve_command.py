@@ -98,3 +98,17 @@ def test_the_rap_example_plans_in_the_models_world(serve):
     problem = runpy.run_path(str(EXAMPLES / "rap.py"))["problem"]
     result = bw.solve(problem, strategy=bw.MCTS(), **serve(world_model).options)
     assert (result.status, result.state.plan) == ("needs_review", ("well", "well"))
+
+
+def test_an_input_that_nothing_reads_is_pointed_out(capsys, tmp_path, monkeypatch):
+    (tmp_path / "fixed_problem.py").write_text(
+        "import branchwise as bw\nproblem = bw.Problem(0, lambda n: [])"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    main(["solve", "fixed_problem:problem", "7"])
+    assert "The input is ignored" in capsys.readouterr().err
+
+
+def test_a_narrow_search_does_not_claim_to_have_tried_every_move(solve):
+    status, result = solve("game24", "3 3 8 8", "--model", "none", "--width", 2)
+    assert (status, "unplayed" in result["details"]["why"]) == (1, True)

@@ -132,7 +132,7 @@ def test_a_state_that_json_cannot_hold_costs_no_result():
     loop.cells.append(loop)
     result = bw.solve(bw.Problem(Board([]), lambda _: [loop], key=id))
     assert result.state is loop
-    assert bw.read_run(result.run).result.state == "<Board>"
+    assert bw.read_run(result.run).result.state == "Board(cells=[...])"
 
 
 def test_a_key_says_which_states_are_one(stored):
@@ -229,6 +229,8 @@ def test_a_label_that_raises_costs_no_search():
         ({}, {"budget": {"depth": 3}}, "`budget` must be"),
         ({}, {"controls": {"explore": 1}}, "`controls` must be"),
         ({}, {"resume": "nothing"}, "There is no run"),
+        ({}, {"resume": 7}, "`resume` must be a run's id"),
+        ({"describe": coroutine}, {}, "`describe` must be a plain function"),
     ],
 )
 def test_bad_input_is_explained(changes, options, message):
@@ -240,3 +242,16 @@ def test_bad_input_is_explained(changes, options, message):
 def test_a_bad_limit_is_refused(limit):
     with pytest.raises(bw.InputError, match="The limit on"):
         bw.Budget(**limit)
+
+
+@pytest.mark.parametrize(
+    "propose", [lambda n, ctx: next(iter(())), lambda n, ctx: ctx.once(n, iter(()).__next__)]
+)
+def test_stop_iteration_on_a_thread_is_a_failure_and_no_hang(propose):
+    result = bw.solve(bw.Problem(0, propose), budget=bw.Budget(seconds=HANG_GUARD))
+    assert (result.stop, "StopIteration" in result.warnings[0]) == ("error", True)
+
+
+@pytest.mark.parametrize("score", [lambda n: (n, None), lambda n: 10 ** (200 * n)])
+def test_a_score_may_have_no_reason_or_be_too_large_for_a_float(score):
+    assert bw.solve(bw.Problem(0, lambda n: [] if n else [1, 2], score=score)).state == 2

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import branchwise as bw
 from branchwise.cli.options import Options, imported
 from branchwise.cli.running import run_and_report
+from branchwise.cli.text import complain
 
 # Each is `branchwise.problems.NAME:NAME`, a function from the input to a problem.
 BUNDLED = ("think", "game24", "crossword", "writing")
@@ -54,6 +55,8 @@ def _make(name: str, given: str) -> "bw.Problem":
             raise
         except Exception as error:
             raise bw.InputError(f"{name} cannot take {given!r}: {type(error).__name__}: {error}") from error
+    elif given and isinstance(made, bw.Problem):
+        complain(f"The input is ignored: {name} is a Problem, not a function that makes one.", "Warning")
     if not isinstance(made, bw.Problem):
         raise bw.InputError(f"{name} must be a Problem, or a function that returns one.")
     return made

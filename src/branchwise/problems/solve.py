@@ -66,7 +66,7 @@ async def solve_async(
     model, answer_model = choose_models(options)
     evidence = Sources(sources or (), retriever) if sources or retriever else None
 
-    journal = StoredJournal(options.get("resume"), options.get("on_event"))
+    journal = _open_journal(problem, options)
     recorder = Recorder(journal, problem.describe, mask)
     context = Context(
         meter,
@@ -110,6 +110,15 @@ async def solve_async(
         return await Run(search, strategy, recorder, context).complete(open_sources)
     finally:
         await context.close()
+
+
+def _open_journal(problem: Problem, options: RunOptions) -> StoredJournal:
+    if not isinstance(resume := options.get("resume", ""), str):
+        raise InputError(f"`resume` must be a run's id, such as `result.run`, not a {type(resume).__name__}.")
+    journal = StoredJournal(resume, options.get("on_event"))
+    if journal.past and (command := journal.past[0].data.get("command")) != problem.name:
+        raise InputError(f"Run {journal.run} is a run of {command}, so {problem.name} cannot resume it.")
+    return journal
 
 
 solve = blocking(solve_async)

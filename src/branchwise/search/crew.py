@@ -120,11 +120,11 @@ class Crew:
                 while hasattr(value, "__await__"):
                     value = await value
                 outcomes[index] = value
-            except FATAL as error:
-                fatal = error
             except (Exception, asyncio.CancelledError) as error:
-                if not ended.done():  # so the cancellation is not ours: something that it awaited was
-                    outcomes[index] = _Failure(error)
+                if isinstance(cause := _cause(error), FATAL):
+                    fatal = cause
+                elif not ended.done():  # so the cancellation is not ours: something that it awaited was
+                    outcomes[index] = _Failure(cause)
             running -= 1
             if (fatal or not running) and not ended.done():
                 ended.set_result(fatal)
@@ -162,6 +162,13 @@ def _attempt(function: Function, argument: Any) -> Any:
         raise
     except Exception as error:
         return _Failure(error)
+
+
+def _cause(error: BaseException) -> BaseException:
+    """A task group wraps what its tasks raise, which would pass a limit or a bad key off as a bug."""
+    while isinstance(error, BaseExceptionGroup):
+        error = (error.subgroup(FATAL) or error).exceptions[0]
+    return error
 
 
 async def _dismiss(tasks: list[asyncio.Task[Any]]) -> None:

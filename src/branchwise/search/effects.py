@@ -3,13 +3,14 @@
 import asyncio
 import hashlib
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 from branchwise.search.functions import working_on
 from branchwise.search.journal import Event, Journal
 from branchwise.search.meter import Meter, Usage
+from branchwise.search.samples import Samples
 from branchwise.search.states import fields_of
 
 _canonical = json.JSONEncoder(sort_keys=True).encode
@@ -21,15 +22,10 @@ class Effects:
         self._meter = meter
         self._values: dict[str, Any] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._repeats: Counter[str] = Counter()
-        for event in past:
-            if event.kind == "effect":
-                self._apply(event.data)
-
-    def next_sample(self, key: str) -> int:
-        """0 for a request's first use, then 1, 2, ...: asking again draws a new sample."""
-        self._repeats[key] += 1
-        return self._repeats[key] - 1
+        recorded = [event.data for event in past if event.kind == "effect"]
+        for effect in recorded:
+            self._apply(effect)
+        self.samples = Samples(recorded)
 
     async def once(self, key: str, perform: Callable[[], Awaitable[None]]) -> Any:
         """The value recorded under `key`. If there is none, `perform` must `record` one."""

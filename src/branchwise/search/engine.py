@@ -9,13 +9,14 @@ from typing import Any, Literal
 from branchwise.search.budget import LimitReached
 from branchwise.search.controls import Controls, Progress, Ranking
 from branchwise.search.crew import Crew
-from branchwise.search.functions import Function
+from branchwise.search.functions import Function, Key
 from branchwise.search.journal import Recorder
 from branchwise.search.meter import Meter
 from branchwise.search.pace import Pace
 from branchwise.search.problem import OPEN, Problem, read_verdict
-from branchwise.search.proposer import Proposer
+from branchwise.search.proposer import Proposals, Proposer
 from branchwise.search.scorer import Scorer
+from branchwise.search.states import frozen
 from branchwise.search.tree import Node, Tree
 
 Until = Literal["first", "best"]
@@ -43,14 +44,15 @@ class Search:
         controls = controls or Controls()
         self.problem = problem
         self.meter = meter
-        self.tree = Tree(problem.start, problem.key, recorder.changed)
+        self.tree = Tree(problem.start, recorder.changed, exact=problem.key is frozen)
         self.root = self.tree.root
         self.crew = Crew(meter, recorder)
         self.scorer = Scorer(problem, self.tree, self.crew, context, prune_below)
         self.may_hurry = meter.budget.seconds is not None
         self._recorder = recorder
         self._until = until
-        self._propose = Proposer(problem.propose, context, meter, branches)
+        self._key = Key(problem.key, context)
+        self._propose = Proposer(problem.propose, self._key, context, meter, branches)
         self._check = problem.check and Function("check", problem.check, context)
         self._controls = controls.in_use() + ([] if prune_below is None else ["prune_below"])
         self._ranking = Ranking(controls, recorder.thought)
@@ -116,7 +118,10 @@ class Search:
 
     async def follow(self, strategy: Callable[["Search"], Awaitable[None]]) -> None:
         self.tree.changed(self.root)
+        await self.crew.run(self._key, [self.root], self.tree.file, self.tree.prune)
         await self._check_all([self.root])
+        if self.root.status == "pruned":
+            self._recorder.warn(f"The start was ruled out, so nothing was searched: {self.root.reason}")
         await strategy(self)
         while reopened := self.tree.reopen():  # by the shortcuts that had to wait
             self._unclaimed[self.root] = reopened
@@ -143,15 +148,13 @@ class Search:
                 jobs.append(node)
         await self.crew.run(self._propose, jobs, self._admit, self.tree.prune)  # a failure costs one branch
         await self._check_all(self.tree.nodes[known:])
-        if self._propose.cut_short:
-            self.crew.limit = self.crew.limit or self.meter.out_of_time()
+        self.crew.limit = self.crew.limit or self._propose.limit
 
-    def _admit(self, parent: Node, states: list[Any]) -> None:
+    def _admit(self, parent: Node, proposals: Proposals) -> None:
         tree = self.tree
         known = len(tree.nodes)
         children: dict[Node, None] = {}
-        for state in states:
-            key = tree.key(state)
+        for state, key in proposals:
             if node := tree.by_key.get(key):
                 if node not in children:
                     tree.merge(parent, node, state)

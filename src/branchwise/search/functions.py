@@ -2,10 +2,13 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextvars import ContextVar
+from itertools import islice
 from typing import Any
 
+from branchwise.errors import BranchwiseError, InputError
+from branchwise.search.states import frozen
 from branchwise.search.tree import Node
 from branchwise.threads import in_thread
 
@@ -37,11 +40,73 @@ class Function:
 
     async def _in_thread(self, argument: Any) -> Any:
         async with self._threads:
-            return await resolved(await in_thread(self._function, argument, self._context))
+            return await call_aside(self._function, argument, self._context)
+
+
+class Key(Function):
+    """Gives a state's key in a hashable form. No node can be placed without one, so a failure is fatal."""
+
+    def __init__(self, key: Callable[..., Any], context: Any) -> None:
+        super().__init__("key", key, context)
+
+    def __call__(self, argument: Any) -> Any:
+        if not self.plain:
+            return self._to_come(argument)
+        try:
+            return frozen(self._function(argument))
+        except Exception as error:
+            raise _fatal(error) from error
+
+    async def _to_come(self, state: Any) -> Any:
+        try:
+            return frozen(await super().__call__(state))
+        except BranchwiseError:
+            raise
+        except Exception as error:
+            raise _fatal(error) from error
+
+
+class Judge(Function):
+    """May yield its scores. One too many is enough to show that they do not match the rivals."""
+
+    def __call__(self, argument: Any) -> Any:
+        scores, most = super().__call__(argument), len(argument) + 1
+        if hasattr(scores, "__await__") or hasattr(scores, "__anext__"):
+            return self._to_come(scores, most)
+        return list(islice(scores, most)) if isinstance(scores, Iterator) else scores
+
+    async def _to_come(self, scores: Any, most: int) -> Any:
+        scores = await resolved(scores)
+        if isinstance(scores, Iterator):  # its body has yet to run, and may block on ctx
+            return await call_aside(list, islice(scores, most))
+        if not isinstance(scores, AsyncIterator):
+            return scores
+        given = []
+        async for score in scores:
+            given.append(score)
+            if len(given) == most:
+                break
+        return given
+
+
+async def call_aside(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a user's blocking function on a thread, and await whatever it leaves to await."""
+
+    def call() -> Any:
+        try:
+            return function(*arguments)
+        except StopIteration as error:  # a future cannot hold one, and would never finish
+            raise RuntimeError("StopIteration") from error
+
+    return await resolved(await in_thread(call))
 
 
 async def resolved(value: Any) -> Any:
     return await value if inspect.isawaitable(value) else value
+
+
+def _fatal(error: Exception) -> InputError:
+    return InputError(f"`key` raised {type(error).__name__}: {error}")
 
 
 def _takes_context(function: Callable[..., Any]) -> bool:

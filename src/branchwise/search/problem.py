@@ -1,7 +1,8 @@
 """What a user writes: where to start, how to step, and how to tell good from bad."""
 
+import inspect
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
@@ -33,13 +34,13 @@ class Score:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """`propose`, `check`, `score`, `judge` and `conclude` may be sync or async, and may take a context."""
+    """`propose`, `check`, `score`, `key`, `judge` and `conclude` may be async, and may take a context."""
 
     start: Any
     propose: Callable[..., Any]  # state -> next states
     check: Callable[..., Any] | None = None  # state -> Verdict: eliminates and confirms
     score: Callable[..., Any] | None = None  # state -> number: only ranks
-    key: Callable[[Any], Hashable] = frozen  # states with equal keys are one node
+    key: Callable[..., Any] = frozen  # states with equal keys are one node
     judge: Callable[..., Any] | None = None  # rival states -> their scores, in place of `score`
     describe: Callable[[Any], str] = text_of
     conclude: Callable[..., Any] | None = None  # Outcome -> Conclusion: writes the final answer
@@ -54,6 +55,8 @@ class Problem:
             given = getattr(self, role)
             if not callable(given) and (given is not None or role in ("propose", "key", "describe")):
                 raise InputError(f"`{role}` must be a function, not {given!r}.")
+        if inspect.iscoroutinefunction(self.describe):
+            raise InputError("`describe` must be a plain function, not an async one.")
 
 
 def read_verdict(returned: Any) -> tuple[Verdict, str]:
@@ -69,8 +72,8 @@ def read_score(returned: Any) -> Score:
     match returned:
         case Score():
             return returned
-        case (value, str(reason)):
-            return Score(value, reason)
+        case (value, str() | None as reason):
+            return Score(value, reason or "")
     return Score(returned)
 
 
@@ -79,7 +82,10 @@ def read_number(value: Any) -> float | None:
         return None
     if not hasattr(value, "__float__"):
         raise InputError(f"A score must be a number, None or (number, reason), not {value!r}.")
-    return None if math.isnan(value) else float(value)
+    try:
+        return None if math.isnan(value) else float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
 
 
 def read_judgement(returned: Any, rivals: int) -> list[Any]:

@@ -1,58 +1,86 @@
-"""Turns whatever `propose` returns into a list of states, without running away with an endless one."""
+"""Turns whatever `propose` returns into states with their keys, without running away with an endless one."""
 
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from branchwise.errors import InputError
+from branchwise.search.budget import LimitReached
 from branchwise.search.crew import GRACE_SECONDS
-from branchwise.search.functions import Function, resolved
+from branchwise.search.functions import Function, Key, call_aside, resolved
 from branchwise.search.meter import Meter
-from branchwise.threads import in_thread
+
+Proposals = Iterable[tuple[Any, Hashable]]
 
 
 class Proposer(Function):
-    def __init__(self, propose: Callable[..., Any], context: Any, meter: Meter, branches: int | None) -> None:
+    def __init__(
+        self, propose: Callable[..., Any], key: Key, context: Any, meter: Meter, branches: int | None
+    ) -> None:
         super().__init__("propose", propose, context)
-        self.cut_short = False  # by the deadline
+        self.limit: LimitReached | None = None  # one that cut a generator short
+        self._key = key
         self._meter = meter
-        self._most = int(branches or meter.budget.nodes or 0) or None
+        self._branches = branches
 
     def __call__(self, argument: Any) -> Any:
         proposed = super().__call__(argument)
         if hasattr(proposed, "__await__") or hasattr(proposed, "__anext__"):
             return self._to_come(proposed)
-        return self._take(proposed)
+        return self._keyed(self._take(proposed))
 
-    async def _to_come(self, proposed: Any) -> list[Any]:
+    async def _to_come(self, proposed: Any) -> Any:
         proposed = await resolved(proposed)
         if isinstance(proposed, AsyncIterator):
-            states, began = [], time.monotonic()
-            async for state in proposed:
-                states.append(state)
-                if len(states) == self._most or self._must_stop(began, len(states)):
-                    break
-            return states
-        if isinstance(proposed, Iterator) and self.blocks:  # its body has yet to call ctx
-            return await in_thread(self._take, proposed)
-        return self._take(proposed)
+            with self._collecting() as (states, began):
+                async for state in proposed:
+                    states.append(state)
+                    if self._has_enough(len(states), began):
+                        break
+        elif isinstance(proposed, Iterator) and self.blocks:  # its body has yet to call ctx
+            states = await call_aside(self._take, proposed)
+        else:
+            states = self._take(proposed)
+        return self._keyed(states)
 
     def _take(self, proposed: Any) -> list[Any]:
         if isinstance(proposed, list | tuple):
-            return list(proposed[: self._most])
+            return list(proposed[: self._branches])
         if isinstance(proposed, str | bytes | dict) or not isinstance(proposed, Iterable | None):
             raise InputError(f"`propose` must return several states, such as a list, not {proposed!r}.")
-        states, began = [], time.monotonic()
-        for state in islice(() if proposed is None else proposed, self._most):
-            states.append(state)
-            if self._must_stop(began, len(states)):
-                break
+        with self._collecting() as (states, began):
+            for state in () if proposed is None else proposed:
+                states.append(state)
+                if self._has_enough(len(states), began):
+                    break
         return states
 
-    def _must_stop(self, began: float, taken: int) -> bool:
-        """A generator still running at the deadline would lose all that it has given."""
+    @contextmanager
+    def _collecting(self) -> Iterator[tuple[list[Any], float]]:
+        """A generator that meets a limit keeps what it has given, which may have been paid for."""
+        states: list[Any] = []
+        try:
+            yield states, time.monotonic()
+        except LimitReached as limit:
+            if not states:
+                raise
+            self.limit = self.limit or limit
+
+    def _has_enough(self, taken: int, began: float) -> bool:
+        if taken == self._branches:
+            return True
+        if (nodes := self._meter.budget.nodes) and taken > nodes:
+            raise LimitReached(f"Stopped at the limit on nodes ({nodes:.0f}).")
         now = time.monotonic()
-        if now + (now - began) / taken + GRACE_SECONDS > self._meter.deadline:
-            self.cut_short = True
-        return self.cut_short
+        if now + (now - began) / taken + GRACE_SECONDS > self._meter.deadline:  # the next would be too late
+            raise self._meter.out_of_time()
+        return False
+
+    def _keyed(self, states: list[Any]) -> Any:
+        if self._key.plain:
+            return zip(states, list(map(self._key, states)), strict=True)
+        return self._keys_to_come(states)
+
+    async def _keys_to_come(self, states: list[Any]) -> Proposals:
+        return [(state, await self._key(state)) for state in states]

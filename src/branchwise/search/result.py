@@ -47,7 +47,10 @@ class Result(Conclusion):
     def to_json(self) -> dict[str, Any]:
         try:
             json.dumps(state := json_of(self.state))
-        except (RecursionError, ValueError):  # it contains itself, or a number with too many digits
+        except (
+            RecursionError,
+            ValueError,
+        ):  # it is nested too deeply, or holds a number with too many digits
             state = f"<{type(self.state).__name__}>"
         fields = json_of(vars(self) | {"state": None})
         return {"run": self.run, "status": self.status, "stop": self.stop, **fields, "state": state}

@@ -59,6 +59,8 @@ class Run:
             raise search.crew.limit
         if search.tree.solutions:
             raise Solved
+        if self._meter.refusal:  # one of the problem's functions caught it
+            raise self._meter.refusal
         if search.tree.too_deep:
             raise LimitReached(f"Stopped at the limit on depth ({self._meter.budget.depth}).")
         if search.tree.has_collapsed():

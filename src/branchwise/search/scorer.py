@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from branchwise.search.crew import Crew, Rivals
-from branchwise.search.functions import Function
+from branchwise.search.functions import Function, Judge
 from branchwise.search.problem import OPEN, Problem, read_judgement, read_number, read_score
 from branchwise.search.tree import Node, Tree
 
@@ -22,7 +22,7 @@ class Scorer:
         self._floor = -math.inf if floor is None else floor
         self._highest = -math.inf
         self._score = problem.score and Function("score", problem.score, context)
-        self._judge = problem.judge and Function("judge", problem.judge, context)
+        self._judge = problem.judge and Judge("judge", problem.judge, context)
 
     async def evaluate(self, nodes: list[Node]) -> None:
         """As far as the budget allows. A function that raises leaves its scores unknown."""

@@ -2,30 +2,51 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from enum import Enum
 from functools import lru_cache
 from typing import Any
 
 BUILT_IN = frozenset({type(None), str, int, float, list, tuple, dict})
+DEEPEST_KEY = 100  # levels of nesting: comparing much deeper keys would overflow the stack
 
 
 def frozen(state: Any) -> Any:
     """A key that is equal for equal states. A state that cannot be compared merges with no other."""
     try:
+        return _frozen(state, DEEPEST_KEY)
+    except RecursionError:  # it contains itself, or a long chain of its ancestors
+        return object()
+
+
+def _frozen(state: Any, room: int) -> Any:
+    try:
         hash(state)
     except TypeError:
-        pass
+        if not room:
+            raise RecursionError from None
     else:
         return state
-    content = _unwrapped(state)
+    content = _compared(state)
     if isinstance(content, Mapping):
-        return type(state), frozenset((name, frozen(value)) for name, value in content.items())
+        return type(state), frozenset((name, _frozen(value, room - 1)) for name, value in content.items())
     if isinstance(content, Set):
         return frozenset(content)
-    if isinstance(content, list | tuple):
-        return type(state), tuple(map(frozen, content))
+    if isinstance(content, Sequence):
+        return type(state), tuple([_frozen(item, room - 1) for item in content])
     return object()
+
+
+def _compared(state: Any) -> Any:
+    """The part of an unhashable state that its `==` goes by."""
+    if type(state) in BUILT_IN:
+        return state
+    if dataclasses.is_dataclass(state):
+        return [getattr(state, each.name) for each in dataclasses.fields(state) if each.compare]
+    content = _unwrapped(state)
+    if isinstance(content, Mapping | Set | Sequence):
+        return content
+    return object.__getstate__(state)  # its attributes and slots, or None
 
 
 def text_of(state: Any) -> str:
@@ -34,17 +55,24 @@ def text_of(state: Any) -> str:
 
 def json_of(state: Any) -> Any:
     """For display: what JSON cannot hold becomes its text."""
+    try:
+        return _json_of(state)
+    except RecursionError:  # it contains itself
+        return str(state)
+
+
+def _json_of(state: Any) -> Any:
     content = state if type(state) in BUILT_IN else _unwrapped(state)
     if content is None or isinstance(content, (str, int)):
         return content
     if isinstance(content, float):
         return content if math.isfinite(content) else str(content)
     if isinstance(content, (list, tuple)):
-        return list(map(json_of, content))
+        return list(map(_json_of, content))
     if isinstance(content, (dict, Mapping)):
-        return {str(name): json_of(value) for name, value in content.items()}
+        return {str(name): _json_of(value) for name, value in content.items()}
     if isinstance(content, Set):
-        return sorted(map(json_of, content), key=str)
+        return sorted(map(_json_of, content), key=str)
     return str(content)
 
 

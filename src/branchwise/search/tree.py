@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 from branchwise.search.citation import Citation
 from branchwise.search.problem import OPEN, Verdict
-from branchwise.search.states import frozen
 
 NodeStatus = Literal["open", "evaluated", "pruned", "final"]
 
@@ -52,19 +51,21 @@ class Node:
 
 
 class Tree:
-    def __init__(self, start: Any, key: Callable[[Any], Hashable], changed: Callable[[Node], None]) -> None:
+    def __init__(self, start: Any, changed: Callable[[Node], None], *, exact: bool) -> None:
         self.root = Node(0, start, 0, [])
         self.nodes = [self.root]
         self.solutions: list[Node] = []
         self.too_deep: set[Node] = set()  # left unexpanded by the limit on depth
-        self._exact = key is frozen  # equal keys mean equal states
-        self.key: Callable[[Any], Hashable] = key if self._exact else lambda state: frozen(key(state))
-        self.by_key = {self.key(start): self.root}
+        self._exact = exact  # equal keys mean equal states
+        self.by_key: dict[Hashable, Node] = {}
         self.changed = changed
         self._shortcuts: list[tuple[int, int, Node, Node, Any]] = []  # a heap, shallowest first
         self._serial = count()
         self.moves = 0  # shortcuts taken
         self._expanded_before: set[Node] = set()
+
+    def file(self, node: Node, key: Hashable) -> None:
+        self.by_key[key] = node
 
     def add(self, parent: Node, state: Any, key: Hashable) -> Node:
         node = self.by_key[key] = Node(len(self.nodes), state, parent.depth + 1, [parent])

@@ -12,14 +12,13 @@ from branchwise.errors import InputError
 from branchwise.evidence import Passage, Sources
 from branchwise.models import Model, Reply
 from branchwise.search.effects import Effects, fingerprint
-from branchwise.search.functions import resolved
+from branchwise.search.functions import call_aside
 from branchwise.search.journal import Recorder
 from branchwise.search.meter import Amount, Meter, Usage
 from branchwise.search.states import json_of
 from branchwise.thinking.cache import ReplyCache
 from branchwise.thinking.drafts import Draft
 from branchwise.thinking.sender import Sender
-from branchwise.threads import in_thread
 
 if TYPE_CHECKING:
     from branchwise.thinking.replies import Form
@@ -62,7 +61,7 @@ class Context:
         prompt: str,
         kind: Any = str,
         *,
-        evidence: Iterable[Passage | str] = (),
+        evidence: Iterable[Passage | str] | Passage = (),
         system: str = "",
         temperature: float = 0.0,
         max_tokens: int = 512,
@@ -73,7 +72,8 @@ class Context:
         Asking the same thing again draws a new sample. `evidence` is fenced off from the prompt, and cut
         from its end to fit. `final` sends the request to the model that writes answers.
         """
-        quoted = tuple(item if isinstance(item, str) else item.text for item in evidence)
+        items = [evidence] if isinstance(evidence, str | Passage) else evidence
+        quoted = tuple(item if isinstance(item, str) else item.text for item in items)
         draft = Draft(prompt, quoted, system, None, max_tokens, temperature)
 
         async def value() -> Any:
@@ -97,12 +97,12 @@ class Context:
 
     async def consult(self, draft: Draft, kind: Any, *, final: bool = False) -> tuple[Any, Reply | None]:
         """`ask`, for those who need the reply itself as well as its value."""
-        from branchwise.thinking.replies import Form  # pydantic is slow to import
+        from branchwise.thinking.replies import form_of  # pydantic is slow to import
 
         model = self.answer_model if final else self.model
         if model is None:
             raise InputError("This problem needs a model, and the model is `none`.")
-        form = Form(kind)
+        form = form_of(kind)
         draft = replace(draft, schema=form.schema)
         for last_try in (False, True):
             if not (reply := await self._senders[id(model)].send(draft)):
@@ -146,7 +146,7 @@ class Context:
         async def act() -> None:
             self._meter.require(Amount())
             quick = inspect.iscoroutinefunction(action)
-            value = await resolved(action() if quick else await in_thread(action))
+            value = await (action() if quick else call_aside(action))
             stored = json.loads(json.dumps(value, default=to_jsonable_python))
             self._effects.record("action", key, json_of(name), stored, Usage())
 

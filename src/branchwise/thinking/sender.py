@@ -4,7 +4,6 @@ import asyncio
 import math
 import random
 from collections.abc import Callable
-from dataclasses import asdict
 from itertools import count
 from typing import Any
 
@@ -13,6 +12,7 @@ from branchwise.models import Model, PromptTooLong, Reply, Request, Token, TryAg
 from branchwise.search.budget import LimitReached
 from branchwise.search.effects import Effects, fingerprint
 from branchwise.search.meter import Amount, Meter, Usage
+from branchwise.search.states import fields_of
 from branchwise.thinking.cache import ReplyCache
 from branchwise.thinking.drafts import (
     LEAST_EVIDENCE_BYTES,
@@ -52,9 +52,7 @@ class Sender:
 
     async def send(self, draft: Draft) -> Reply | None:
         """None if a model that has been working keeps failing."""
-        subject = fingerprint(self.model.name, asdict(draft))
-        sample = self._effects.next_sample(subject)
-        key = f"{subject}/{sample}"
+        sample, key = self._effects.samples.draw(fingerprint(self.model.name, fields_of(draft)))
         stored = await self._effects.once(key, lambda: self._persist(draft, sample, key))
         return stored and Reply(**stored | {"tokens": tuple(Token(*each) for each in stored["tokens"])})
 
@@ -64,13 +62,13 @@ class Sender:
 
     async def _persist(self, draft: Draft, sample: int, key: str) -> None:
         if self._cache and (cached := self._cache.get(self.model, key)):
-            request = asdict(draft.request(draft.evidence_bytes, draft.max_tokens, sample))
+            request = fields_of(draft.request(draft.evidence_bytes, draft.max_tokens, sample))
             asked = {"model": self.model.name, "cached": True, **request}
-            self._effects.record("reply", key, asked, asdict(cached), Usage())
+            self._effects.record("reply", key, asked, fields_of(cached), Usage())
             return
         await self._get_ready()
         evidence_bytes = draft.evidence_bytes
-        unanswered: TryAgain | None = None
+        failure: TryAgain | None = None
         for attempt in count(1):
             evidence_bytes = min(evidence_bytes, self._room_for_evidence(draft))
             try:
@@ -78,8 +76,12 @@ class Sender:
                     await self._attempt(draft, evidence_bytes, sample, key)
                 return
             except LimitReached:
-                if unanswered and not self._has_replied:
-                    raise ModelError(str(unanswered)) from None
+                if not failure:
+                    raise
+                no_more_calls = self._meter.usage.calls == self._meter.budget.calls
+                if no_more_calls and not self._has_replied:
+                    raise ModelError(str(failure)) from None
+                self._warn(str(failure))
                 raise
             except PromptTooLong as overflow:
                 if evidence_bytes <= LEAST_EVIDENCE_BYTES:
@@ -88,7 +90,7 @@ class Sender:
                 evidence_bytes = max(evidence_bytes // 2, LEAST_EVIDENCE_BYTES)
                 self._warn(f"The evidence was cut to fit the window of {self.model.name}.")
             except TryAgain as trouble:
-                unanswered = trouble if trouble.wait is None else None
+                failure = trouble
                 if attempt >= MOST_ATTEMPTS or (trouble.wait or 0) > LONGEST_WAIT_SECONDS:
                     self._give_up(trouble, key)
                     return
@@ -135,7 +137,7 @@ class Sender:
             assumed_input, assumed_output = self._unreported(request, reply)
             spent = reply.input_tokens or assumed_input, reply.output_tokens or assumed_output
             cut = _was_cut(request, reply) and evidence_bytes > LEAST_EVIDENCE_BYTES
-            self._record(None if cut else key, request, asdict(reply), *spent)
+            self._record(None if cut else key, request, fields_of(reply), *spent)
         if cut:
             raise PromptTooLong("The server shortened it.", window=reply.input_tokens)
         if self._cache and request == full:  # a reply that this run's budget cramped is no use to another
@@ -151,7 +153,7 @@ class Sender:
     def _record(self, key: str | None, request: Request, value: Any, read: int, written: int) -> None:
         cost = self.model.price.of(read, written) if self.model.price else None
         spent = Usage(calls=1, input_tokens=read, output_tokens=written, cost=cost)
-        self._effects.record("reply", key, {"model": self.model.name, **asdict(request)}, value, spent)
+        self._effects.record("reply", key, {"model": self.model.name, **fields_of(request)}, value, spent)
 
     async def _wait(self, trouble: TryAgain, attempt: int) -> None:
         backoff = FIRST_WAIT_SECONDS * 2 ** (attempt - 1) * random.uniform(1, 1.5)

@@ -23,6 +23,7 @@ VALUE = """Numbers: {state}
 The goal is to make exactly 24 from these numbers, each used once, with + - * and /. Try a few ways."""
 WHOLE = """Make exactly 24 from the numbers {hand}, each used once, with + - * / and brackets.
 The answer is one expression, in the form of (1 + 2) * (3 + 5)."""
+EVERY_MOVE = "With the model `none`, every move is tried."
 # "Impossible" is wrong too often to be worth nothing.
 RUBRIC = (
     bw.Level("sure", 1.0, "you found a way"),
@@ -84,7 +85,9 @@ def check_expression(hand: Hand, answer: str) -> tuple[bw.Verdict, str]:
 def conclude(outcome: bw.Outcome) -> bw.Conclusion:
     """Half of a solution is no answer. The hands left over are not rivals, so the journal alone has them."""
     if outcome.draft.status != "answered":
-        why = f"No move that was tried leads to {TARGET}. With the model `none`, every move is tried."
+        untried = any(node.children is None and len(node.state.terms) > 1 for node in outcome.tree.nodes)
+        hint = "The width or a limit left some hands unplayed." if untried else EVERY_MOVE
+        why = f"No move that was tried leads to {TARGET}. {hint}"
         return bw.Conclusion(details={"why": why})
     [(_, expression)] = outcome.draft.state.terms
     answer = f"{expression} = {TARGET}"
