@@ -1,7 +1,7 @@
 """Why an answer stands or falls, in a sentence, with the quotes that show it."""
 
 from branchwise.problems.ask.case import GROUNDED, Case, Rival
-from branchwise.problems.ask.chains import own_terms
+from branchwise.problems.ask.chains import document, own_terms
 from branchwise.problems.ask.wording import Terms, terms_of, words_for
 from branchwise.search.citation import Citation
 
@@ -18,9 +18,9 @@ def grounds(case: Case, rival: Rival) -> Grounds:
         return finding.reason, (scale.quote(finding.passage, terms_of(finding.reason), answered),)
     if rival.objection and rival is not case.leader():
         return "The sources speak against it.", (rival.objection,)
-    quotes = tuple(
-        scale.quote(passage, answered, asked) for passage in rival.chain.passages if rival.chain.mention
-    )
+    quotes = tuple(scale.quote(each, answered, asked) for each in rival.chain.passages if rival.chain.mention)
+    if len(set(map(document, rival.chain.passages))) == 1 and quotes:  # no link between documents to show
+        quotes = (max(quotes, key=lambda each: scale.share(answered, terms_of(each.quote))),)
     if finding and finding.reason:
         return finding.reason, quotes
     return _measured(case, rival, answered), quotes

@@ -94,6 +94,7 @@ def without_restatement(answer: str, question: str) -> str:
     cause, effect = (after, before) if joint["cause_follows"] else (before, after)
     if not (terms_of(effect) & terms_of(question) and terms_of(cause) - terms_of(question)):
         return answer
+    cause = without_restatement(cause, question)
     first_word = cause.split()[0]
     return cause[0].upper() + cause[1:] if first_word.isalpha() and first_word.islower() else cause
 

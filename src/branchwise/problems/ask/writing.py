@@ -19,6 +19,7 @@ Claim = tuple[str, list[Citation]]
 
 ANSWER_TOKENS = 400
 RESTATED = 0.7  # of an answer's terms
+MOSTLY_SAID = 0.5  # of a quote's terms, for it to add nothing
 BORNE_OUT = 0.4  # of a sentence's terms, found in the passage that it cites
 WORTH_QUOTING = 0.25  # of a sentence's terms, for a second quote
 OWN_MARKS = re.compile(r"\s*[\[(][ep]\d+(?:, ?[ep]\d+)*[\])]")  # they would pass for ours
@@ -50,19 +51,19 @@ class Writer:
         """The sentences that are borne out, led by the answer unless the first of them already says it."""
         research, passages = self._research, list(self._exhibits.values())
         claims = self._verified(sentences)
+        support = self._support(answer, passages)
+        self.borne_out = bool(claims or support)
         answered = own_terms(answer, research.asked)
         if not claims or research.scale.share(answered, terms_of(claims[0][0])) < RESTATED:
             known = terms_of(answer) | research.asked
-            added = (claim for claim in claims if not terms_of(claim[0]) <= known)
-            support = self._support(answer, passages)
-            claims = [(answer, support), *(added if support else claims)]
-        self.borne_out = any(quotes for _, quotes in claims)
-        if len(claims) == 1 and claims[0][0] == answer:  # nothing explains it, so the sources must
-            claims += quoted(quote for quote in fallback if not terms_of(quote.quote) <= terms_of(answer))
+            added = [claim for claim in claims if not (support and terms_of(claim[0]) <= known)]
+            claims = [(answer, support or ([] if added else list(fallback))), *added]
         if research.seeks_cause and passages and not self._profile.leads:
             # A small model stops at one link of a chain of causes, so the source has a say too.
             account = research.telling_sentence(passages[0])
-            claims += quoted([account]) if all(account not in quotes for _, quotes in claims) else []
+            said = terms_of(" ".join(text for text, _ in claims))
+            if research.scale.share(terms_of(account.quote) - research.asked, said) < MOSTLY_SAID:
+                claims += quoted([account])
         return claims
 
     def _verified(self, sentences: Iterable[Any]) -> list[Claim]:
