@@ -114,6 +114,7 @@ def test_a_model_reads_a_snapshot_from_its_most_telling_line(snapshot, serve):
     assert re.search(r"\[x1\] describe.txt, line 4: Warning", server.asked[0].prompt)
     assert (result.status, result.choice) == ("needs_review", "a missing node label")
     assert "disk=fast" in result.answer
+    assert "[x1]" not in result.answer
     assert result.candidates[1].reason == "It was never pulled."
     assert_quotes_hold(result, snapshot)
 

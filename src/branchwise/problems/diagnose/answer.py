@@ -1,6 +1,5 @@
 """Writes a case's conclusion: the cause, a timeline, and the reason against each rival."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -65,12 +64,14 @@ class Writer:
     def _said(self) -> str | None:
         if not (opinion := self._opinion):
             return None
-        # Its own exhibit numbers mean nothing to a reader, and a footnote that it made up would mislead.
-        words = re.sub(r" ?[\[(](?:[xe]\d+[, ]*)+[\])]", "", opinion.explanation)
         return " ".join(
             filter(
                 None,
-                [f"{opinion.model} chose {opinion.cause}.", words, marks(self._notes, opinion.citations)],
+                [
+                    f"{opinion.model} chose {opinion.cause}.",
+                    opinion.explanation,
+                    marks(self._notes, opinion.citations),
+                ],
             )
         )
 

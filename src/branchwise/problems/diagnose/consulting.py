@@ -1,5 +1,6 @@
 """The model's part: it reads numbered exhibits, may ask for more, and names a cause."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -15,6 +16,7 @@ UNDETERMINED = "undetermined"
 MOST_ROUNDS = 3
 MOST_INSPECTED = 5
 VERSION = "1"
+_REFERENCES = re.compile(r"(?:(?:,? and|,)? ?[\[(](?:[xe]\d+[, ]*)+[\])])+")
 
 ASK = """The incident: {symptom}
 
@@ -109,7 +111,8 @@ class Consultation:
             citation for name in reply.exhibits for citation in self.exhibits[int(name[1:]) - 1].citations
         )
         rivals = tuple((rival.cause, rival.why_not) for rival in getattr(reply, "rivals", ()))
-        explanation = getattr(reply, "explanation", "").strip()
+        # Exhibit numbers mean nothing to a reader, and a footnote that a model made up would mislead.
+        explanation = _REFERENCES.sub("", getattr(reply, "explanation", "")).strip()
         return Opinion(model, reply.cause.strip(), explanation, tuple(dict.fromkeys(cited)), rivals)
 
     async def _fetched_more(self, reply: Any, ctx: Context) -> bool:
