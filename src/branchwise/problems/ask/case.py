@@ -102,7 +102,9 @@ class Case:
     def refuted(self, rival: Rival) -> bool:
         """Whether the evidence speaks against it, or does not speak of it."""
         if self.profile.leads and rival.odds is not None:
-            return not self._favoured(rival) and (self._none_favoured() or _verdict(rival) == "contradicted")
+            return not self._favoured(rival, self.rivals) and (
+                self._none_favoured() or _verdict(rival) == "contradicted"
+            )
         if rival.objection:
             return True
         if self.closed:  # the user's words for a choice need not be the sources'
@@ -122,18 +124,17 @@ class Case:
         """Whether one answer has evidence, has the judge's vote, and is well ahead of every other."""
         if not (leader := self.leader()) or not leader.chain.passages:
             return False
-        standing = sorted(
-            (rival.belief or 0 for rival in self.rivals if not self.refuted(rival)), reverse=True
-        )
-        best, runner_up = [*standing, 0.0][:2]
+        standing = [rival for rival in self.rivals if not self.refuted(rival)]
+        beliefs = sorted((rival.belief or 0 for rival in standing), reverse=True)
+        best, runner_up = [*beliefs, 0.0][:2]
         grounded = leader.chain.mention >= GROUNDED and leader.topicality >= ON_TOPIC
         vouched_for = self.profile.leads and _verdict(leader) == "supported"
-        ahead = (best - runner_up) / sum(standing) >= CLEAR_LEAD
+        ahead = (best - runner_up) / sum(beliefs) >= CLEAR_LEAD
         disputed = leader.objection or _verdict(leader) == "contradicted"
-        return (vouched_for or (grounded and not disputed)) and self._favoured(leader) and ahead
+        return (vouched_for or (grounded and not disputed)) and self._favoured(leader, standing) and ahead
 
-    def _favoured(self, rival: Rival) -> bool:
-        others = (other.odds or 0 for other in self.rivals if other is not rival)
+    def _favoured(self, rival: Rival, among: list[Rival]) -> bool:
+        others = (other.odds or 0 for other in among if other is not rival)
         return (rival.odds or 0) > max([self.odds_of_none, *others])
 
     def _none_favoured(self) -> bool:

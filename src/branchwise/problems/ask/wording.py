@@ -10,6 +10,7 @@ from branchwise.search.citation import Citation
 Terms = frozenset[str]
 
 CAUSE_FORM = "one cause, in a short sentence that keeps to the evidence's own words"
+VAGUE_EFFECTS = "issue problem failure outage incident error downtime occurred happened"
 LEAST_RARITY = 1.0
 
 WORD = re.compile(r"\w+(?:['\N{RIGHT SINGLE QUOTATION MARK}./-]\w+)*")
@@ -92,7 +93,8 @@ def without_restatement(answer: str, question: str) -> str:
         return answer
     before, after = answer[: joint.start()], answer[joint.end() :].rstrip(".")
     cause, effect = (after, before) if joint["cause_follows"] else (before, after)
-    if not (terms_of(effect) & terms_of(question) and terms_of(cause) - terms_of(question)):
+    echoes = terms_of(effect) & terms_of(question) or terms_of(effect) <= terms_of(VAGUE_EFFECTS)
+    if not (echoes and terms_of(cause) - terms_of(question)):
         return answer
     cause = without_restatement(cause, question)
     first_word = cause.split()[0]
