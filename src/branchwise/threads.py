@@ -18,6 +18,8 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
         if outcome.set_running_or_notify_cancel():
             try:
                 outcome.set_result(function(*args))
+            except StopIteration as error:  # asyncio's futures cannot hold one, and would never finish
+                outcome.set_exception(RuntimeError(repr(error)))
             except BaseException as error:
                 outcome.set_exception(error)
 

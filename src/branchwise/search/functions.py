@@ -91,14 +91,7 @@ class Judge(Function):
 
 async def call_aside(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call a user's blocking function on a thread, and await whatever it leaves to await."""
-
-    def call() -> Any:
-        try:
-            return function(*arguments)
-        except StopIteration as error:  # a future cannot hold one, and would never finish
-            raise RuntimeError("StopIteration") from error
-
-    return await resolved(await in_thread(call))
+    return await resolved(await in_thread(function, *arguments))
 
 
 async def resolved(value: Any) -> Any:
