@@ -91,3 +91,9 @@ def test_a_run_that_ends_in_an_error_is_not_answered(serve):
     with pytest.raises(bw.ModelError) as raised:
         bw.ask(QUESTION, FOLDER, **server.options)
     assert (raised.value.result.status, raised.value.result.choice) == ("needs_review", EXPORT)
+
+
+def test_a_cause_that_points_back_is_quoted_with_what_it_points_to(tmp_path):
+    report = "Both pumps were isolated for service. This caused the reactor trip."
+    (tmp_path / "report.md").write_text(f"The shift began at six. {report}")
+    assert bw.ask("Why did the reactor trip?", tmp_path, model="none").choice == report

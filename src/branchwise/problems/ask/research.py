@@ -10,6 +10,7 @@ from branchwise.problems.ask.exhibits import tidy
 from branchwise.problems.ask.wording import (
     ASKS_FOR_A_CAUSE,
     NAMES_A_CAUSE,
+    POINTS_BACK,
     Scale,
     Terms,
     passage_terms,
@@ -78,10 +79,13 @@ class Research:
 
     def stated_cause(self, passage: Passage) -> Citation | None:
         """For a question that asks for a cause, the first sentence that names one."""
-        spans = passage.sentences() if self.seeks_cause else ()
-        return next(
-            (passage.cite(*span) for span in spans if NAMES_A_CAUSE.search(passage.text, *span)), None
-        )
+        spans = passage.sentences() if self.seeks_cause else []
+        for place, (start, end) in enumerate(spans):
+            if NAMES_A_CAUSE.search(passage.text, start, end):
+                # "This caused the outage" says nothing without the sentence before it.
+                points_back = place and POINTS_BACK.match(passage.text, start)
+                return passage.cite(spans[place - 1][0] if points_back else start, end)
+        return None
 
     async def _hop(self, passage: Passage, wanted: Terms, wording: str) -> list[Passage]:
         """Search for what the passage leaves uncovered, together with what it adds."""

@@ -34,6 +34,7 @@ JOINS_CAUSE_AND_EFFECT = re.compile(
     r"|caus(?:ed|ing)|result(?:ed|ing) in|le(?:d|ading)(?: to)?|prevent(?:ed|ing)) ",
     re.IGNORECASE,
 )
+POINTS_BACK = re.compile(r"(This|That|These|It|Which)\b")
 NEGATES = re.compile(r"\b(no|not|never|without)\b|n't\b", re.IGNORECASE)
 
 

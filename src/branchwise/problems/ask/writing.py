@@ -57,7 +57,7 @@ class Writer:
         if not claims or research.scale.share(answered, terms_of(claims[0][0])) < RESTATED:
             known = terms_of(answer) | research.asked
             added = [claim for claim in claims if not (support and terms_of(claim[0]) <= known)]
-            claims = [(answer, support or ([] if added else list(fallback))), *added]
+            claims = [(answer, support or list(fallback)), *added]
         if research.seeks_cause and passages and not self._profile.leads:
             # A small model stops at one link of a chain of causes, so the source has a say too.
             account = research.telling_sentence(passages[0])
