@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from diagnose.quoting import assert_quotes_hold
 from diagnose.scenes import METRICS, ONSET, Scene, iso, write_csv
+from evidence.document_builders import xlsx
 
 import branchwise as bw
 
@@ -152,3 +153,23 @@ def test_having_nothing_to_read_is_refused(tmp_path):
         bw.diagnose(SYMPTOM)
     with pytest.raises(bw.InputError, match="no logs, metrics or notes"):
         bw.diagnose(SYMPTOM, tmp_path)
+
+
+@pytest.mark.parametrize("ending", ["},", ",}", ", },"])
+def test_a_trailing_comma_costs_no_record_and_a_broken_one_is_counted(tmp_path, ending):
+    def line(time):
+        record = json.dumps({"ts": iso(time), "level": "error" if time >= ONSET else "info", "msg": "a,}"})
+        return record[:30] if time == ONSET - 50 else record[:-1] + ending if time >= ONSET else record
+
+    (tmp_path / "ledger.log").write_text("\n".join(map(line, range(int(ONSET) - 600, int(ONSET) + 200, 5))))
+    result = bw.diagnose(SYMPTOM, tmp_path)
+    assert '40 errors "a,}"' in result.answer
+    assert result.warnings == ["Skipped 1 of the records in ledger.log: they are cut off, or have no time."]
+
+
+def test_a_workbook_with_a_cell_in_its_far_corner_is_refused(tmp_path):
+    log(tmp_path / "ledger.log", iso, ONSET)
+    (tmp_path / "sparse.xlsx").write_bytes(xlsx({"Sheet": {"A1": ["near"], "XFD1048576": ["far"]}}))
+    result = bw.diagnose(SYMPTOM, tmp_path)
+    assert result.choice == "ledger"
+    assert "sparse.xlsx: a sheet spans more than" in result.warnings[0]

@@ -1,18 +1,19 @@
 """Rows of cells from delimited text, workbooks, Parquet and JSON records."""
 
 import csv
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
+from zipfile import BadZipFile
 
 from branchwise.evidence.files import SourceFile, UnreadableError
 from branchwise.evidence.incident.database import connect
-from branchwise.evidence.incident.messages import flattened
+from branchwise.evidence.incident.messages import flattened, json_at, without_trailing_commas
 from branchwise.evidence.incident.origins import Origin, Spot, TextFile, quoted
+from branchwise.evidence.readers.limits import LARGEST_FILE, refuse_over
 from branchwise.search.citation import Citation
 
 WIDEST_QUOTED_ROW = 600  # in a wider one, the reader could not find the figure
@@ -86,16 +87,15 @@ class Cells:
 
 
 def sheets(file: SourceFile) -> Iterator[Cells]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError
 
+    from branchwise.evidence.readers.workbook import sheets_in
+
+    refuse_over(LARGEST_FILE, file.path.stat().st_size, "it is")
     try:
-        with CalamineWorkbook.from_path(file.path) as book:
-            for name in book.sheet_names:
-                values = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                )
-                yield Cells(file.name, values.__iter__, f"sheet {name}, ")
-    except CalamineError as error:
+        for sheet in sheets_in(file.path.read_bytes(), is_packed=file.path.suffix.lower() != ".xls"):
+            yield Cells(file.name, sheet.to_python(skip_empty_area=False).__iter__, f"sheet {sheet.name}, ")
+    except (CalamineError, BadZipFile) as error:
         raise UnreadableError(f"it is not a readable workbook ({error})") from None
 
 
@@ -127,12 +127,12 @@ class JsonRecords(TextFile):
             yield Row(at, [_as_text(record.get(key)) for key in keys], lines)
 
     def _records(self) -> Iterator[tuple[int, int, dict[str, Any]]]:
-        text, decoder = "\n".join(self.lines()), json.JSONDecoder()
+        text = without_trailing_commas("\n".join(self.lines()))
         array = re.search(r"\[\s*(?=\{)", text)
         position, counted, line = array.end() if array else 0, 0, 1
         while (start := text.find("{", position)) >= 0:
             try:
-                record, position = decoder.raw_decode(text, start)
+                record, position = json_at(text, start)
             except ValueError:
                 position = start + 1
                 continue

@@ -93,8 +93,10 @@ class LogReader:
         self._open: tuple[float, Message, int] | None = None  # an entry that more lines may belong to
         self._last_line = 0
         self._structured = False
+        self._broken = 0
 
-    def read(self, out_of_time: Callable[[], bool]) -> None:
+    def read(self, out_of_time: Callable[[], bool]) -> int:
+        """Returns the number of structured records that were cut off, or had no time."""
         self._writer.begin(self._file)
         try:
             for number, line in enumerate(self._file.lines(), 1):
@@ -104,6 +106,7 @@ class LogReader:
                     self._read_line(_ESCAPES.sub("", line) if "\x1b" in line else line, number)
         finally:  # a truncated archive still gives what it holds
             self._close()
+        return self._broken
 
     def _read_line(self, line: str, number: int) -> None:
         writer = ""
@@ -114,7 +117,9 @@ class LogReader:
             self._close()
             message.entity = message.entity or writer
             self._open, self._last_line = (time, message, number), number
-        if not entries:
+        if not entries and self._structured and line.startswith('{"'):
+            self._broken += 1
+        elif not entries:
             self._continue(line, number)
 
     def _entries(self, line: str) -> list[tuple[float, Message]]:

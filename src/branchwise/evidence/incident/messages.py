@@ -39,6 +39,7 @@ _SEVERITIES = dict.fromkeys([*_SEVERE.split("|"), "E", "F"], ERROR) | dict.fromk
 TROUBLE = re.compile(
     r"(?i)(?<!no )(?<!0 )(?:error|exception|\bfail(?:ed|ure|ing)|\bfatal|\bpanic|traceback|timed? ?out|"
     r"refused|unavailable|unreachable|out of memory|\boom|\bkilled|segfault|no space left|"
+    r"\bcan(?:not|'t)|\bcould(?: not|n't)|\bunable to|has expired|reset by peer|broken pipe|deadlock|"
     r"\bdenied|exhausted)(?!s?=)"
 )
 _REQUEST = re.compile(
@@ -56,7 +57,10 @@ _DURATION = re.compile(
 _PAIR = re.compile(r'([\w.@-]+)=("(?:[^"\\]|\\.)*"|\S*)')
 _TAG = re.compile(r"[\s\]:|-]*\[?([A-Za-z][\w.-]*)(?:\[\d+\])?([\]:] )?")
 _SYSLOG_TAG = re.compile(r" (?:[\w.-]+) ([A-Za-z][\w./-]*)(?:\[\d+\])?: ")
+_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+")|,(?=\s*[}\]])')
 _PLAIN_WORD = re.compile(r"(?<![\w=/.@-])[^\W\d]+(?:-[^\W\d]+)*(?![\w@-])")
+
+json_at = json.JSONDecoder().raw_decode
 
 
 @dataclass(slots=True)
@@ -138,13 +142,23 @@ def severity_of(level: str) -> int:
 def records_in(line: str) -> Iterator[dict[str, Any]]:
     """The structured entries in a line: none for plain text, and several for an OpenTelemetry batch."""
     if line.startswith("{"):
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            return
-        yield from _telemetry(record) if "resourceLogs" in record else [flattened(record)]
+        record = _object_in(line) or _object_in(without_trailing_commas(line))
+        if record:
+            yield from _telemetry(record) if "resourceLogs" in record else [flattened(record)]
     elif _PAIR.match(line):
         yield pairs_in(line)
+
+
+def _object_in(line: str) -> dict[str, Any]:
+    """What follows it, such as the comma of the array that it was cut from, is ignored."""
+    try:
+        return dict(json_at(line)[0])
+    except (ValueError, RecursionError):
+        return {}
+
+
+def without_trailing_commas(text: str) -> str:
+    return _STRING_OR_TRAILING_COMMA.sub(r"\1", text) if re.search(r",\s*[}\]]", text) else text
 
 
 def pairs_in(text: str) -> dict[str, str]:

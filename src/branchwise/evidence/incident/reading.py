@@ -87,8 +87,12 @@ class _Reader:
         elif DELIMITED & set(text.suffixes):
             self._read_table(grids.Delimited(file))
         elif not self._read_if_table(file, lines):
-            LogReader(text, self._clock, self._writer).read(self._out_of_time)
+            self._read_log(text)
         return None
+
+    def _read_log(self, text: TextFile) -> None:
+        if broken := LogReader(text, self._clock, self._writer).read(self._out_of_time):
+            self._warn(f"Skipped {broken} of the records in {text.name}: they are cut off, or have no time.")
 
     def _read_workbook(self, file: SourceFile) -> None:
         refusals = []

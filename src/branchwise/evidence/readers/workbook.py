@@ -17,12 +17,22 @@ _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^<>]*?\br=["']([A-Z]+)(\d+)["'][^<>]
 
 
 def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
+    for sheet in sheets_in(data):
+        yield from _sheet_passages(sheet, source)
+
+
+def sheets_in(data: bytes, *, is_packed: bool = True) -> Iterator[CalamineSheet]:
+    """Only the older .xls format is not packed, and its sheets cannot span far."""
+    if is_packed:
+        _refuse_oversized(data)
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    return (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names)
+
+
+def _refuse_oversized(data: bytes) -> None:
     archive = checked_archive(data, LARGEST_UNPACKED)
     if any(_extent(archive.read(part)) > MOST_CELLS for part in archive.namelist() if part.endswith(".xml")):
         raise UnreadableError(f"a sheet spans more than the limit of {MOST_CELLS:,} cells")
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    for name in workbook.sheet_names:
-        yield from _sheet_passages(workbook.get_sheet_by_name(name, load_merged_cells=False), source)
 
 
 def _extent(sheet: bytes) -> int:
