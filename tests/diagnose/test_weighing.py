@@ -206,3 +206,15 @@ def test_a_status_note_counts_against_the_service_that_it_names(tmp_path):
     result = bw.diagnose(scene.symptom(), tmp_path)
     assert (result.status, result.choice) == ("answered", scene.cause)
     assert "status.md" in {citation.source for citation in result.citations}
+
+
+@pytest.mark.parametrize("minutes", [3, 5, 8])
+def test_a_larger_change_after_the_report_does_not_move_the_onset(tmp_path, minutes):
+    rows = [
+        (iso(ONSET + 30 * n), (40 + n % 5) * (2.5 if n >= -1 else 1), 99 if n >= 2 * minutes else 30 + n % 3)
+        for n in range(-60, 30)
+    ]
+    write_csv(tmp_path / "metrics.csv", [("time", "auth_latency_ms", "thumbs_cpu_percent"), *rows])
+    result = bw.diagnose("customers have complained since 14:32", tmp_path)
+    assert result.choice == "auth"
+    assert "after the onset" in reasons(result)["thumbs"]

@@ -19,6 +19,7 @@ from branchwise.evidence.incident.recording import Floats, Ints, Series, Templat
 
 STRAY = 0.65  # the strength of an error too rare to count, when it is the first in a long while
 MOST_ONE_OFFS = 8
+LONG_ENOUGH = 240  # seconds of a log, to show what bursts and pauses are ordinary
 _EXHAUSTED = re.compile(
     r"(?i)out ?of ?memory|\boom|no space left|disk (?:is )?full|too many (?:open|conn|clients)|"
     r"(?:pool|heap|quota|memory)\b.{0,30}(?:exhausted|exceeded|full|limit)|cannot allocate"
@@ -102,13 +103,13 @@ class _Errors:
     def _finding(self, split: Split, slack: float) -> Finding:
         statement, now, struck = self.statement, self.now, self.places[split.index :]
         began, ended = now.time[struck[[0, -1]]]
-        before = (
-            f"{split.index + self.healthy_count} in the {lasting(self._seconds_before(split.index))} before"
-        )
+        past = self._seconds_before(split.index)
+        before = f"{split.index + self.healthy_count} in the {lasting(past)} before"
+        gravity = 1 if statement.severity == ERROR else 0.7 * min(1, past / LONG_ENOUGH) ** 0.5
         return Finding(
             statement.entity,
             "resource" if _EXHAUSTED.search(statement.example) else "errors",
-            split.strength * (1 if statement.severity == ERROR else 0.7),
+            split.strength * gravity,
             f"{_counted(statement, len(struck))}, against {before}",
             normal_until=began - (ended - began) / len(struck) if began - now.time[0] > slack / 5 else UNSEEN,
             began=began,
@@ -141,7 +142,7 @@ def silence_findings(statements: list[Template], now: Entries) -> Iterator[Findi
         if len(times) >= 20 and np.ptp(times) >= 60 and (pauses := quiet / max(np.diff(times).max(), 1)) > 3:
             text = f"logged nothing after {shown(times[-1])}, having logged {len(times)} lines until then"
             spots = (now.spot(places[-1]),)
-            strength = saturating(pauses - 3, half_at=4)
+            strength = saturating(pauses - 3, half_at=4) * min(1, np.ptp(times) / LONG_ENOUGH)
             yield Finding(
                 entity, "silence", strength, text, times[-1], times[-1], spots, _histogram(times, now)
             )

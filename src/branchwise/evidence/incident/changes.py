@@ -4,10 +4,11 @@ from branchwise.evidence.incident.bursts import error_findings, logged_series, s
 from branchwise.evidence.incident.entries import numbered_alike
 from branchwise.evidence.incident.findings import Finding
 from branchwise.evidence.incident.incident import Incident
-from branchwise.evidence.incident.links import link_findings, waiting_findings
+from branchwise.evidence.incident.links import link_findings
 from branchwise.evidence.incident.metrics import metric_findings
 from branchwise.evidence.incident.notices import notice_findings
 from branchwise.evidence.incident.steps import step_findings
+from branchwise.evidence.incident.waits import waiting_findings
 
 
 def what_changed(incident: Incident) -> list[Finding]:

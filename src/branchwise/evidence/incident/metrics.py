@@ -66,10 +66,15 @@ def _shifts(series: Series, past: Series, peers: Peers, incident: Incident) -> I
     if not len(series.times):
         return
     floor, seen = peers.floor(series, past.values), set()
+    # In an export made at once, a rise has had no time to last. Latency has too many blips to be so trusted.
+    is_fresh = len(series.times) - len(peers.calm(series)) <= 2
+    lasting = 0.9 if is_fresh and peers.measure.signal == "resource" else 0.5
     for direction in [peers.measure.bad] if peers.measure.bad else [1, -1]:
         values, usual = direction * peers.scaled(series.values), direction * peers.scaled(past.values)
         for since, until in _windows(series, incident):
-            shift = shifts.rise(series.times, values, usual, floor, since, until)
+            shift = shifts.rise(
+                series.times, values, usual, floor, since, until, reported=incident.reported, lasting=lasting
+            )
             if shift and shift.size > ORDINARY_SIZE and shift.start not in seen:
                 seen.add(shift.start)
                 yield _finding(series, shift, direction, past, peers)
@@ -93,12 +98,13 @@ def _finding(series: Series, shift: shifts.Shift, direction: int, past: Series, 
     growth = after / before if before else np.inf
     strength = saturating(shift.size - ORDINARY_SIZE, half_at=4)
     if peers.measure.signal == "resource":
-        strength = 1 - (1 - strength) ** 2 if peers.is_nearly_full(after) else strength * 0.9
-        is_first_time = not peers.is_nearly_full(
-            usual.values[np.argmax(direction * usual.values)], margin=0.1
-        )
-        strength = max(strength, FIRST_TIME_FULL * (is_first_time and peers.is_nearly_full(after)))
+        strength = _pressure(strength, usual.values, before, after, peers)
+        calm = peers.calm(series)
+        if len(usual.values) < 3 < len(calm) and growth < 2 and peers.is_nearly_full(float(np.median(calm))):
+            strength /= 2  # it is mostly that full, and the export opened on a dip
     caveat = "such swings are usual in these data" if strength < 0.35 and not 2 / 3 < growth < 3 / 2 else ""
+    if peers.measure.signal == "latency" and shift.start + len(past.times) < 2:
+        strength *= 0.5 + strength / 2  # one earlier sample may have been a lucky one
     if series.cohort:
         contrast = _contrast(series, shift.start, peers, before, after)
         strength *= contrast
@@ -120,6 +126,18 @@ def _finding(series: Series, shift: shifts.Shift, direction: int, past: Series, 
         caveat=caveat,
         witness=series.caller,
     )
+
+
+def _pressure(strength: float, usual: Floats, before: float, after: float, peers: Peers) -> float:
+    """A resource with a limit is also judged by how much of that was taken, and how little is left."""
+    has_filled = peers.is_nearly_full(after) and not peers.is_nearly_full(before, margin=0.1)
+    strength = 1 - (1 - strength) ** 2 if has_filled else strength * 0.9
+    if len(usual) < 2:
+        return strength
+    worst = float(usual[np.argmax(peers.measure.bad * usual)])
+    if has_filled and not peers.is_nearly_full(worst, margin=0.1):
+        strength = max(strength, FIRST_TIME_FULL)
+    return max(strength, saturating(peers.share_taken(worst, after) - 0.1, half_at=0.12))
 
 
 def _contrast(series: Series, start: int, peers: Peers, before: float, after: float) -> float:

@@ -68,9 +68,17 @@ class Peers:
         used = level if self.measure.bad > 0 else self._limit - level
         return self.measure.is_share and used >= (NEARLY_FULL - margin) * self._limit
 
+    def share_taken(self, before: float, after: float) -> float:
+        return self.measure.bad * (after - before) / max(self._limit, self._top) * self.measure.is_share
+
     def _typical_noise(self) -> float:
         measured = [calm for each in self.series if len(calm := self.scaled(self.calm(each))) > 1]
         if len(measured) <= max(2, len(self.series) / 3):
-            return 0.0
+            return self._typical_move()
         noises = (spread(calm) if len(calm) >= SHORT_HISTORY else calm.std() for calm in measured)
         return float(np.median([noise for noise in noises if noise > 0] or [0]))
+
+    def _typical_move(self) -> float:
+        """With no past to go by, the noise is how far most of a crowd move from one sample to the next."""
+        moves = [np.abs(np.diff(self.scaled(each.values))) for each in self.series]
+        return float(np.median(np.concatenate(moves))) if sum(map(len, moves)) >= 2 * SHORT_HISTORY else 0.0

@@ -27,12 +27,23 @@ def spread(values: Floats) -> float:
 
 
 def rise(
-    times: Floats, values: Floats, healthy: Floats, floor: float, since: float, until: float
+    times: Floats,
+    values: Floats,
+    healthy: Floats,
+    floor: float,
+    since: float,
+    until: float,
+    *,
+    reported: float | None = None,
+    lasting: float = 0.5,
 ) -> Shift | None:
-    """The highest sustained level between two times, traced back to where it began, however long before."""
+    """The highest sustained level between two times, traced back to where it began, however long before.
+
+    `lasting` is how much of a rise in the very last sample is taken to have gone on.
+    """
     window = _sustained_points(times)
     guess = _opening_level(values[times < since], values, healthy)
-    levels = _sustained(np.r_[values, guess + (values[-1] - guess) / 2], window)[: len(values)]
+    levels = _sustained(np.r_[values, guess + (values[-1] - guess) * lasting], window)[: len(values)]
     eligible = np.flatnonzero((times >= since) & (times <= until))
     if not len(eligible):
         return None
@@ -45,6 +56,8 @@ def rise(
     own = values[:start]
     if not len(own) and not len(healthy):
         return None
+    if len(own) > 2 and reported is not None and reported < times[start - 1] and own[-1] == own.max():
+        own = own[:-1]  # an average over the minute in which it began
     if len(own) < SHORT_HISTORY:  # a brief export may open on the tail of an earlier incident
         tail = int(np.argmax(own < (guess + level) / 2)) if len(own) else 0
         own = own[tail:] if len(own) - tail >= 3 else own
@@ -80,7 +93,8 @@ def _noise(values: Floats, window: int) -> float:
     middle = float(np.median(values))
     jump = float(_sustained(values, window).max()) - middle
     blip = float(values.max() if len(values) < SHORT_HISTORY else np.quantile(values, 0.95)) - middle
-    return max(spread(values), jump / 2, blip / 3)
+    scatter = min(spread(values), float(values.std(ddof=1)))  # of a few points, the first can be far too wide
+    return max(scatter, jump / 2, blip / 3)
 
 
 def _sustained_points(times: Floats) -> int:

@@ -16,13 +16,14 @@ from branchwise.evidence.incident.columns import SAMPLE_ROWS, SERVICE_WORDS, Col
 from branchwise.evidence.incident.grids import Grid, Row
 from branchwise.evidence.incident.logs import LINES_BETWEEN_CHECKS, LogWriter
 from branchwise.evidence.incident.messages import by_role
-from branchwise.evidence.incident.names import entity_of_file, notice_kind, split_heading
+from branchwise.evidence.incident.names import entity_of_file, is_generic, notice_kind, split_heading
 from branchwise.evidence.incident.numbers import NumberReader
 from branchwise.evidence.incident.origins import Spot
 from branchwise.evidence.incident.recording import Series, series_of
 from branchwise.evidence.incident.vocabulary import measure, words
 
 _SELECTOR = re.compile(r"([\w:]*)\{(.*)\}")
+_EXPORTER = re.compile(r"kubelet|cadvisor|kube-state-metrics|kubernetes-|exporter$|^(?:main|POD)$")
 _FAILED = re.compile(r"(?i)5(?:\d\d|xx)|error|fail(?:ed|ure)?")
 
 
@@ -150,10 +151,15 @@ def _in_heading(heading: str, file: str, known: set[str]) -> tuple[str, str]:
     return entity, metric
 
 
+def _names_no_service(label: str) -> bool:
+    """Many pods call their container "server", and a scraped series carries its exporter's name."""
+    return is_generic(label) or bool(_EXPORTER.search(label))
+
+
 def labelled(metric: str, labels: dict[str, str], file: str) -> tuple[str, str, dict[str, str]]:
     """The entity, the metric and the instance of a series that carries labels, as those of Prometheus do."""
     ranked = (key for word in SERVICE_WORDS for key in labels if word in words(key) and labels[key])
-    key = next(ranked, next(iter(labels), ""))
+    key = min(ranked, key=lambda key: _names_no_service(labels[key]), default=next(iter(labels), ""))
     others = [label for other, label in labels.items() if other != key and label]
     metric = metric or entity_of_file(file)
     if measure(metric).signal == "volume" and any(map(_FAILED.fullmatch, others)):

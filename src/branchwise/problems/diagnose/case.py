@@ -72,7 +72,11 @@ class Case:
 
 def shown_for(suspect: Suspect) -> list[Finding]:
     worthy = (each for each in suspect.evidence if each.weight >= WORTH_SHOWING * suspect.evidence[0].weight)
-    return [each.finding for each in worthy][:MOST_SHOWN]
+    distinct: dict[tuple[Spot, ...], Finding] = {}  # a signature repeats the errors that it was found in
+    for each in worthy:
+        if each.finding.spots not in distinct or each.finding.signal == "signature":
+            distinct[each.finding.spots] = each.finding
+    return list(distinct.values())[:MOST_SHOWN]
 
 
 def reason_for(suspect: Suspect) -> str:

@@ -60,7 +60,7 @@ def timing(finding: Finding, symptom: Symptom, incident: Incident) -> Iterator[D
         else:
             yield Doubt(factor, f"that was {lasting(early)} before the onset")
     elif late > 0:
-        allowed = _LATENESS_ALLOWED.get(finding.signal, 0.1 if symptom.seen else 0.15)
+        allowed = _LATENESS_ALLOWED.get(finding.signal, 0.1 if symptom.seen or finding.series else 0.15)
         yield Doubt(fading(late, slack * allowed), f"that came {lasting(-early)} after the onset")
 
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from branchwise.evidence.incident.findings import UNSEEN, Finding
 from branchwise.evidence.incident.incident import Incident
+from branchwise.evidence.incident.shifts import SHORT_HISTORY
 from branchwise.evidence.incident.vocabulary import Signal, measure, words
 
 # Trouble that spreads from a callee to its callers, so that having it does not make one the cause.
 SPREADING: dict[Signal, str] = {"latency": "slow", "errors": "failing", "availability": "failing"}
 RECORDS = ("change", "notice")
+CLEAR = 0.5  # the strength of a change that people would notice
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,14 +47,20 @@ def locate(text: str, incident: Incident, findings: list[Finding]) -> Symptom:
     observed = [each for each in findings if each.signal not in RECORDS and each.normal_until != UNSEEN]
     own = [each for each in observed if each.entity == entity and symptom.is_like(each)]
     seen = max((each for each in own if nearness(each) > each.strength / 5), key=fit, default=None)
-    strongest = max(map(nearness, observed), default=0)
-    clear = [
-        each.began
-        for each in observed
-        if nearness(each) >= max(0.8 * strongest, 0.4) and each.shape != "drift"
-    ]
+    # People report what they have seen, so a clear change by then marks the onset, whatever came later.
+    timely = [each for each in observed if nearness(each) >= CLEAR and _was_there_to_report(each, incident)]
+    least = max(0.8 * max(map(nearness, timely or observed), default=0), 0.4)
+    clear = [each.began for each in timely or observed if nearness(each) >= least and each.shape != "drift"]
     onset = seen.began if seen and seen.shape != "drift" else min(clear, default=incident.reported)
     return Symptom(entity, signal, seen, onset)
+
+
+def _was_there_to_report(finding: Finding, incident: Incident) -> bool:
+    if incident.reported is None or finding.normal_until > incident.reported + incident.slack / 5:
+        return False
+    if finding.series and (finding.series.times < finding.began).sum() < SHORT_HISTORY:
+        return False  # in a brief export, something always seems to have moved
+    return finding.signal not in ("io", "volume") and not finding.is_stray and finding.shape != "drift"
 
 
 def fading(distance: float, tolerance: float) -> float:

@@ -35,12 +35,13 @@ class Scales:
         self._credible = [
             each for each in findings if each.signal != "change" and self._alone[each] >= CREDIBLE
         ]
+        self._waits = list(filter(_is_total_wait, findings))
         # Trouble cannot have come through an entity whose own requests were measured, and were fine.
         measured = {each.entity for each in incident.now.series if each.measure.signal in SPREADING}
         self._calm = measured - {each.entity for each in findings if each.strength >= CREDIBLE}
 
     def weigh(self, finding: Finding) -> Weighed:
-        ways = (self._by_callees, self._by_request, self._by_traffic, self._by_order)
+        ways = (self._by_callees, self._by_waiting, self._by_request, self._by_traffic, self._by_order)
         explanations = sorted(
             (doubt for way in ways for doubt in way(finding)), key=lambda doubt: doubt.factor
         )
@@ -74,6 +75,17 @@ class Scales:
                 how = "calls" if cause.entity in graph.callees(entity) else "depends on"
                 factor = 1 - (1 - VICTIM) * min(1, self._sufficiency(cause, finding)) ** 2
                 yield Doubt(factor, f"{_following(finding, cause)}, which it {how}", cause)
+
+    def _by_waiting(self, finding: Finding) -> Iterator[Doubt]:
+        """Its replies are slow because its own calls are, even if no one callee can be blamed."""
+        if (
+            finding.signal == "latency"
+            and not _is_total_wait(finding)
+            and self._graph.callees(finding.entity)
+        ):
+            for wait in self._waits:
+                if wait.entity == finding.entity and wait.strength >= finding.strength / 2:
+                    yield Doubt(0.5, "it was waiting longer for those it calls", wait)
 
     def _sufficiency(self, cause: Finding, effect: Finding) -> float:
         """1 or more when it is enough: by the accounts where there are any, or else by weight."""
@@ -130,14 +142,25 @@ class Scales:
 
 
 def _may_come_from_a_callee(finding: Finding) -> bool:
-    if finding.signal == "link":  # one that was only inferred from how long its callers wait
-        return bool(finding.series and not finding.series.caller)
+    if finding.signal == "link":
+        return _is_inferred_link(finding)
     if finding.signal == "resource":
         return not _FILLS_WHILE_WAITING.isdisjoint(words(finding.text))
     return finding.signal in (*SPREADING, "blame")
 
 
+def _is_inferred_link(finding: Finding) -> bool:
+    return finding.signal == "link" and bool(finding.series and not finding.series.caller)
+
+
+def _is_total_wait(finding: Finding) -> bool:
+    series = finding.series
+    return finding.signal == "latency" and bool(series and series.measure.caller_side and not series.caller)
+
+
 def _could_explain(cause: Finding, effect: Finding) -> bool:
+    if _is_inferred_link(effect) and cause.signal in ("link", "latency"):  # its accounts allowed for those
+        return False
     if effect.signal == "resource" and (cause.signal == "blame" or cause.normal_until > effect.began):
         return False
     if cause.signal == "latency" and SPREADING.get(effect.signal) == "failing" and cause.growth < TIMES_OUT:
