@@ -46,7 +46,7 @@ def test_python_examples_run(page):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("line", commands())
+@pytest.mark.parametrize("line", list(commands()))
 def test_commands_run(line, capsys):
     assert main(shlex.split(line, comments=True)) in (0, 1)
     assert capsys.readouterr().out

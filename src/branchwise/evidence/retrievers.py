@@ -1,6 +1,5 @@
 """The user's own retriever, whatever shape of function it is."""
 
-import inspect
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
 from dataclasses import asdict
 from itertools import islice
@@ -12,6 +11,7 @@ from branchwise.evidence.cutting import cut_record
 from branchwise.evidence.files import well_formed
 from branchwise.evidence.masking import mask
 from branchwise.evidence.passage import Passage
+from branchwise.search.functions import call_aside, first_of
 from branchwise.threads import in_thread
 
 Found = Passage | str | Mapping[str, Any]
@@ -20,11 +20,9 @@ Retriever = Callable[[str], Iterable[Found] | AsyncIterable[Found] | Awaitable[I
 
 async def retrieve(retriever: Retriever, query: str, most: int) -> list[Passage]:
     """Its first results, masked and no longer than a prompt can hold."""
-    found: Any = await in_thread(retriever, query)
-    if inspect.isawaitable(found):
-        found = await found
+    found = await call_aside(retriever, query)
     if isinstance(found, AsyncIterable):
-        found = await _first(found, most)
+        found = await first_of(found, most)
     elif found is None or isinstance(found, Passage | str | Mapping):
         found = [] if found is None else [found]
     elif not isinstance(found, Iterable):
@@ -32,15 +30,6 @@ async def retrieve(retriever: Retriever, query: str, most: int) -> list[Passage]
     # A generator does its work as it is read, so that stays off the loop too.
     passages = await in_thread(lambda: [_passage(item, query) for item in islice(found, most)])
     return [passage for passage in passages if passage.text.strip()]
-
-
-async def _first(stream: AsyncIterable[Found], most: int) -> list[Found]:
-    items = []
-    async for item in stream:
-        items.append(item)
-        if len(items) == most:
-            break
-    return items
 
 
 def _passage(item: object, query: str) -> Passage:

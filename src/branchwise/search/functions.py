@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Sequence
 from contextvars import ContextVar
 from itertools import islice
 from typing import Any
@@ -79,14 +79,16 @@ class Judge(Function):
         scores = await resolved(scores)
         if isinstance(scores, Iterator):  # its body has yet to run, and may block on ctx
             return await call_aside(list, islice(scores, most))
-        if not isinstance(scores, AsyncIterator):
-            return scores
-        given = []
-        async for score in scores:
-            given.append(score)
-            if len(given) == most:
-                break
-        return given
+        return await first_of(scores, most) if isinstance(scores, AsyncIterator) else scores
+
+
+async def first_of(stream: AsyncIterable[Any], most: int) -> list[Any]:
+    items = []
+    async for item in stream:
+        items.append(item)
+        if len(items) == most:
+            break
+    return items
 
 
 async def call_aside(function: Callable[..., Any], *arguments: Any) -> Any:
