@@ -71,3 +71,9 @@ def test_a_pod_is_not_named_after_its_exporter_or_a_container_called_server(tmp_
     reply = {"resultType": "matrix", "result": [series("geo"), series("rate")]}
     (tmp_path / "cpu.json").write_text(json.dumps(reply))
     assert bw.diagnose("slow since 14:32", tmp_path).choice == "geo"
+
+
+def test_a_fall_after_two_unlike_samples_is_told_from_the_healthier(tmp_path):
+    shares = [50, 100, 40, 40, 40]
+    save(tmp_path, ["availability"], lambda _, step: [shares[step + 2]], ["rooms"], range(-2, 3))
+    assert "fell from 100 to 40" in bw.diagnose("errors since 14:32", tmp_path).candidates[0].reason

@@ -93,7 +93,8 @@ def _windows(series: Series, incident: Incident) -> list[tuple[float, float]]:
 def _finding(series: Series, shift: shifts.Shift, direction: int, past: Series, peers: Peers) -> Finding:
     """Its figures are those of real rows, which it cites."""
     usual = series.only(np.arange(shift.start)) if shift.start > 1 or not len(past.times) else past
-    typical = int(np.argmin(np.abs(direction * peers.scaled(usual.values) - shift.before)))
+    apart = direction * peers.scaled(usual.values) - shift.before
+    typical = int(np.argmin(np.abs(apart) + 1e-6 * apart))  # of two as near, the healthier
     before, after = float(usual.values[typical]), float(series.values[shift.peak])
     growth = after / before if before else np.inf
     strength = saturating(shift.size - ORDINARY_SIZE, half_at=4)
