@@ -218,3 +218,17 @@ def test_a_larger_change_after_the_report_does_not_move_the_onset(tmp_path, minu
     result = bw.diagnose("customers have complained since 14:32", tmp_path)
     assert result.choice == "auth"
     assert "after the onset" in reasons(result)["thumbs"]
+
+
+@pytest.mark.parametrize(
+    ("symptom", "status"), [("something is off", "needs_review"), ("availability dropped", "answered")]
+)
+def test_a_lone_failure_rate_is_an_answer_only_if_failures_were_reported(tmp_path, symptom, status):
+    rows = (
+        f"{iso(ONSET + 60 * minute)},{service},{50 if service == 'reports' and minute >= 0 else 100}\n"
+        for minute in range(-20, 8)
+        for service in ("reports", "web", "ledger")
+    )
+    (tmp_path / "metrics.csv").write_text("time,service,availability\n" + "".join(rows))
+    result = bw.diagnose(symptom, tmp_path, at=iso(ONSET))
+    assert (result.choice, result.status) == ("reports", status)
