@@ -30,8 +30,8 @@ def print_result(out: Console, result: Result) -> None:
         for number, step in enumerate(result.steps, 1):
             indented(out, literal(f"{number}. {one_line(step, 300)}"))
     print_rivals(out, result)
-    in_rivals = {each for rival in _rivals(result) for each in rival.citations}
-    if sources := [c for c in result.citations if c.id in in_rivals or c.id in _own_citations(result)]:
+    referred_to = {*_own_citations(result), *(each for rival in _rivals(result) for each in rival.citations)}
+    if sources := [citation for citation in result.citations if citation.id in referred_to]:
         heading(out, "Sources")
         print_citations(out, sources)
     print_usage(out, result)

@@ -63,6 +63,10 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
+def listed(names: list[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
 def _existing(given: PathLike) -> Path:
     path = os.path.expanduser(given)  # noqa: PTH111 - Path would read "" as the current folder.
     if not (os.path.isdir(path) or os.path.isfile(path)):  # noqa: PTH112, PTH113

@@ -27,6 +27,10 @@ class Footnotes:
             ids.append(self._numbered.setdefault(citation, fresh).id)
         return ids
 
+    def marks(self, citations: Iterable[Citation]) -> str:
+        """`add`, written as it stands in an answer: [e1][e2]."""
+        return "".join(f"[{each}]" for each in self.add(citations))
+
     @property
     def citations(self) -> list[Citation]:
         return list(self._numbered.values())

@@ -9,7 +9,7 @@ from typing import Any
 
 from branchwise.errors import InputError
 from branchwise.search.citation import Citation
-from branchwise.search.states import frozen, text_of
+from branchwise.search.states import frozen
 
 
 class Verdict(Enum):
@@ -42,7 +42,7 @@ class Problem:
     score: Callable[..., Any] | None = None  # state -> number: only ranks
     key: Callable[..., Any] = frozen  # states with equal keys are one node
     judge: Callable[..., Any] | None = None  # rival states -> their scores, in place of `score`
-    describe: Callable[[Any], str] = text_of
+    describe: Callable[[Any], str] = str
     conclude: Callable[..., Any] | None = None  # Outcome -> Conclusion: writes the final answer
     name: str = "solve"
     prompts: Mapping[str, str] = field(default_factory=dict)  # each prompt's version, for the record

@@ -1,4 +1,4 @@
-"""A state may be any value. These give it a key, a line of text and a JSON form."""
+"""A state may be any value. These give it a key and a JSON form."""
 
 import dataclasses
 import math
@@ -47,10 +47,6 @@ def _compared(state: Any) -> Any:
     if isinstance(content, Mapping | Set | Sequence):
         return content
     return object.__getstate__(state)  # its attributes and slots, or None
-
-
-def text_of(state: Any) -> str:
-    return str(state)
 
 
 def json_of(state: Any) -> Any:

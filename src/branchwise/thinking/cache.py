@@ -3,11 +3,11 @@
 import json
 import secrets
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 
 from branchwise.models import Model, Reply
 from branchwise.search.effects import fingerprint
+from branchwise.search.states import fields_of
 
 
 class ReplyCache:
@@ -30,7 +30,7 @@ class ReplyCache:
         unfinished = self._folder / f"{secrets.token_hex(8)}.part"
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            unfinished.write_text(json.dumps(asdict(reply)))
+            unfinished.write_text(json.dumps(fields_of(reply)))
             unfinished.replace(self._file(model, key))
         except OSError as error:
             warn(f"Replies cannot be cached in {self._folder}: {error.strerror}.")

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import json
 from collections.abc import Callable, Coroutine, Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from branchwise.blocking import running_loop
@@ -15,7 +15,7 @@ from branchwise.search.effects import Effects, fingerprint
 from branchwise.search.functions import call_aside
 from branchwise.search.journal import Recorder
 from branchwise.search.meter import Amount, Meter, Usage
-from branchwise.search.states import json_of
+from branchwise.search.states import fields_of, json_of
 from branchwise.thinking.cache import ReplyCache
 from branchwise.thinking.drafts import Draft
 from branchwise.thinking.sender import Sender
@@ -130,7 +130,7 @@ class Context:
         async def search() -> None:
             with self._meter.reserve(Amount(retrievals=1)):
                 try:
-                    found = [asdict(each) for each in await sources.search(query, limit, source=source)]
+                    found = [fields_of(each) for each in await sources.search(query, limit, source=source)]
                 except BaseException:
                     self._effects.record("retrieval", None, request, None, Usage(retrievals=1))
                     raise

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from branchwise.errors import InputError
+from branchwise.evidence.files import listed
 from branchwise.evidence.incident import stamps
 
 Parts = Mapping[str, str | None]
@@ -59,10 +60,6 @@ class Clock:
 
     def assumptions(self) -> list[str]:
         return [assumption.format(listed(list(sources))) for assumption, sources in self.assumed.items()]
-
-
-def listed(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 class TimeReader:

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from branchwise.errors import InputError
-from branchwise.evidence.files import SourceFile, Warn, well_formed
-from branchwise.evidence.incident.clock import DAY, Clock, listed, zone_named
+from branchwise.evidence.files import SourceFile, Warn, listed, well_formed
+from branchwise.evidence.incident.clock import DAY, Clock, zone_named
 from branchwise.evidence.incident.names import Names, is_generic, is_thread, plain
 from branchwise.evidence.incident.reading import read_period
 from branchwise.evidence.incident.recording import Recording, Series, Template, joined

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
-from branchwise.evidence.files import SourceFile, UnreadableError, Warn
+from branchwise.evidence.files import SourceFile, UnreadableError, Warn, listed
 from branchwise.evidence.incident import grids, messages
-from branchwise.evidence.incident.clock import Clock, NeedsAnchor, listed
+from branchwise.evidence.incident.clock import Clock, NeedsAnchor
 from branchwise.evidence.incident.logs import LogReader, LogWriter
 from branchwise.evidence.incident.origins import Spot, TextFile
 from branchwise.evidence.incident.prometheus import RangeQuery

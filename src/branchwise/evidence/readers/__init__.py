@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from pathlib import PurePosixPath
 
-from branchwise.evidence.files import SourceFile, UnreadableError, Warn
+from branchwise.evidence.files import SourceFile, UnreadableError, Warn, listed
 from branchwise.evidence.passage import Passage
 from branchwise.evidence.readers.limits import LARGEST_FILE, refuse_over
 
@@ -44,8 +44,7 @@ def documents_among(files: list[SourceFile], warn: Warn) -> list[SourceFile]:
         else:
             documents.append(file)
     if others:
-        more = f" and {len(others) - _MOST_NAMED} more" if len(others) > _MOST_NAMED else ""
-        warn(f"Skipped {', '.join(others[:_MOST_NAMED])}{more}: media and programs are not read.")
+        warn(f"Skipped {listed(others, _MOST_NAMED)}: media and programs are not read.")
     return documents
 
 

@@ -41,7 +41,7 @@ class Rival:
     objection: Citation | None = None
     odds: float | None = None  # the judge's, when it last compared the rivals
     finding: Finding | None = None
-    belief: float | None = None  # measurement and opinion together; the rivals' add up to 1
+    belief: float = 0.0  # measurement and opinion together; the rivals' add up to 1
 
     @property
     def support(self) -> float:
@@ -97,7 +97,7 @@ class Case:
             rival.belief = strength / sum(strengths.values())
 
     def ranked(self) -> list[Rival]:
-        return sorted(self.rivals, key=lambda rival: -(rival.belief or 0))
+        return sorted(self.rivals, key=lambda rival: -rival.belief)
 
     def refuted(self, rival: Rival) -> bool:
         """Whether the evidence speaks against it, or does not speak of it."""
@@ -117,15 +117,14 @@ class Case:
         return rival.topicality < max([OFF_TOPIC, *(other.topicality - MARKEDLY_LESS for other in founded)])
 
     def leader(self) -> Rival | None:
-        weighed = (rival for rival in self.ranked() if rival.belief is not None)
-        return next((rival for rival in weighed if not self.refuted(rival)), None)
+        return next((rival for rival in self.ranked() if not self.refuted(rival)), None)
 
     def is_clear(self) -> bool:
         """Whether one answer has evidence, has the judge's vote, and is well ahead of every other."""
         if not (leader := self.leader()) or not leader.chain.passages:
             return False
         standing = [rival for rival in self.rivals if not self.refuted(rival)]
-        beliefs = sorted((rival.belief or 0 for rival in standing), reverse=True)
+        beliefs = sorted((rival.belief for rival in standing), reverse=True)
         best, runner_up = [*beliefs, 0.0][:2]
         grounded = leader.chain.mention >= GROUNDED and leader.topicality >= ON_TOPIC
         vouched_for = self.profile.leads and _verdict(leader) == "supported"
@@ -142,12 +141,12 @@ class Case:
 
     def _same(self, first: str, second: str) -> bool:
         """A small model says one thing in three ways. A strong one means what it distinguishes."""
-        asked, scale = self.research.asked, self.research.scale
-        shorter, longer = sorted((own_terms(first, asked), own_terms(second, asked)), key=scale.weight)
         if first.casefold().rstrip(".") == second.casefold().rstrip("."):
             return True
         if self.profile.leads or bool(NEGATES.search(first)) != bool(NEGATES.search(second)):
             return False
+        asked, scale = self.research.asked, self.research.scale
+        shorter, longer = sorted((own_terms(first, asked), own_terms(second, asked)), key=scale.weight)
         differences = words_for(shorter - longer, f"{first} {second}")
         names_or_figures = any(not (word.isalpha() and word.islower()) for word in differences)
         return not names_or_figures and scale.share(shorter, longer) >= SAME_ANSWER

@@ -30,19 +30,14 @@ async def close_case(case: Case, outcome: Outcome, ctx: Context) -> Conclusion:
     alive = {node.state.answer for node in outcome.tree.nodes[1:] if node.status != "pruned"}
 
     def candidate(rival: Rival) -> Candidate:
-        status: NodeStatus = "final" if rival is leader else "pruned"
-        if (
-            rival is not leader
-            and rival.answer in alive
-            and outcome.stop != "solved"
-            and not case.refuted(rival)
-        ):
-            status = "open" if rival.belief is None else "evaluated"
+        is_standing = rival.answer in alive and outcome.stop != "solved" and not case.refuted(rival)
+        status: NodeStatus = "final" if rival is leader else "evaluated" if is_standing else "pruned"
         reason, quotes = grounds(case, rival)
         if not leader and not case.refuted(rival):
             reason = "It scored below the threshold for pruning."
-        score = None if rival.belief is None else round(rival.belief, 3)
-        return Candidate(rival.answer, rival.answer, status, score, reason, notes.add(quotes))
+        return Candidate(
+            rival.answer, rival.answer, status, round(rival.belief, 3), reason, notes.add(quotes)
+        )
 
     candidates = [candidate(rival) for rival in sorted(case.ranked(), key=lambda rival: rival is not leader)]
     if not leader:

@@ -61,7 +61,7 @@ class Inquiry:
             return []
         if not ctx.model:
             found = case.research.likely_sentences(case.survey, self._branches)
-            return list({each: Branch(each.answer, "", 1) for each in map(case.rival, found)}.values())
+            return [Branch(each.answer, "", 1) for each in dict.fromkeys(map(case.rival, found))]
         prompt = prompts.propose(
             self.question, self._branches, kind_of_answer(self.question), with_queries=case.profile.leads
         )
@@ -176,4 +176,4 @@ class Inquiry:
         # A second search for the same answer ranks lower, so that a beam has room for its rivals.
         repeats[rival] += 1
         parts: dict[str, Any] = {"evidence": rival.support, "judge": rival.odds}
-        return Score((rival.belief or 0) / repeats[rival], *grounds(case, rival), parts, verdict)
+        return Score(rival.belief / repeats[rival], *grounds(case, rival), parts, verdict)

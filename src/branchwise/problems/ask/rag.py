@@ -36,7 +36,7 @@ async def plain_answer(
     )
     if not reply:
         ctx.warn("No model wrote this answer: it is the sentence that best fits the question.")
-        answer = cited(quoted([research.telling_sentence(found[0])]), notes)
+        answer = cited([quoted(research.telling_sentence(found[0]))], notes)
         return Conclusion(
             status="needs_review", answer=answer, candidates=unweighed, citations=notes.citations
         )

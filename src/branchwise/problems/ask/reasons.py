@@ -29,19 +29,16 @@ def grounds(case: Case, rival: Rival) -> Grounds:
 def _measured(case: Case, rival: Rival, answered: Terms) -> str:
     chain, leader = rival.chain, case.leader()
     if not chain.passages:
-        return "It was not looked into." if rival.belief is None else "No evidence was found for it."
+        return "No evidence was found for it."
     if rival is leader:
         return f"Its evidence covers {chain.mention:.0%} of it and {chain.relevance:.0%} of the question."
     if not chain.mention and case.closed:
         return "No evidence mentions it."
-    if (
-        chain.mention < GROUNDED
-        and not case.off_topic(rival)
-        and (unfound := _named(case, answered - chain.terms, rival.answer))
-    ):
+    if case.off_topic(rival):
+        if missing := uncovered(case, rival):
+            return f"Its evidence is about something else: it does not mention {missing}."
+    elif chain.mention < GROUNDED and (unfound := _named(case, answered - chain.terms, rival.answer)):
         return f"The nearest evidence does not mention {unfound}."
-    if case.off_topic(rival) and (missing := uncovered(case, rival)):
-        return f"Its evidence is about something else: it does not mention {missing}."
     if not leader:
         return "The evidence does not establish it."
     if rival.support < leader.support - NEAR_TIE:

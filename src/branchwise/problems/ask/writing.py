@@ -63,7 +63,7 @@ class Writer:
             account = research.telling_sentence(passages[0])
             said = terms_of(" ".join(text for text, _ in claims))
             if research.scale.share(terms_of(account.quote) - research.asked, said) < MOSTLY_SAID:
-                claims += quoted([account])
+                claims.append(quoted(account))
         return claims
 
     def _verified(self, sentences: Iterable[Any]) -> list[Claim]:
@@ -96,15 +96,13 @@ class Writer:
 
 def cited(claims: Iterable[Claim], notes: Footnotes) -> str:
     def sentence(text: str, quotes: list[Citation]) -> str:
-        marks = "".join(f"[{each}]" for each in notes.add(quotes))
-        return f"{text}{'' if text.endswith(ENDINGS) else '.'} {marks}".rstrip()
+        return f"{text}{'' if text.endswith(ENDINGS) else '.'} {notes.marks(quotes)}".rstrip()
 
     return " ".join(sentence(*claim) for claim in claims)
 
 
-def quoted(citations: Iterable[Citation]) -> list[Claim]:
-    """The sources' own words, for when no model can write."""
-    return [(f'"{tidy(citation.quote)}"', [citation]) for citation in citations]
+def quoted(citation: Citation) -> Claim:
+    return f'"{tidy(citation.quote)}"', [citation]
 
 
 def _figures(text: str) -> set[str]:

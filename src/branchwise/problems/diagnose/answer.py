@@ -9,7 +9,7 @@ from branchwise.problems.diagnose.case import Case, shown_for
 from branchwise.problems.diagnose.choices import NOTHING_HAPPENED
 from branchwise.problems.diagnose.consulting import Opinion
 from branchwise.problems.diagnose.ranking import SOMETHING_HAPPENED, Suspect
-from branchwise.search.citation import Citation, Footnotes
+from branchwise.search.citation import Footnotes
 from branchwise.search.result import Candidate, Conclusion
 from branchwise.search.tree import NodeStatus
 
@@ -70,7 +70,7 @@ class Writer:
                 [
                     f"{opinion.model} chose {opinion.cause}.",
                     opinion.explanation,
-                    marks(self._notes, opinion.citations),
+                    self._notes.marks(opinion.citations),
                 ],
             )
         )
@@ -103,11 +103,7 @@ class Writer:
         return Candidate(thought, suspect.name, status, round(suspect.score, 3), reason, cited)
 
     def _marks(self, findings: Iterable[Finding]) -> str:
-        return marks(self._notes, self._case.quotes(findings))
-
-
-def marks(notes: Footnotes, citations: Iterable[Citation]) -> str:
-    return "".join(f"[{each}]" for each in notes.add(citations))
+        return self._notes.marks(self._case.quotes(findings))
 
 
 def _advice(suspect: Suspect) -> str | None:

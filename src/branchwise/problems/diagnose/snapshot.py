@@ -11,7 +11,6 @@ from branchwise.evidence.incident.origins import TextFile
 from branchwise.evidence.masking import mask
 from branchwise.evidence.passage import numbered
 from branchwise.models import Model
-from branchwise.problems.diagnose.answer import marks
 from branchwise.problems.diagnose.consulting import Consultation, Exhibit, Opinion, last_speaker
 from branchwise.problems.diagnose.tree import Branch
 from branchwise.search.budget import LimitReached
@@ -87,10 +86,10 @@ class SnapshotTree:
     def _conclusion(self, opinion: Opinion) -> Conclusion:
         notes = Footnotes()
         quotes = (
-            f'"{each.quote}" {marks(notes, [each])}' for each in opinion.citations if "\n" not in each.quote
+            f'"{each.quote}" {notes.marks([each])}' for each in opinion.citations if "\n" not in each.quote
         )
         answer = "\n".join(
-            [f"{opinion.explanation} {marks(notes, opinion.citations)}".strip() or opinion.cause, *quotes]
+            [f"{opinion.explanation} {notes.marks(opinion.citations)}".strip() or opinion.cause, *quotes]
         )
         cause, *rivals = (Candidate(name, name, "pruned", None, why) for name, why in self._reasons().items())
         return Conclusion(

@@ -49,6 +49,8 @@ class Scales:
 
     def _harmless(self, finding: Finding) -> Iterator[Doubt]:
         """Surges and stray errors come and go. One is a cause only if clear trouble follows it."""
+        if not (finding.is_stray or finding.signal == "volume"):
+            return
         harm = {
             each.entity
             for each in self._credible
