@@ -1,0 +1,164 @@
+"""Who may reach a port that Branchwise opens, and how an app is served on it.
+
+with Port(0) as port:
+    app = new_app(port, in_browser=True)
+    print(port.link())
+    serve(app, port)
+"""
+
+import ipaddress
+import os
+import re
+import secrets
+import socket
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
+from urllib.parse import urlencode
+
+import uvicorn
+from fastapi import FastAPI
+from starlette.datastructures import Headers, QueryParams
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from branchwise.errors import InputError
+
+LOOPBACK = "127.0.0.1"
+BACKLOG = 4096  # a crowd is better refused with a reason than left to time out
+PARTING_SECONDS = 2  # for requests in flight when the server is stopped
+HOST_HEADER = re.compile(r"(?:\[(.*)\]|([^:]*))(?::\d*)?")
+
+
+class Port:
+    """A listening socket and the token that opens it. A `number` of 0 takes any free port."""
+
+    def __init__(self, number: int = 0, host: str = LOOPBACK, token: str | None = None) -> None:
+        chosen = (token or os.environ.get("BRANCHWISE_TOKEN", "")).strip()
+        if not re.fullmatch(r"[!-~]*", chosen):
+            raise InputError("BRANCHWISE_TOKEN may hold only ASCII letters, digits and punctuation.")
+        self.token = chosen or secrets.token_urlsafe(24)
+        self.made_token = not chosen
+        self.socket = _listen(host, number)
+        address, self.number = self.socket.getsockname()[:2]
+        self.is_local = _is_loopback(address)
+        self.url = (
+            f"http://[{address}]:{self.number}" if ":" in address else f"http://{address}:{self.number}"
+        )
+
+    def link(self, path: str = "/", **query: str) -> str:
+        """An address for a browser, with the token in it."""
+        return f"{self.url}{path}?{urlencode({**query, 'token': self.token})}"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.socket.close()
+
+
+def new_app(port: Port, *, in_browser: bool = False, **settings: Any) -> FastAPI:
+    """An app whose every path needs the port's token. It exports no telemetry, and loads nothing from a CDN.
+
+    A browser cannot put a header on a link or an EventSource, so `in_browser` also takes `?token=`. A cookie
+    would not do: it is sent to every other port of the same host.
+    """
+    app = FastAPI(
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        **settings,
+    )
+    app.add_middleware(_Guard, port=port, in_browser=in_browser)
+    return app
+
+
+def refusal(status: int, kind: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    return JSONResponse(error_body(kind, message), status, headers)
+
+
+def error_body(kind: str, message: str) -> dict[str, Any]:
+    """In the form that OpenAI's clients read."""
+    return {"error": {"type": kind, "code": kind, "message": message}}
+
+
+def serve(app: ASGIApp, port: Port) -> None:
+    """Until Ctrl-C, which is raised again once the server has stopped."""
+    _server(app).run([port.socket])
+
+
+@contextmanager
+def serving(app: ASGIApp, port: Port) -> Iterator[None]:
+    """Serves in a thread for the length of the block."""
+    server = _server(app)
+    thread = threading.Thread(target=server.run, args=([port.socket],), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+class _Guard:
+    def __init__(self, app: ASGIApp, port: Port, in_browser: bool) -> None:
+        self._app = app
+        self._port = port
+        self._in_browser = in_browser
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refused = None if scope["type"] == "lifespan" else self._check(scope)
+        await (refused or self._app)(scope, receive, send)
+
+    def _check(self, scope: Scope) -> JSONResponse | None:
+        headers = Headers(scope=scope)
+        # A web page can point its own name at this machine, but cannot change the name that it asks for.
+        host = HOST_HEADER.fullmatch(headers.get("host", ""))
+        if self._port.is_local and not (host and _is_loopback(host[1] or host[2] or "")):
+            return refusal(403, "wrong_host", f"This server answers only at {self._port.url} and localhost.")
+        scheme, _, bearer = headers.get("authorization", "").partition(" ")
+        offered = bearer.strip() if scheme.lower() == "bearer" else ""
+        if self._in_browser and not offered:
+            offered = QueryParams(scope["query_string"]).get("token", "")
+        if secrets.compare_digest(offered.encode(), self._port.token.encode()):
+            return None
+        how = "Open the link that was printed" if self._in_browser else "Send `Authorization: Bearer TOKEN`"
+        message = f"The token is missing or wrong. {how}."
+        return refusal(401, "invalid_token", message, {"WWW-Authenticate": "Bearer"})
+
+
+def _server(app: ASGIApp) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        ws="none",
+        log_config=None,
+        log_level="warning",
+        access_log=False,  # a link holds the token
+        proxy_headers=False,
+        server_header=False,
+        headers=[("Referrer-Policy", "no-referrer"), ("X-Content-Type-Options", "nosniff")],
+        backlog=BACKLOG,
+        timeout_graceful_shutdown=PARTING_SECONDS,
+    )
+    return uvicorn.Server(config)
+
+
+def _listen(host: str, number: int) -> socket.socket:
+    if not 0 <= number <= 65535:
+        raise InputError(f"A port is a number from 0 to 65535, not {number}.")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host or LOOPBACK, number), family=family, backlog=BACKLOG)
+    except (OSError, TypeError) as error:  # TypeError is for a name that cannot be encoded
+        raise InputError(f"Cannot listen on port {number} of {host}: {error}.") from error
+    # asyncio sets this only on sockets that it made. Without it a reply's body can wait 40 ms for its head.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
