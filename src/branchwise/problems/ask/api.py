@@ -1,14 +1,15 @@
 """The public function."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Literal, Unpack
+from typing import Literal, Unpack, get_args
 
 from branchwise.blocking import blocking
 from branchwise.errors import InputError, require_count
 from branchwise.evidence import Retriever, mask
 from branchwise.evidence.files import PathLike
 from branchwise.problems.ask import prompts
+from branchwise.problems.ask.baselines import BASELINES, Brief
 from branchwise.problems.ask.closing import close_case
 from branchwise.problems.ask.inquiry import Branch, Inquiry
 from branchwise.problems.ask.rag import plain_answer
@@ -20,7 +21,7 @@ from branchwise.search.problem import Problem
 from branchwise.search.result import Conclusion, Result
 from branchwise.thinking import Context
 
-Method = Literal["tree", "rag"]
+Method = Literal["tree", "rag", "direct", "react", "self-consistency", "textbook"]
 
 SHAPES: dict[Effort, Shape] = {
     "low": Shape(1, 2, Budget(calls=8, retrievals=300, depth=1)),
@@ -37,22 +38,33 @@ async def ask_async(
     choices: Iterable[str] = (),
     method: Method = "tree",
     retriever: Retriever | None = None,
+    allowance: int | None = None,
     **options: Unpack[RunOptions],
 ) -> Result:
-    """Answer from files, folders or a retriever, with citations and a reason against each rival."""
-    options = shaped(options, SHAPES)
+    """Answer from files, folders or a retriever, with citations and a reason against each rival.
+
+    With the method "self-consistency", samples are drawn until `allowance` tokens have been spent.
+    """
+    if method not in get_args(Method):
+        raise InputError(f"The method must be one of {', '.join(get_args(Method))}, not {method!r}.")
+    baseline = BASELINES.get(method)
+    require_count("allowance", allowance)
+    options = shaped(options, baseline.shapes if baseline else SHAPES)
     branches = options.pop("branches") or 0  # the engine would cut the user's choices down to that many
     require_count("number of branches", branches)
     question, candidates = _checked(question, choices, branches)
-    if method not in ("tree", "rag"):
-        raise InputError(f'The method must be "tree" or "rag", not {method!r}.')
-    if not paths and not retriever:
+    if baseline and not baseline.retrieves:
+        paths, retriever = (), None
+    elif not paths and not retriever:
         raise InputError("There is nothing to search: give a file, a folder or a retriever.")
     # Here depth is the tree's shape, not a limit that cuts the work short.
     budget = options["budget"] or Budget()
     require_count("depth", budget.depth)
-    inquiry = Inquiry(question, candidates, branches, budget.depth or 0)
     options["budget"] = replace(budget, depth=None)
+    if baseline:
+        brief = Brief(question, candidates, branches, budget.depth or 0, allowance)
+        return await solve_async(baseline.problem(brief), sources=paths, retriever=retriever, **options)
+    inquiry = Inquiry(question, candidates, branches, budget.depth or 0)
 
     async def propose(branch: Branch, ctx: Context) -> list[Branch]:
         if method == "tree" and not (ctx.model and ctx.budget.calls == 1):
@@ -77,9 +89,16 @@ async def ask_async(
         judge=inquiry.judge,
         conclude=conclude,
         name="ask",
-        prompts=prompts.VERSIONS,
+        prompts=prompt_versions(method),
     )
     return await solve_async(problem, sources=paths, retriever=retriever, **options)
+
+
+def prompt_versions(method: str) -> Mapping[str, str]:
+    """Those of the prompts that a method may send. An evaluation reuses no run made with others."""
+    if method in BASELINES:
+        return BASELINES[method].prompts
+    return {"rag": prompts.VERSIONS["rag"]} if method == "rag" else prompts.VERSIONS
 
 
 def _checked(question: str, choices: Iterable[str], branches: int) -> tuple[str, list[str]]:
