@@ -10,6 +10,7 @@ from .problems.diagnose import diagnose as diagnose
 from .problems.diagnose import diagnose_async as diagnose_async
 from .problems.lookup import retrieve as retrieve
 from .problems.lookup import retrieve_async as retrieve_async
+from .problems.options import Effort as Effort
 from .problems.options import Shape as Shape
 from .problems.solve import solve as solve
 from .problems.solve import solve_async as solve_async

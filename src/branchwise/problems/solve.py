@@ -50,6 +50,9 @@ async def solve_async(
     )
     if not (problem.score or problem.judge or own_shapes) and options.get("strategy") in (None, "beam"):
         options["strategy"] = Beam()  # a narrow beam would drop branches at random
+    model, answer_model = choose_models(options)
+    if model is None and isinstance(problem, TunedProblem):
+        own_shapes = {**own_shapes, **problem.shapes_without_model}
     options = shaped(options, {**SHAPES, **own_shapes})
     until = until or own_until or "first"
     if until not in ("first", "best"):
@@ -63,7 +66,8 @@ async def solve_async(
     assert strategy != "beam"
     assert budget
     meter = Meter(budget)
-    model, answer_model = choose_models(options)
+    if not (sources or retriever) and isinstance(problem, TunedProblem):
+        sources = problem.sources
     evidence = Sources(sources or (), retriever) if sources or retriever else None
 
     journal = _open_journal(problem, options)

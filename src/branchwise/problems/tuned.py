@@ -1,9 +1,10 @@
 """A problem that brings its own defaults, as the bundled ones do."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from branchwise.evidence.files import PathLike
 from branchwise.problems.options import Effort, Shape
 from branchwise.search.engine import Until
 from branchwise.search.problem import Problem
@@ -22,5 +23,7 @@ class TunedProblem(Problem):
     """Whatever the caller sets overrides these."""
 
     shapes: Mapping[Effort, Shape] = field(default_factory=dict)
+    shapes_without_model: Mapping[Effort, Shape] = field(default_factory=dict)  # code can afford wider ones
     until: Until = "first"
     task: Task | None = None
+    sources: Sequence[PathLike] = ()

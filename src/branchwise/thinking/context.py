@@ -18,6 +18,7 @@ from branchwise.search.meter import Amount, Meter, Usage
 from branchwise.search.states import fields_of, json_of
 from branchwise.thinking.cache import ReplyCache
 from branchwise.thinking.drafts import Draft
+from branchwise.thinking.profile import profile_of
 from branchwise.thinking.sender import Sender
 
 if TYPE_CHECKING:
@@ -55,6 +56,11 @@ class Context:
             for each in (model, answer_model)
             if each
         }
+
+    @property
+    def trusts_model(self) -> bool:
+        """Whether the model's judgement may settle a matter. The embedded model's may not."""
+        return profile_of(self.model).leads
 
     def ask(
         self,
