@@ -6,6 +6,8 @@ from .evidence import Passage as Passage
 from .problems.ask import ask as ask
 from .problems.ask import ask_async as ask_async
 from .problems.baselines import baseline as baseline
+from .problems.batch import ask_batch as ask_batch
+from .problems.batch import ask_batch_async as ask_batch_async
 from .problems.diagnose import diagnose as diagnose
 from .problems.diagnose import diagnose_async as diagnose_async
 from .problems.lookup import retrieve as retrieve
@@ -17,6 +19,7 @@ from .problems.solve import solve_async as solve_async
 from .problems.tuned import Task as Task
 from .problems.tuned import TunedProblem as TunedProblem
 from .runs import StorageError as StorageError
+from .runs import export as export
 from .runs import list_runs as list_runs
 from .runs import read_run as read_run
 from .search.budget import Budget as Budget

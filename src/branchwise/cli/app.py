@@ -19,6 +19,8 @@ COMMANDS = {
     "search": ("search:search", "Show what retrieval finds, with no model."),
     "runs": ("runs:runs", "List stored runs, newest first."),
     "show": ("runs:show", "Show a stored run: its tree and its answer."),
+    "view": ("view:view", "Open a run in the browser, live while it runs."),
+    "export": ("export:export", "Write a run as one HTML file, a post-mortem draft, or data."),
 }
 
 

@@ -68,6 +68,11 @@ def read_events(run: str) -> list[Event]:
     return events
 
 
+def count_events(run: str) -> int:
+    """It grows while the run does, so a reader can tell cheaply that there is news."""
+    return int(database().execute("SELECT count(*) FROM events WHERE run = ?", run)[0][0])
+
+
 def list_runs(limit: int | None = None) -> list[dict[str, Any]]:
     """Newest first."""
     require_count("limit", limit)

@@ -1,7 +1,7 @@
 """A run as its events tell it so far. Live progress and stored runs are both read through this."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from branchwise.runs.database import StorageError
 from branchwise.runs.journal import find_run, read_events
@@ -33,12 +33,14 @@ class Story:
     def spent(self, what: str) -> float:
         return sum(effect["usage"][what] or 0 for effect in self.effects)
 
+    def read(self, run: str) -> Self:
+        for number, event in enumerate(read_events(run)):
+            try:
+                self.add(event)
+            except (KeyError, TypeError) as error:
+                raise StorageError(f"Run {run} is damaged: its event {number} is incomplete.") from error
+        return self
+
 
 def read_run(name: str) -> Story:
-    run, story = find_run(name), Story()
-    for number, event in enumerate(read_events(run)):
-        try:
-            story.add(event)
-        except (KeyError, TypeError) as error:
-            raise StorageError(f"Run {run} is damaged: its event {number} is incomplete.") from error
-    return story
+    return Story().read(find_run(name))

@@ -1,0 +1,51 @@
+// Quotes, in the context that the run recorded for them.
+
+const placeOf = ({ source, locator }) => [source, locator].filter(Boolean).join(", ");
+const isSameQuote = (a, b) => a.source === b.source && a.locator === b.locator && a.quote === b.quote;
+
+/** The quote, marked in the passage that it was retrieved in. */
+function quotation(run, citation) {
+  const { source, quote } = citation;
+  const passage = run.passages.find((each) => each.source === source && each.text.includes(quote));
+  const text = passage?.text ?? quote;
+  const start = text.indexOf(quote);
+  return h(
+    "figure.quote",
+    h("figcaption", citation.id && h("b", `${citation.id} `), placeOf(citation)),
+    h("blockquote", text === quote ? text : [text.slice(0, start), h("mark", quote), text.slice(start + quote.length)]),
+  );
+}
+
+/** Quotes that a finding on the timeline was computed from stand under that finding and its chart. */
+function evidence(run, citations) {
+  const findingOf = (citation) => {
+    const id = run.citations?.find((each) => isSameQuote(each, citation))?.id;
+    return timelineOf(run).find((event) => event.citations.includes(id));
+  };
+  return [...Map.groupBy(citations, findingOf)].map(([event, own]) => [
+    event && h("div.finding", h("p", h("b", event.entity), ` ${event.text}`), lane(run, event)),
+    own.map((citation) => quotation(run, citation)),
+  ]);
+}
+
+/** Buttons that open the result's citations. */
+function marks(run, ids) {
+  return ids.map((id) => {
+    const citation = run.citations.find((each) => each.id === id);
+    if (!citation) return `[${id}]`;
+    const onclick = () => {
+      fill(byId("quoted"), evidence(run, [citation]));
+      byId("quote").showModal();
+    };
+    return h("button.cite", { type: "button", title: placeOf(citation), onclick }, id);
+  });
+}
+
+/** Text in which each [e1] is such a button. */
+function withMarks(run, text) {
+  return String(text)
+    .split(/\[(e\d+)\]/)
+    .map((part, index) => (index % 2 ? marks(run, [part]) : part));
+}
+
+byId("close").onclick = () => byId("quote").close();

@@ -1,0 +1,155 @@
+// Draws only the part of the tree that is in sight, so that its size hardly matters.
+
+const STANDINGS = { open: "Open", evaluated: "Evaluated", pruned: "Pruned", final: "Final" };
+const MOST_MERGES = 200; // in sight at once: more would be a smear
+const LONGEST_LABEL = 200;
+const ONE_LINE = 20; // characters: a longer thought takes a line from its reason
+
+const standingOf = (node) => (node.verdict === "invalid" ? "Ruled out" : STANDINGS[node.status]);
+
+class TreeView {
+  #frame = byId("tree");
+  #layout = layOut([]);
+  #shown = new Map(); // each node as it stood at the slider's step
+  #path = new Set();
+  #onChoose;
+  chosen = 0;
+
+  constructor(onChoose) {
+    this.#onChoose = onChoose;
+    this.#frame.onscroll = () => this.#draw();
+    this.#frame.onkeydown = (event) => this.#press(event);
+    // Cards are made anew as a live run grows, and a click needs the same card from press to release.
+    this.#frame.onpointerup = ({ target }) => {
+      const card = target.closest(".node");
+      if (card) this.choose(Number(card.dataset.id));
+    };
+    new ResizeObserver(() => this.#draw()).observe(this.#frame);
+  }
+
+  arrange(nodes) {
+    this.#layout = layOut(nodes);
+    Object.assign(byId("canvas").style, { width: `${this.#layout.width}px`, height: `${this.#layout.height}px` });
+  }
+
+  show(nodes, path) {
+    this.#shown = nodes;
+    this.#path = new Set(path);
+    this.#draw();
+  }
+
+  choose(id) {
+    this.chosen = id;
+    this.scrollTo(id);
+    this.#draw();
+    this.#onChoose();
+  }
+
+  scrollTo(id) {
+    const [place, frame] = [this.#layout.places.get(id), this.#frame];
+    if (!place) return;
+    const nearest = (now, start, size, room) =>
+      Math.min(Math.max(now, start + size + PADDING - room), start - PADDING);
+    frame.scrollTo(
+      nearest(frame.scrollLeft, place.x, CARD.width, frame.clientWidth),
+      nearest(frame.scrollTop, place.y, CARD.height, frame.clientHeight),
+    );
+  }
+
+  /** Chooses the next node that `matches`, going round from the chosen one. Returns how many do. */
+  find(matches) {
+    const all = this.#present();
+    const start = all.findIndex(({ node }) => node.id === this.chosen) + 1;
+    const found = [...all.slice(start), ...all.slice(0, start)].filter(({ node }) => matches(node));
+    if (found.length) this.choose(found[0].node.id);
+    return found.length;
+  }
+
+  #present(places = this.#layout.inOrder) {
+    return places.filter(({ node }) => this.#shown.has(node.id));
+  }
+
+  #press(event) {
+    const all = this.#present();
+    const here = all.find(({ node }) => node.id === this.chosen) ?? all[0];
+    if (!here || event.altKey || event.ctrlKey || event.metaKey) return;
+    const column = all.filter(({ x }) => x === here.x);
+    const down = (rows) => column[Math.min(Math.max(column.indexOf(here) + rows, 0), column.length - 1)];
+    const moves = {
+      ArrowLeft: here.parent,
+      ArrowRight: this.#present(here.children)[0],
+      ArrowUp: down(-1),
+      ArrowDown: down(1),
+      PageUp: down(-10),
+      PageDown: down(10),
+      Home: all[0],
+      End: all.findLast(({ node }) => this.#path.has(node.id)) ?? all.at(-1),
+    };
+    if (event.key === "Enter") byId("inspector").focus();
+    else if (event.key in moves) this.choose((moves[event.key] ?? here).node.id);
+    else return;
+    event.preventDefault();
+  }
+
+  #draw() {
+    const { scrollLeft: left, scrollTop: top, clientWidth: width, clientHeight: height } = this.#frame;
+    const inSight = ({ x, y }) =>
+      x + CARD.width + GAP.x > left && x - GAP.x < left + width && y + CARD.height > top && y < top + height;
+    const present = this.#present();
+    const cards = present.filter((place) => inSight(place) || place.node.id === this.chosen);
+    fill(byId("cards"), cards.map((place) => this.#card(place)));
+    if (byId(`node-${this.chosen}`)) this.#frame.setAttribute("aria-activedescendant", `node-${this.chosen}`);
+    else this.#frame.removeAttribute("aria-activedescendant");
+
+    const edges = byId("edges");
+    edges.setAttribute("viewBox", `${left} ${top} ${width} ${height}`);
+    Object.assign(edges.style, { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` });
+    this.#lines(present, inSight).forEach((lines, kind) => edges.children[kind].setAttribute("d", lines.join("")));
+  }
+
+  /** In the order of the paths in #edges. */
+  #lines(present, inSight) {
+    const [merges, branches, won, chosen] = [[], [], [], []];
+    const lastChildren = new Map(); // the line to a last child passes all of its siblings
+    for (const place of present) {
+      const { id, parents } = this.#shown.get(place.node.id);
+      if (place.parent) lastChildren.set(place.parent, place);
+      if (place.parent && inSight(place)) (this.#path.has(id) ? won : branches).push(branchLine(place.parent, place));
+      for (const other of parents.map((parent) => this.#layout.places.get(parent))) {
+        if (!other || other === place.parent) continue;
+        if ([id, other.node.id].includes(this.chosen)) chosen.push(mergeLine(other, place));
+        else if (inSight(place) && inSight(other)) merges.push(mergeLine(other, place));
+      }
+    }
+    for (const [parent, last] of lastChildren) {
+      const nearestRow = Math.min(Math.max(this.#frame.scrollTop, parent.y), last.y);
+      if (!inSight(last) && inSight({ x: last.x, y: nearestRow })) branches.push(branchLine(parent, last));
+    }
+    return [merges.slice(0, MOST_MERGES), branches, won, chosen.slice(0, MOST_MERGES)];
+  }
+
+  #card(place) {
+    const node = this.#shown.get(place.node.id);
+    const siblings = place.parent?.children ?? [place];
+    const isWordy = node.thought.length > ONE_LINE;
+    const merged = node.parents.length > 1 && counted(node.parents.length, "parent");
+    return h(
+      ["div.node", node.status, this.#path.has(node.id) && "won", isWordy && "wordy"].filter(Boolean).join("."),
+      {
+        id: `node-${node.id}`,
+        "data-id": node.id,
+        role: "treeitem",
+        "aria-level": node.depth + 1,
+        "aria-setsize": siblings.length,
+        "aria-posinset": siblings.indexOf(place) + 1,
+        "aria-selected": node.id === this.chosen,
+        style: { left: `${place.x}px`, top: `${place.y}px`, width: `${CARD.width}px`, height: `${CARD.height}px` },
+      },
+      h("div.heading", h("b", node.thought.slice(0, LONGEST_LABEL)), h("span.score", figure(node.score))),
+      node.reason && h("p.reason", node.reason.slice(0, LONGEST_LABEL)),
+      h("p.meta", dotted(node.depth ? standingOf(node) : "Start", node.basis && `by ${node.basis}`, merged, costOf(node))),
+    );
+  }
+}
+
+const costOf = ({ cost, tokens }) => spending(cost ? { cost } : { tokens });

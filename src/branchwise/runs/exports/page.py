@@ -1,0 +1,82 @@
+"""The viewer, as one file that needs nothing else."""
+
+import base64
+import hashlib
+import html
+import json
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from string import Template
+
+from branchwise.runs.trail import Row, Trail
+from branchwise.search.states import json_of
+
+ASSETS = Path(__file__).with_name("assets")
+SCRIPTS = ("dom", "evidence", "summary", "charts", "layout", "tree", "inspector", "replay", "main")
+STYLES = ("page", "tree")
+MOST_NODES = 50_000
+
+
+def page(trail: Trail, *, version: int | None = None, most_nodes: int = MOST_NODES) -> str:
+    """Given the `version` of the run that it shows, the page asks its server for newer ones."""
+    script, style = _joined(SCRIPTS, "js"), _joined(STYLES, "css")
+    policy = (
+        f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; img-src data:; "
+        f"base-uri 'none'; form-action 'none'; connect-src '{'none' if version is None else 'self'}'"
+    )
+    data = page_data(trail, version, most_nodes).replace("<", "\\u003c")  # no text can then close its element
+    template = Template(_joined(("page",), "html"))
+    return template.substitute(
+        policy=policy, style=style, script=script, data=data, run=html.escape(trail.run)
+    )
+
+
+def page_data(trail: Trail, version: int | None, most_nodes: int = MOST_NODES) -> str:
+    """Of the sources, it holds only what a model was sent and the passages that are quoted."""
+    nodes = trail.foremost(most_nodes)
+    shown = {node["id"] for node in nodes}
+    document = trail.to_json()
+    for candidate in document.get("candidates", ()):
+        node = trail.node_called(candidate["thought"], candidate["choice"])
+        candidate["node"] = node and node["id"]
+    quotes = [*document.get("citations", ()), *(each for node in nodes for each in node.get("evidence", ()))]
+    document |= {
+        "version": version,
+        "started": document["started"] | {"sources": None},  # paths on this machine
+        "nodes": nodes,
+        "total": len(trail.nodes),
+        "changes": [change for change in trail.story.changes if change["id"] in shown],
+        "effects": list(map(_brief, trail.story.effects)),
+        "passages": _quoted_passages(trail.story.effects, quotes),
+    }
+    return json.dumps(json_of(document), separators=(",", ":"))
+
+
+def _brief(effect: Row) -> Row:
+    value = effect["value"]
+    if value and effect["kind"] == "retrieval":
+        value = [{"source": each["source"], "locator": each["locator"]} for each in value]
+    elif value and effect["kind"] == "reply":
+        value = value | {"tokens": None}
+    return effect | {"value": value}
+
+
+def _quoted_passages(effects: list[Row], citations: list[Row]) -> list[Row]:
+    quotes = defaultdict(set)
+    for citation in citations:
+        quotes[citation["source"]].add(citation["quote"])
+    found = (each for effect in effects if effect["kind"] == "retrieval" for each in effect["value"] or ())
+    passages = {(each["source"], each["text"]): each for each in found}
+    return [
+        each for (source, text), each in passages.items() if any(quote in text for quote in quotes[source])
+    ]
+
+
+@cache
+def _joined(names: tuple[str, ...], suffix: str) -> str:
+    return "\n".join((ASSETS / f"{name}.{suffix}").read_text("utf-8") for name in names)
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,74 @@
+"""A row for each node: as a table, and as labelled steps for training a reward model."""
+
+import csv
+import io
+import json
+from collections import deque
+
+from branchwise.runs.attribution import Basis
+from branchwise.runs.trail import Row, Trail
+from branchwise.search.states import json_of
+
+COLUMNS = (
+    *("id", "parents", "depth", "thought", "status", "verdict", "basis", "score", "reason"),
+    *("on_winning_path", "evidence", "calls", "tokens", "cost"),
+)
+FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
+
+
+def node_table(trail: Trail) -> str:
+    table, path = io.StringIO(), set(trail.path)
+    writer = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    for number, node in sorted(trail.nodes.items()):
+        row = node | {
+            "parents": " ".join(map(str, node["parents"])),
+            "on_winning_path": number in path,
+            "evidence": "\n".join(map(_quoted, node.get("evidence", ()))),
+        }
+        writer.writerow(_inert(row[column]) for column in COLUMNS)
+    return table.getvalue()
+
+
+def labelled_steps(trail: Trail) -> str:
+    """A step that merely lost to its rivals is labelled 0: nothing showed it to be wrong."""
+    fruitful, lines = _leading_to_answers(trail), []
+    for number, node in sorted(trail.nodes.items())[1:]:
+        label = -1 if node["verdict"] == "invalid" else int(number in fruitful)
+        step = {
+            "run": trail.run,
+            "node": number,
+            "prompt": trail.title,
+            "steps": [each["thought"] for each in trail.way_to(node)[1:-1]],
+            "step": node["thought"],
+            "label": label,
+            "labelled_by": {1: fruitful.get(number), 0: None, -1: node["basis"]}[label],
+            **{name: json_of(node[name]) for name in ("status", "score", "reason")},
+        }
+        lines.append(json.dumps(step) + "\n")
+    return "".join(lines)
+
+
+def _leading_to_answers(trail: Trail) -> dict[int, Basis | None]:
+    """The nodes from which any way leads to a confirmed answer, with who confirmed it."""
+    if not trail.result or trail.result.status != "answered":
+        return {}
+    answers = [node for node in trail.nodes.values() if node["status"] == "final"]
+    waiting = deque((node["id"], node["basis"]) for node in answers)
+    waiting += [(number, trail.basis) for number in trail.path[-1:]]
+    found: dict[int, Basis | None] = {}
+    while waiting:
+        number, basis = waiting.popleft()
+        if number and number not in found:  # a way back through the root is no progress
+            found[number] = basis
+            waiting += ((parent, basis) for parent in trail.nodes[number]["parents"])
+    return found
+
+
+def _quoted(citation: Row) -> str:
+    return f"{citation['source']} {citation['locator']}".strip() + f": {citation['quote']}"
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet runs text that begins like a formula, unless an apostrophe comes first."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell

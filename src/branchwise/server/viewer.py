@@ -1,0 +1,33 @@
+"""Serves one run's page, and the news of it while it runs."""
+
+from fastapi import FastAPI, Request, Response
+
+from branchwise.errors import BranchwiseError
+from branchwise.runs.exports.page import page, page_data
+from branchwise.runs.journal import count_events
+from branchwise.runs.trail import Trail
+from branchwise.server.access import Port, new_app, refusal
+
+PRIVATE = {"Cache-Control": "no-store", "X-Frame-Options": "DENY"}
+
+
+def viewer_app(run: str, port: Port) -> FastAPI:
+    """A version is counted before the run is read, so an event in between is sent again and never missed."""
+    app = new_app(port, in_browser=True, openapi_url=None)
+
+    @app.get("/")
+    def whole_page() -> Response:
+        version = count_events(run)
+        return Response(page(Trail.read(run), version=version), 200, PRIVATE, "text/html")
+
+    @app.get("/run.json")
+    def news(version: int = 0) -> Response:
+        if (latest := count_events(run)) == version:
+            return Response(None, 204, PRIVATE)
+        return Response(page_data(Trail.read(run), latest), 200, PRIVATE, "application/json")
+
+    @app.exception_handler(BranchwiseError)
+    def unreadable(_: Request, error: BranchwiseError) -> Response:
+        return refusal(500, "unreadable_run", str(error))
+
+    return app
