@@ -38,6 +38,7 @@ from .search.strategies import MCTS as MCTS
 from .search.strategies import Beam as Beam
 from .search.strategies import BestFirst as BestFirst
 from .search.strategies import DepthFirst as DepthFirst
+from .search.strategies import Graph as Graph
 from .thinking import Context as Context
 from .thinking.ensembles import ensemble as ensemble
 from .thinking.ensembles import own_scorer as own_scorer

@@ -1,0 +1,89 @@
+"""The public function."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from branchwise.blocking import blocking
+from branchwise.errors import BranchwiseError, InputError, ModelError
+from branchwise.evidence.files import PathLike
+from branchwise.problems.batch.job import ClusterError, Job
+from branchwise.problems.batch.pool import Pool, open_pool
+from branchwise.runs import StorageError
+from branchwise.search.budget import Budget, LimitReached
+from branchwise.search.meter import Usage
+from branchwise.search.result import Result
+
+Question = str | Mapping[str, Any]
+OnResult = Callable[[int, Result], object]
+
+
+async def ask_batch_async(
+    questions: Iterable[Question],
+    *paths: PathLike,
+    scheduler: str | None = None,
+    total: Budget | None = None,
+    at_once: int | None = None,
+    on_result: OnResult | None = None,
+    **options: Any,
+) -> list[Result]:
+    """Ask each question, here or on the Dask cluster at `scheduler`, and give a result for each, in order.
+
+    `options` are those of `ask`, so `budget` limits each question; `total` limits them all together.
+    A question with options of its own is a dict: {"question": ..., "choices": [...]}. `on_result` hears each
+    one's place and result as it ends. One that fails or cannot be paid for gets a result that says why.
+    """
+    if isinstance(questions, str | Mapping):
+        raise InputError("`questions` must be a list of questions, not one question.")
+    jobs = [_job(question, paths, options) for question in questions]
+    async with open_pool(scheduler, len(jobs), total, at_once) as pool:
+        return await _Batch(pool, on_result).complete(jobs)
+
+
+ask_batch = blocking(ask_batch_async)
+
+
+def _job(question: Question, paths: tuple[PathLike, ...], options: Mapping[str, Any]) -> Job:
+    own = dict(question) if isinstance(question, Mapping) else {"question": question}
+    if not isinstance(text := own.pop("question", None), str):
+        raise InputError(f'A question must be text, or a dict with a "question", not {question!r}.')
+    return Job("ask", text, paths, {**options, **own})
+
+
+class _Batch:
+    def __init__(self, pool: Pool, on_result: OnResult | None) -> None:
+        self._pool = pool
+        self._on_result = on_result
+        self._model_has_worked = False
+        self._failures: list[BranchwiseError] = []
+
+    async def complete(self, jobs: list[Job]) -> list[Result]:
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(self._answer(place, job)) for place, job in enumerate(jobs)]
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        if jobs and len(self._failures) == len(jobs):  # the fault is the batch's, not one question's
+            raise self._failures[0]
+        return [task.result() for task in tasks]
+
+    async def _answer(self, place: int, job: Job) -> Result:
+        try:
+            result = await self._pool.run(job)
+            self._model_has_worked |= result.usage.calls > 0
+        except (ClusterError, StorageError):
+            raise
+        except BranchwiseError as error:
+            if isinstance(error, ModelError) and not self._model_has_worked:
+                raise
+            if not isinstance(error, LimitReached):
+                self._failures.append(error)
+            result = getattr(error, "result", None) or _never_run(error)
+        if self._on_result:
+            self._on_result(place, result)
+        return result
+
+
+def _never_run(error: BranchwiseError) -> Result:
+    stop = error.stop if isinstance(error, LimitReached) else None
+    return Result(run="", stop=stop or "error", usage=Usage(), warnings=[str(error)])

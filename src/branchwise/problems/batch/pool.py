@@ -1,0 +1,53 @@
+"""Where a batch's runs are made: so many at once, paid from one purse, and again if a worker dies."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from importlib.util import find_spec
+
+from branchwise.errors import InputError, require_count
+from branchwise.problems.batch.job import Job, WorkerLost
+from branchwise.problems.purse import Purse
+from branchwise.search.budget import Budget
+from branchwise.search.result import Result
+
+AT_ONCE = 4  # in this process, or on a cluster that has no workers yet
+MOST_ATTEMPTS = 3  # a question may be what kills its worker
+
+
+class Pool:
+    def __init__(self, run: Callable[[Job, Budget], Awaitable[Result]], purse: Purse, at_once: int) -> None:
+        self.at_once = at_once
+        self._run = run
+        self._purse = purse
+        self._slots = asyncio.Semaphore(at_once)
+
+    async def run(self, job: Job) -> Result:
+        """Ends as the job's own function does, or raises LimitReached once the total is spent."""
+        async with self._slots:
+            for _ in range(MOST_ATTEMPTS):
+                with suppress(WorkerLost):
+                    return await self._purse.spend(job.limits, partial(self._run, job))
+        raise WorkerLost(f"{MOST_ATTEMPTS} workers in turn died on this question.")
+
+
+@asynccontextmanager
+async def open_pool(
+    scheduler: str | None, runs: int, total: Budget | None = None, at_once: int | None = None
+) -> AsyncIterator[Pool]:
+    """For about so many `runs`, on the cluster at `scheduler` or else in this process."""
+    require_count("number of runs at once", at_once)
+    purse = Purse(total or Budget(), max(runs, 1))
+    if scheduler is None:
+        yield Pool(Job.run, purse, at_once or AT_ONCE)
+        return
+    # Given no address, Dask would start a cluster of its own, with a dashboard on every interface.
+    if not (isinstance(scheduler, str) and scheduler.rpartition("://")[2].strip().rpartition(":")[0]):
+        raise InputError(f"A scheduler's address looks like tcp://HOST:8786, not {scheduler!r}.")
+    if not find_spec("distributed"):
+        raise InputError('A cluster needs Dask: pip install "branchwise[cluster]".')
+    from branchwise.problems.batch.cluster import connect
+
+    async with connect(scheduler) as cluster:
+        yield Pool(cluster.run, purse, at_once or await cluster.threads() or AT_ONCE)
