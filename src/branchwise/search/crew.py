@@ -24,7 +24,7 @@ UNFINISHED = object()
 
 
 class Rivals(list[Node]):
-    """Nodes that are one job, as for a judge."""
+    """Nodes that are one job, as for a judge or a step with several parents."""
 
     @property
     def state(self) -> list[Any]:

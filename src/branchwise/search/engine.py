@@ -3,17 +3,18 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable
+from operator import attrgetter
 from typing import Any, Literal
 
 from branchwise.search.budget import LimitReached
 from branchwise.search.controls import Controls, Progress, Ranking
-from branchwise.search.crew import Crew
+from branchwise.search.crew import Crew, Rivals
 from branchwise.search.functions import Function, Key
 from branchwise.search.journal import Recorder
 from branchwise.search.meter import Meter
 from branchwise.search.pace import Pace
-from branchwise.search.problem import OPEN, Problem, read_verdict
+from branchwise.search.problem import OPEN, Problem, Verdict, read_verdict
 from branchwise.search.proposer import Proposals, Proposer
 from branchwise.search.scorer import Scorer
 from branchwise.search.states import frozen
@@ -50,6 +51,7 @@ class Search:
         self.scorer = Scorer(problem, self.tree, self.crew, context, prune_below)
         self.may_hurry = meter.budget.seconds is not None
         self._recorder = recorder
+        self._context = context
         self._until = until
         self._key = Key(problem.key, context)
         self._propose = Proposer(problem.propose, self._key, context, meter, branches)
@@ -77,6 +79,30 @@ class Search:
         if self.tree.moves <= len(self.tree.nodes):  # beyond that, shortcuts wait, so the cost stays linear
             children += self.tree.reopen()
         return [node for node in children if node.alive]
+
+    async def derive(
+        self, sources: Iterable[Node | list[Node]], step: Callable[..., Any] | None = None
+    ) -> list[list[Node]]:
+        """For each source, the checked nodes that `step` makes from it, those met before included.
+
+        A list of nodes gives `step` a list of states, and all of them become parents. The default step is
+        `propose`, and unlike `expand` this calls it again for a node that has children.
+        """
+        jobs: list[Any] = [each if isinstance(each, Node) else Rivals(each) for each in sources]
+        made: dict[int, list[Node]] = {id(job): [] for job in jobs}
+        parents = {id(job): [job] if isinstance(job, Node) else job for job in jobs}
+        if ready := [job for job in jobs if self._may_grow(parents[id(job)])]:
+            self._raise_at_limit()
+        role, known = getattr(step, "__name__", "step"), len(self.tree.nodes)
+        maker = Proposer(step, self._key, self._context, self.meter, role=role) if step else self._propose
+
+        def admit(job: Any, proposals: Proposals) -> None:
+            made[id(job)] = self._join(parents[id(job)], proposals)
+
+        await self.crew.run(maker, ready, admit, lambda job, reason: None)  # the warning says why
+        await self._check_all(self.tree.nodes[known:])
+        self.crew.limit = self.crew.limit or maker.limit
+        return [made[id(job)] for job in jobs]
 
     async def rank(self, nodes: Iterable[Node], room: float = 0) -> list[Node]:
         """Best first, less any that their scores ruled out. A judge sees all of `nodes` in one call.
@@ -158,14 +184,31 @@ class Search:
             if node := tree.by_key.get(key):
                 if node not in children:
                     tree.merge(parent, node, state)
-            elif len(tree.nodes) == self.meter.budget.nodes:
-                self.crew.limit = LimitReached(f"Stopped at the limit on nodes ({len(tree.nodes)}).")
+            elif not (node := self._add(parent, state, key)):
                 break
-            else:
-                node = tree.add(parent, state, key)
             children[node] = None
         parent.children = list(children)
         self._unclaimed.setdefault(parent, []).extend(tree.nodes[known:])
+
+    def _may_grow(self, parents: list[Node]) -> bool:
+        too_deep = [node for node in parents if node.depth == self.meter.budget.depth]
+        self.tree.too_deep.update(too_deep)
+        return not too_deep and all(node.verdict is not Verdict.INVALID for node in parents)
+
+    def _join(self, parents: list[Node], proposals: Proposals) -> list[Node]:
+        deepest, children = max(parents, key=attrgetter("depth")), []
+        for state, key in proposals:
+            if not (node := self.tree.by_key.get(key) or self._add(deepest, state, key)):
+                break
+            self.tree.link(parents, node)
+            children.append(node)
+        return children
+
+    def _add(self, parent: Node, state: Any, key: Hashable) -> Node | None:
+        if len(self.tree.nodes) != self.meter.budget.nodes:
+            return self.tree.add(parent, state, key)
+        self.crew.limit = LimitReached(f"Stopped at the limit on nodes ({len(self.tree.nodes)}).")
+        return None
 
     async def _check_all(self, nodes: list[Node]) -> None:
         if not self._check:

@@ -29,11 +29,12 @@ def read_outcome(tree: Tree, stop: Stop, thought: Callable[[Node], str], *, judg
     """`judged` says that scores compare only within a level, so that depth must count first."""
 
     def standing(node: Node) -> tuple[Any, ...]:
-        level = node.depth if judged else 0
+        level = node.depth if judged and tree.finalists is None else 0
         return node.verdict is OPEN, node.status != "pruned", level, node.merit, node.depth
 
     leaders = heapq.nlargest(MOST_CANDIDATES, tree.solutions, key=attrgetter("merit"))
-    others = (node for node in tree.nodes if node.depth and node.status != "final")
+    contenders = tree.nodes if tree.finalists is None else tree.finalists
+    others = (node for node in contenders if node.depth and node.status != "final")
     leaders += heapq.nlargest(MOST_CANDIDATES - len(leaders), others, key=standing)
     best = leaders[0] if leaders and leaders[0].verdict in (Verdict.SOLVED, Verdict.OPEN) else None
     path = best.path() if best else []

@@ -16,9 +16,15 @@ Proposals = Iterable[tuple[Any, Hashable]]
 
 class Proposer(Function):
     def __init__(
-        self, propose: Callable[..., Any], key: Key, context: Any, meter: Meter, branches: int | None
+        self,
+        propose: Callable[..., Any],
+        key: Key,
+        context: Any,
+        meter: Meter,
+        branches: int | None = None,
+        role: str = "propose",
     ) -> None:
-        super().__init__("propose", propose, context)
+        super().__init__(role, propose, context)
         self.limit: LimitReached | None = None  # one that cut a generator short
         self._key = key
         self._meter = meter
@@ -48,7 +54,7 @@ class Proposer(Function):
         if isinstance(proposed, list | tuple):
             return list(proposed[: self._branches])
         if isinstance(proposed, str | bytes | dict) or not isinstance(proposed, Iterable | None):
-            raise InputError(f"`propose` must return several states, such as a list, not {proposed!r}.")
+            raise InputError(f"`{self.role}` must return several states, such as a list, not {proposed!r}.")
         with self._collecting() as (states, began):
             for state in () if proposed is None else proposed:
                 states.append(state)

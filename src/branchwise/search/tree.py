@@ -56,6 +56,7 @@ class Tree:
         self.nodes = [self.root]
         self.solutions: list[Node] = []
         self.too_deep: set[Node] = set()  # left unexpanded by the limit on depth
+        self.finalists: list[Node] | None = None  # all that can be the answer, where others are mere parts
         self._exact = exact  # equal keys mean equal states
         self.by_key: dict[Hashable, Node] = {}
         self.changed = changed
@@ -80,6 +81,17 @@ class Tree:
             node.parents.append(parent)
             self.changed(node)
         self._note_shortcut(parent, node, state)
+
+    def link(self, parents: list[Node], node: Node) -> None:
+        """Record that `node` was made from all of `parents`."""
+        for parent in parents:
+            if parent is node:
+                continue
+            if parent not in node.parents:
+                node.parents.append(parent)
+            if node not in (children := parent.children or []):
+                parent.children = [*children, node]
+        self.changed(node)
 
     def settle(self, node: Node, verdict: Verdict) -> None:
         node.verdict = verdict

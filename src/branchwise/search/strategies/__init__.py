@@ -6,6 +6,7 @@ from branchwise.search.engine import Search
 from branchwise.search.strategies.beam import Beam
 from branchwise.search.strategies.best_first import BestFirst
 from branchwise.search.strategies.depth_first import DepthFirst
+from branchwise.search.strategies.graph import Graph
 from branchwise.search.strategies.mcts import MCTS
 
 
@@ -15,4 +16,4 @@ class Strategy(Protocol):
     async def run(self, search: Search) -> None: ...
 
 
-__all__ = ["MCTS", "Beam", "BestFirst", "DepthFirst", "Strategy"]
+__all__ = ["MCTS", "Beam", "BestFirst", "DepthFirst", "Graph", "Strategy"]

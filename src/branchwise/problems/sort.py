@@ -1,0 +1,213 @@
+"""Graph of Thoughts on a list of numbers: split, sort, merge, refine. Code cuts, joins and counts errors."""
+
+import math
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Annotated, Any
+
+import branchwise as bw
+
+Numbers = tuple[float, ...]
+
+LONGEST_REPLY = 16  # numbers: a model's errors grow faster than the length of its list
+MOST_NUMBERS = 1024
+PROMPTS = {"sort": "1", "merge": "1", "refine": "1"}
+SORT = "Sort these {count} numbers in ascending order.\nNumbers: {numbers}"
+MERGE = "Merge these two sorted lists into one of {count} numbers, in ascending order.\nA: {a}\nB: {b}"
+REFINE = "\nThis attempt is wrong: {attempt}\nIts faults: {faults}. Correct it."
+FORM = '\nKeep every repeat. Reply in JSON, with the list under the key "sorted".'
+NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    numbers: Numbers  # what it must hold
+    runs: tuple[Numbers, Numbers] | None = None  # its halves, sorted and still to be merged
+    attempt: Numbers | None = None
+
+    def __str__(self) -> str:
+        if self.attempt is not None:
+            return _written(self.attempt)
+        return (
+            "merge " + " and ".join(map(_written, self.runs))
+            if self.runs
+            else f"sort {_written(self.numbers)}"
+        )
+
+    @property
+    def so_far(self) -> Numbers:
+        if self.attempt is not None:
+            return self.attempt
+        return self.runs[0] + self.runs[1] if self.runs else self.numbers
+
+
+def sort(numbers: str | Sequence[float]) -> bw.TunedProblem:
+    whole = Piece(_read_numbers(numbers))
+
+    def check(piece: Piece) -> bw.Verdict:
+        is_done = piece.attempt is not None and not errors(whole.numbers, piece.attempt)
+        return bw.Verdict.SOLVED if is_done else bw.Verdict.OPEN
+
+    def shape(branches: int, rounds: int) -> bw.Shape:
+        graph = bw.Graph(halves, combine, rounds, enough=0, split_again=stretches)
+        pieces = math.ceil(len(whole.numbers) / LONGEST_REPLY)
+        calls = 2 * branches * rounds * pieces * (1 + pieces.bit_length())
+        return bw.Shape(1, branches, bw.Budget(calls=calls, depth=1000, nodes=100_000), graph)
+
+    return bw.TunedProblem(
+        start=whole,
+        propose=propose,
+        check=check,
+        score=score,
+        conclude=conclude,
+        name="sort",
+        prompts=PROMPTS,
+        shapes={"low": shape(1, 2), "medium": shape(1, 6), "high": shape(3, 6)},
+        task=bw.Task(
+            _request(whole) + "\nThe answer is the sorted list.",
+            lambda answer: _judge_text(whole.numbers, answer),
+        ),
+    )
+
+
+def halves(piece: Piece) -> list[Piece]:
+    if len(piece.numbers) <= LONGEST_REPLY:
+        return []
+    middle = len(piece.numbers) // 2
+    return [Piece(piece.numbers[:middle]), Piece(piece.numbers[middle:])]
+
+
+def stretches(piece: Piece) -> list[Piece]:
+    """Cut both runs at one value. The two shorter merges, end to end, are the long one."""
+    if not piece.runs or len(piece.so_far) <= LONGEST_REPLY:
+        return []
+    short, long = sorted(piece.runs, key=len)
+    middle = len(long) // 2
+    cut = bisect_left(short, long[middle])
+    pairs = (long[:middle], short[:cut]), (long[middle:], short[cut:])
+    return [Piece(a + b, (a, b)) for a, b in pairs]
+
+
+def combine(pieces: list[Piece]) -> list[Piece]:
+    task, first, second = pieces
+    if task.runs:
+        return [Piece(task.numbers, attempt=first.so_far + second.so_far)]
+    return [Piece(task.numbers, (first.so_far, second.so_far))]
+
+
+async def propose(piece: Piece, ctx: bw.Context) -> list[Piece]:
+    if piece.attempt is None and piece.runs and not all(piece.runs):  # there is nothing to merge with
+        return [replace(piece, attempt=piece.so_far)]
+    prompt = _request(piece)
+    if piece.attempt is not None:
+        prompt += REFINE.format(attempt=piece, faults=_faults(piece.numbers, piece.attempt))
+    sample = bw.sample_steps(
+        lambda _: prompt + FORM,
+        _reply_form(piece.numbers),
+        then=lambda _, reply: replace(piece, attempt=tuple(reply["sorted"])),
+        max_tokens=2 * len(_written(piece.numbers)) + 32,
+    )
+    return await sample(piece, ctx)
+
+
+def score(piece: Piece) -> tuple[int | None, str]:
+    if piece.attempt is None:
+        return None, ""
+    return -errors(piece.numbers, piece.attempt), _faults(piece.numbers, piece.attempt)
+
+
+def errors(numbers: Sequence[float], attempt: Sequence[float]) -> int:
+    """Numbers out of place, missing or extra."""
+    wanted, found = Counter(numbers), Counter(attempt)
+    return _misplaced(attempt) + (wanted - found).total() + (found - wanted).total()
+
+
+def conclude(outcome: bw.Outcome) -> bw.Conclusion:
+    """A search that was cut short gives the pieces that it has sorted, end to end."""
+    pieces: list[Piece] = [node.state for node in outcome.tree.nodes]
+
+    def best(task: Piece) -> Numbers:
+        tried = [each.so_far for each in pieces if each.numbers == task.numbers]
+        if parts := halves(task):
+            tried.append(best(parts[0]) + best(parts[1]))
+        return min([*tried, task.numbers], key=lambda attempt: errors(task.numbers, attempt))
+
+    numbers, draft = pieces[0].numbers, outcome.draft
+    if not any(piece.attempt is not None for piece in pieces):
+        return bw.Conclusion(details={"why": "The model sorted nothing."})
+    found = draft.state.attempt if draft.status == "answered" else best(pieces[0])
+    faults = _faults(numbers, found)
+    return bw.Conclusion(
+        status="needs_review" if faults else "answered",
+        answer=_written(found) + (faults and f"\n\nIts faults: {faults}."),
+        choice=_written(found),
+        state=list(found),
+        details={"errors": errors(numbers, found)},
+    )
+
+
+def _request(piece: Piece) -> str:
+    if piece.runs and Counter(piece.runs[0] + piece.runs[1]) == Counter(piece.numbers):
+        return MERGE.format(count=len(piece.numbers), a=_written(piece.runs[0]), b=_written(piece.runs[1]))
+    return SORT.format(count=len(piece.numbers), numbers=_written(piece.numbers))
+
+
+def _reply_form(numbers: Numbers) -> Any:
+    """A server that enforces schemas holds the model to the length. From any other, a slip is an error."""
+    from pydantic import WithJsonSchema  # slow to import
+
+    kind = "integer" if all(isinstance(number, int) for number in numbers) else "number"
+    schema = {"type": "array", "items": {"type": kind}, "minItems": len(numbers), "maxItems": len(numbers)}
+    return bw.record(sorted=Annotated[list[int | float], WithJsonSchema(schema)])
+
+
+def _misplaced(numbers: Sequence[float]) -> int:
+    """The fewest that must move. Counting neighbours out of order would rate two unmerged halves at 1."""
+    ends: list[float] = []  # for each length, the least number that ends an ascending subsequence so long
+    for number in numbers:
+        place = bisect_right(ends, number)
+        ends[place : place + 1] = [number]
+    return len(numbers) - len(ends)
+
+
+def _faults(numbers: Numbers, attempt: Numbers) -> str:
+    wanted, found = Counter(numbers), Counter(attempt)
+    faults = [f"{count} out of place"] if (count := _misplaced(attempt)) else []
+    for name, odd in (("missing", wanted - found), ("extra", found - wanted)):
+        if odd:
+            faults.append(f"{name} {_written(odd.elements())}")
+    return "; ".join(faults)
+
+
+def _judge_text(numbers: Numbers, answer: str) -> tuple[bw.Verdict, str]:
+    faults = _faults(numbers, tuple(map(_number, NUMBER.findall(answer))))
+    return bw.Verdict.INVALID if faults else bw.Verdict.SOLVED, faults
+
+
+def _written(numbers: Iterable[float]) -> str:
+    return f"[{', '.join(map(str, numbers))}]"
+
+
+def _number(word: str) -> float:
+    return int(word) if word.lstrip("+-").isdigit() and len(word) < 100 else float(word)
+
+
+def _read_numbers(given: str | Sequence[float]) -> Numbers:
+    if not isinstance(given, str):
+        given = " ".join(str(each) if isinstance(each, Real) else repr(each) for each in given)
+    words = re.findall(r"[^\s,;\[\]()]+", given.replace("\N{MINUS SIGN}", "-"))
+    for word in words:
+        if not (NUMBER.fullmatch(word) and math.isfinite(_number(word))):
+            raise bw.InputError(f"Sort takes numbers with commas or spaces between them, not {word[:40]!r}.")
+    # Among numbers that are otherwise set apart, 1,5 and 1,000 are each meant as one.
+    if (joined := re.search(r"\d+,\d+", given)) and re.search(r"\d(?:[ \t]+|\s*;\s*|,[ \t]+)[-+\d]", given):
+        raise bw.InputError(
+            f"Is {joined[0]} one number or two? Write 1000 or 1.5, or a space after the comma."
+        )
+    if not 2 <= len(words) <= MOST_NUMBERS:
+        raise bw.InputError(f"Sort takes from 2 to {MOST_NUMBERS:,} numbers, and found {len(words):,}.")
+    return tuple(map(_number, words))
