@@ -2,6 +2,8 @@ from .blocking import Interrupted as Interrupted
 from .errors import BranchwiseError as BranchwiseError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
+from .evaluation.api import evaluate as evaluate
+from .evaluation.api import evaluate_async as evaluate_async
 from .evidence import Passage as Passage
 from .problems.ask import ask as ask
 from .problems.ask import ask_async as ask_async

@@ -17,10 +17,13 @@ COMMANDS = {
     "diagnose": ("diagnose:diagnose", "Find an incident's cause in logs, metrics and change records."),
     "solve": ("solve:solve", "Search a problem for its solution."),
     "search": ("search:search", "Show what retrieval finds, with no model."),
+    "eval": ("eval:evaluate", "Compare methods on a golden set."),
     "runs": ("runs:runs", "List stored runs, newest first."),
     "show": ("runs:show", "Show a stored run: its tree and its answer."),
     "view": ("view:view", "Open a run in the browser, live while it runs."),
     "export": ("export:export", "Write a run as one HTML file, a post-mortem draft, or data."),
+    "serve": ("serve:serve", "Serve ask and diagnose over HTTP, and as a model for chat clients."),
+    "mcp": ("mcp:mcp", "Offer ask, diagnose and search to a coding agent."),
 }
 
 

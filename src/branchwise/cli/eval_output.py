@@ -1,0 +1,60 @@
+"""An evaluation on the terminal: a line for each run as it ends, and then the report."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+from rich.table import Table
+
+from branchwise.cli.report import heading
+from branchwise.cli.text import console, counted, literal, one_line
+
+if TYPE_CHECKING:
+    from branchwise.evaluation.report import Report
+    from branchwise.evaluation.runner import Step
+
+
+@contextmanager
+def showing_steps() -> Iterator[Callable[["Step"], None]]:
+    """A bar stays below the lines on a terminal. Runs that are reused are only counted."""
+    err, reused = console(stderr=True), 0
+    columns = SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    bar = Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
+    task = bar.add_task("", total=None)
+
+    def hear(step: "Step") -> None:
+        nonlocal reused
+        mark = step.mark
+        bar.update(task, completed=step.done, total=step.total)
+        reused += step.reused
+        if not step.reused:
+            verdict = (
+                "right" if mark.right else f"failed: {mark.error}" if mark.error else f"missed, {mark.miss}"
+            )
+            line = f"[{step.done}/{step.total}] {mark.case} {mark.method}: {verdict} ({mark.seconds:.1f} s)"
+            err.print(literal(one_line(line, 300)), soft_wrap=True)
+        if step.done == step.total and reused:
+            err.print(f"Reused {counted(reused, 'earlier run')}. --fresh would repeat them.")
+
+    with bar:
+        yield hear
+
+
+def print_report(out: Console, report: "Report") -> None:
+    from branchwise.evaluation.tables import TEXT_COLUMNS, headline, tables
+
+    out.print(literal(one_line(headline(report)), "bold"))
+    for each in tables(report):
+        heading(out, each.title)
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for name in each.header:
+            side: Literal["left", "right"] = "left" if name in TEXT_COLUMNS else "right"
+            table.add_column(name, justify=side, overflow="fold")
+        for row in each.rows:
+            table.add_row(*(literal(one_line(cell)) for cell in row))
+        out.print(table)
+        if each.note:
+            out.print(literal(each.note, "dim"))

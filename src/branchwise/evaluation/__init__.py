@@ -1,0 +1,1 @@
+"""Golden sets, and how well each method does on them."""

@@ -1,0 +1,113 @@
+"""The public function."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Unpack
+
+from branchwise.blocking import blocking
+from branchwise.errors import InputError, require_count
+from branchwise.evaluation import regression, sweeps
+from branchwise.evaluation.cases import Case
+from branchwise.evaluation.golden import read_sets
+from branchwise.evaluation.identity import prompt_versions
+from branchwise.evaluation.jobs import PLAIN, TREE, Command, MakeProblem, job_for
+from branchwise.evaluation.marks import Mark
+from branchwise.evaluation.report import Report
+from branchwise.evaluation.runner import Arm, Runner, Step
+from branchwise.evaluation.summaries import ByMethod, Group
+from branchwise.evidence import Retriever
+from branchwise.evidence.files import PathLike
+from branchwise.problems.options import RunOptions, choose_models, given
+
+RUBRIC_CAVEAT = (
+    "A rubric is marked by the share of its words that the answer has. That is a rough guide, "
+    "which misses paraphrase and negation: read the answers."
+)
+
+
+async def evaluate_async(
+    *sets: PathLike,
+    methods: Iterable[str] = (),
+    command: Command | None = None,
+    problem: MakeProblem | None = None,
+    sources: Sequence[PathLike] = (),
+    retriever: Retriever | None = None,
+    hidden: Sequence[PathLike] = (),
+    limit: int | None = None,
+    sweep: Mapping[str, Iterable[int]] | bool = False,
+    against: PathLike | None = None,
+    tolerance: float = regression.TOLERANCE,
+    fresh: bool = False,
+    on_step: Callable[[Step], object] | None = None,
+    **options: Unpack[RunOptions],
+) -> Report:
+    """Compare methods on the first `limit` cases of each golden set. What has been run before is reused.
+
+    `problem` turns a case's question into a Problem for `solve`. `sources` serve the cases that name none,
+    and `hidden` files are kept out of the sources, as the sets are. Limits hold for each run on its own.
+    """
+    options = given(options)
+    require_count("limit", limit)
+    if not 0 <= tolerance <= 1:
+        raise InputError(f"The tolerance is a share of the score, from 0 to 1, not {tolerance!r}.")
+    if unwanted := options.keys() & {"resume", "on_event"}:
+        raise InputError(f"An evaluation is many runs, so it takes no `{min(unwanted)}`.")
+    plan, earlier = sweeps.planned(sweep), regression.read_earlier(against) if against else {}
+    read = read_sets(sets, sources=sources, hidden=[*hidden, *filter(None, [against])])
+    job, cases = job_for(read, command, problem, retriever), [case for some in read for case in some[:limit]]
+    model, answer_model = choose_models(options, default="none" if job.command == "diagnose" else "local")
+    if not (model or answer_model):
+        options["model"] = "none"
+    chosen = job.choose(methods or list(earlier), cases[0].question, has_model=bool(model))
+    if against:
+        regression.require_overlap(earlier, chosen, [case.name for case in cases])
+    arms = {method: Arm(method, options) for method in chosen}
+    for name, values in plan.items():
+        arms |= {f"{name}={value}": Arm(TREE, sweeps.varied(options, name, value)) for value in values}
+
+    marks = await Runner(job, arms, cases, fresh, on_step).run()
+
+    compared = {method: marks[method] for method in chosen}
+    changes = {name: regression.change(marks[name], earlier.get(name, {}), tolerance) for name in chosen}
+    return Report(
+        command=job.command,
+        model=model.name if model else None,
+        answer_model=answer_model.name if answer_model else None,
+        prompts={method: prompt_versions(job, cases[0].question, method) for method in chosen},
+        cases=len(cases),
+        overall=Group.of(compared),
+        sets=_groups(compared, cases, lambda case: [case.set]),
+        tags=_groups(compared, cases, lambda case: case.labels.tags),
+        sweeps={
+            name: sweeps.Sweep.of({value: marks[f"{name}={value}"] for value in values}, marks.get(PLAIN, ()))
+            for name, values in plan.items()
+        },
+        changes={method: change for method, change in changes.items() if change},
+        marks=[each for some in compared.values() for each in some],
+        warnings=_warnings([each for some in marks.values() for each in some]),
+    )
+
+
+evaluate = blocking(evaluate_async)
+
+
+def _groups(
+    marks: ByMethod, cases: Sequence[Case], names_of: Callable[[Case], Iterable[str]]
+) -> dict[str, Group]:
+    places: dict[str, list[int]] = {}
+    for place, case in enumerate(cases):
+        for name in names_of(case):
+            places.setdefault(name, []).append(place)
+    return {
+        name: Group.of({method: [some[place] for place in places[name]] for method, some in marks.items()})
+        for name in sorted(places)
+    }
+
+
+def _warnings(marks: Sequence[Mark]) -> list[str]:
+    errors = Counter(each.error for each in marks if each.error)
+    warnings = [
+        f"{count} of {len(marks)} runs failed, and count as wrong until a rerun repeats them: {error}"
+        for error, count in errors.most_common(5)
+    ]
+    return warnings + [RUBRIC_CAVEAT] * any(each.metric == "rubric words" for each in marks)

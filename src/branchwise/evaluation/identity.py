@@ -1,0 +1,101 @@
+"""All that could change a trial's result, as one key. Labels are no part of it: new ones cost no new runs."""
+
+import hashlib
+import inspect
+from collections.abc import Iterable
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from branchwise.evaluation.cases import Question
+from branchwise.evaluation.jobs import AUTO, TREE, Job
+from branchwise.evidence.files import find_files
+from branchwise.problems import baselines
+from branchwise.problems.ask import api
+from branchwise.problems.diagnose import consulting
+from branchwise.problems.options import RunOptions, choose_models, given, shaped
+from branchwise.search.effects import fingerprint
+from branchwise.search.states import fields_of
+from branchwise.thinking.profile import profile_of
+
+# The models are known by what these resolve to, and the rest change no result.
+NOT_COMPARED = ("model", "base_url", "answer_model", "answer_base_url", "price", "cache", "effort")
+
+
+def identity(job: Job, question: Question, method: str, options: RunOptions, allowance: int | None) -> str:
+    models = choose_models(options)
+    is_ask_tree = job.command == "ask" and method in (TREE, AUTO)
+    options = shaped(options, api.SHAPES) if is_ask_tree else given(options)
+    playbook = Path(question.playbook or "")
+    files = {
+        "sources": _contents(question.sources),
+        "baseline": _contents(question.baseline),
+        "input_file": _contents(filter(None, [question.input_file])),
+        "playbook": _contents([playbook]) if playbook.is_file() else question.playbook,
+    }
+    return fingerprint(
+        _own_version(),
+        [job.command, method, allowance, options.get("effort", "medium")],
+        fields_of(question) | files,
+        {name: repr(value) for name, value in options.items() if name not in NOT_COMPARED},
+        [model and [model.name, getattr(model, "address", None), model.price] for model in models],
+        [repr(profile_of(model)) for model in models if is_ask_tree],
+        prompt_versions(job, question, method),
+        [_code(job.retriever), _code(job.problem), job.problem and _code(job.make(question).propose)],
+    )
+
+
+def prompt_versions(job: Job, question: Question, method: str) -> dict[str, str]:
+    if job.asks(method):
+        return dict(api.prompt_versions(method))
+    if job.command == "diagnose":
+        return {"diagnose": consulting.VERSION}
+    return dict(job.make(question).prompts if method == TREE else baselines.PROMPTS)
+
+
+def _contents(paths: Iterable[Path]) -> list[tuple[str, str]]:
+    return [(file.name, _digest(file.path)) for file in find_files(paths, lambda _: None)]
+
+
+def _code(function: Any) -> Any:
+    """A user's function has no version, so the file that holds it and the values bound to it stand in."""
+    if function is None:
+        return None
+    if isinstance(function, partial):
+        return _code(function.func), _plain([*function.args, *function.keywords.values()])
+    definition = function if inspect.isroutine(function) else type(function)
+    owner = getattr(function, "__self__", function)
+    bound = [*getattr(owner, "__dict__", {}).values()]
+    if inspect.isfunction(function):
+        bound += [*inspect.getclosurevars(function).nonlocals.values(), *(function.__defaults__ or ())]
+    try:
+        file = Path(inspect.getfile(definition))
+        is_ours = definition.__module__.startswith("branchwise.")
+        text = None if is_ours else _digest(file) if file.is_file() else inspect.getsource(definition)
+    except (OSError, TypeError):
+        text = repr(function)  # with its address, so it is reused within this process at most
+    return definition.__qualname__, text, _plain(bound)
+
+
+def _plain(values: Iterable[Any]) -> list[str]:
+    return [str(value) for value in values if isinstance(value, str | int | float | Path)]
+
+
+def _digest(file: Path) -> str:
+    try:
+        status = file.stat()
+        return _digest_at(file, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    except OSError:
+        return "unreadable"
+
+
+@cache
+def _digest_at(file: Path, stamp: tuple[int, ...]) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@cache
+def _own_version() -> str:
+    return version("branchwise")

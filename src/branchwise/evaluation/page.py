@@ -1,0 +1,76 @@
+"""A report as one HTML page, with no script and nothing to fetch."""
+
+from importlib.resources import files
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from branchwise.evaluation.plots import COLOURS, Plot, plots
+from branchwise.evaluation.report import Report
+from branchwise.evaluation.tables import TEXT_COLUMNS, Table, headline, tables
+
+POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+MOST_MISSES = 1000  # the JSON has the rest
+LONGEST_CELL = 200
+
+
+def page(report: Report) -> str:
+    html = Element("html", lang="en")
+    head, body = SubElement(html, "head"), SubElement(html, "body")
+    SubElement(head, "meta", charset="utf-8")
+    SubElement(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
+    SubElement(head, "meta", {"http-equiv": "Content-Security-Policy", "content": POLICY})
+    _add(head, "title", f"Branchwise: {headline(report)}")
+    _add(head, "style", files(__package__).joinpath("page.css").read_text("utf-8"))
+    _add(body, "h1", "Evaluation")
+    _add(body, "p", headline(report), "note")
+    for warning in [*(f"Regression in {each}." for each in report.regressions), *report.warnings]:
+        _add(body, "p", warning, "warning")
+    gallery = _add(body, "div", style="plots")
+    for plot in plots(report):
+        _add_plot(gallery, plot)
+    for table in tables(report):
+        _add(body, "h2", table.title)
+        _add_table(body, table)
+    if (misses := _misses(report)).rows:
+        _add(details := _add(body, "details"), "summary", misses.title)
+        _add_table(details, misses)
+    return "<!doctype html>\n" + tostring(html, encoding="unicode", method="html")
+
+
+def _misses(report: Report) -> Table:
+    missed = [each for each in report.marks if each.miss]
+    rows = [
+        [each.case, each.method, each.miss, each.expected, each.error or each.choice, each.run]
+        for each in missed[:MOST_MISSES]
+    ]
+    return Table(
+        f"The misses ({len(rows):,} of {len(missed):,})" if len(missed) > len(rows) else "Every miss",
+        ["case", "method", "why", "expected", "given", "run"],
+        [[(cell or "")[:LONGEST_CELL] for cell in row] for row in rows],
+        "`branchwise show RUN` gives a run's tree.",
+    )
+
+
+def _add_plot(parent: Element, plot: Plot) -> None:
+    figure = _add(parent, "figure")
+    _add(figure, "figcaption", plot.caption)
+    plot.drawing.set("aria-label", plot.caption)
+    figure.append(plot.drawing)
+    legend = _add(figure, "div", style="legend")
+    for name, colour in zip(plot.legend, COLOURS * 2, strict=False):
+        _add(legend, "span", name).set("style", f"--colour: {colour}")
+
+
+def _add_table(parent: Element, table: Table) -> None:
+    grid = _add(_add(parent, "div", style="scrolls"), "table")
+    for tag, cells in [("th", table.header), *(("td", row) for row in table.rows)]:
+        row = _add(grid, "tr")
+        for name, cell in zip(table.header, cells, strict=True):
+            _add(row, tag, cell, "" if name in TEXT_COLUMNS else "figure")
+    if table.note:
+        _add(parent, "p", table.note, "note")
+
+
+def _add(parent: Element, tag: str, text: str = "", style: str = "") -> Element:
+    element = SubElement(parent, tag, {"class": style} if style else {})
+    element.text = text
+    return element

@@ -1,0 +1,88 @@
+"""Runs every method on every case. A case is finished before the next, so that results come in pairs."""
+
+import math
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from branchwise.errors import BranchwiseError, ModelError
+from branchwise.evaluation.answers import Key
+from branchwise.evaluation.cases import Case
+from branchwise.evaluation.jobs import Job
+from branchwise.evaluation.marks import Mark, mark
+from branchwise.evaluation.trial import Attempt, Trial, run_trial_async
+from branchwise.problems.options import RunOptions
+from branchwise.search.budget import Budget
+
+MOST_UNSERVED_CASES = 3  # in a row; one may be the case's own fault, such as a prompt that is too long
+MOST_SAMPLES = 100
+
+
+class Arm(NamedTuple):
+    """A method with its options."""
+
+    method: str
+    options: RunOptions
+
+
+class Step(NamedTuple):
+    """News of one finished trial."""
+
+    done: int
+    total: int
+    mark: Mark
+    reused: bool
+
+
+@dataclass
+class Runner:
+    job: Job
+    arms: Mapping[str, Arm]  # by name: a method's own, or one for a point of a sweep
+    cases: Sequence[Case]
+    fresh: bool = False
+    on_step: Callable[[Step], object] | None = None
+    perform: Callable[[Trial], Awaitable[Attempt]] = run_trial_async
+    _done: int = field(default=0, init=False)
+    _errors: list[BranchwiseError] = field(default_factory=list, init=False)
+    _unserved: set[str] = field(default_factory=set, init=False)  # cases, since the model last worked
+
+    async def run(self) -> dict[str, list[Mark]]:
+        """Each arm's marks, in the order of the cases."""
+        by_case = [await self.run_case(case) for case in self.cases]
+        if len(self._errors) == self._done:
+            raise self._errors[0]
+        return {name: [marks[name] for marks in by_case] for name in self.arms}
+
+    async def run_case(self, case: Case) -> dict[str, Mark]:
+        marks: dict[str, Mark] = {}
+        for name, arm in sorted(self.arms.items(), key=lambda each: bool(self.job.needs(each[1].method))):
+            trial = Trial(self.job, case.question, arm.method, arm.options, fresh=self.fresh)
+            needed = [marks[other] for other in self.job.needs(arm.method)]
+            if needed and not any(each.error for each in needed):
+                trial = _on_the_trees_budget(trial, *(each.tokens for each in needed))
+            attempt = await self.perform(trial)
+            marks[name] = mark(Key(case, self.job.command), name, attempt)
+            self._note(marks[name], attempt)
+        return marks
+
+    def _note(self, latest: Mark, attempt: Attempt) -> None:
+        self._done += 1
+        if self.on_step:
+            self.on_step(Step(self._done, len(self.cases) * len(self.arms), latest, attempt.reused))
+        if attempt.error:
+            self._errors.append(attempt.error)
+        elif latest.calls and not attempt.reused:
+            self._unserved.clear()
+        if isinstance(attempt.error, ModelError):
+            self._unserved.add(latest.case)
+            if len(self._unserved) >= MOST_UNSERVED_CASES:
+                raise attempt.error
+
+
+def _on_the_trees_budget(trial: Trial, tree_tokens: int, sample_tokens: int | None = None) -> Trial:
+    if sample_tokens is None:
+        return replace(trial, allowance=max(tree_tokens, 1))
+    # `solve` draws its samples all at once, so their number is worked out beforehand.
+    samples = min(max(math.ceil(tree_tokens / max(sample_tokens, 1)), 1), MOST_SAMPLES)
+    budget = (trial.options.get("budget") or Budget()).over(Budget(calls=2 * samples))
+    return replace(trial, options=trial.options | RunOptions(branches=samples, budget=budget))

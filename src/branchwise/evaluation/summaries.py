@@ -1,0 +1,163 @@
+"""Many marks as a few figures: for one method, for a pair of methods, and for the router."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import get_args
+
+from branchwise.evaluation.estimates import Estimate, mean, of_differences, of_scores, percentile
+from branchwise.evaluation.jobs import AUTO, PLAIN, TREE
+from branchwise.evaluation.marks import Mark, Miss
+
+ByMethod = Mapping[str, Sequence[Mark]]  # the same cases, in the same order
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    count: int
+    of: int
+
+    @classmethod
+    def among(cls, flags: Sequence[bool | None]) -> "Share":
+        return cls(flags.count(True), len(flags) - flags.count(None))
+
+
+@dataclass(frozen=True, slots=True)
+class Spread:
+    count: int
+    mean: float
+    quartiles: tuple[float, float, float]
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Spread | None":
+        if not values:
+            return None
+        low, middle, high = (percentile(values, each) for each in (0.25, 0.5, 0.75))
+        return cls(len(values), fmean(values), (low, middle, high))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Summary:
+    """Calls, retrievals, tokens and cost are means for one case."""
+
+    cases: int
+    score: Estimate
+    right: Share  # for open answers, exact matches
+    answered_right: Share  # of those with the status `answered`
+    calls: float
+    retrievals: float
+    tokens: float
+    tokens_to_rag: float | None
+    cost: float | None
+    p50_seconds: float
+    p95_seconds: float
+    tokens_a_right_answer: float | None  # a partly right one counts in part
+    cost_a_right_answer: float | None
+    misses: dict[str, int]
+    prune_regret: Share  # of the cases where the right answer was proposed
+    recall_at_5: float | None
+    cites_gold: Share
+    citations_on_gold: float | None
+    why_nots: Share
+    collapsed: Share
+    at_a_limit: Share
+    pruned_scores: Spread | None
+    kept_scores: Spread | None
+    judge_between: float | None
+    judge_again: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    method: str
+    against: str
+    score: Estimate
+    wins: int
+    losses: int
+
+
+@dataclass(frozen=True, slots=True)
+class Routing:
+    to_tree: Share
+    missed: Share | None  # of the cases where the tree beat plain RAG, those sent the cheap way
+    needless: Share | None  # of those sent to the tree, the ones where plain RAG did as well
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Every method on some of the cases."""
+
+    metric: str
+    methods: dict[str, Summary]
+    differences: list[Difference]
+    routing: Routing | None
+
+    @classmethod
+    def of(cls, marks: ByMethod) -> "Group":
+        metrics = sorted({each.metric for some in marks.values() for each in some})
+        summaries = {method: summarise(some, marks.get(PLAIN, ())) for method, some in marks.items()}
+        differences = [
+            difference(method, marks[method], other, marks[other])
+            for place, method in enumerate(marks)
+            for other in list(marks)[:place]
+        ]
+        return cls(" / ".join(metrics), summaries, differences, _routing(marks) if AUTO in marks else None)
+
+
+def summarise(marks: Sequence[Mark], plain: Sequence[Mark] = ()) -> Summary:
+    scores, seconds = [each.score for each in marks], [each.seconds for each in marks]
+    tokens, plain_tokens = (sum(each.tokens for each in some) for some in (marks, plain))
+    costs = [each.cost for each in marks if each.cost is not None]
+    cost = sum(costs) if len(costs) == len(marks) else None
+    misses = Counter(each.miss for each in marks)
+    return Summary(
+        cases=len(marks),
+        score=of_scores(scores),
+        right=Share.among([each.right for each in marks]),
+        answered_right=Share.among([each.right for each in marks if each.status == "answered"]),
+        calls=fmean(each.calls for each in marks),
+        retrievals=fmean(each.retrievals for each in marks),
+        tokens=tokens / len(marks),
+        tokens_to_rag=_ratio(tokens, plain_tokens),
+        cost=_ratio(cost, len(marks)),
+        p50_seconds=percentile(seconds, 0.5),
+        p95_seconds=percentile(seconds, 0.95),
+        tokens_a_right_answer=_ratio(tokens, sum(scores)),
+        cost_a_right_answer=_ratio(cost, sum(scores)),
+        misses={kind: misses[kind] for kind in get_args(Miss)},
+        prune_regret=Share.among([each.regret for each in marks]),
+        recall_at_5=mean(each.recall for each in marks),
+        cites_gold=Share.among([each.cites_gold for each in marks]),
+        citations_on_gold=mean(each.citations_on_gold for each in marks),
+        why_nots=Share.among([hit for each in marks for hit in each.why_nots]),
+        collapsed=Share.among([each.stop == "collapsed" for each in marks]),
+        at_a_limit=Share.among([each.stop in ("budget", "deadline") for each in marks]),
+        pruned_scores=Spread.of([score for each in marks for score in each.pruned_scores]),
+        kept_scores=Spread.of([score for each in marks for score in each.kept_scores]),
+        judge_between=mean(each.judge_between for each in marks),
+        judge_again=mean(each.judge_again for each in marks),
+    )
+
+
+def difference(method: str, marks: Sequence[Mark], against: str, others: Sequence[Mark]) -> Difference:
+    gains = [own.score - other.score for own, other in zip(marks, others, strict=True)]
+    wins, losses = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
+    return Difference(method, against, of_differences(gains), wins, losses)
+
+
+def _routing(marks: ByMethod) -> Routing:
+    sent = [each.route == TREE if each.route else None for each in marks[AUTO]]
+    if not (PLAIN in marks and TREE in marks):
+        return Routing(Share.among(sent), None, None)
+    needed = [tree.score > plain.score for tree, plain in zip(marks[TREE], marks[PLAIN], strict=True)]
+    known = [(went, paid) for went, paid in zip(sent, needed, strict=True) if went is not None]
+    return Routing(
+        Share.among(sent),
+        Share.among([not went for went, paid in known if paid]),
+        Share.among([not paid for went, paid in known if went]),
+    )
+
+
+def _ratio(amount: float | None, to: float) -> float | None:
+    return amount / to if amount is not None and to else None

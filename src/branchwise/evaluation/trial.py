@@ -1,0 +1,109 @@
+"""One method on one case. A trial and its attempt can be pickled, so trials can run in other processes."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, cast
+
+from branchwise.blocking import blocking
+from branchwise.errors import BranchwiseError, ModelError
+from branchwise.evaluation import ledger
+from branchwise.evaluation.cases import Question
+from branchwise.evaluation.identity import identity
+from branchwise.evaluation.jobs import TREE, Job
+from branchwise.evaluation.traces import Trace, read_trace
+from branchwise.evidence import Sources, mask
+from branchwise.problems import baselines
+from branchwise.problems.ask import api, ask_async
+from branchwise.problems.diagnose import diagnose_async
+from branchwise.problems.options import RunOptions, choose_models
+from branchwise.problems.solve import solve_async
+from branchwise.runs import StorageError
+from branchwise.search.result import Result
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    job: Job
+    question: Question
+    method: str
+    options: RunOptions = field(default_factory=RunOptions)
+    allowance: int | None = None  # of tokens, for `ask`'s self-consistency
+    fresh: bool = False  # run it even if it has been run before
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    run: str | None  # None if it failed before a run began
+    result: Result | None  # None if it failed
+    trace: Trace = field(default_factory=Trace)
+    error: BranchwiseError | None = None
+    reused: bool = False
+
+
+async def run_trial_async(trial: Trial) -> Attempt:
+    """Reuses a finished run of the same trial, continues a killed one, and repeats one that failed."""
+    run = None
+    try:
+        key = identity(trial.job, trial.question, trial.method, trial.options, trial.allowance)
+        run = None if trial.fresh else ledger.run_of(key)
+        earlier = _stored(run) if run else None
+        if earlier and earlier.result:
+            return replace(earlier, reused=True)
+        await _warm_up(trial)
+        run = run if earlier and not earlier.error else None
+        options = trial.options | RunOptions(cache=False, resume=run, on_event=ledger.keeper(key, run))
+        run = (await _search(trial, options)).run
+        return _stored(run) or Attempt(run, None, error=StorageError(f"Run {run} cannot be read back."))
+    except Exception as error:
+        partial_result = getattr(error, "result", None)
+        if not isinstance(error, BranchwiseError):
+            error = BranchwiseError(f"{type(error).__name__}: {error}")
+        # Made anew, since an error that carries a result or a traceback may not pickle.
+        kind = ModelError if isinstance(error, ModelError) else BranchwiseError
+        run = partial_result.run if partial_result else run
+        return Attempt(
+            run, None, read_trace(run)[1] if partial_result and run else Trace(), kind(mask(str(error)))
+        )
+
+
+run_trial = blocking(run_trial_async)
+
+
+def _stored(run: str) -> Attempt | None:
+    """With neither a result nor an error, the run was cut short. None if it is lost or damaged."""
+    try:
+        result, trace = read_trace(run)
+    except StorageError:
+        return None
+    if trace.unanswered or (result and result.stop == "error"):
+        why = " ".join(result.warnings[-1:]) if result else ""
+        kind = ModelError if trace.unanswered else BranchwiseError
+        return Attempt(run, None, trace, kind(why or "The run ended in an error."))
+    return Attempt(run, result if result and result.stop != "cancelled" else None, trace)
+
+
+async def _warm_up(trial: Trial) -> None:
+    """Loading a model and building an index would otherwise count against whichever method came first."""
+    for model in filter(None, choose_models(trial.options)):
+        await model.open()
+        await model.close()
+    if trial.question.sources and trial.job.asks(trial.method) and trial.method != "direct":
+        await Sources(trial.question.sources).open()
+
+
+async def _search(trial: Trial, options: RunOptions) -> Result:
+    job, question = trial.job, trial.question
+    given: dict[str, Any] = {"retriever": job.retriever, **options}
+    if job.command == "solve":
+        problem = job.make(question)
+        if trial.method != TREE:
+            problem = baselines.baseline(cast(baselines.Method, trial.method), getattr(problem, "task", ""))
+        return await solve_async(problem, sources=question.sources, **given)
+    if job.asks(trial.method):
+        search = partial(ask_async, method=cast(api.Method, trial.method), allowance=trial.allowance)
+    else:
+        playbook = question.playbook or "service"
+        search = partial(
+            diagnose_async, at=question.at, baseline=question.baseline, playbook=playbook, tz=question.tz
+        )
+    return await search(question.text, *question.sources, choices=question.choices, **given)
