@@ -10,30 +10,37 @@ from branchwise.runs.story import Story
 
 Basis = Literal["code", "model"]
 
-WORDING: dict[Basis, str] = {"code": "checked by code", "model": "judged by a model"}
-REVIEWED_AS_A_WHOLE = ("ask", "diagnose")  # here any reply may bear on every candidate's score
-
 
 class Attribution:
     def __init__(self, story: Story) -> None:
         subjects = [effect["nodes"] for effect in story.effects if effect["kind"] == "reply"]
         self._has_model = bool(subjects)
-        self._is_reviewed = story.started.get("command") in REVIEWED_AS_A_WHOLE
+        self._asked = {node for nodes in subjects for node in nodes}
+        self._command = story.started.get("command")
         self._is_confirmed = not story.result or story.result.status == "answered"
-        asked = {node for nodes in subjects for node in nodes}
-        compared = {node for nodes in subjects if len(nodes) > 1 for node in nodes}
         parents = {parent for node in story.nodes.values() for parent in node["parents"]}
-        # If no leaf was put to the model, it was asked about the other nodes only for their children.
-        self._weighed = asked if compared or asked - parents - {0} else set()
+        leaves = {number for number, node in story.nodes.items() if node["score"] is not None} - parents
+        # A leaf proposed nothing, so one that was scored with no request shows that the scorer is code.
+        self._code_scores = bool(leaves) and not leaves & self._asked and max(map(len, [(), *subjects])) < 2
 
     def of(self, node: dict[str, Any]) -> Basis | None:
         """None for a node that has neither a verdict nor a score."""
-        is_settled = node["verdict"] in ("invalid", "solved")
-        if not is_settled and node["score"] is None:
+        if not is_settled(node) and node["score"] is None:
             return None
-        if not self._has_model:
-            return "code"
-        if node["id"] in self._weighed or (self._is_reviewed and not is_settled):
-            return "model"
-        # A solution that the result does not vouch for is only where the model said that it had finished.
-        return "model" if node["verdict"] == "solved" and not self._is_confirmed else "code"
+        return "model" if self._has_model and self._may_be_opinion(node) else "code"
+
+    def _may_be_opinion(self, node: dict[str, Any]) -> bool:
+        if self._command == "ask":  # any of its replies may bear on every candidate
+            return True
+        if not is_settled(node):  # a diagnosis's model reviews the whole ranking at the root
+            return self._command == "diagnose" or not self._code_scores
+        # A solution that the result does not vouch for may only be where the model said that it had finished.
+        return node["id"] in self._asked or (node["verdict"] == "solved" and not self._is_confirmed)
+
+
+def is_settled(node: dict[str, Any]) -> bool:
+    return node["verdict"] in ("invalid", "solved")
+
+
+def worded(basis: Basis, *, settled: bool) -> str:
+    return "judged by a model" if basis == "model" else "checked by code" if settled else "scored by code"

@@ -1,5 +1,6 @@
 """A run laid out for a reader: its tree, the winning path, what each node cost and who decided its fate."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ from branchwise.search.journal import Event
 from branchwise.search.result import Result
 
 Row = dict[str, Any]
+
+ADDED_REASON = re.compile(r" \(([^()]*)\)$")
 
 
 @dataclass
@@ -45,7 +48,8 @@ class Trail:
         self.nodes = {node["id"]: node for node in _by_level(story.nodes)}
         attribution = Attribution(story)
         for node in self.nodes.values():
-            node |= {"basis": attribution.of(node), "calls": 0, "tokens": 0, "cost": None}
+            node |= {"basis": attribution.of(node), "pruned_because": _why_pruned(node)}
+            node |= {"calls": 0, "tokens": 0, "cost": None}
         for effect in story.effects:
             self._charge(effect)
         self.winner = self._winner()
@@ -113,6 +117,14 @@ class Trail:
 
 def _names_of_answer(result: Result) -> list[str | None]:
     return [result.choice, *result.steps[-1:], *(each.thought for each in result.candidates[:1])]
+
+
+def _why_pruned(node: Row) -> str | None:
+    """A strategy's reason is stored in brackets after the scorer's."""
+    if node["status"] != "pruned":
+        return None
+    added = node["verdict"] == "open" and node["score"] is not None and ADDED_REASON.search(node["reason"])
+    return str(added[1] if added else node["reason"])
 
 
 def _standing(node: Row) -> Row:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from branchwise.runs.attribution import WORDING
+from branchwise.runs.attribution import worded
 from branchwise.runs.trail import Trail
 from branchwise.search.result import Result
 
@@ -19,7 +19,7 @@ MARKUP = re.compile(
     r"|^[-+=]"
 )
 LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
-CITATION_MARK = re.compile(r"\\\[(e\d+)\\\]")
+CITATION_MARK = re.compile(r"\\\[(e\d+)\\\](?![(:])")  # before either of these, it would make a link
 
 
 def post_mortem(trail: Trail) -> str:
@@ -43,7 +43,7 @@ def plain(text: object) -> str:
 def _findings(trail: Trail, result: Result) -> Iterator[str]:
     yield f"## {HEADINGS[result.status]}"
     if result.choice and trail.basis:
-        yield f"**{plain(result.choice)}** ({WORDING[trail.basis]})"
+        yield f"**{plain(result.choice)}** ({worded(trail.basis, settled=result.status == 'answered')})"
     said = str(result.answer or result.details.get("why") or "")
     if said != result.choice:
         yield from (CITATION_MARK.sub(r"[\1]", plain(line)) for line in said.splitlines() if line.strip())

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from branchwise.runs.attribution import WORDING
+from branchwise.runs.attribution import is_settled, worded
 from branchwise.runs.trail import Row, Trail
 
 # With these, a chart stays within Mermaid's default limits of 500 edges and 50,000 characters.
@@ -37,8 +37,8 @@ def _label(node: Row) -> str:
     score = "" if node["score"] is None else f"{node['score']:.2f}"
     lines = [
         node["thought"].strip() or f"node {node['id']}",
-        ", ".join(filter(None, [score, WORDING.get(node["basis"])])),
-        f"pruned: {node['reason']}" if node["status"] == "pruned" else "",
+        ", ".join(filter(None, [score, node["basis"] and worded(node["basis"], settled=is_settled(node))])),
+        node["pruned_because"] and f"pruned: {node['pruned_because']}",
     ]
     return "<br>".join(map(_literal, filter(None, lines)))
 

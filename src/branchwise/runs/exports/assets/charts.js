@@ -2,6 +2,7 @@
 
 const BARS = "▁▂▃▄▅▆▇█";
 const MARGIN = 0.15; // of the axis, on each side of the first and last finding
+const LABEL_ROOM = 0.3; // of the axis: a time that has less to its left is written on its right
 const SHORTEST_AXIS = 60_000;
 const DAY = 86_400_000;
 
@@ -25,14 +26,20 @@ function timelineChart(run) {
   const rows = events.map((event) =>
     h(
       "li",
-      h("p", h("b", event.entity), ` ${event.text} `, marks(run, event.citations)),
+      h("p", h("b", event.entity), `: ${event.text} `, marks(run, event.citations)),
       shape(event),
       lane(run, event),
     ),
   );
-  const onsetLabel = onset && h("span.onset-label", { style: { left: percent(axis.share(onset)) } }, `Onset ${axis.label(onset)}`);
+  const onsetLabel =
+    onset &&
+    h("span.onset-label", { style: { left: percent(axis.share(onset)) } }, `Onset ${axis.label(onset)}`);
   return [
-    h("div.chart-head", h("h2", "Timeline ", h("span.muted", `${events[0].time.slice(0, 10)}, UTC`)), h("div.axis", onsetLabel)),
+    h(
+      "div.chart-head",
+      h("h2", "Timeline ", h("span.muted", `${events[0].time.slice(0, 10)}, UTC`)),
+      h("div.axis", onsetLabel),
+    ),
     h("ul.chart", rows),
   ];
 }
@@ -47,7 +54,11 @@ function lane(run, event) {
     `div.lane${event.entity === run.choice ? ".cause" : ""}`,
     { role: "img", "aria-label": described, title: described },
     onset && h("span.onset", { style: { left: percent(axis.share(onset)) } }),
-    h("span.began", { style: { left: percent(share) } }, h("time", time)),
+    h(
+      `span.began${share < LABEL_ROOM ? ".early" : ""}`,
+      { style: { left: percent(share) } },
+      h("time", time),
+    ),
   );
 }
 

@@ -41,7 +41,11 @@ function figure(value) {
 }
 
 function spending({ calls, tokens, cost }) {
-  return dotted(calls && counted(calls, "call"), tokens && counted(tokens, "token"), cost && `$${cost.toFixed(4)}`);
+  return dotted(
+    calls && counted(calls, "call"),
+    tokens && counted(tokens, "token"),
+    cost && `$${cost.toFixed(4)}`,
+  );
 }
 
 /** Adds up the usage of effects, or of a result. */
@@ -50,5 +54,7 @@ function total(spenders) {
   return { calls: sum("calls"), tokens: sum("input_tokens") + sum("output_tokens"), cost: sum("cost") };
 }
 
-const BASES = { code: "Checked by code", model: "Judged by a model" };
-const basisBadge = (basis) => basis && h(`span.badge.${basis}`, BASES[basis]);
+function basisBadge(basis, isSettled) {
+  const said = basis === "model" ? "Judged by a model" : isSettled ? "Checked by code" : "Scored by code";
+  return basis && h(`span.badge.${basis}`, said);
+}

@@ -3,17 +3,30 @@
 const placeOf = ({ source, locator }) => [source, locator].filter(Boolean).join(", ");
 const isSameQuote = (a, b) => a.source === b.source && a.locator === b.locator && a.quote === b.quote;
 
+const NEARBY = 160; // characters on each side of a quote, until the whole passage is asked for
+
 /** The quote, marked in the passage that it was retrieved in. */
-function quotation(run, citation) {
+function quotation(run, citation, reach = NEARBY) {
   const { source, quote } = citation;
-  const passage = run.passages.find((each) => each.source === source && each.text.includes(quote));
-  const text = passage?.text ?? quote;
-  const start = text.indexOf(quote);
-  return h(
+  const text =
+    run.passages.find((each) => each.source === source && each.text.includes(quote))?.text ?? quote;
+  const [start, end] = [text.indexOf(quote), text.indexOf(quote) + quote.length];
+  const widen = () => element.replaceWith(quotation(run, citation, Infinity));
+  const more = h("button.cite", { type: "button", onclick: widen }, "Whole passage");
+  const [isCutBefore, isCutAfter] = [start > reach, end + reach < text.length];
+  const before = [isCutBefore && "…", text.slice(Math.max(start - reach, 0), start)];
+  const after = [text.slice(end, end + reach), isCutAfter && "…"];
+  const element = h(
     "figure.quote",
-    h("figcaption", citation.id && h("b", `${citation.id} `), placeOf(citation)),
-    h("blockquote", text === quote ? text : [text.slice(0, start), h("mark", quote), text.slice(start + quote.length)]),
+    h(
+      "figcaption",
+      citation.id && h("b", `${citation.id} `),
+      `${placeOf(citation)} `,
+      (isCutBefore || isCutAfter) && more,
+    ),
+    h("blockquote", text === quote ? text : [before, h("mark", quote), after]),
   );
+  return element;
 }
 
 /** Quotes that a finding on the timeline was computed from stand under that finding and its chart. */
@@ -23,7 +36,8 @@ function evidence(run, citations) {
     return timelineOf(run).find((event) => event.citations.includes(id));
   };
   return [...Map.groupBy(citations, findingOf)].map(([event, own]) => [
-    event && h("div.finding", h("p", h("b", event.entity), ` ${event.text}`), lane(run, event)),
+    event &&
+      h("div.finding", h("p", h("b", event.entity), `: ${event.text}`), shape(event), lane(run, event)),
     own.map((citation) => quotation(run, citation)),
   ]);
 }

@@ -3,24 +3,43 @@
 const MOST_PARENTS = 20;
 
 function inspect(run, node, nodes, reveal) {
-  if (!node) return fill(byId("inspector"), h("p.muted", "Choose a node to see its evidence, prompts and replies."));
+  if (!node)
+    return fill(byId("inspector"), h("p.muted", "Choose a node to see its evidence, prompts and replies."));
   const about = (id) => run.effects.filter((effect) => effect.nodes.includes(id));
-  const parts = Object.entries(node.parts ?? {}).map(([name, value]) => `${name} ${figure(value) || "unknown"}`);
+  const parts = Object.entries(node.parts ?? {}).map(
+    ([name, value]) => `${name} ${figure(value) || "unknown"}`,
+  );
   const parents = node.parents.filter((id) => nodes.has(id)).slice(0, MOST_PARENTS);
-  const link = (id) => h("li", h("button.link", { type: "button", onclick: () => reveal(id) }, nodes.get(id).thought));
+  const link = (id) =>
+    h("li", h("button.link", { type: "button", onclick: () => reveal(id) }, nodes.get(id).thought));
   const isEnd = node.id === (run.path.at(-1) ?? 0);
   return fill(
     byId("inspector"),
-    h("div.badges", h(`span.badge.${node.status}`, node.depth ? standingOf(node) : "Start"), basisBadge(node.basis)),
+    h(
+      "div.badges",
+      h(`span.badge.${node.status}`, standingOf(node)),
+      basisBadge(node.basis, node.verdict !== "open"),
+    ),
     h("h3", node.thought),
-    h("p.muted", dotted(`Node ${node.id}`, node.score !== null && `score ${figure(node.score)}`, spending(node))),
+    h(
+      "p.muted",
+      dotted(`Node ${node.id}`, node.score !== null && `score ${figure(node.score)}`, spending(node)),
+    ),
     node.reason && h("p", node.reason),
     parts.length && h("p.muted", `Score made from ${parts.join(", ")}`),
-    node.parents.length > 1 && [h("h4", `Reached from ${node.parents.length} nodes`), h("ul.parents", parents.map(link))],
+    node.parents.length > 1 && [
+      h("h4", `Reached from ${node.parents.length} nodes`),
+      h("ul.parents", parents.map(link)),
+    ],
     node.evidence?.length && [h("h4", "Evidence"), evidence(run, node.evidence)],
     requests("Requests about this node", about(node.id)),
-    node.depth && requests("Replies about its parent, which proposed it", about(node.parents[0]).filter(isReply)),
-    isEnd && requests("Writing the answer", run.effects.filter((effect) => !effect.nodes.length)),
+    node.depth &&
+      requests("Replies about its parent, which proposed it", about(node.parents[0]).filter(isReply)),
+    isEnd &&
+      requests(
+        "Writing the answer",
+        run.effects.filter((effect) => !effect.nodes.length),
+      ),
   );
 }
 
@@ -28,13 +47,19 @@ const isReply = (effect) => effect.kind === "reply";
 
 /** Replies come first. Each is filled in when it is opened, since a run may have thousands. */
 function requests(heading, effects) {
-  const rows = effects.toSorted((a, b) => isReply(b) - isReply(a)).map((effect, index) => {
-    const [title, body] = EXCHANGES[effect.kind](effect);
-    const summary = h("summary", title);
-    const row = h("details.request", { ontoggle: () => row.append(...(row.children.length > 1 ? [] : body())) }, summary);
-    row.open = index === 0 && isReply(effect);
-    return row;
-  });
+  const rows = effects
+    .toSorted((a, b) => isReply(b) - isReply(a))
+    .map((effect, index) => {
+      const [title, body] = EXCHANGES[effect.kind](effect);
+      const summary = h("summary", title);
+      const row = h(
+        "details.request",
+        { ontoggle: () => row.append(...(row.children.length > 1 ? [] : body())) },
+        summary,
+      );
+      row.open = index === 0 && isReply(effect);
+      return row;
+    });
   return rows.length && [h("h4", heading), rows];
 }
 
@@ -42,11 +67,19 @@ const labelled = (label, text) => (text ? [h("h5", label), h("pre", { tabindex: 
 
 const EXCHANGES = {
   reply: ({ request, value, usage, nodes }) => [
-    dotted(request.model, request.cached && "cached", spending(total([{ usage }])), nodes.length > 1 && `${nodes.length} rivals`),
+    dotted(
+      request.model,
+      request.cached && "cached",
+      spending(total([{ usage }])),
+      nodes.length > 1 && `${nodes.length} rivals`,
+    ),
     () => [
       ...labelled("System", request.system),
       ...labelled("Prompt", request.prompt),
-      ...labelled(value?.text === undefined ? "Failed" : "Reply", value?.text || value?.error || "There was no reply."),
+      ...labelled(
+        value?.text === undefined ? "Failed" : "Reply",
+        value?.text || value?.error || "There was no reply.",
+      ),
     ],
   ],
   retrieval: ({ request, value }) => [
@@ -54,7 +87,10 @@ const EXCHANGES = {
     () => labelled("Found", value ? value.map(placeOf).join("\n") || "Nothing." : "The search failed."),
   ],
   action: ({ request, value }) => [
-    `Action: ${[request].flat().map((part) => (typeof part === "string" ? part : JSON.stringify(part))).join(" ")}`,
+    `Action: ${[request]
+      .flat()
+      .map((part) => (typeof part === "string" ? part : JSON.stringify(part)))
+      .join(" ")}`,
     () => labelled("Result", JSON.stringify(value, null, 2)),
   ],
 };

@@ -10,23 +10,34 @@ const tree = new TreeView(() => {
 const replay = new Replay(() => tree.scrollTo(showMoment()));
 
 function load(next) {
-  const before = run;
   run = next;
   nodes = new Map(run.nodes.map((node) => [node.id, node]));
   showSummary(run, reveal);
   byId("search").hidden = !nodes.size && !run.effects.length;
   replay.load(run);
-  if (!tree.chosen && !before?.path.length) tree.chosen = run.path.at(-1) ?? 0;
   arrange();
+  if (!tree.chosen && run.path.length) tree.choose(run.path.at(-1));
 }
 
 function arrange() {
-  const isKept = (node) => !byId("hide-pruned").checked || node.status !== "pruned" || run.path.includes(node.id);
+  const isKept = (node) =>
+    !byId("hide-pruned").checked || node.status !== "pruned" || run.path.includes(node.id);
   const pruned = run.nodes.filter((node) => node.status === "pruned").length;
   const merges = run.nodes.filter((node) => node.parents.length > 1).length;
-  const size = nodes.size < run.total ? `${number(nodes.size)} of ${counted(run.total, "node")}` : counted(run.total, "node");
-  fill(byId("count"), dotted(size, pruned && `${number(pruned)} pruned`, merges && `${number(merges)} merged`, run.started.strategy));
-  tree.arrange(run.nodes.filter(isKept));
+  const size =
+    nodes.size < run.total
+      ? `${number(nodes.size)} of ${counted(run.total, "node")}`
+      : counted(run.total, "node");
+  fill(
+    byId("count"),
+    dotted(
+      size,
+      pruned && `${number(pruned)} pruned`,
+      merges && `${number(merges)} merged`,
+      run.started.strategy,
+    ),
+  );
+  tree.arrange(run.nodes.filter(isKept), byId("compact").checked);
   showMoment();
 }
 
@@ -57,7 +68,7 @@ function reveal(id) {
 
 async function follow() {
   const address = new URL(`run.json${location.search}`, location);
-  for (let failure; run.status === "unfinished"; ) {
+  for (let failure; run.status === "unfinished";) {
     fill(byId("connection"), h(`span.badge.${failure ? "no_answer" : "live"}`, failure ?? "Live"));
     const began = performance.now();
     address.searchParams.set("version", run.version);
@@ -79,7 +90,10 @@ function setTheme(isDark) {
   fill(byId("theme"), isDark ? "Light theme" : "Dark theme").onclick = () => setTheme(!isDark);
 }
 
-byId("hide-pruned").onchange = arrange;
+byId("hide-pruned").onchange = byId("compact").onchange = () => {
+  arrange();
+  tree.scrollTo(tree.chosen);
+};
 byId("inspector").onkeydown = ({ key }) => key === "Escape" && byId("tree").focus();
 byId("find").onkeydown = ({ key, target }) => {
   if (key !== "Enter") return;

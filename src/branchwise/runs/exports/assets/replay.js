@@ -44,11 +44,18 @@ class Replay {
     const changes = run.changes.slice(0, this.#slider.valueAsNumber);
     const { at = 0, id: latest } = changes.at(-1) ?? {};
     const spent = total(run.effects.filter((effect) => this.isAtEnd || effect.at <= at));
-    const said = dotted(`Step ${number(changes.length)} of ${number(run.changes.length)}`, `${at.toFixed(1)} s`, costOf(spent));
+    const said = dotted(
+      `Step ${number(changes.length)} of ${number(run.changes.length)}`,
+      `${at.toFixed(1)} s`,
+      costOf(spent),
+    );
     fill(byId("moment"), said);
     this.#slider.setAttribute("aria-valuetext", said);
     if (this.isAtEnd) return { shown: nodes, latest };
-    return { shown: new Map(changes.map((change) => [change.id, asOf(change, nodes.get(change.id))])), latest };
+    return {
+      shown: new Map(changes.map((change) => [change.id, asOf(change, nodes.get(change.id))])),
+      latest,
+    };
   }
 
   #play() {
@@ -67,6 +74,8 @@ class Replay {
 /** Only a node's last grounds are in the page, so an earlier standing is shown without any. */
 function asOf({ status, score, ways }, node) {
   const isLast = status === node.status && score === node.score;
-  const grounds = isLast ? {} : { verdict: null, basis: null, reason: "", evidence: [], parts: {} };
+  const grounds = isLast
+    ? {}
+    : { verdict: null, basis: null, reason: "", pruned_because: null, evidence: [], parts: {} };
   return { ...node, ...grounds, status, score, parents: node.parents.slice(0, ways) };
 }

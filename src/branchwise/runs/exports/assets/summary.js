@@ -18,7 +18,8 @@ function showSummary(run, reveal) {
   fill(
     byId("facts"),
     dotted(
-      run.started.at && new Date(run.started.at * 1000).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "long" }),
+      run.started.at &&
+        new Date(run.started.at * 1000).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "long" }),
       run.usage && !spent.calls ? "no model calls" : models,
       spending(spent),
       run.usage?.retrievals && counted(run.usage.retrievals, "retrieval"),
@@ -33,20 +34,29 @@ function showSummary(run, reveal) {
 }
 
 function answerOf(run) {
-  const waiting = run.status === "unfinished" && "This run has not finished: it is still going, or it was killed.";
+  const waiting =
+    run.status === "unfinished" && "This run has not finished: it is still going, or it was killed.";
   const said = String(run.answer || run.details?.why || waiting || "");
   return [
-    h("div.badges", h(`span.badge.${run.status}`, STATUSES[run.status]), basisBadge(run.basis)),
+    h(
+      "div.badges",
+      h(`span.badge.${run.status}`, STATUSES[run.status]),
+      basisBadge(run.basis, run.status === "answered"),
+    ),
     run.choice && h("h2.choice", run.choice),
     said !== run.choice && said.split("\n").map((line) => h("p", withMarks(run, line))),
-    run.steps?.length > 1 && h("ol.steps", run.steps.map((step) => h("li", step))),
+    run.steps?.length > 1 &&
+      h(
+        "ol.steps",
+        run.steps.map((step) => h("li", step)),
+      ),
     run.warnings.map((warning) => h("p.warning", warning)),
   ];
 }
 
 function rivalsOf(run, reveal) {
   const rivals = run.candidates?.slice(run.status === "no_answer" ? 0 : 1) ?? [];
-  const rows = rivals.map(({ thought, score, reason, citations, node }) =>
+  const rows = rivals.map(({ thought, status, score, reason, citations, node }) =>
     h(
       "li",
       h(
@@ -54,25 +64,39 @@ function rivalsOf(run, reveal) {
         node ? h("button.link", { type: "button", onclick: () => reveal(node) }, thought) : h("b", thought),
         scoreBar(score),
       ),
-      h("p", reason, " ", marks(run, citations)),
+      h("p", reason || `${STANDINGS[status]}, with no reason recorded.`, " ", marks(run, citations)),
     ),
   );
   const rest = rows.splice(RIVALS_AT_FIRST);
   const leading = run.status !== "no_answer" && figure(run.candidates?.[0]?.score);
-  return rows.length && [
-    h("div.heading", h("h2", "Why not"), leading && h("span.muted", `the answer scored ${leading}`)),
-    h("ul", rows),
-    rest.length && h("details", h("summary", counted(rest.length, "more rival")), h("ul", rest)),
-  ];
+  return (
+    rows.length && [
+      h("div.heading", h("h2", "Why not"), leading && h("span.muted", `the answer scored ${leading}`)),
+      h("ul", rows),
+      rest.length && h("details", h("summary", counted(rest.length, "more rival")), h("ul", rest)),
+    ]
+  );
 }
 
 /** A problem's scores may be on any scale, so only one between 0 and 1 gets a bar. */
 function scoreBar(score) {
   const isShare = typeof score === "number" && score >= 0 && score <= 1;
-  return h("span.score", isShare && h("span.track", h("span", { style: { width: percent(score) } })), figure(score));
+  return h(
+    "span.score",
+    isShare && h("span.track", h("span", { style: { width: percent(score) } })),
+    figure(score),
+  );
 }
 
 function sourcesOf(run) {
-  const heading = h("summary", h("h2", "Sources"), h("span.muted", ` ${counted(run.citations.length, "quote")}`));
-  return h("details", heading, run.citations.map((citation) => quotation(run, citation)));
+  const heading = h(
+    "summary",
+    h("h2", "Sources"),
+    h("span.muted", ` ${counted(run.citations.length, "quote")}`),
+  );
+  return h(
+    "details",
+    heading,
+    run.citations.map((citation) => quotation(run, citation)),
+  );
 }

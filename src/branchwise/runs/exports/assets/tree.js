@@ -1,15 +1,17 @@
 // Draws only the part of the tree that is in sight, so that its size hardly matters.
 
 const STANDINGS = { open: "Open", evaluated: "Evaluated", pruned: "Pruned", final: "Final" };
-const MOST_MERGES = 200; // in sight at once: more would be a smear
+const MOST_LINES = 400; // of one kind at once
+const MERGE_HEIGHT = 0.75; // on a card's side, clear of its branches
+const REACH = 50; // a card this far out of sight still has lines in it
 const LONGEST_LABEL = 200;
 const ONE_LINE = 20; // characters: a longer thought takes a line from its reason
 
-const standingOf = (node) => (node.verdict === "invalid" ? "Ruled out" : STANDINGS[node.status]);
-
+const standingOf = (node) =>
+  node.verdict === "invalid" ? "Ruled out" : node.depth ? STANDINGS[node.status] : "Start";
 class TreeView {
   #frame = byId("tree");
-  #layout = layOut([]);
+  #layout = layOut([], SIZES.full);
   #shown = new Map(); // each node as it stood at the slider's step
   #path = new Set();
   #onChoose;
@@ -27,9 +29,13 @@ class TreeView {
     new ResizeObserver(() => this.#draw()).observe(this.#frame);
   }
 
-  arrange(nodes) {
-    this.#layout = layOut(nodes);
-    Object.assign(byId("canvas").style, { width: `${this.#layout.width}px`, height: `${this.#layout.height}px` });
+  arrange(nodes, isCompact) {
+    this.#layout = layOut(nodes, isCompact ? SIZES.compact : SIZES.full);
+    this.#frame.classList.toggle("compact", isCompact);
+    Object.assign(byId("canvas").style, {
+      width: `${this.#layout.width}px`,
+      height: `${this.#layout.height}px`,
+    });
   }
 
   show(nodes, path) {
@@ -51,8 +57,8 @@ class TreeView {
     const nearest = (now, start, size, room) =>
       Math.min(Math.max(now, start + size + PADDING - room), start - PADDING);
     frame.scrollTo(
-      nearest(frame.scrollLeft, place.x, CARD.width, frame.clientWidth),
-      nearest(frame.scrollTop, place.y, CARD.height, frame.clientHeight),
+      nearest(frame.scrollLeft, place.x, place.width, frame.clientWidth),
+      nearest(frame.scrollTop, place.y, place.height, frame.clientHeight),
     );
   }
 
@@ -93,39 +99,52 @@ class TreeView {
 
   #draw() {
     const { scrollLeft: left, scrollTop: top, clientWidth: width, clientHeight: height } = this.#frame;
-    const inSight = ({ x, y }) =>
-      x + CARD.width + GAP.x > left && x - GAP.x < left + width && y + CARD.height > top && y < top + height;
+    const inSight = (place) =>
+      place.x + place.width > left - REACH &&
+      place.x < left + width + REACH &&
+      place.y + place.height > top &&
+      place.y < top + height;
     const present = this.#present();
     const cards = present.filter((place) => inSight(place) || place.node.id === this.chosen);
-    fill(byId("cards"), cards.map((place) => this.#card(place)));
+    fill(
+      byId("cards"),
+      cards.map((place) => this.#card(place)),
+    );
     if (byId(`node-${this.chosen}`)) this.#frame.setAttribute("aria-activedescendant", `node-${this.chosen}`);
     else this.#frame.removeAttribute("aria-activedescendant");
 
     const edges = byId("edges");
     edges.setAttribute("viewBox", `${left} ${top} ${width} ${height}`);
-    Object.assign(edges.style, { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` });
-    this.#lines(present, inSight).forEach((lines, kind) => edges.children[kind].setAttribute("d", lines.join("")));
+    Object.assign(edges.style, {
+      left: `${left}px`,
+      top: `${top}px`,
+      width: `${width}px`,
+      height: `${height}px`,
+    });
+    this.#lines(present, inSight).forEach((lines, kind) =>
+      edges.children[kind].setAttribute("d", lines.join("")),
+    );
   }
 
-  /** In the order of the paths in #edges. */
+  /** In the order of the paths in #edges. Drawing every line that crosses the frame would make a smear. */
   #lines(present, inSight) {
-    const [merges, branches, won, chosen] = [[], [], [], []];
-    const lastChildren = new Map(); // the line to a last child passes all of its siblings
+    const [merges, branches, won, chosen, chosenMerges] = [[], [], [], [], []];
     for (const place of present) {
       const { id, parents } = this.#shown.get(place.node.id);
-      if (place.parent) lastChildren.set(place.parent, place);
-      if (place.parent && inSight(place)) (this.#path.has(id) ? won : branches).push(branchLine(place.parent, place));
-      for (const other of parents.map((parent) => this.#layout.places.get(parent))) {
-        if (!other || other === place.parent) continue;
-        if ([id, other.node.id].includes(this.chosen)) chosen.push(mergeLine(other, place));
-        else if (inSight(place) && inSight(other)) merges.push(mergeLine(other, place));
+      for (const from of parents.map((parent) => this.#layout.places.get(parent))) {
+        if (!from || !(inSight(place) || inSight(from))) continue;
+        if (from === place.parent) {
+          const kind = this.#path.has(id) ? won : id === this.chosen ? chosen : branches;
+          if (inSight(place) || place === from.children[0] || kind !== branches)
+            kind.push(curve(from, place));
+        } else if ([id, from.node.id].includes(this.chosen)) {
+          chosenMerges.push(curve(from, place, MERGE_HEIGHT));
+        } else if (inSight(place) && inSight(from) && from.x < place.x) {
+          merges.push(curve(from, place, MERGE_HEIGHT));
+        }
       }
     }
-    for (const [parent, last] of lastChildren) {
-      const nearestRow = Math.min(Math.max(this.#frame.scrollTop, parent.y), last.y);
-      if (!inSight(last) && inSight({ x: last.x, y: nearestRow })) branches.push(branchLine(parent, last));
-    }
-    return [merges.slice(0, MOST_MERGES), branches, won, chosen.slice(0, MOST_MERGES)];
+    return [merges, branches, won, chosen, chosenMerges].map((lines) => lines.slice(0, MOST_LINES));
   }
 
   #card(place) {
@@ -134,20 +153,28 @@ class TreeView {
     const isWordy = node.thought.length > ONE_LINE;
     const merged = node.parents.length > 1 && counted(node.parents.length, "parent");
     return h(
-      ["div.node", node.status, this.#path.has(node.id) && "won", isWordy && "wordy"].filter(Boolean).join("."),
+      ["div.node", node.status, this.#path.has(node.id) && "won", isWordy && "wordy"]
+        .filter(Boolean)
+        .join("."),
       {
         id: `node-${node.id}`,
         "data-id": node.id,
+        title: node.thought.slice(0, LONGEST_LABEL),
         role: "treeitem",
         "aria-level": node.depth + 1,
         "aria-setsize": siblings.length,
         "aria-posinset": siblings.indexOf(place) + 1,
         "aria-selected": node.id === this.chosen,
-        style: { left: `${place.x}px`, top: `${place.y}px`, width: `${CARD.width}px`, height: `${CARD.height}px` },
+        style: {
+          left: `${place.x}px`,
+          top: `${place.y}px`,
+          width: `${place.width}px`,
+          height: `${place.height}px`,
+        },
       },
       h("div.heading", h("b", node.thought.slice(0, LONGEST_LABEL)), h("span.score", figure(node.score))),
-      node.reason && h("p.reason", node.reason.slice(0, LONGEST_LABEL)),
-      h("p.meta", dotted(node.depth ? standingOf(node) : "Start", node.basis && `by ${node.basis}`, merged, costOf(node))),
+      node.reason && h("p.reason", (node.pruned_because ?? node.reason).slice(0, LONGEST_LABEL)),
+      h("p.meta", dotted(standingOf(node), node.basis && `by ${node.basis}`, merged, costOf(node))),
     );
   }
 }

@@ -1,0 +1,48 @@
+"""Small runs for the tests of the viewer and the exports to read."""
+
+from pathlib import Path
+
+from scripted import Said
+
+import branchwise as bw
+
+HOSTILE = '=1+1 </script><img src=x onerror="alert(1)"> [a](http://b) | ``` $x "] --> **'
+VERDICTS = {3: (bw.Verdict.INVALID, "unlucky"), 6: bw.Verdict.SOLVED}
+COUNTING = bw.Problem(0, lambda n: [n + 1, n + 2], check=lambda n: VERDICTS.get(n, bw.Verdict.OPEN))
+
+
+def diagnosis(**options):
+    folder = Path(__file__).parents[1] / "examples/incidents/checkout"
+    return bw.diagnose("checkout latency spiked at 14:32 UTC", folder, **options)
+
+
+def judged_run(serve):
+    """A model scores "a" and "b" at 1.1 cents each, and code then confirms "done"."""
+
+    async def score(state, ctx):
+        return float(await ctx.ask(f"Rate {state}"))
+
+    problem = bw.Problem(
+        "start",
+        {"start": ["a", "b"], "a": ["done"]}.get,
+        check=lambda state: bw.Verdict.SOLVED if state == "done" else bw.Verdict.OPEN,
+        score=score,
+    )
+    server = serve(lambda asked: Said("0.2" if "Rate b" in asked.prompt else "0.9", "stop", 10, 1))
+    return bw.solve(problem, strategy=bw.Beam(1), price=(1000, 1000), **server.options)
+
+
+def hostile_run(serve):
+    """Every text in it is `HOSTILE`."""
+
+    async def score(state, ctx):
+        ctx.warn(HOSTILE)
+        return bw.Score(1.0, await ctx.ask(HOSTILE), (bw.Citation(HOSTILE, HOSTILE, HOSTILE),), {HOSTILE: 1})
+
+    problem = bw.Problem(HOSTILE, {HOSTILE: [f"{HOSTILE} 1", f"{HOSTILE} 2"]}.get, score=score)
+    return bw.solve(problem, **serve(lambda asked: HOSTILE).options)
+
+
+def wide_tree(nodes):
+    problem = bw.Problem(0, lambda n: [child for child in range(10 * n + 1, 10 * n + 11) if child < nodes])
+    return bw.solve(problem)

@@ -1,0 +1,45 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import httpx2
+from searches import COUNTING
+
+import branchwise as bw
+from branchwise.cli import main
+
+
+def test_view_opens_one_run_to_the_holder_of_its_link(tmp_path):
+    run = bw.solve(COUNTING).run
+    (browser := tmp_path / "browser").write_text('#!/bin/sh\necho "opened $1"\n')
+    browser.chmod(0o700)
+    settings = {"BROWSER": str(browser), "BRANCHWISE_TOKEN": "the-services-own"}
+    command = [sys.executable, "-m", "branchwise", "view"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | settings) as process:
+        try:
+            link = httpx2.URL(process.stdout.readline().strip())
+            assert process.stdout.readline() == f"opened {link}\n"
+            assert link.host == "127.0.0.1"
+            assert link.params["token"] != "the-services-own"
+            news = link.copy_with(path="/run.json")
+            with httpx2.Client(trust_env=False, timeout=60) as client:
+                assert run in client.get(link).text
+                version = client.get(news).json()["version"]
+                assert client.get(news.copy_add_param("version", version)).status_code == 204
+                for address in (link, news):
+                    assert client.get(address.copy_remove_param("token")).status_code == 401
+                    assert client.get(address, headers={"Host": "rebound.example"}).status_code == 403
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 0
+
+
+def test_view_says_why_it_cannot_start(capsys):
+    assert main(["view"]) == 2
+    assert "There is no run" in capsys.readouterr().err
+    bw.solve(COUNTING)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert main(["view", "--port", str(taken.getsockname()[1])]) == 2
+    assert "Cannot listen" in capsys.readouterr().err
