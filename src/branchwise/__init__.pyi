@@ -5,6 +5,7 @@ from .errors import ModelError as ModelError
 from .evaluation.api import evaluate as evaluate
 from .evaluation.api import evaluate_async as evaluate_async
 from .evidence import Passage as Passage
+from .evidence import mask as mask
 from .problems.ask import ask as ask
 from .problems.ask import ask_async as ask_async
 from .problems.baselines import baseline as baseline
@@ -42,6 +43,7 @@ from .search.strategies import BestFirst as BestFirst
 from .search.strategies import DepthFirst as DepthFirst
 from .search.strategies import Graph as Graph
 from .thinking import Context as Context
+from .thinking.commands import Finished as Finished
 from .thinking.ensembles import ensemble as ensemble
 from .thinking.ensembles import own_scorer as own_scorer
 from .thinking.ensembles import panel as panel
@@ -51,6 +53,10 @@ from .thinking.evaluators import Dimension as Dimension
 from .thinking.evaluators import Level as Level
 from .thinking.evaluators import dimensions as dimensions
 from .thinking.evaluators import value as value
+from .thinking.gate import Action as Action
+from .thinking.gate import Gate as Gate
+from .thinking.gate import NotPermitted as NotPermitted
+from .thinking.gate import Permission as Permission
 from .thinking.proposers import list_steps as list_steps
 from .thinking.proposers import sample_steps as sample_steps
 from .thinking.sampling import gather_known as gather_known
