@@ -69,6 +69,8 @@ async def solve_async(
     if not (sources or retriever) and isinstance(problem, TunedProblem):
         sources = problem.sources
     evidence = Sources(sources or (), retriever) if sources or retriever else None
+    if isinstance(retriever, Sources) and not sources:  # a service keeps its sources open between runs
+        evidence = retriever
 
     journal = _open_journal(problem, options)
     recorder = Recorder(journal, problem.describe, mask)

@@ -1,0 +1,24 @@
+"""`branchwise mcp`"""
+
+from importlib.util import find_spec
+
+from branchwise.cli.options import Options
+from branchwise.cli.serve import Served, ServiceLimits, make_service
+from branchwise.errors import InputError
+
+
+def mcp(
+    *paths: str, served: Served | None = None, options: Options | None = None, limits: ServiceLimits = None
+) -> None:
+    """Offer ask, diagnose and search to a coding agent, as an MCP server on stdin and stdout.
+
+    Parameters
+    ----------
+    paths
+        Files and folders to answer from. The agent can reach no others through it.
+    """
+    if not find_spec("mcp"):
+        raise InputError('The MCP server needs an extra: pip install "branchwise[mcp]".')
+    from branchwise.server.tools import create_server
+
+    create_server(make_service(paths, served, options, limits)).run()

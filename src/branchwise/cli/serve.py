@@ -1,0 +1,117 @@
+"""`branchwise serve`"""
+
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Annotated, get_type_hints
+
+from cyclopts import Group, Parameter
+
+from branchwise.cli.ask import Method
+from branchwise.cli.options import Options, default, imported
+from branchwise.cli.text import complain, print_json
+from branchwise.server.limits import Limits
+
+if TYPE_CHECKING:
+    from branchwise.server.service import Service
+
+USUAL_PORT = 8000
+MOST_OPEN_FILES = 65_536
+
+ServiceLimits = Annotated[
+    Limits | None, Parameter(name="*", group=Group("Limits on all callers together", sort_key=4))
+]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Served:
+    retriever: str | None = None
+    """Your own retriever, as module:name, beside or in place of the paths."""
+    method: Method | None = None
+    """How questions are answered, as for `ask`."""
+    baseline: list[str] | None = None
+    """For diagnose: exports from a healthy period. May be repeated."""
+    playbook: str | None = None
+    """For diagnose: service (the default), fab, or a TOML file."""
+    tz: str | None = None
+    """For diagnose: the zone of times that name none. The default is UTC."""
+
+
+def serve(
+    *paths: str,
+    port: int | None = None,
+    host: str | None = None,
+    served: Served | None = None,
+    options: Options | None = None,
+    limits: ServiceLimits = None,
+) -> None:
+    """Serve ask and diagnose over HTTP, and as a model for chat clients.
+
+    Every request needs the bearer token: BRANCHWISE_TOKEN, or else one that is made and printed.
+
+    Parameters
+    ----------
+    paths
+        Files and folders to answer from. Callers can reach no others.
+    port
+        The default is 8000, and 0 takes any that is free.
+    host
+        The address to listen on. The default is 127.0.0.1: this machine alone.
+    """
+    import asyncio
+
+    from branchwise.server import access
+    from branchwise.server.rest import create_app
+
+    service = make_service(paths, served, options, limits)
+    number = next(each for each in (port, default("port", int), USUAL_PORT) if each is not None)
+    with access.Port(number, host or default("host", str) or access.LOOPBACK) as door:
+        for warning in asyncio.run(service.prepare()):
+            complain(warning, "Warning")
+        if not door.is_local:
+            complain("Other machines can reach this port, and HTTP is not encrypted.", "Warning")
+        _allow_many_connections()
+        app = create_app(service, door)
+        if options and options.json:
+            print_json({"url": door.url, "token": door.token if door.made_token else None})
+        else:
+            token = f"Token: {door.token}" if door.made_token else "The token is BRANCHWISE_TOKEN."
+            print(f"Serving at {door.url}\n{token}", flush=True)
+        with suppress(KeyboardInterrupt):
+            access.serve(app, door)
+
+
+def make_service(
+    paths: tuple[str, ...], served: Served | None, options: Options | None, limits: Limits | None
+) -> "Service":
+    from branchwise.server.service import Service
+
+    served = served or Served()
+    return Service(
+        *paths,
+        retriever=imported(served.retriever or default("retriever", str)),
+        method=served.method or default("method", Method),
+        baseline=served.baseline or (),
+        playbook=served.playbook or default("playbook", str) or "service",
+        tz=served.tz or default("tz", str),
+        limits=_with_settings(limits or Limits()),
+        **(options or Options()).with_settings().for_library(),
+    )
+
+
+def _with_settings(limits: Limits) -> Limits:
+    kinds = get_type_hints(Limits)
+    unset = (each.name for each in fields(limits) if getattr(limits, each.name) is None)
+    return replace(limits, **{name: default(name, kinds[name]) for name in unset})
+
+
+def _allow_many_connections() -> None:
+    """A crowd would use up the usual 1,024 descriptors, and searches could then open no file."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MOST_OPEN_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -1,0 +1,115 @@
+"""Lets searches in, and their requests through to a model, within a service's limits."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from branchwise.models import Model, Reply, Request
+from branchwise.problems.purse import Purse
+from branchwise.search.budget import Budget, LimitReached
+from branchwise.search.result import Result
+from branchwise.server.limits import Refused
+
+MINUTE, DAY = 60, 86_400
+
+
+class Rate:
+    """A bucket that holds a minute's worth, and refills evenly."""
+
+    def __init__(self, a_minute: int) -> None:
+        self._size = a_minute
+        self._level = float(a_minute)
+        self._filled = time.monotonic()
+
+    def take(self) -> None:
+        now = time.monotonic()
+        self._level = min(self._level + (now - self._filled) * self._size / MINUTE, self._size)
+        self._filled = now
+        if self._level < 1:
+            wait = (1 - self._level) * MINUTE / self._size
+            raise Refused("rate", f"This service takes {self._size} searches a minute.", wait)
+        self._level -= 1
+
+
+class Gate:
+    """So many at once, so many more in line, and the rest turned away."""
+
+    def __init__(self, at_once: int, queue: int, rate: Rate) -> None:
+        self.running = self.waiting = 0
+        self._room = at_once + queue
+        self._places = asyncio.Semaphore(at_once)
+        self._rate = rate
+        self._usual_seconds = 1.0
+
+    @asynccontextmanager
+    async def entered(self) -> AsyncIterator[None]:
+        if self.running + self.waiting >= self._room:
+            raise Refused("busy", "This service is busy, and its queue is full.", self._usual_seconds)
+        self._rate.take()
+        self.waiting += 1
+        try:
+            await self._places.acquire()
+        finally:
+            self.waiting -= 1
+        self.running += 1
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self._usual_seconds += (time.monotonic() - began - self._usual_seconds) / 10
+            self.running -= 1
+            self._places.release()
+
+
+class Allowance:
+    """A purse that is filled again every 24 hours."""
+
+    def __init__(self, daily: Budget, at_once: int) -> None:
+        self._daily = daily
+        self._at_once = at_once
+        self._refill()
+
+    async def spend(self, own: Budget, run: Callable[[Budget], Awaitable[Result]]) -> Result:
+        if time.monotonic() >= self._renewal:
+            self._refill()
+        try:
+            return await self._purse.spend(own, run)
+        except LimitReached as limit:
+            raise Refused("spent", str(limit), self._renewal - time.monotonic()) from None
+
+    def _refill(self) -> None:
+        self._purse = Purse(self._daily, self._at_once)
+        self._renewal = time.monotonic() + DAY
+
+
+class SharedModel:
+    """A model that every search uses: opened once, with so many requests in flight at most."""
+
+    def __init__(self, model: Model, at_once: int) -> None:
+        self._model = model
+        self._slots = asyncio.Semaphore(at_once)
+        self._opening = asyncio.Lock()
+        self._is_open = False
+
+    def __getattr__(self, name: str) -> Any:  # its window and price may be learnt as it works
+        return getattr(self._model, name)
+
+    async def open(self) -> None:
+        async with self._opening:
+            if not self._is_open:
+                await self._model.open()
+                self._is_open = True
+
+    async def complete(self, request: Request) -> Reply:
+        async with self._slots:
+            return await self._model.complete(request)
+
+    async def close(self) -> None:
+        """The end of one search leaves it open for the next."""
+
+    async def shut(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            await self._model.close()

@@ -1,0 +1,148 @@
+"""The service as a model named `branchwise`, for any client of OpenAI's chat API."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from secrets import token_hex
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Response
+from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
+from pydantic import BaseModel, Field
+
+from branchwise.errors import InputError
+from branchwise.evidence.files import well_formed
+from branchwise.problems.ask.api import LONGEST_QUESTION
+from branchwise.runs.exports.markdown import CITATION_MARK, HEADINGS, plain
+from branchwise.search.result import Result
+from branchwise.server.access import refusal
+from branchwise.server.progress import Progress
+from branchwise.server.queries import AskQuery
+from branchwise.server.replies import Streamed, Whole, event
+from branchwise.server.service import Service
+
+MODEL = "branchwise"
+
+
+class Part(BaseModel):
+    type: str
+    text: str = ""
+
+
+class Message(BaseModel):
+    role: str
+    content: str | list[Part] | None = None
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool | None = None
+
+
+class Chat(BaseModel):
+    """Other fields, such as `temperature`, are accepted and have no effect."""
+
+    model: str
+    messages: Annotated[list[Message], Field(description="The last one from the user is the question.")]
+    n: Literal[1] | None = None
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+
+    def query(self) -> AskQuery:
+        said = next((each.content for each in reversed(self.messages) if each.role == "user"), None)
+        text = said if isinstance(said, str) else "\n".join(part.text for part in said or ())
+        if not 0 < len(text := well_formed(text.strip())) <= LONGEST_QUESTION:
+            raise InputError(
+                f"The last message from the user must be 1 to {LONGEST_QUESTION:,} characters of text."
+            )
+        return AskQuery(question=text)
+
+
+def chat_routes(service: Service) -> APIRouter:
+    routes = APIRouter(prefix="/v1")
+    card = {"id": MODEL, "object": "model", "created": int(time.time()), "owned_by": MODEL}
+
+    @routes.get("/models")
+    async def models() -> dict[str, Any]:
+        return {"object": "list", "data": [card]}
+
+    @routes.get("/models/{name}")
+    async def model(name: str) -> Any:
+        return card if name == MODEL else _no_such_model()
+
+    @routes.post("/chat/completions")
+    async def complete(chat: Chat) -> Response:
+        if chat.model != MODEL:
+            return _no_such_model()
+        search = partial(service.ask, chat.query())
+        completion = _Completion(bool(chat.stream_options and chat.stream_options.include_usage))
+        return Streamed(search, completion.chunks) if chat.stream else Whole(search, completion.whole)
+
+    return routes
+
+
+class _Completion:
+    def __init__(self, streams_usage: bool) -> None:
+        self._head = {"id": f"chatcmpl-{token_hex(12)}", "created": int(time.time()), "model": MODEL}
+        self._streams_usage = streams_usage
+        self._has_begun = False
+
+    def whole(self, result: Result) -> dict[str, Any]:
+        message = {"role": "assistant", "content": as_markdown(result)}
+        return self._head | {
+            "object": "chat.completion",
+            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+            "usage": _usage(result),
+            "branchwise": result.to_json(),
+        }
+
+    def chunks(self, update: Progress | Result) -> Iterator[bytes]:
+        """The answer comes in one piece, since none of it stands until its citations are checked."""
+        if not self._has_begun:
+            self._has_begun = True
+            yield self._delta({"role": "assistant", "content": ""})
+        if isinstance(update, Progress):
+            yield KEEPALIVE_COMMENT
+            return
+        yield self._delta({"content": as_markdown(update)})
+        yield self._delta({}, "stop", branchwise=update.to_json())
+        if self._streams_usage:
+            yield self._chunk(choices=[], usage=_usage(update))
+        yield format_sse_event(data_str="[DONE]")
+
+    def _delta(self, delta: dict[str, str], finish: str | None = None, **more: Any) -> bytes:
+        return self._chunk(choices=[{"index": 0, "delta": delta, "finish_reason": finish}], **more)
+
+    def _chunk(self, **fields: Any) -> bytes:
+        return event(self._head | {"object": "chat.completion.chunk"} | fields)
+
+
+def as_markdown(result: Result) -> str:
+    """Escaped, because a chat window would fetch a picture that a source's text names."""
+    blocks = [] if result.status == "answered" else [f"**{HEADINGS[result.status]}**"]
+    said = str(result.answer or result.details.get("why") or "")
+    blocks += [CITATION_MARK.sub(r"[\1]", plain(line)) for line in said.splitlines() if line.strip()]
+    lists = {
+        "Why not": [
+            f"{plain(rival.thought)}: {plain(rival.reason)} {''.join(f'[{id}]' for id in rival.citations)}"
+            for rival in result.candidates[result.status != "no_answer" :]
+            if rival.reason
+        ],
+        "Sources": [
+            f"[{each.id}] " + plain(f'{each.source} {each.locator}: "{each.quote}"')
+            for each in result.citations
+        ],
+        "Warnings": list(map(plain, result.warnings)),
+    }
+    for heading, items in lists.items():
+        if items:
+            blocks += [f"**{heading}**", "\n".join(f"- {item.strip()}" for item in items)]
+    return "\n\n".join(blocks)
+
+
+def _usage(result: Result) -> dict[str, int]:
+    read, written = result.usage.input_tokens, result.usage.output_tokens
+    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+
+
+def _no_such_model() -> Response:
+    return refusal(404, "model_not_found", f"The only model here is `{MODEL}`.")

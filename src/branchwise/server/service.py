@@ -1,0 +1,176 @@
+"""Ask, diagnose and search over fixed sources and models, for many callers: what HTTP and MCP lead to."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Unpack, get_args
+
+from branchwise.errors import InputError, require_count
+from branchwise.evidence import Retriever
+from branchwise.evidence.files import PathLike, find_files
+from branchwise.evidence.incident.clock import zone_named
+from branchwise.models.embedded.model import EmbeddedModel
+from branchwise.problems.ask import ask_async
+from branchwise.problems.ask.api import Method
+from branchwise.problems.diagnose import diagnose_async
+from branchwise.problems.diagnose.playbook import load_playbook
+from branchwise.problems.options import Effort, RunOptions, choose_models, given
+from branchwise.problems.purse import limits_of
+from branchwise.runs import Listener
+from branchwise.search.budget import Budget
+from branchwise.search.citation import Citation, Footnotes
+from branchwise.search.result import Result
+from branchwise.server import limits as usual
+from branchwise.server.admission import Allowance, Gate, Rate, SharedModel
+from branchwise.server.limits import Limits, Refused
+from branchwise.server.metrics import Metrics
+from branchwise.server.queries import AskQuery, DiagnoseQuery, Query, SearchQuery
+from branchwise.server.shelf import Shelf
+from branchwise.settings import setting
+
+DIAGNOSES_AT_ONCE = 2  # each holds a whole incident in memory, and keeps a core busy
+EFFORTS = get_args(Effort)
+
+
+@dataclass(frozen=True)
+class Found:
+    citations: list[Citation]  # best first
+    warnings: list[str]
+
+
+class Service:
+    def __init__(
+        self,
+        *paths: PathLike,
+        retriever: Retriever | None = None,
+        method: Method | None = None,
+        baseline: Sequence[PathLike] = (),
+        playbook: PathLike = "service",
+        tz: str | None = None,
+        limits: Limits | None = None,
+        **options: Unpack[RunOptions],
+    ) -> None:
+        limits = limits or Limits()
+        self._options = given(options)
+        self._shelf = Shelf(paths, retriever)
+        self._method = method
+        self._baseline, self._playbook, self._tz = baseline, playbook, tz
+        find_files(baseline, lambda _: None)  # the owner's mistakes are for the owner to hear, now
+        load_playbook(playbook)
+        zone_named(tz or "UTC")
+        require_count("number of branches", options.get("branches"))
+
+        model, writer = choose_models(options)
+        self._model: Any = model and SharedModel(model, limits.model_at_once or usual.MODEL_AT_ONCE)
+        self._writer: Any = writer and SharedModel(
+            writer, limits.answer_model_at_once or usual.ANSWER_MODEL_AT_ONCE
+        )
+        self._has_named_model = bool(options.get("model") or setting("model"))
+        self._has_named_writer = self._has_named_model or writer is not model
+        self._remote = [each for each in (model, writer) if each and not isinstance(each, EmbeddedModel)]
+
+        at_once = limits.at_once or (
+            usual.AT_ONCE_EMBEDDED if isinstance(model, EmbeddedModel) else usual.AT_ONCE
+        )
+        self._daily = Budget(
+            calls=limits.daily_calls or usual.DAILY_CALLS, tokens=limits.daily_tokens, cost=limits.daily_cost
+        )
+        self._allowance = Allowance(self._daily, at_once)
+        self._gate = Gate(
+            at_once, usual.QUEUE if limits.queue is None else limits.queue, Rate(limits.rate or usual.RATE)
+        )
+        self._diagnosing = asyncio.Semaphore(DIAGNOSES_AT_ONCE)
+        self.metrics = Metrics(self._gate)
+
+    async def prepare(self) -> list[str]:
+        """Finds a missing key or price before any caller does, builds the index, and returns its warnings."""
+        caps_cost = self._daily.cost is not None or self._ceiling("ask", None).cost is not None
+        for model in self._remote:
+            await model.open()
+            await model.close()
+            if caps_cost and model.price is None:
+                raise InputError(f"A limit on cost needs the price of {model.name}: give --price IN,OUT.")
+        return await self._shelf.everything.open()
+
+    async def close(self) -> None:
+        for model in filter(None, (self._model, self._writer)):
+            await model.shut()
+
+    async def ask(self, query: AskQuery, on_event: Listener | None = None) -> Result:
+        async def search(**options: Any) -> Result:
+            options |= _models(self._model, self._writer) | ({"method": self._method} if self._method else {})
+            return await ask_async(
+                query.question, retriever=await self._shelf.sources(query.paths), **options
+            )
+
+        return await self._run("ask", search, query, on_event)
+
+    async def diagnose(self, query: DiagnoseQuery, on_event: Listener | None = None) -> Result:
+        async def search(**options: Any) -> Result:
+            # As on the command line, it uses no model that was not named.
+            options |= _models(self._has_named_model and self._model, self._has_named_writer and self._writer)
+            async with self._diagnosing:
+                return await diagnose_async(
+                    query.symptom,
+                    await self._shelf.locate(query.paths) or self._shelf.paths,
+                    at=query.at,
+                    baseline=await self._shelf.locate(query.baseline) or self._baseline,
+                    playbook=self._playbook,
+                    tz=query.tz or self._tz,
+                    retriever=None if query.paths else self._shelf.everything.retriever,
+                    **options,
+                )
+
+        return await self._run("diagnose", search, query, on_event)
+
+    async def search(self, query: SearchQuery) -> Found:
+        async with self._admitted():
+            sources = await self._shelf.sources(query.paths)
+            warnings, notes = await sources.open(), Footnotes()
+            notes.add(passage.cite() for passage in await sources.search(query.query, query.limit))
+        return Found(notes.citations, warnings)
+
+    async def _run(
+        self, command: str, search: Callable[..., Awaitable[Result]], query: Query, on_event: Listener | None
+    ) -> Result:
+        arrived = time.monotonic()
+        own = query.budget.under(self._ceiling(command, query.effort))
+        options = {
+            **self._options,
+            "effort": query.effort or self._options.get("effort"),
+            "on_event": on_event,
+        }
+        search = partial(search, choices=query.choices, **options)
+        result = None
+        try:
+            async with self._admitted():
+                result = await self._allowance.spend(own, lambda budget: search(budget=budget))
+            return result
+        except BaseException as error:
+            result = getattr(error, "result", None)
+            raise
+        finally:
+            if result:
+                self.metrics.finished(command, result, time.monotonic() - arrived)
+
+    def _ceiling(self, command: str, effort: Effort | None) -> Budget:
+        most = self._options.get("effort") or "medium"
+        if effort and EFFORTS.index(effort) > EFFORTS.index(most):
+            raise InputError(f"The effort can be lowered from {most}, but not raised.")
+        return limits_of(command, self._method, {**self._options, "effort": effort or most})
+
+    @asynccontextmanager
+    async def _admitted(self) -> AsyncIterator[None]:
+        try:
+            async with self._gate.entered():
+                yield
+        except Refused as refusal:
+            self.metrics.refused(refusal.reason)
+            raise
+
+
+def _models(model: object, writer: object) -> dict[str, object]:
+    return {"model": model or "none", "answer_model": writer or "none"}
