@@ -65,7 +65,10 @@ class Trail:
         """Who decided on the answer."""
         if not self.result or self.result.status == "no_answer":
             return None
-        return (self.winner and self.winner["basis"]) or ("model" if self.result.usage.calls else "code")
+        basis: Basis | None = self.winner["basis"] if self.winner else None
+        if basis:
+            return basis
+        return "model" if self.result.usage.calls else "code" if self.result.status == "answered" else None
 
     def way_to(self, node: Row) -> list[Row]:
         """From the root, by each node's first parent."""

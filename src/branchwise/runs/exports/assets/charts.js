@@ -26,7 +26,12 @@ function timelineChart(run) {
   const rows = events.map((event) =>
     h(
       "li",
-      h("p", h("b", event.entity), `: ${event.text} `, marks(run, event.citations)),
+      h(
+        "p",
+        h("b", event.entity),
+        `: ${event.text} `,
+        h("span.marks", marks(run, event.citations, event.entity)),
+      ),
       shape(event),
       lane(run, event),
     ),

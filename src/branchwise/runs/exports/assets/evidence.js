@@ -30,10 +30,11 @@ function quotation(run, citation, reach = NEARBY) {
 }
 
 /** Quotes that a finding on the timeline was computed from stand under that finding and its chart. */
-function evidence(run, citations) {
+function evidence(run, citations, subject) {
   const findingOf = (citation) => {
     const id = run.citations?.find((each) => isSameQuote(each, citation))?.id;
-    return timelineOf(run).find((event) => event.citations.includes(id));
+    const events = timelineOf(run).filter((event) => event.citations.includes(id));
+    return events.find((event) => event.entity === subject) ?? events[0]; // a wide row serves several
   };
   return [...Map.groupBy(citations, findingOf)].map(([event, own]) => [
     event &&
@@ -43,12 +44,12 @@ function evidence(run, citations) {
 }
 
 /** Buttons that open the result's citations. */
-function marks(run, ids) {
+function marks(run, ids, subject = run.choice) {
   return ids.map((id) => {
     const citation = run.citations.find((each) => each.id === id);
     if (!citation) return `[${id}]`;
     const onclick = () => {
-      fill(byId("quoted"), evidence(run, [citation]));
+      fill(byId("quoted"), evidence(run, [citation], subject));
       byId("quote").showModal();
     };
     return h("button.cite", { type: "button", title: placeOf(citation), onclick }, id);

@@ -31,7 +31,7 @@ function inspect(run, node, nodes, reveal) {
       h("h4", `Reached from ${node.parents.length} nodes`),
       h("ul.parents", parents.map(link)),
     ],
-    node.evidence?.length && [h("h4", "Evidence"), evidence(run, node.evidence)],
+    node.evidence?.length && [h("h4", "Evidence"), evidence(run, node.evidence, node.thought)],
     requests("Requests about this node", about(node.id)),
     node.depth &&
       requests("Replies about its parent, which proposed it", about(node.parents[0]).filter(isReply)),

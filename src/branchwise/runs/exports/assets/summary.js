@@ -56,7 +56,7 @@ function answerOf(run) {
 
 function rivalsOf(run, reveal) {
   const rivals = run.candidates?.slice(run.status === "no_answer" ? 0 : 1) ?? [];
-  const rows = rivals.map(({ thought, status, score, reason, citations, node }) =>
+  const rows = rivals.map(({ thought, choice, status, score, reason, citations, node }) =>
     h(
       "li",
       h(
@@ -64,7 +64,12 @@ function rivalsOf(run, reveal) {
         node ? h("button.link", { type: "button", onclick: () => reveal(node) }, thought) : h("b", thought),
         scoreBar(score),
       ),
-      h("p", reason || `${STANDINGS[status]}, with no reason recorded.`, " ", marks(run, citations)),
+      h(
+        "p",
+        reason || `${STANDINGS[status]}, with no reason recorded.`,
+        " ",
+        h("span.marks", marks(run, citations, choice)),
+      ),
     ),
   );
   const rest = rows.splice(RIVALS_AT_FIRST);
