@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 from rich.table import Table
@@ -50,11 +51,20 @@ def print_report(out: Console, report: "Report") -> None:
     for each in tables(report):
         heading(out, each.title)
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for name in each.header:
+        for name, width in zip(each.header, _widths(each.header, each.rows, out.width), strict=True):
             side: Literal["left", "right"] = "left" if name in TEXT_COLUMNS else "right"
-            table.add_column(name, justify=side, overflow="fold")
+            table.add_column(name, justify=side, max_width=width, overflow="fold")
         for row in each.rows:
             table.add_row(*(literal(one_line(cell)) for cell in row))
         out.print(table)
         if each.note:
             out.print(literal(each.note, "dim"))
+
+
+def _widths(header: list[str], rows: list[list[str]], room: int) -> list[int]:
+    """Where room is short, headings wrap before figures do."""
+    whole, tight = (
+        [max(map(cell_len, [*parts(name), *cells])) for name, *cells in zip(header, *rows, strict=True)]
+        for parts in (str.splitlines, str.split)
+    )
+    return whole if sum(whole) + 2 * len(whole) <= room else tight

@@ -58,7 +58,8 @@ async def evaluate_async(
     model, answer_model = choose_models(options, default="none" if job.command == "diagnose" else "local")
     if not (model or answer_model):
         options["model"] = "none"
-    chosen = job.choose(methods or list(earlier), cases[0].question, has_model=bool(model))
+    sample = job.sample(cases)
+    chosen = job.choose(methods or list(earlier), sample, has_model=bool(model))
     if against:
         regression.require_overlap(earlier, chosen, [case.name for case in cases])
     arms = {method: Arm(method, options) for method in chosen}
@@ -73,7 +74,7 @@ async def evaluate_async(
         command=job.command,
         model=model.name if model else None,
         answer_model=answer_model.name if answer_model else None,
-        prompts={method: prompt_versions(job, cases[0].question, method) for method in chosen},
+        prompts={method: prompt_versions(job, sample, method) for method in chosen},
         cases=len(cases),
         overall=Group.of(compared),
         sets=_groups(compared, cases, lambda case: [case.set]),

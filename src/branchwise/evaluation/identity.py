@@ -15,6 +15,7 @@ from branchwise.problems import baselines
 from branchwise.problems.ask import api
 from branchwise.problems.diagnose import consulting
 from branchwise.problems.options import RunOptions, choose_models, given, shaped
+from branchwise.search.budget import Budget
 from branchwise.search.effects import fingerprint
 from branchwise.search.states import fields_of
 from branchwise.thinking.profile import profile_of
@@ -26,7 +27,7 @@ NOT_COMPARED = ("model", "base_url", "answer_model", "answer_base_url", "price",
 def identity(job: Job, question: Question, method: str, options: RunOptions, allowance: int | None) -> str:
     models = choose_models(options)
     is_ask_tree = job.command == "ask" and method in (TREE, AUTO)
-    options = shaped(options, api.SHAPES) if is_ask_tree else given(options)
+    options = shaped(options, api.SHAPES) if is_ask_tree else RunOptions(budget=Budget()) | given(options)
     playbook = Path(question.playbook or "")
     files = {
         "sources": _contents(question.sources),

@@ -1,6 +1,7 @@
 """Which command a golden set is for, and the methods that the command has."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -55,7 +56,17 @@ class Job:
 
     def make(self, question: Question) -> Problem:
         assert self.problem
-        return self.problem(str(question.input_file or question.text))
+        if not isinstance(made := self.problem(str(question.input_file or question.text)), Problem):
+            raise InputError(f"The problem must be a function that returns a Problem, not {made!r}.")
+        return made
+
+    def sample(self, cases: Sequence[Case]) -> Question:
+        """One that can stand for all. For `solve`, the first whose input the problem takes."""
+        for case in cases if self.problem else ():
+            with suppress(Exception):
+                self.make(case.question)
+                return case.question
+        return cases[0].question
 
     def asks(self, method: str) -> bool:
         """Whether `ask` runs that method."""

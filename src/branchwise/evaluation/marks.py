@@ -77,7 +77,8 @@ def mark(key: Key, method: str, attempt: Attempt) -> Mark:
     score, right = key.grade(result)
     fates = _fates(key, result, attempt.trace)
     pruned = bool(fates) and all(fates) and not right
-    can_prune = bool(attempt.trace.branches or result.details.get("route")) and key.metric != "solved"
+    is_scored = any(each.score is not None or each.pruned for each in attempt.trace.branches.values())
+    can_prune = (is_scored or "route" in result.details) and key.metric != "solved"
     graded = replace(
         blank,
         choice=result.choice,
@@ -90,7 +91,8 @@ def mark(key: Key, method: str, attempt: Attempt) -> Mark:
         proposed=bool(fates or right) if can_prune else None,
         regret=pruned if can_prune and (fates or right) else None,
     )
-    return _with_branches(_with_evidence(graded, key, result, attempt.trace), key, attempt.trace)
+    graded = _with_evidence(graded, key, result, attempt.trace)
+    return _with_judge(_with_scores(graded, key, result, attempt.trace), key, attempt.trace)
 
 
 def is_at(label: str, place: Place) -> bool:
@@ -160,13 +162,22 @@ def _with_evidence(graded: Mark, key: Key, result: Result, trace: Trace) -> Mark
     )
 
 
-def _with_branches(graded: Mark, key: Key, trace: Trace) -> Mark:
-    def scores(*, pruned: bool) -> list[float]:
-        every = [
-            each.score for each in trace.branches.values() if each.pruned == pruned and each.score is not None
-        ]
+def _with_scores(graded: Mark, key: Key, result: Result, trace: Trace) -> Mark:
+    """`ask`'s candidates are all of its branches as they ended. Other results list the leaders alone."""
+    scored = (
+        [(each.score, each.status == "pruned") for each in result.candidates]
+        if key.command == "ask"
+        else [(each.score, each.pruned) for each in trace.branches.values()]
+    )
+
+    def some(*, pruned: bool) -> list[float]:
+        every = [score for score, was_pruned in scored if score is not None and was_pruned == pruned]
         return [round(score, 4) for score in every[:: len(every) // MOST_SCORES + 1]]
 
+    return replace(graded, pruned_scores=some(pruned=True), kept_scores=some(pruned=False))
+
+
+def _with_judge(graded: Mark, key: Key, trace: Trace) -> Mark:
     def opinion(branch: Branch) -> float | None:
         """A user's problem need not say which part of its score is the model's."""
         return (
@@ -186,8 +197,6 @@ def _with_branches(graded: Mark, key: Key, trace: Trace) -> Mark:
             siblings[branch.parent] += [] if is_repeat else [value]
     return replace(
         graded,
-        pruned_scores=scores(pruned=True),
-        kept_scores=scores(pruned=False),
         judge_between=_variance_within(siblings.values()),
         judge_again=_variance_within(repeats.values()),
     )

@@ -41,7 +41,7 @@ class Canvas:
     def y(self, share: float) -> float:
         return self.bottom - (self.bottom - TOP) * share
 
-    def row(self, place: int, name: str) -> float:
+    def row(self, place: float, name: str) -> float:
         self.text(name, self._left - 10, y := TOP + ROW * (place + 0.5), "end")
         return y
 
@@ -125,10 +125,10 @@ def _pruned_and_kept(summaries: Mapping[str, Summary]) -> Iterator[Plot]:
     }
     spreads: list[Spread] = [spread for pair in pairs.values() for spread in pair if spread]
     if values := [value for spread in spreads for value in spread.quartiles]:
-        canvas = Canvas(ROW * len(pairs), _ticks(min(0, *values), max(values)), "{:g}".format)
+        canvas = Canvas(2 * ROW * len(pairs), _ticks(min(0, *values), max(values)), "{:g}".format)
         for place, (method, pair) in enumerate(pairs.items()):
-            y = canvas.row(place, method)
-            for spread, offset, colour in zip(pair, (-5, 5), COLOURS, strict=False):
+            y = canvas.row(2 * place + 0.5, method)
+            for spread, offset, colour in zip(pair, (-7, 7), COLOURS, strict=False):
                 if spread:
                     canvas.span(y + offset, *spread.quartiles, colour)
         yield Plot("Scores of branches: median and quartiles", canvas.svg, ("kept", "pruned"))

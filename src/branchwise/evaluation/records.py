@@ -60,9 +60,10 @@ def _from_table(text: str, path: Path) -> Iterator[tuple[int, Iterable[tuple[str
         return
     above, delimiter = _find_header(text, path)
     lines = islice(io.StringIO(text), above, None)
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    start = above + 1
     try:
-        header, start = next(rows), above + 2
+        header, start = next(rows), start + 1
         for row in rows:
             if any(cell.strip() for cell in row[len(header) :]):
                 advice = f"Quote a cell that holds {delimiter!r}."
@@ -71,7 +72,7 @@ def _from_table(text: str, path: Path) -> Iterator[tuple[int, Iterable[tuple[str
                 yield start, zip(header, map(str.strip, row), strict=False)
             start = above + rows.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}, line {above + rows.line_num} is not CSV: {error}.") from None
+        raise InputError(f"{path}, line {start} is not CSV: {error}.") from None
 
 
 def _find_header(text: str, path: Path) -> tuple[int, str]:

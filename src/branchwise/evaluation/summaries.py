@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from statistics import fmean
 from typing import get_args
 
@@ -97,10 +98,10 @@ class Group:
     def of(cls, marks: ByMethod) -> "Group":
         metrics = sorted({each.metric for some in marks.values() for each in some})
         summaries = {method: summarise(some, marks.get(PLAIN, ())) for method, some in marks.items()}
+        in_order = sorted(marks, key=lambda method: method != PLAIN)  # so that all are measured against it
         differences = [
             difference(method, marks[method], other, marks[other])
-            for place, method in enumerate(marks)
-            for other in list(marks)[:place]
+            for other, method in combinations(in_order, 2)
         ]
         return cls(" / ".join(metrics), summaries, differences, _routing(marks) if AUTO in marks else None)
 

@@ -14,6 +14,7 @@ from branchwise.evidence.files import listed
 Columns = Mapping[str, Callable[[Summary], str]]
 
 UNKNOWN = "-"
+WORTH_HAVING = 0.02  # a gain in score
 TEXT_COLUMNS = ("method", "methods", "case", "cases", "verdict", "why", "expected", "given", "run")
 ROUTES = {PLAIN: "never-tree (rag)", AUTO: "auto", TREE: "always-tree"}
 
@@ -73,7 +74,7 @@ def _number(value: float | None, form: str) -> str:
 
 
 def _dollars(cost: float | None) -> str:
-    return _number(cost or None, "${:.3g}" if (cost or 0) >= 1e-4 else "${:.6f}")
+    return _number(cost or None, "${:,.2f}" if (cost or 0) >= 1 else "${:.6f}")
 
 
 def _spread(spread: Spread | None) -> str:
@@ -158,7 +159,7 @@ def _differences(group: Group) -> Table:
             "ahead" if each.score.low > 0 else "behind" if each.score.high < 0 else "unclear",
         ]
         for each in group.differences
-        if each.against == PLAIN or each.method in (PLAIN, TREE, AUTO) or len(group.methods) <= 3
+        if each.against == PLAIN or each.method in (TREE, AUTO)
     ]
     return Table("Paired differences", ["methods", "points", "wins", "losses", "verdict"], rows)
 
@@ -202,6 +203,7 @@ def _sweep(name: str, sweep: Sweep, metric: str) -> Table:
             f"More search stops paying at {name} {sweep.enough}: nothing larger is clearly better. "
             f"The best of them, {sweep.best_beyond}, gains {_gain(sweep.gain_beyond)} points."
         )
+        note += " It would take more cases to rule that out." * (sweep.gain_beyond.mean >= WORTH_HAVING)
     points = {str(point.value): point.summary for point in sweep.points}
     return _by_method(f"Sweep over {name}", points, columns, note, first=name)
 
