@@ -1,0 +1,57 @@
+"""What is known of an option so far, and whether that is enough to choose it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from branchwise.problems.decide.decision import Decision, Option
+from branchwise.problems.decide.findings import FAILS, MARKS, PASSES, UNKNOWN, Finding
+
+CLEAR_LEAD = 0.05
+NOT_REACHED = Finding(UNKNOWN, "The search did not get to it.")
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    decision: Decision
+    option: Option
+    thought: str
+    findings: Mapping[str, Finding] = field(default_factory=dict)  # by the name of the criterion or gate
+    chosen: bool = False
+
+    def __getitem__(self, name: str) -> Finding:
+        return self.findings.get(name, NOT_REACHED)
+
+    @property
+    def failed(self) -> list[str]:
+        return [name for name, finding in self.findings.items() if finding.verdict == FAILS]
+
+    def total(self, unknown: float | None = None) -> float | None:
+        """The weighted mean of its marks. Those that are not known count as `unknown`, or else not at all."""
+        marks = [
+            (MARKS.get(self[each.name].verdict, unknown), each.weight) for each in self.decision.criteria
+        ]
+        known = [(mark, weight) for mark, weight in marks if mark is not None]
+        return (
+            sum(mark * weight for mark, weight in known) / sum(each[1] for each in known) if known else None
+        )
+
+    @property
+    def standing(self) -> tuple[bool, bool, float]:
+        total = self.total()
+        return not self.failed, self.chosen, -1 if total is None else total
+
+
+def doubts(winner: Case, rivals: Sequence[Case]) -> Iterator[str]:
+    """What stands between the leading option and a firm decision."""
+    for gate in winner.decision.gates:
+        if winner[gate.name].verdict != PASSES:
+            yield f"It is not shown to pass the gate {gate.name}."
+    if winner.total() is None:
+        yield "It could be marked on no criterion."
+        return
+    at_worst = winner.total(unknown=0) or 0
+    for rival in (each for each in rivals if not each.failed):
+        if (winner.total() or 0) - (rival.total() or 0) < CLEAR_LEAD:
+            yield f"It does not clearly lead {rival.option.name}."
+        elif at_worst - (rival.total(unknown=1) or 0) < CLEAR_LEAD:
+            yield f"Marks that are unknown could undo its lead over {rival.option.name}."

@@ -1,0 +1,113 @@
+"""How one option fares on one criterion or gate. A model's word counts only with a quote to show for it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+import branchwise as bw
+from branchwise.problems.decide.decision import Criterion, Gate, Option
+
+PROMPTS = {"options": "1", "criterion": "1", "gate": "1"}
+OPTIONS = """Decision: {question}
+
+Name {count} different options that the evidence discusses, each in a few words. Reply in JSON, with the \
+keys: {keys}."""
+JUDGE = """Decision: {question}
+Option: {option}
+{matter}
+
+Go by the evidence alone. Reply in JSON, with these keys.
+"evidence": a list of the numbers of the one to three sentences that settle this for {option}
+{reason}"verdict": {verdicts}, or "unknown" if the evidence does not say"""
+REASON = '"reason": what follows from them, in one sentence\n'
+MARKS = {"poor": 0.0, "fair": 1 / 3, "good": 2 / 3, "excellent": 1.0}
+PASSES, FAILS, UNKNOWN = "passes", "fails", "unknown"
+MOST_QUOTES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    verdict: str  # a mark, PASSES, FAILS or UNKNOWN
+    reason: str = ""
+    quotes: tuple[bw.Citation, ...] = ()
+
+
+def measure(option: Option, gate: Gate) -> Finding:
+    if (value := option.facts.get(gate.fact or "")) is None:
+        return Finding(UNKNOWN, f"Its {gate.fact} is not given.")
+    stated = f"Its {gate.fact} is {value:,.12g}"
+    if gate.at_most is not None and value > gate.at_most:
+        return Finding(FAILS, f"{stated}, over the limit of {gate.at_most:,.12g}.")
+    if gate.at_least is not None and value < gate.at_least:
+        return Finding(FAILS, f"{stated}, short of {gate.at_least:,.12g}.")
+    return Finding(PASSES, f"{stated}.")
+
+
+async def suggest_options(question: str, ctx: bw.Context) -> list[Option]:
+    keys = [f"option_{number}" for number in range(1, (ctx.branches or 3) + 1)]
+    prompt = OPTIONS.format(question=question, count=len(keys), keys=", ".join(keys))
+    evidence = [f"{each.title}\n{each.text}" for each in await _look_up(question, ctx)]
+    reply = await ctx.ask(prompt, bw.record(**dict.fromkeys(keys, str)), evidence=evidence)
+    names: dict[str, str] = {}
+    for name in filter(None, (" ".join(said[:200].split()) for said in (reply or {}).values())):
+        names.setdefault(name.casefold(), name)
+    return [Option(name=name) for name in names.values()]
+
+
+async def mark(question: str, option: Option, criterion: Criterion, ctx: bw.Context) -> Finding:
+    topic = ". ".join(filter(None, (criterion.name, criterion.question)))
+    return await _judge(question, option, "Criterion", topic, list(MARKS), ctx)
+
+
+async def try_gate(question: str, option: Option, gate: Gate, ctx: bw.Context) -> Finding:
+    return await _judge(question, option, "Requirement", f"{gate.name}. {gate.must}", [PASSES, FAILS], ctx)
+
+
+async def _judge(
+    question: str, option: Option, kind: str, topic: str, verdicts: list[str], ctx: bw.Context
+) -> Finding:
+    evidence, quotes = _numbered(await _look_up(f"{option.name} {topic}", ctx))
+    if not quotes:
+        return Finding(UNKNOWN, "The documents say nothing of it.")
+    prompt = JUDGE.format(
+        question=question,
+        option=option.name,
+        matter=f"{kind}: {topic}",
+        reason=REASON if ctx.trusts_model else "",
+        verdicts=", ".join(f'"{verdict}"' for verdict in verdicts),
+    )
+    reply = await ctx.ask(prompt, _form(quotes, verdicts, reasoned=ctx.trusts_model), evidence=evidence)
+    if not reply:
+        return Finding(UNKNOWN, "The model's reply could not be read.")
+    cited = tuple(quotes[number] for number in dict.fromkeys(reply["evidence"]) if number in quotes)
+    if reply["verdict"] == UNKNOWN or not cited:
+        return Finding(UNKNOWN, "No sentence was found that settles it.")
+    return Finding(reply["verdict"], reply.get("reason", ""), cited[:MOST_QUOTES])
+
+
+async def _look_up(query: str, ctx: bw.Context) -> list[bw.Passage]:
+    return list(await ctx.retrieve(query, 6 if ctx.trusts_model else 1))
+
+
+def _numbered(passages: Sequence[bw.Passage]) -> tuple[list[str], dict[int, bw.Citation]]:
+    """Headings stay in place, since they often say which option a sentence is about."""
+    shown, quotes = [], dict[int, bw.Citation]()
+    for passage in passages:
+        text, done = f"{passage.title or passage.source}\n", 0
+        for start, end in passage.sentences():
+            quotes[number := len(quotes) + 1] = passage.cite(start, end)
+            text, done = f"{text}{passage.text[done:start]}[{number}] ", start
+        shown.append(text + passage.text[done:])
+    return shown, quotes
+
+
+def _form(quotes: Mapping[int, bw.Citation], verdicts: list[str], *, reasoned: bool) -> Any:
+    """The bounds guide a model that obeys schemas, and fail no reply: an invented number is dropped."""
+    bounds: Any = {"items": {"type": "integer", "enum": list(quotes)}, "minItems": 1, "maxItems": MOST_QUOTES}
+    return bw.record(
+        evidence=Annotated[list[int], Field(json_schema_extra=bounds)],
+        **({"reason": str} if reasoned else {}),
+        verdict=Literal[(*verdicts, UNKNOWN)],
+    )

@@ -1,0 +1,83 @@
+"""Writes the decision up, in Markdown. Whatever came from a user, a document or a model stays plain text."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import branchwise as bw
+from branchwise.problems.decide.case import Case
+
+MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#]|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+
+
+def write_record(
+    winner: Case | None, rivals: Sequence[Case], doubts: Sequence[str], notes: bw.Footnotes
+) -> str:
+    cases = [winner, *rivals] if winner else rivals
+    sections = {
+        "Decision": list(_decision(winner, doubts, notes)),
+        "To review": [f"- {_plain(doubt)}" for doubt in doubts],
+        "Comparison": list(_comparison(cases)),
+        "Rejected options": [line for rival in rivals for line in _rejection(rival, winner, notes)][1:],
+        "Sources": list(map(_source, notes.citations)),
+    }
+    written = (f"## {title}\n\n" + "\n".join(lines) for title, lines in sections.items() if lines)
+    return "\n\n".join([f"# {_plain(cases[0].decision.question)}", *written])
+
+
+def summary(case: Case, winner: Case | None) -> str:
+    if case.failed:
+        return f"It fails the gate {' and the gate '.join(case.failed)}."
+    against = f", against {_total(winner)}" if winner and winner is not case else ""
+    return f"Its score is {_total(case)}{against}."
+
+
+def _decision(winner: Case | None, doubts: Sequence[str], notes: bw.Footnotes) -> Iterator[str]:
+    if not winner:
+        yield "None: every option fails a gate."
+        return
+    word = "Proposed" if doubts else "Chosen"
+    yield f"{word}: **{_plain(winner.option.name)}**. {summary(winner, winner)}\n"
+    yield from _findings(winner, winner.findings, notes)
+
+
+def _comparison(cases: Sequence[Case]) -> Iterator[str]:
+    decision = cases[0].decision
+    labels = {each.name: f"{each.name} (weight {each.weight:g})" for each in decision.criteria}
+    labels |= {gate.name: f"Gate: {gate.name}" for gate in decision.gates}
+    yield _row(["", *(case.option.name for case in cases)])
+    yield "|---" * (1 + len(cases)) + "|"
+    for name, label in labels.items():
+        yield _row([label, *(case[name].verdict if name in case.findings else "not tried" for case in cases)])
+    yield _row(["Score", *map(_total, cases)])
+
+
+def _rejection(rival: Case, winner: Case | None, notes: bw.Footnotes) -> list[str]:
+    heading = f"### {_plain(rival.option.name)}\n\n{_plain(summary(rival, winner))}"
+    grounds = _findings(rival, rival.failed or rival.findings, notes)
+    return ["", heading, *([""] if grounds else []), *grounds]
+
+
+def _findings(case: Case, names: Iterable[str], notes: bw.Footnotes) -> list[str]:
+    def line(name: str) -> str:
+        found = case[name]
+        parts = f"- {_plain(name)}: {found.verdict}.", _plain(found.reason), notes.marks(found.quotes)
+        return " ".join(filter(None, parts))
+
+    return list(map(line, names))
+
+
+def _source(citation: bw.Citation) -> str:
+    place = ", ".join(filter(None, (citation.source, citation.locator)))
+    return f'- [{citation.id}] {_plain(place)}: "{_plain(citation.quote)}"'
+
+
+def _total(case: Case) -> str:
+    return "unknown" if (total := case.total()) is None else f"{total:.2f}"
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(map(_plain, cells))} |"
+
+
+def _plain(text: str) -> str:
+    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,131 @@
+"""A plan in the making. Each van's tour knows every legal place for each stop that is not yet on it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+from branchwise.problems.routes.day import Day, Stop, Van
+
+ROUNDING = 1e-10
+
+
+class Opening(NamedTuple):
+    """A legal place for a stop in a tour."""
+
+    detour: float  # km
+    slack: float  # minutes that the van could then lose on its way there, and break no rule
+    position: int
+
+
+class Tour:
+    """One van's stops, in order. Plans share the tours that a step leaves alone, and so their openings."""
+
+    def __init__(self, day: Day, van: Van, stops: tuple[Stop, ...] = ()) -> None:
+        self.day, self.van, self.stops = day, van, stops
+        self.ids = tuple(stop.id for stop in stops)
+        self.load = sum(stop.pallets for stop in stops)
+        self.places = [day.depot, *(stop.at for stop in stops), day.depot]
+        self._legs = [math.dist(*ends) for ends in pairwise(self.places)]
+        self.km = sum(self._legs)
+        self._openings: dict[str, list[Opening]] = {}
+
+    def openings(self, stop: Stop) -> list[Opening]:
+        """The shortest detour first."""
+        if stop.id not in self._openings:
+            self._openings[stop.id] = sorted(self._find_openings(stop))
+        return self._openings[stop.id]
+
+    def with_stop(self, stop: Stop, position: int) -> "Tour":
+        return Tour(self.day, self.van, (*self.stops[:position], stop, *self.stops[position:]))
+
+    def refusal(self, stop: Stop) -> str:
+        """Why `stop` has no opening here."""
+        if not self._has_room_for(stop):
+            return f"van {self.van.id} has no room for it"
+        if any(self._find_openings(stop.model_copy(update={"cold": False}))):
+            return f"van {self.van.id} cannot bring it while it is cold"
+        return f"van {self.van.id} has no time for it"
+
+    def _has_room_for(self, stop: Stop) -> bool:
+        return self.load + stop.pallets <= self.van.capacity + ROUNDING
+
+    def _find_openings(self, stop: Stop) -> Iterator[Opening]:
+        if not self._has_room_for(stop):
+            return
+        pace, deadline = self.day.minutes_per_km, self.day.deadline(stop, self.van)
+        away = [math.dist(stop.at, place) for place in self.places]
+        for position, (leaves, due) in enumerate(self._gaps):
+            there, onward = away[position], away[position + 1]
+            arrives = leaves + there * pace
+            latest = min(deadline, due - onward * pace - stop.service)
+            if max(arrives, stop.window[0]) <= latest + ROUNDING:
+                yield Opening(there + onward - self._legs[position], max(latest - arrives, 0), position)
+
+    @cached_property
+    def _gaps(self) -> list[tuple[float, float]]:
+        """For each leg, the earliest that the van can set out on it, and the latest that it may finish it."""
+        drives = [km * self.day.minutes_per_km for km in self._legs]
+        leaves, due = [self.van.shift[0]], [self.van.shift[1]]
+        for stop, drive in zip(self.stops, drives, strict=False):
+            leaves.append(max(leaves[-1] + drive, stop.window[0]) + stop.service)
+        for stop, drive in zip(self.stops[::-1], drives[::-1], strict=False):
+            due.append(min(self.day.deadline(stop, self.van), due[-1] - drive - stop.service))
+        return list(zip(leaves, due[::-1], strict=True))
+
+
+class Prospect(NamedTuple):
+    """How a waiting stop could still be served."""
+
+    stop: Stop
+    detours: list[float]  # the shortest in each van that can take it, in rising order
+    slack: float  # the most at any opening
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    tours: tuple[Tour, ...]
+    waiting: tuple[Stop, ...]
+    move: str = ""  # the thought that led here
+    fault: str = ""  # why that thought could not be carried out
+
+    @classmethod
+    def empty(cls, day: Day) -> Self:
+        return cls(tuple(Tour(day, van) for van in day.vans), day.stops)
+
+    @property
+    def routes(self) -> dict[str, list[str]]:
+        return {tour.van.id: list(tour.ids) for tour in self.tours}
+
+    @property
+    def km(self) -> float:
+        return sum(tour.km for tour in self.tours)
+
+    @cached_property
+    def useful_tours(self) -> list[Tour]:
+        """Of several idle vans that are alike, one stands for all."""
+        kinds = {tour.ids or (tour.van.capacity, tour.van.shift): tour for tour in reversed(self.tours)}
+        return list(reversed(kinds.values()))
+
+    @cached_property
+    def prospects(self) -> list[Prospect]:
+        """A waiting stop that has none is stranded for good, since more stops never make a tour easier."""
+        found = []
+        for stop in self.waiting:
+            if by_van := [openings for tour in self.useful_tours if (openings := tour.openings(stop))]:
+                slack = max([opening.slack for openings in by_van for opening in openings])
+                found.append(Prospect(stop, sorted([openings[0].detour for openings in by_van]), slack))
+        return found
+
+    def assign(self, stop: Stop, tour: Tour, position: int) -> "Plan":
+        after = f"after {tour.ids[position - 1]}" if position else "first"
+        return Plan(
+            tuple(tour.with_stop(stop, position) if each is tour else each for each in self.tours),
+            tuple(each for each in self.waiting if each is not stop),
+            f"{stop.id} to van {tour.van.id}, {after}",
+        )
+
+    def refuse(self, move: str, fault: str) -> "Plan":
+        return replace(self, move=move, fault=fault)
