@@ -67,7 +67,10 @@ def rise(
         own = own[: max(SHORT_HISTORY, start - 2 * (summit - start))]
     before = float(np.median(own if len(own) > 1 or not len(healthy) else healthy))
     noise = max(floor, _noise(own, window), _noise(healthy, window))
-    noise *= 1 + 0.5 / (len(own) + len(healthy))  # a short past may have been calm by luck
+    past = len(own) + len(healthy)
+    if past < SHORT_HISTORY:  # it may have been calm by luck
+        noise = max(noise, _later_noise(values[start:], before + ONSET_SHARE * (level - before), past, window))
+    noise *= 1 + 0.5 / past
     return (
         Shift(start, peak, before, (level - before) / noise, summit if gradual else None) if noise else None
     )
@@ -78,6 +81,14 @@ def _start(lifted: Floats, lull: int) -> int:
     calm_runs = np.flatnonzero(np.convolve(lifted <= 0, np.ones(lull))[: len(lifted) - 1] == lull)
     stretch = lifted[calm_runs[-1] + 1 :] if len(calm_runs) else lifted
     return len(lifted) - 1 - int(np.argmax(np.cumsum(stretch[::-1])))
+
+
+def _later_noise(values: Floats, usual: float, past: int, window: int) -> float:
+    """What they did once back at their usual level or, where the past shows no noise at all, ever since."""
+    recovered = values[np.maximum.accumulate(values <= usual)]
+    if len(recovered) >= SHORT_HISTORY:
+        return _noise(recovered, window)
+    return float(np.median(np.abs(np.diff(values)))) if past < 3 and len(values) >= 2 * SHORT_HISTORY else 0
 
 
 def _opening_level(earlier: Floats, values: Floats, healthy: Floats) -> float:

@@ -10,7 +10,7 @@ from branchwise.evidence.incident.origins import Spot, citations
 from branchwise.problems.diagnose.choices import among
 from branchwise.problems.diagnose.playbook import Playbook
 from branchwise.problems.diagnose.ranking import SOMETHING_HAPPENED, Suspect, rank
-from branchwise.problems.diagnose.symptom import SPREADING, Symptom, locate
+from branchwise.problems.diagnose.symptom import Symptom, locate
 from branchwise.search.citation import Citation
 
 # benchmarks/incidents.py reports how often a lead that clears both is right.
@@ -48,20 +48,7 @@ class Case:
         doubt = self.leader.evidence[0].doubt
         runner_up = max((each.score for each in self.suspects[1:]), default=0)
         is_doubted = doubt is not None and doubt.factor <= GRAVE_DOUBT and self.leader.score < 0.8
-        return (
-            self.leader.score - runner_up >= CLEAR_LEAD and not is_doubted and not self._is_beside_the_point()
-        )
-
-    def _is_beside_the_point(self) -> bool:
-        """Some rate of failure is always moving. It must be what was reported, or have left other marks."""
-        leader, *rivals = self.suspects
-        best = leader.evidence[0].finding
-        if not best.series or SPREADING.get(best.signal) != "failing":
-            return False
-        others = [each for each in leader.evidence[1:] if each.weight >= SOMETHING_HAPPENED]
-        causes = (each.doubt.because for rival in rivals for each in rival.evidence if each.doubt)
-        has_victims = any(cause and cause.entity == best.entity for cause in causes)
-        return not (self.symptom.entity or self.symptom.is_like(best) or others or has_victims)
+        return self.leader.score - runner_up >= CLEAR_LEAD and not is_doubted
 
     def led_by(self, name: str, model: str) -> "Case":
         """The same case with this suspect first, on a model's word."""

@@ -8,8 +8,10 @@ import numpy as np
 
 from branchwise.evidence.incident.findings import Finding
 from branchwise.evidence.incident.recording import Series
+from branchwise.evidence.incident.vocabulary import word_set, words
 
 Call = tuple[str, str]  # the caller, then the callee
+_A_RATE = word_set("rps qps tps ops rate per s sec second")
 
 
 class CallGraph:
@@ -50,6 +52,7 @@ class Accounts:
                 self._series[each.entity, each.metric].append(each)
                 if each.measure.signal == "volume":
                     self._traffic[each.entity][each.metric].append(each)
+        self.share_of_busiest = cache(self._share_of_busiest)
 
     def counts_requests(self, entity: str) -> bool:
         return bool(self._traffic[entity])
@@ -63,13 +66,22 @@ class Accounts:
         )
         return float(own / other) if other > 0 else None
 
+    def request_counts(self, entity: str) -> Series | None:
+        """A rate would not say how many requests a sample rests on."""
+        counts = [each for kin in self._traffic[entity].values() for each in kin if _is_a_count(each)]
+        return max(counts, key=lambda each: each.values.mean(), default=None)
+
+    def _share_of_busiest(self, entity: str) -> float:
+        shares = (self.traffic_share(entity, other) for other in list(self._traffic))
+        return min((share for share in shares if share is not None), default=1)
+
     def share(self, entity: str, trouble: Finding) -> float | None:
         """What the entity lost while the trouble lasted, over what the troubled one did; None if unknown."""
         troubled = trouble.series
         if not troubled or not (own := self._series.get((entity, troubled.metric))):
             return None
         traffic = self.traffic_share(entity, trouble.entity)
-        excess = _excess(troubled, trouble.began)
+        excess = excess_since(troubled, trouble.began)
         if traffic is None or not len(excess) or excess.max() <= 0:
             return None
         worst = troubled.times[troubled.times >= trouble.began][excess >= excess.max() / 2]
@@ -80,7 +92,11 @@ class Accounts:
         )
 
 
-def _excess(series: Series, began: float) -> np.ndarray:
+def _is_a_count(series: Series) -> bool:
+    return not (series.values % 1).any() and _A_RATE.isdisjoint(words(series.metric))
+
+
+def excess_since(series: Series, began: float) -> np.ndarray:
     before = series.values[series.times < began]
     if not len(before):
         return np.empty(0)
@@ -89,5 +105,5 @@ def _excess(series: Series, began: float) -> np.ndarray:
 
 
 def _excess_at(series: Series, began: float, times: np.ndarray) -> float:
-    excess = _excess(series, began)
+    excess = excess_since(series, began)
     return float(np.interp(times, series.times[series.times >= began], excess).mean()) if len(excess) else 0.0

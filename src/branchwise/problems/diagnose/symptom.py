@@ -20,6 +20,7 @@ class Symptom:
     signal: Signal
     seen: Finding | None  # the change that the words describe
     onset: float | None
+    is_absent: bool = False  # it was measured all along, and stayed as it was
 
     def is_like(self, finding: Finding) -> bool:
         return SPREADING.get(finding.signal, finding.signal) == SPREADING.get(self.signal, self.signal)
@@ -52,7 +53,22 @@ def locate(text: str, incident: Incident, findings: list[Finding]) -> Symptom:
     least = max(0.8 * max(map(nearness, timely or observed), default=0), 0.4)
     clear = [each.began for each in timely or observed if nearness(each) >= least and each.shape != "drift"]
     onset = seen.began if seen and seen.shape != "drift" else min(clear, default=incident.reported)
-    return Symptom(entity, signal, seen, onset)
+    is_absent = not seen and _stayed_as_it_was(symptom, incident, findings)
+    return Symptom(entity, signal, seen, onset, is_absent)
+
+
+def _stayed_as_it_was(symptom: Symptom, incident: Incident, findings: list[Finding]) -> bool:
+    """Only a long record that goes on past the report can show that."""
+    own = (each for each in findings if each.entity == symptom.entity and symptom.is_like(each))
+    if symptom.signal not in SPREADING or any(each.strength >= CLEAR for each in own):
+        return False
+    return any(
+        each.entity == symptom.entity
+        and SPREADING.get(each.measure.signal) == SPREADING[symptom.signal]
+        and len(each.times) >= 2 * SHORT_HISTORY
+        and each.times[0] < (incident.reported or each.times[1]) < each.times[-2]
+        for each in incident.now.series
+    )
 
 
 def _was_there_to_report(finding: Finding, incident: Incident) -> bool:

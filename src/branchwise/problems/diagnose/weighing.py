@@ -8,6 +8,7 @@ from branchwise.evidence.incident.incident import Incident
 from branchwise.evidence.incident.vocabulary import word_set, words
 from branchwise.problems.diagnose.doubts import Doubt, Weighed, position, size, timing, weighed
 from branchwise.problems.diagnose.graph import Accounts, CallGraph
+from branchwise.problems.diagnose.health import signs_of_health
 from branchwise.problems.diagnose.symptom import SPREADING, Symptom
 
 VICTIM = 0.3  # what is left of a change that another explains in full
@@ -28,6 +29,7 @@ class Scales:
                 *timing(each, symptom, incident),
                 *position(each, symptom, graph),
                 *size(each, symptom, accounts),
+                *signs_of_health(each, symptom, accounts),
             ]
             for each in findings
         }
@@ -45,7 +47,24 @@ class Scales:
         explanations = sorted(
             (doubt for way in ways for doubt in way(finding)), key=lambda doubt: doubt.factor
         )
-        return weighed(finding, [*self._own_doubts[finding], *explanations[:1], *self._harmless(finding)])
+        unfelt = *self._harmless(finding), *self._beside_the_point(finding)
+        return weighed(finding, [*self._own_doubts[finding], *explanations[:1], *unfelt])
+
+    def _beside_the_point(self, finding: Finding) -> Iterator[Doubt]:
+        """Some rate of failure is always moving. It must be what was reported, or have left other marks."""
+        if not finding.series or SPREADING.get(finding.signal) != "failing":
+            return
+        if self._symptom.entity or self._symptom.is_like(finding):
+            return
+        if not any(self._may_be_a_mark_of(finding, each) for each in self._credible):
+            yield Doubt(0.65, "no failures were reported, and nothing else went wrong with it")
+
+    def _may_be_a_mark_of(self, cause: Finding, other: Finding) -> bool:
+        if other.entity == cause.entity:
+            return other.signal != cause.signal
+        if self._graph.mapped:
+            return self._graph.depends_on(other.entity, cause.entity)
+        return cause.began < other.began < cause.began + self._slack
 
     def _harmless(self, finding: Finding) -> Iterator[Doubt]:
         """Surges and stray errors come and go. One is a cause only if clear trouble follows it."""
