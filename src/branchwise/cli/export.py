@@ -22,10 +22,9 @@ def export(run: str = "last", /, *, format: runs.Format | None = None, output: P
     run
         A run's id, or the start of one. The default is the newest run.
     format
-        html is the viewer in one file, md a post-mortem draft, json the whole run, csv a row a node, mermaid
-        a flowchart, and jsonl labelled steps. The default is the one that --output's name implies, or md.
+        html is the viewer in one file, md a post-mortem draft, and jsonl labelled steps.
     output
-        The file to write, in place of standard output.
+        The file to write, in place of standard output. Its name gives the format, which is otherwise md.
     """
     text = runs.export(run, format or _implied_by(output))
     # Always UTF-8, and with nothing that a terminal would obey, now or when the file is printed.
