@@ -6,6 +6,7 @@ from .evaluation.api import evaluate as evaluate
 from .evaluation.api import evaluate_async as evaluate_async
 from .evidence import Passage as Passage
 from .evidence import mask as mask
+from .evidence import terms as terms
 from .problems.ask import ask as ask
 from .problems.ask import ask_async as ask_async
 from .problems.baselines import baseline as baseline
@@ -13,6 +14,7 @@ from .problems.batch import ask_batch as ask_batch
 from .problems.batch import ask_batch_async as ask_batch_async
 from .problems.diagnose import diagnose as diagnose
 from .problems.diagnose import diagnose_async as diagnose_async
+from .problems.documents import read_documents as read_documents
 from .problems.lookup import retrieve as retrieve
 from .problems.lookup import retrieve_async as retrieve_async
 from .problems.options import Effort as Effort
