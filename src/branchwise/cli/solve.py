@@ -2,19 +2,24 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from rich.console import Console
+
 import branchwise as bw
 from branchwise.cli.options import Options, imported
+from branchwise.cli.repair import RepairOptions, run_repair
+from branchwise.cli.report import print_result, print_usage
 from branchwise.cli.running import run_and_report
-from branchwise.cli.text import complain
+from branchwise.cli.text import complain, console, literal
 
 # Each is `branchwise.problems.NAME:NAME`, a function from the input to a problem.
-BUNDLED = ("think", "game24", "crossword", "writing")
-READ_FROM_A_FILE = ("crossword", "writing")
+BUNDLED = ("think", "game24", "crossword", "writing", "sort", "merge", "repair")
+READ_FROM_A_FILE = ("crossword", "writing", "sort")
 LARGEST_INPUT_BYTES = 1_000_000
 
 
@@ -24,31 +29,52 @@ def solve(
     *words: str,
     method: Literal["tree", "direct", "cot", "self-consistency", "best-of-n", "refine"] = "tree",
     options: Options | None = None,
+    repair: RepairOptions | None = None,
 ) -> int:
     """Search a problem for its solution.
 
     Parameters
     ----------
     problem
-        think, game24, crossword, writing, or module:name for your own Problem or a function that makes one.
+        think, game24, crossword, writing, sort, merge, repair, or module:name for your own Problem or a
+        function that makes one.
     words
-        A question (think), four numbers (game24), a file of ten clues (crossword), four sentences (writing).
+        A question (think), four numbers (game24), a file of ten clues (crossword), four sentences (writing),
+        numbers (sort), documents (merge), a project's folder (repair).
     method
         A baseline in place of the tree search. --branches is its number of samples or drafts.
     """
-    made = _make(problem, " ".join(words))
+    options = (options or Options()).with_settings()
+    if problem == "repair":
+        if method != "tree":
+            raise bw.InputError("Repair has no baselines, so --method does not apply to it.")
+        return run_repair(words, repair or RepairOptions(), options)
+    if repair not in (None, RepairOptions()):
+        raise bw.InputError(f"--test, --allow-run and their like are for repair, not {problem}.")
+    made = _make(problem, words)
     if method != "tree":
         if not (task := getattr(made, "task", None)):
             raise bw.InputError(f"--method {method} needs {problem} to be a TunedProblem with a `task`.")
         made = bw.baseline(method, task)
-    return run_and_report(partial(bw.solve, made), (options or Options()).with_settings())
+    return run_and_report(
+        partial(bw.solve, made), options, _print_document if problem == "merge" else print_result
+    )
 
 
-def _make(name: str, given: str) -> "bw.Problem":
+def _print_document(out: Console, result: "bw.Result") -> None:
+    """Alone on stdout, so that it can be saved."""
+    print(literal(result.answer).plain)
+    print_usage(console(stderr=True), result)
+
+
+def _make(name: str, words: Sequence[str]) -> "bw.Problem":
+    given = " ".join(words)
     if name not in BUNDLED and ":" not in name:
         raise bw.InputError(f"There is no problem {name!r}. Use {', '.join(BUNDLED)}, or module:name.")
     made: Any = imported(f"branchwise.problems.{name}:{name}" if name in BUNDLED else name)
-    if callable(made):
+    if name == "merge":
+        made = made(*words, warn=partial(complain, label="Warning"))
+    elif callable(made):
         try:
             made = made(_text_of(given) if name in READ_FROM_A_FILE else given)
         except bw.BranchwiseError:
@@ -66,7 +92,7 @@ def _text_of(given: str) -> str:
     """The content of the file that `given` names, or else `given` itself."""
     from branchwise.evidence.files import UnreadableError, decode
 
-    is_prose = len(given.split()) != 1
+    is_prose = len(given.replace(",", " ").split()) != 1
     if is_prose and not os.path.isfile(given):  # noqa: PTH113 - Path raises on a name that is too long
         return given
     try:

@@ -1,0 +1,174 @@
+"""Graph of Thoughts on documents: merge them in pairs, and refine each draft by what code finds wrong."""
+
+import os
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import branchwise as bw
+from branchwise.problems.merge.review import Review, statements
+
+MOST_DOCUMENTS = 32
+MOST_CHARACTERS = 30_000  # a model has to write the result in one reply
+PROMPTS = {"merge": "1", "refine": "1"}
+MERGE = """Merge these documents into one. Keep every fact, in its own words where you can. Say each once, \
+and add none. Where they disagree, keep both versions. Reply with the merged document alone."""
+REFINE = """Correct the draft: put back what is lost, say each repeated thing once, and take out what is not \
+in the sources. Change nothing else. Reply with the whole corrected document alone."""
+UNCONFIRMED = "Code has compared the wording of this draft with its sources, but not the meaning."
+EMPTY_ITEM = re.compile(r"^ *(?:[-*+]|\d+[.)]) +\n", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    documents: range  # those that it stands for
+    text: str = ""  # none, until it is written
+
+
+def merge(*paths: str | os.PathLike[str], warn: Callable[[str], None] = warnings.warn) -> bw.TunedProblem:
+    """`paths` are files in any format that Branchwise reads, or folders of them."""
+    steps = _Merge(bw.read_documents(*paths, warn=warn))
+
+    def shape(branches: int, rounds: int) -> bw.Shape:
+        graph = bw.Graph(steps.split, steps.combine, rounds, enough=1)
+        calls = 2 * branches * (1 + rounds) * len(steps.whole) + 1
+        return bw.Shape(1, branches, bw.Budget(calls=calls, depth=1000, nodes=100_000), graph)
+
+    return bw.TunedProblem(
+        start=Draft(steps.whole),
+        propose=steps.propose,
+        check=steps.check,
+        score=steps.score,
+        describe=steps.describe,
+        conclude=steps.conclude,
+        name="merge",
+        prompts=PROMPTS,
+        shapes={"low": shape(1, 1), "medium": shape(2, 2), "high": shape(5, 3)},
+    )
+
+
+class _Merge:
+    def __init__(self, documents: list[list[bw.Passage]]) -> None:
+        if not 2 <= len(documents) <= MOST_DOCUMENTS:
+            raise bw.InputError(
+                f"Merge takes from 2 to {MOST_DOCUMENTS} documents, and found {len(documents)}."
+            )
+        self._texts = ["\n\n".join(passage.text for passage in passages) for passages in documents]
+        if (size := sum(map(len, self._texts))) > MOST_CHARACTERS:
+            raise bw.InputError(
+                f"Merge takes {MOST_CHARACTERS:,} characters in all, and these have {size:,}."
+            )
+        self.whole = range(len(documents))
+        self._names = [passages[0].source for passages in documents]
+        self._statements = [statements(passages) for passages in documents]
+        for name, found in zip(self._names, self._statements, strict=True):
+            if not found:
+                raise bw.InputError(f"{name} has headings, but no sentence to merge.")
+        self._review = cache(self._compare)
+
+    def split(self, task: Draft) -> list[Draft]:
+        if not (middle := len(task.documents) // 2):
+            return []
+        halves = task.documents[:middle], task.documents[middle:]
+        return [Draft(half, self._texts[half[0]] if len(half) == 1 else "") for half in halves]
+
+    async def combine(self, drafts: list[Draft], ctx: bw.Context) -> list[Draft]:
+        """The plain union comes first, so that a model's draft has to beat it."""
+        task, *parts = drafts
+        texts = [part.text for part in parts]
+        plain = replace(task, text=_union(texts))
+        if self._review(plain).score == 1:
+            return [plain]
+        quoted = [f"Document {number}:\n{text}\n" for number, text in enumerate(texts, 1)]
+        return [plain, *await _write(task, MERGE, quoted, ctx)]
+
+    async def propose(self, draft: Draft, ctx: bw.Context) -> list[Draft]:
+        if len(draft.documents) == 1:
+            return []
+        if not draft.text:  # a strategy that does not split merges them all at once
+            return await self.combine(
+                [draft, *(Draft(draft.documents, self._texts[n]) for n in draft.documents)], ctx
+            )
+        faults = [
+            "\n- ".join([f"{name.capitalize()}:", *(each.citation.quote for each in found)])
+            for name, found in self._review(draft).faults.items()
+        ]
+        return await _write(draft, REFINE, [f"Draft:\n{draft.text}\n", *faults], ctx) if faults else []
+
+    def check(self, draft: Draft) -> bw.Verdict:
+        """Only the sources' own sentences can be confirmed."""
+        if draft.documents != self.whole:
+            return bw.Verdict.OPEN
+        review = self._review(draft)
+        is_done = review.is_verbatim and not review.faults and not review.conflicts()
+        return bw.Verdict.SOLVED if is_done else bw.Verdict.OPEN
+
+    def score(self, draft: Draft) -> tuple[float | None, str]:
+        if not draft.text:
+            return None, ""
+        review = self._review(draft)
+        return review.score, ", ".join(f"{len(found)} {name}" for name, found in review.faults.items())
+
+    def describe(self, draft: Draft) -> str:
+        names = " + ".join(self._names[number] for number in draft.documents)
+        return f"{names}: {draft.text}" if draft.text else f"Merge {names}"
+
+    async def conclude(self, outcome: bw.Outcome, ctx: bw.Context) -> bw.Conclusion:
+        """A search that was cut short gives the union of the best drafts that it has."""
+        best = outcome.draft.state or Draft(self.whole, self._best_text(Draft(self.whole), outcome))
+        review, notes = self._review(best), bw.Footnotes()
+        for name, found in review.faults.items():
+            for each in found:
+                ctx.warn(f'{name.capitalize()}: "{each.citation.quote}"')
+        for pair in review.conflicts():
+            notes.add(each.citation for each in pair)
+            sides = (f'{each.citation.source} says "{each.citation.quote}"' for each in pair)
+            ctx.warn(f"The sources may disagree: {' and '.join(sides)}")
+        if not review.is_verbatim:
+            ctx.warn(UNCONFIRMED)
+        return bw.Conclusion(
+            status="answered" if self.check(best) is bw.Verdict.SOLVED else "needs_review",
+            answer=best.text,
+            choice=self.describe(Draft(self.whole)),
+            state=best.text,
+            citations=notes.citations,
+            details={"score": review.score, "lost": len(review.lost), "repeated": len(review.repeated)},
+        )
+
+    def _best_text(self, task: Draft, outcome: bw.Outcome) -> str:
+        drafts = [
+            node for node in outcome.tree.nodes if node.state.documents == task.documents and node.score
+        ]
+        if drafts:
+            return str(max(drafts, key=lambda node: node.merit).state.text)
+        return task.text or _union([self._best_text(part, outcome) for part in self.split(task)])
+
+    def _compare(self, draft: Draft) -> Review:
+        return Review(draft.text, [each for number in draft.documents for each in self._statements[number]])
+
+
+async def _write(task: Draft, prompt: str, evidence: list[str], ctx: bw.Context) -> list[Draft]:
+    if ctx.model is None:
+        return []
+    most = len("".join(evidence).encode()) // 2 + 100
+    requests = (
+        ctx.ask(prompt, evidence=evidence, temperature=0.7, max_tokens=most) for _ in range(ctx.branches or 1)
+    )
+    return [replace(task, text=text) for text in await bw.gather_known(ctx, requests)]
+
+
+def _union(texts: Sequence[str]) -> str:
+    """The texts end to end, each without the sentences that an earlier one has."""
+    seen: set[str] = set()
+    kept = []
+    for text in texts:
+        passage = bw.Passage(text)
+        wordings = [each.wording for each in statements([passage])]
+        for (start, end), wording in reversed(list(zip(passage.sentences(), wordings, strict=True))):
+            if wording in seen:
+                text = text[:start] + text[end:].lstrip(" ")
+        seen.update(wordings)
+        kept.append(EMPTY_ITEM.sub("", text + "\n"))
+    return re.sub(r" *\n{3,}", "\n\n", "\n".join(kept)).strip()

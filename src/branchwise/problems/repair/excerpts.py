@@ -1,0 +1,89 @@
+"""What the model is shown: the failure, and the parts of the project that share most with it."""
+
+import math
+import re
+from collections import Counter
+from itertools import accumulate
+from typing import NamedTuple
+
+import branchwise as bw
+from branchwise.problems.repair.project import Project
+
+BLOCK_LINES = 80
+MOST_CODE = 24_000  # characters, as are the next two
+CODE_BEFORE_FEEDBACK = 3_000
+MOST_OUTPUT = 3_000
+DECORATION = re.compile(r"^[\s=_~^!-]*\n|(?<=[=_!-]{3})[=_!-]+", re.MULTILINE)
+
+
+class Block(NamedTuple):
+    file: str
+    first: int  # its first line's number
+    text: str
+    words: frozenset[str]
+
+
+class Excerpts:
+    def __init__(self, project: Project) -> None:
+        self._editable = set(project.editable)
+        self._blocks = [block for name, text in project.sources.items() for block in _blocks(name, text)]
+        spread = Counter(word for block in self._blocks for word in block.words)
+        self._rarity = {word: math.log(1 + len(self._blocks) / count) for word, count in spread.items()}
+
+    def about(self, failure: str, cause: str = "", feedback: str = "") -> list[str]:
+        """Most needed first. A small project reads the same up to the feedback, so a prefix stays cached."""
+        failure = shortened(failure)
+        tests = [block for block in self._ranked(failure) if block.file not in self._editable][:2]
+        clues = "\n".join([failure, *(block.text for block in tests)])
+        code = _within(
+            MOST_CODE, [each for each in self._ranked(clues + cause) if each.file in self._editable]
+        )
+        code = [block for block in self._ranked(clues) if block in code]
+        lead = len(_within(CODE_BEFORE_FEEDBACK, blocks := [*code[:2], *tests, *code[2:]]))
+        shown = [self._shown(block) for block in blocks]
+        return [f"The tests print:\n{failure}\n", *shown[:lead], *filter(None, [feedback]), *shown[lead:]]
+
+    def _ranked(self, clues: str) -> list[Block]:
+        words = _words(clues)
+        places = re.findall(r"""([\w./-]+\.\w+)(?:", line |:)(\d{1,9})""", clues)
+
+        def relevance(block: Block) -> tuple[bool, float]:
+            lines = (int(line) for name, line in places if name == block.file)
+            is_pointed_at = any(0 <= line - block.first < BLOCK_LINES for line in lines)
+            return is_pointed_at, math.fsum(self._rarity[word] for word in words & block.words)
+
+        return sorted(self._blocks, key=relevance, reverse=True)
+
+    def _shown(self, block: Block) -> str:
+        place = f", from line {block.first}" if block.first > 1 else ""
+        role = "" if block.file in self._editable else " (must not be changed)"
+        return f"File {block.file}{place}{role}:\n{bw.mask(block.text)}\n"
+
+
+def shortened(output: str) -> str:
+    """Its start has the first failure, and its end the summary."""
+    output = DECORATION.sub("", output).strip()
+    half = MOST_OUTPUT // 2
+    return output if len(output) <= MOST_OUTPUT else f"{output[:half]}\n[...]\n{output[-half:]}"
+
+
+def _blocks(name: str, text: str) -> list[Block]:
+    lines = text.replace("\r\n", "\n").split("\n")
+    if "PRIVATE KEY" in text:  # masked before it is cut, so that no cut parts it from its heading
+        lines = bw.mask("\n".join(lines)).split("\n")
+    pieces = ((at + 1, "\n".join(lines[at : at + BLOCK_LINES])) for at in range(0, len(lines), BLOCK_LINES))
+    return [
+        Block(name, first, piece.strip("\n")[: MOST_CODE // 3], _words(f"{name} {piece}"))
+        for first, piece in pieces
+        if piece.strip()
+    ]
+
+
+def _within(room: int, blocks: list[Block]) -> list[Block]:
+    """The first, and as many more as fit."""
+    sizes = accumulate(len(block.text) for block in blocks)
+    return blocks[: max(sum(size <= room for size in sizes), 1)]
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W\d]\w{2,}", text))

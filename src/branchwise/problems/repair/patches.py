@@ -1,0 +1,142 @@
+"""A model's edits become a diff here, and meet every check that needs nothing to be run."""
+
+import ast
+import builtins
+import difflib
+import hashlib
+import re
+import symtable
+import textwrap
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from branchwise.problems.repair.project import Project
+
+# Ways to end a test run early, or to reach into it. A patch may keep those that the file had.
+MEDDLING = re.compile(
+    r"\b(?:_?pytest\w*|unittest|doctest|SkipTest|atexit|_exit|os\.(?:kill|exec\w+)|sys\.(?:modules|settrace)"
+    r"|builtins|PYTEST_\w+)\b|\b(?:[Ee]xit|quit|SystemExit)\(\s*0?\s*\)|\[masked\]"
+)
+# Doctests with the output that they expect, and Rust's test modules.
+INLINE_TESTS = re.compile(
+    r"""^[ \t]*>>> .*(?:\n(?![ \t]*(?:\"\"\"|'''|\r?$)).*)*|^#\[(?:cfg\(test\)|test)\](?s:.*)""", re.MULTILINE
+)
+IMPLICIT_NAMES = {*dir(builtins), "__file__", "__path__", "__class__"}
+
+
+class Edit(NamedTuple):
+    file: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    diff: str = ""
+    files: Mapping[str, str] = field(default_factory=dict)  # the new text of each that it changes
+    fault: str = ""  # why it is not worth running
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.diff.encode()).hexdigest()
+
+    @property
+    def summary(self) -> str:
+        lines = [line for line in self.diff.split("\n") if not line.startswith(("--- a/", "+++ b/"))]
+        added, removed = ([line[1:].strip() for line in lines if line[:1] == sign] for sign in "+-")
+        change = " ".join(added) if any(added) else f"remove {' '.join(removed)}"
+        return f"{', '.join(self.files)}: {change}" if self.files else "an edit that does not apply"
+
+
+class Refused(Exception):
+    """Its message is for the user, and for the model's next attempt."""
+
+
+def make_patch(project: Project, edits: Iterable[Edit]) -> Patch:
+    before, after = project.sources, dict[str, str]()
+    try:
+        for edit in dict.fromkeys(edits):
+            if edit.file not in project.editable:
+                raise Refused(f"{edit.file!r} is not one of the project's source files that may be changed")
+            after[edit.file] = _apply(edit, after.get(edit.file, before[edit.file]))
+    except Refused as refusal:
+        return Patch(fault=str(refusal))
+    files = {name: text for name, text in sorted(after.items()) if text != before[name]}
+    faults = (fault for name, text in files.items() for fault in _faults(name, before[name], text))
+    diff = "".join(_diff(name, before[name], text) for name, text in files.items())
+    return Patch(diff, files, next(faults, "") if files else "it changes nothing")
+
+
+def parse(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # of the project's code, which are not ours to show
+        return ast.parse(text.removeprefix("\N{BYTE ORDER MARK}"))
+
+
+def _apply(edit: Edit, text: str) -> str:
+    if "\r\n" in text and text.count("\r\n") == text.count("\n"):
+        return _apply(edit, text.replace("\r\n", "\n")).replace("\n", "\r\n")
+    old, new = (each.replace("\r\n", "\n").encode(errors="replace").decode() for each in (edit.old, edit.new))
+    if not old.strip():
+        raise Refused("the text to replace is empty")
+    is_indented = old.lstrip("\n")[0].isspace()
+    if text.count(old) == 1 and (not is_indented or "\n" + old.lstrip("\n") in text):
+        return text.replace(old, new)
+    # Models are careless of white space, so the words decide the place, and the file the indentation.
+    places = list(re.finditer(r"\s+".join(map(re.escape, old.split())), text))
+    if len(places) != 1:
+        raise Refused(f"{old.strip()[:80]!r} is in {edit.file} {len(places)} times, and must be there once")
+    start, end = places[0].span()
+    line_start = text.rfind("\n", 0, start) + 1
+    if text[line_start:start].strip():
+        return text[:start] + new.strip() + text[end:]
+    body = textwrap.indent(textwrap.dedent(new).strip("\n"), text[line_start:start])
+    return text[:line_start] + body + text[end:]
+
+
+def _diff(name: str, before: str, after: str) -> str:
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (before, after))
+    label = name + "\t" * (" " in name)  # the tab shows `patch` where the name ends
+    lines = difflib.unified_diff(old, new, f"a/{label}", f"b/{label}")
+    return "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
+    )
+
+
+def _faults(name: str, before: str, after: str) -> Iterator[str]:
+    if INLINE_TESTS.findall(before) != INLINE_TESTS.findall(after):
+        yield f"it changes the tests inside {name}"
+    had, has = MEDDLING.findall(before), MEDDLING.findall(after)
+    for word in has:
+        if has.count(word) > had.count(word):
+            yield f"it adds {word}, which could end the test run or tamper with it"
+    if name.endswith(".py"):
+        yield from _python_faults(name, before, after)
+
+
+def _python_faults(name: str, before: str, after: str) -> Iterator[str]:
+    try:
+        old_code, old_names = ast.dump(parse(before)), _undefined(before)
+    except (SyntaxError, ValueError, RecursionError):  # that is the bug, or it is for a newer Python
+        return
+    try:
+        if ast.dump(parse(after)) == old_code:
+            yield "it changes only comments or layout"
+        if undefined := _undefined(after) - old_names:
+            yield f"it uses {min(undefined)}, which {name} does not define"
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        yield f"{name} no longer parses: {error}"
+
+
+def _undefined(text: str) -> set[str]:
+    if re.search(r"import \*|globals\(\)", text):
+        return set()
+    used, defined = set[str](), set(IMPLICIT_NAMES)
+    scopes = [module := symtable.symtable(ast.unparse(parse(text)), "patch", "exec")]
+    for scope in scopes:
+        scopes += scope.get_children()
+        for symbol in scope.get_symbols():
+            if scope is module or symbol.is_global():
+                (defined if symbol.is_assigned() or symbol.is_imported() else used).add(symbol.get_name())
+    return used - defined

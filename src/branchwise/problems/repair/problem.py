@@ -1,0 +1,201 @@
+"""Branch on causes, then on patches. `check` is the cheap static test, and `score` runs the real ones."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+from weakref import WeakKeyDictionary, WeakSet
+
+import branchwise as bw
+from branchwise.problems.repair.excerpts import Excerpts, shortened
+from branchwise.problems.repair.patches import Edit, Patch, make_patch
+from branchwise.problems.repair.project import Project
+from branchwise.problems.repair.trials import Trial, Trials, last_line, weigh
+
+PROMPTS = {"causes": "1", "patch": "1"}
+CAUSES = """These tests fail because of a bug in the code. The tests themselves are right.
+Name {count} different possible causes, likeliest first, each in one short sentence. \
+Reply in JSON, with the keys: {keys}."""
+PATCH = """Fix the bug in the code, so that the tests pass. Suspected cause: {cause}
+Edit the files as they are shown: no earlier attempt has been kept. Reply in JSON, with these keys.
+"file": the file to change
+"old": the faulty lines, copied exactly from that file
+"new": the corrected lines
+"more": a list of any further edits, with the same three keys"""
+MOST_FILES_LISTED = 100
+NO_PERMISSION = (
+    "Repair runs code that a model has written, and has no permission to. Give --allow-run, or run it in a "
+    "terminal to be shown each patch first. In Python, pass a `gate`."
+)
+SHAPES: dict[bw.Effort, bw.Shape] = {
+    "low": bw.Shape(2, 2, bw.Budget(calls=12, depth=3, nodes=1000), bw.DepthFirst()),
+    "medium": bw.Shape(3, 3, bw.Budget(calls=30, depth=3, nodes=1000), bw.DepthFirst()),
+    "high": bw.Shape(4, 4, bw.Budget(calls=100, depth=5, nodes=1000), bw.DepthFirst()),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    cause: str = ""
+    patch: Patch | None = None
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Patches with the same diff are one node, whichever causes led to them."""
+        if self.patch:
+            return "patch", self.patch.diff or self.patch.fault
+        return "cause", " ".join(self.cause.casefold().split()).rstrip(".")
+
+
+def repair(
+    project: str | os.PathLike[str],
+    test: str | Sequence[str],
+    gate: bw.Gate | None = None,
+    *,
+    protect: Iterable[str] = (),
+) -> bw.TunedProblem:
+    """`test` is the command that fails. `protect` has patterns for further files that a patch must leave."""
+    files = Project(project, test, protect)
+    if not isinstance(gate, bw.Gate) or gate.closed:
+        raise bw.InputError(NO_PERMISSION)
+    steps = _Repair(files, gate)
+    return bw.TunedProblem(
+        start=Attempt(),
+        propose=steps.propose,
+        check=steps.check,
+        score=steps.score,
+        key=lambda attempt: attempt.key,
+        describe=lambda attempt: bw.mask(
+            attempt.patch.summary if attempt.patch else attempt.cause or f"Repair {files.root.name}"
+        ),
+        conclude=conclude,
+        name="repair",
+        prompts=PROMPTS,
+        shapes=SHAPES,
+    )
+
+
+class _Repair:
+    def __init__(self, project: Project, gate: bw.Gate) -> None:
+        self._project = project
+        self._trials = Trials(project, gate)
+        self._excerpts = Excerpts(project)
+        self._turns: WeakKeyDictionary[bw.Context, asyncio.Lock] = WeakKeyDictionary()
+        self._solved: WeakSet[bw.Context] = WeakSet()
+
+    async def check(self, attempt: Attempt, ctx: bw.Context) -> tuple[bw.Verdict, str]:
+        if not attempt.cause:
+            await self._require_failure(ctx)
+        fault = attempt.patch.fault if attempt.patch else ""
+        return bw.Verdict.INVALID if fault else bw.Verdict.OPEN, bw.mask(fault)
+
+    async def score(self, attempt: Attempt, ctx: bw.Context) -> bw.Score:
+        """One at a time, since tests may share a port or a database, and none after the one that passes."""
+        async with self._turns.setdefault(ctx, asyncio.Lock()):
+            if not attempt.patch or ctx in self._solved:
+                return bw.Score(None)
+            try:
+                score = weigh(await self._as_it_is(ctx), await self._trials.of(attempt.patch, ctx))
+            except bw.NotPermitted:
+                return bw.Score(None, "running it was not permitted", verdict=bw.Verdict.INVALID)
+            if score.verdict is bw.Verdict.SOLVED:
+                self._solved.add(ctx)
+            return score
+
+    async def propose(self, attempt: Attempt, ctx: bw.Context) -> AsyncIterator[Attempt]:
+        failure = (await self._as_it_is(ctx)).output
+        if not attempt.cause:
+            for cause in await self._causes(failure, ctx):
+                yield Attempt(cause)
+            return
+        notes = []
+        if attempt.patch:
+            if ctx in self._solved or (trial := await self._trials.of(attempt.patch, ctx)).passed:
+                return
+            notes.append(
+                f"This attempt failed:\n{attempt.patch.diff}It printed:\n{shortened(trial.output)}\n"
+            )
+        # A cause branches. A failed patch gets one successor, and a second try if that cannot be run.
+        for _ in range(2 if attempt.patch else ctx.branches or 1):
+            evidence = self._excerpts.about(failure, attempt.cause, bw.mask("".join(notes)))
+            if patch := await self._patch(attempt.cause, evidence, ctx, is_first=not notes):
+                yield replace(attempt, patch=patch)
+                if attempt.patch and not patch.fault:
+                    return
+                remark = f"was refused: {patch.fault}" if patch.fault else "is already made. Make another"
+                notes.append(f"An attempt ({patch.summary}) {remark}.\n")
+
+    async def _as_it_is(self, ctx: bw.Context) -> Trial:
+        return await self._trials.of(Patch(), ctx)
+
+    async def _require_failure(self, ctx: bw.Context) -> None:
+        if ctx.model is None:
+            raise bw.InputError("Repair needs a model to write patches, and the model is `none`.")
+        try:
+            trial = await self._as_it_is(ctx)
+        except bw.NotPermitted as refusal:
+            raise bw.InputError(f"{refusal}. Nothing was done.") from None
+        found_none = trial.tally and not (trial.tally.ran or trial.tally.failed)
+        if (
+            found_none
+            or trial.status in (126, 127)
+            or ": No module named " in trial.output.partition("\n")[0]
+        ):
+            raise bw.InputError(f"The command ran no tests: {last_line(trial.output)}")
+        if trial.passed:
+            raise bw.InputError("The tests already pass in a clean copy, so there is nothing to repair.")
+
+    async def _causes(self, failure: str, ctx: bw.Context) -> list[str]:
+        keys = [f"cause_{number + 1}" for number in range(ctx.branches or 1)]
+        prompt = CAUSES.format(count=len(keys), keys=", ".join(keys))
+        reply = await ctx.ask(
+            prompt, bw.record(**dict.fromkeys(keys, str)), evidence=self._excerpts.about(failure)
+        )
+        return [cause.strip() for cause in (reply or {}).values() if cause.strip()] or ["not known"]
+
+    async def _patch(
+        self, cause: str, evidence: list[str], ctx: bw.Context, *, is_first: bool
+    ) -> Patch | None:
+        edit = {"file": _one_of(self._project.editable), "old": str, "new": str}
+        reply = await ctx.ask(
+            PATCH.format(cause=cause),
+            bw.record(**edit, more=list[bw.record(**edit)]),  # type: ignore[misc]
+            evidence=evidence,
+            temperature=0.0 if is_first else 0.8,
+            max_tokens=1000,
+        )
+        if reply is None:
+            return None
+        edits = (Edit(each["file"], each["old"], each["new"]) for each in (reply, *reply["more"]))
+        return make_patch(self._project, edits)
+
+
+def conclude(outcome: bw.Outcome) -> bw.Conclusion:
+    """The answer is a diff: one that passes or, failing that, one that passes more tests than before."""
+    draft, best = outcome.draft, outcome.best
+    candidates = [_with_reason(candidate, outcome) for candidate in draft.candidates]
+    if not (best and (best.score or 0) > 0):
+        why = "No patch made more of the tests pass."
+        return bw.Conclusion(candidates=candidates, details={"why": why})
+    cause, patch = bw.mask(best.state.cause), best.state.patch
+    state = {"cause": cause, "diff": patch.diff, "files": list(patch.files)}
+    details = {"tests": best.reason}
+    return replace(
+        draft, answer=patch.diff, choice=cause, state=state, candidates=candidates, details=details
+    )
+
+
+def _with_reason(candidate: bw.Candidate, outcome: bw.Outcome) -> bw.Candidate:
+    """A cause is ruled out by its patches."""
+    tried = {bw.mask(node.state.cause) for node in outcome.tree.root.children or () if node.children}
+    return replace(candidate, reason="no patch for it passed") if candidate.thought in tried else candidate
+
+
+def _one_of(files: list[str]) -> Any:
+    """A hint for servers that enforce schemas. Any name is read, so that a wrong one gets its reason."""
+    from pydantic import WithJsonSchema  # slow to import
+
+    if len(files) > MOST_FILES_LISTED:
+        return str
+    return Annotated[str, WithJsonSchema({"type": "string", "enum": files})]

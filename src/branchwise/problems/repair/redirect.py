@@ -1,0 +1,37 @@
+"""Copied beside a throwaway copy as `sitecustomize`, for the Python that runs the tests.
+
+An editable install leads imports to the user's own tree, by a path or by a finder of its own. Whichever it
+is, whatever would come from there comes from the copy instead. The tests' Python may be an old one.
+"""
+
+import os
+import sys
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
+from typing import Any
+
+
+class Redirect:
+    def __init__(self, original: str, copy: str) -> None:
+        self._original = original + os.sep
+        self._copy = copy + os.sep
+
+    def moved(self, path: str) -> str:
+        """What was not copied, such as a virtual environment, stays where it is."""
+        real = os.path.realpath(path) + os.sep
+        twin = (self._copy + real[len(self._original) :]).rstrip(os.sep)
+        return twin if real.startswith(self._original) and os.path.lexists(twin) else path
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> "ModuleSpec | None":
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        found = (finder.find_spec(name, path, target) for finder in later if hasattr(finder, "find_spec"))
+        spec = next(filter(None, found), None)
+        if spec and spec.has_location and spec.origin and self.moved(spec.origin) != spec.origin:
+            return spec_from_file_location(name, self.moved(spec.origin))
+        return spec
+
+
+if __name__ == "sitecustomize":
+    redirect = Redirect(os.environ["BRANCHWISE_ORIGINAL"], os.environ["BRANCHWISE_COPY"])
+    sys.path[:] = map(redirect.moved, sys.path)
+    sys.meta_path.insert(0, redirect)
