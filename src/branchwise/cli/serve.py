@@ -1,6 +1,5 @@
 """`branchwise serve`"""
 
-import sys
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Annotated, get_type_hints
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from branchwise.server.service import Service
 
 USUAL_PORT = 8000
-MOST_OPEN_FILES = 65_536
 
 ServiceLimits = Annotated[
     Limits | None, Parameter(name="*", group=Group("Limits on all callers together", sort_key=4))
@@ -71,7 +69,7 @@ def serve(
             complain(warning, "Warning")
         if not door.is_local:
             complain("Other machines can reach this port, and HTTP is not encrypted.", "Warning")
-        _allow_many_connections()
+        access.allow_many_connections()
         app = create_app(service, door)
         if options and options.json:
             print_json({"url": door.url, "token": door.token if door.made_token else None})
@@ -104,14 +102,3 @@ def _with_settings(limits: Limits) -> Limits:
     kinds = get_type_hints(Limits)
     unset = (each.name for each in fields(limits) if getattr(limits, each.name) is None)
     return replace(limits, **{name: default(name, kinds[name]) for name in unset})
-
-
-def _allow_many_connections() -> None:
-    """A crowd would use up the usual 1,024 descriptors, and searches could then open no file."""
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError, OSError):
-            wanted = MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MOST_OPEN_FILES)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

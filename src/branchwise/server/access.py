@@ -11,9 +11,10 @@ import os
 import re
 import secrets
 import socket
+import sys
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 from urllib.parse import urlencode
 
@@ -27,6 +28,7 @@ from branchwise.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 BACKLOG = 4096  # a crowd is better refused with a reason than left to time out
+MOST_OPEN_FILES = 65_536
 PARTING_SECONDS = 2  # for requests in flight when the server is stopped
 HOST_HEADER = re.compile(r"(?:\[(.*)\]|([^:]*))(?::\d*)?")
 
@@ -99,6 +101,17 @@ def serving(app: ASGIApp, port: Port) -> Iterator[None]:
     finally:
         server.should_exit = True
         thread.join()
+
+
+def allow_many_connections() -> None:
+    """A crowd would use up the usual 1,024 descriptors, and searches could then open no file."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MOST_OPEN_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 class _Guard:

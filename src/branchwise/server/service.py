@@ -79,11 +79,11 @@ class Service:
             calls=limits.daily_calls or usual.DAILY_CALLS, tokens=limits.daily_tokens, cost=limits.daily_cost
         )
         self._allowance = Allowance(self._daily, at_once)
-        self._gate = Gate(
+        self.gate = Gate(
             at_once, usual.QUEUE if limits.queue is None else limits.queue, Rate(limits.rate or usual.RATE)
         )
         self._diagnosing = asyncio.Semaphore(DIAGNOSES_AT_ONCE)
-        self.metrics = Metrics(self._gate)
+        self.metrics = Metrics(self.gate)
 
     async def prepare(self) -> list[str]:
         """Finds a missing key or price before any caller does, builds the index, and returns its warnings."""
@@ -165,7 +165,7 @@ class Service:
     @asynccontextmanager
     async def _admitted(self) -> AsyncIterator[None]:
         try:
-            async with self._gate.entered():
+            async with self.gate.entered():
                 yield
         except Refused as refusal:
             self.metrics.refused(refusal.reason)
