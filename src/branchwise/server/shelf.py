@@ -16,6 +16,7 @@ from branchwise.evidence.files import PathLike, find_files
 from branchwise.threads import in_thread
 
 MOST_KEPT_OPEN = 16  # selections of paths
+MOST_SEARCHED_IN_PLACE = 2000  # passages: up to here, a thread would cost more than the search
 TRUST = 20  # a look at the files holds for this many times what it took, so looking costs 5% at most
 LONGEST_TRUST_SECONDS = 10
 
@@ -65,6 +66,12 @@ class KeptSources(Sources):
                 self._indexed = None  # in case it fails
                 self._warnings, self._indexed = await super().open(), stamp
         return self._warnings
+
+    async def search(self, query: str, limit: int = 5, *, source: str | None = None) -> list[Passage]:
+        is_small = self._snapshot and len(self._snapshot) <= MOST_SEARCHED_IN_PLACE
+        if is_small and limit > 0 and not (source or self.retriever):
+            return self._search_index(query, limit, None)
+        return await super().search(query, limit, source=source)
 
     def _stamp_files(self) -> int:
         seen: list[object] = []
