@@ -41,6 +41,7 @@ def test_a_table_reads_as_json_lines_do(write_set, tmp_path, delimiter, encoding
     ("text", "message"),
     [
         ("", "holds no cases"),
+        ('[{"question": "Why?"}]', "one JSON list"),
         ('{"question": "Why?"\n', "line 1 is not one whole JSON object"),
         ('{"question": ' + "[" * 100_000, "line 1 is not one whole JSON object"),
         ('\n{"answer": "x"}', "line 2: there is no question"),
@@ -63,6 +64,12 @@ def test_a_fault_is_named_before_anything_runs(golden, tmp_path, text, message):
     with pytest.raises(bw.InputError, match=message):
         bw.evaluate(tmp_path / "set.txt", model="none")
     assert not bw.list_runs()
+
+
+def test_numbers_keep_their_spelling_as_answers_and_their_type_as_input(tmp_path):
+    (file := tmp_path / "set.jsonl").write_text('{"question": {"load": 1.5}, "answer": 2.50}')
+    [[case]] = read_sets([file])
+    assert (case.question.text, case.labels.answers) == ('{"load": 1.5}', ("2.50",))
 
 
 def test_no_label_reaches_a_model_even_from_inside_the_sources(serve, write_set, cases, tmp_path):

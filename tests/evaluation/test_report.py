@@ -125,6 +125,14 @@ def test_against_fails_on_a_regression(
     assert said in "".join(capsys.readouterr())
 
 
+def test_against_sees_a_change_behind_the_same_name(serve, golden, knowing, tmp_path):
+    server, earlier = serve(knowing(*ALL)), str(tmp_path / "earlier.json")
+    main(["eval", str(golden), "--method", "direct", "--out", earlier, *server.flags])
+    server.script = knowing()
+    assert main(["eval", str(golden), "--against", earlier, "--fresh=false", *server.flags]) == 0
+    assert main(["eval", str(golden), "--against", earlier, *server.flags]) == 1
+
+
 def test_against_refuses_a_report_of_other_cases(golden, write_set, cases, tmp_path):
     earlier = tmp_path / "earlier.json"
     earlier.write_text(json.dumps(bw.evaluate(golden, limit=1, model="none").to_json()))

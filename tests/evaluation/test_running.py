@@ -64,6 +64,17 @@ def test_a_retriever_with_other_settings_is_not_reused(write_set, cases):
     assert (first.choice, other.choice) == ("Tromsø", "Lyon")
 
 
+def test_an_edited_problem_is_not_reused(write_set, tmp_path, monkeypatch, capsys):
+    golden = write_set([{"question": "3", "answer": "4"}])
+    monkeypatch.syspath_prepend(tmp_path)
+    code = "import branchwise as bw\nmake = lambda n: bw.Problem(0, lambda s: [] if s else [int(n) + {}])"
+    for step, said in ((1, "tree: right"), (1, "Reused 1"), (10, "tree: missed")):
+        (tmp_path / "counting_on.py").write_text(code.format(step))
+        monkeypatch.delitem(sys.modules, "counting_on", raising=False)
+        main(["eval", str(golden), "--problem", "counting_on:make", "--model", "none"])
+        assert said in capsys.readouterr().err
+
+
 def test_the_reply_cache_stays_off(serve, golden, monkeypatch):
     server = serve(anything)
     monkeypatch.setenv("BRANCHWISE_CACHE", "true")

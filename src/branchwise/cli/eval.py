@@ -28,7 +28,7 @@ def evaluate(
     html: Path | None = None,
     against: Path | None = None,
     tolerance: float = 0.02,
-    fresh: bool = False,
+    fresh: bool | None = None,
     options: Options | None = None,
 ) -> int:
     """Compare methods on a golden set. Run it again to continue: finished runs are reused.
@@ -60,7 +60,7 @@ def evaluate(
     tolerance
         How far a score may fall before that is a regression. The default is 0.02.
     fresh
-        Run everything again.
+        Run everything again. --against does so too, unless --fresh=false.
     """
     options = (options or Options()).with_settings()
     outputs = [path.expanduser() for path in (out, html) if path]
@@ -85,7 +85,7 @@ def evaluate(
                 **options.for_library(),
             )
     except KeyboardInterrupt:
-        if not fresh:
+        if not (against if fresh is None else fresh):
             complain("The same command will continue from here.", "Stopped")
         raise
     if out:

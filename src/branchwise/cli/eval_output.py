@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from branchwise.evaluation.report import Report
     from branchwise.evaluation.runner import Step
 
+SHORT_HEADING = 8  # characters; one no longer than this never wraps
+
 
 @contextmanager
 def showing_steps() -> Iterator[Callable[["Step"], None]]:
@@ -63,8 +65,7 @@ def print_report(out: Console, report: "Report") -> None:
 
 def _widths(header: list[str], rows: list[list[str]], room: int) -> list[int]:
     """Where room is short, headings wrap before figures do."""
-    whole, tight = (
-        [max(map(cell_len, [*parts(name), *cells])) for name, *cells in zip(header, *rows, strict=True)]
-        for parts in (str.splitlines, str.split)
-    )
+    columns = list(zip(header, *rows, strict=True))
+    whole = [max(map(cell_len, column)) for column in columns]
+    tight = [max(map(cell_len, [name[:SHORT_HEADING], *name.split(), *cells])) for name, *cells in columns]
     return whole if sum(whole) + 2 * len(whole) <= room else tight

@@ -15,7 +15,7 @@ from branchwise.evaluation.marks import Mark
 from branchwise.evaluation.report import Report
 from branchwise.evaluation.runner import Arm, Runner, Step
 from branchwise.evaluation.summaries import ByMethod, Group
-from branchwise.evidence import Retriever
+from branchwise.evidence import Retriever, Sources
 from branchwise.evidence.files import PathLike
 from branchwise.problems.options import RunOptions, choose_models, given
 
@@ -30,14 +30,14 @@ async def evaluate_async(
     methods: Iterable[str] = (),
     command: Command | None = None,
     problem: MakeProblem | None = None,
-    sources: Sequence[PathLike] = (),
+    sources: PathLike | Sequence[PathLike] = (),
     retriever: Retriever | None = None,
     hidden: Sequence[PathLike] = (),
     limit: int | None = None,
     sweep: Mapping[str, Iterable[int]] | bool = False,
     against: PathLike | None = None,
     tolerance: float = regression.TOLERANCE,
-    fresh: bool = False,
+    fresh: bool | None = None,
     on_step: Callable[[Step], object] | None = None,
     **options: Unpack[RunOptions],
 ) -> Report:
@@ -53,7 +53,7 @@ async def evaluate_async(
     if unwanted := options.keys() & {"resume", "on_event"}:
         raise InputError(f"An evaluation is many runs, so it takes no `{min(unwanted)}`.")
     plan, earlier = sweeps.planned(sweep), regression.read_earlier(against) if against else {}
-    read = read_sets(sets, sources=sources, hidden=[*hidden, *filter(None, [against])])
+    read = read_sets(sets, sources=Sources(sources).paths, hidden=[*hidden, *filter(None, [against])])
     job, cases = job_for(read, command, problem, retriever), [case for some in read for case in some[:limit]]
     model, answer_model = choose_models(options, default="none" if job.command == "diagnose" else "local")
     if not (model or answer_model):
@@ -66,6 +66,7 @@ async def evaluate_async(
     for name, values in plan.items():
         arms |= {f"{name}={value}": Arm(TREE, sweeps.varied(options, name, value)) for value in values}
 
+    fresh = bool(against) if fresh is None else fresh  # a run compared with itself could never fail
     marks = await Runner(job, arms, cases, fresh, on_step).run()
 
     compared = {method: marks[method] for method in chosen}

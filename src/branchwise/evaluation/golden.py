@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
@@ -66,7 +67,7 @@ def _question(record: Record, number: str, folder: Path) -> Question:
         if meant := get_close_matches(key, absent, 1, cutoff=0.82):
             raise ValueError(f"{key!r} is not a field; {meant[0]!r} is")
     given = record.get("question", "")
-    text = json.dumps(given) if isinstance(given, dict | list) else _text("question", given)
+    text = json.dumps(given, default=float) if isinstance(given, dict | list) else _text("question", given)
     if not text:
         raise ValueError("there is no question")
 
@@ -116,9 +117,10 @@ def _labels(record: Record, choices: Sequence[str]) -> Labels:
 
 
 def _text(name: str, value: Any) -> str:
-    if not isinstance(value, str | int | float):
+    if not isinstance(value, str | int | float | Decimal):
         raise ValueError(f"{name} must hold text, not {type(value).__name__}")
-    return well_formed(json.dumps(value) if isinstance(value, bool) else str(value)).strip()
+    text = json.dumps(value) if isinstance(value, bool) else str(value)
+    return well_formed(text).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def _texts(name: str, value: Any) -> tuple[str, ...]:
@@ -132,7 +134,7 @@ def _parsed(cell: Any) -> Any:
     if not (isinstance(cell, str) and cell.startswith(("[", "{"))):
         return cell
     try:
-        return json.loads(cell, parse_float=str)
+        return json.loads(cell, parse_float=Decimal)
     except (ValueError, RecursionError):
         if cell.endswith(("]", "}")) and "|" not in cell:
             raise ValueError(f"{cell[:40]!r} is not JSON, whose texts stand in double quotes") from None

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import sys
 from collections.abc import Iterable
 from functools import cache, partial
 from importlib.metadata import version
@@ -42,8 +43,8 @@ def identity(job: Job, question: Question, method: str, options: RunOptions, all
         {name: repr(value) for name, value in options.items() if name not in NOT_COMPARED},
         [model and [model.name, getattr(model, "address", None), model.price] for model in models],
         [repr(profile_of(model)) for model in models if is_ask_tree],
-        prompt_versions(job, question, method),
-        [_code(job.retriever), _code(job.problem), job.problem and _code(job.make(question).propose)],
+        prompt_versions(job, question, method),  # first, since it imports a user's problem
+        [_code(job.retriever), _code(job.problem)],
     )
 
 
@@ -52,7 +53,8 @@ def prompt_versions(job: Job, question: Question, method: str) -> dict[str, str]
         return dict(api.prompt_versions(method))
     if job.command == "diagnose":
         return {"diagnose": consulting.VERSION}
-    return dict(job.make(question).prompts if method == TREE else baselines.PROMPTS)
+    own = job.make(question).prompts
+    return dict(own if method == TREE else {**own, **baselines.PROMPTS})
 
 
 def _contents(paths: Iterable[Path]) -> list[tuple[str, str]]:
@@ -68,19 +70,26 @@ def _code(function: Any) -> Any:
     definition = function if inspect.isroutine(function) else type(function)
     owner = getattr(function, "__self__", function)
     bound = [*getattr(owner, "__dict__", {}).values()]
-    if inspect.isfunction(function):
-        bound += [*inspect.getclosurevars(function).nonlocals.values(), *(function.__defaults__ or ())]
     try:
+        if inspect.isfunction(function):
+            bound += [*inspect.getclosurevars(function).nonlocals.values(), *(function.__defaults__ or ())]
         file = Path(inspect.getfile(definition))
         is_ours = definition.__module__.startswith("branchwise.")
         text = None if is_ours else _digest(file) if file.is_file() else inspect.getsource(definition)
-    except (OSError, TypeError):
+    except (OSError, TypeError, ValueError):
         text = repr(function)  # with its address, so it is reused within this process at most
     return definition.__qualname__, text, _plain(bound)
 
 
-def _plain(values: Iterable[Any]) -> list[str]:
-    return [str(value) for value in values if isinstance(value, str | int | float | Path)]
+def _plain(values: Iterable[Any]) -> list[Any]:
+    texts = [str(value) for value in values if isinstance(value, str | int | float | Path)]
+    return [[text, _module_named(text)] for text in texts]
+
+
+def _module_named(text: str) -> str | None:
+    """The content behind `module:name`, which is how the command names a user's problem."""
+    module = sys.modules.get(text.partition(":")[0].removesuffix(".py")) if ":" in text else None
+    return _digest(Path(inspect.getfile(module))) if module and getattr(module, "__file__", None) else None
 
 
 def _digest(file: Path) -> str:

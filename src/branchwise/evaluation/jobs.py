@@ -62,10 +62,12 @@ class Job:
 
     def sample(self, cases: Sequence[Case]) -> Question:
         """One that can stand for all. For `solve`, the first whose input the problem takes."""
-        for case in cases if self.problem else ():
-            with suppress(Exception):
-                self.make(case.question)
-                return case.question
+        if self.problem:
+            for case in cases:
+                with suppress(Exception):
+                    self.make(case.question)
+                    return case.question
+            self.make(cases[0].question)  # it takes none, and this says why
         return cases[0].question
 
     def asks(self, method: str) -> bool:

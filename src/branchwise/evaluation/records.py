@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ def read_text(path: Path) -> str:
 
 def read_records(path: Path) -> Iterator[tuple[int, Record]]:
     text = read_text(path)
-    is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r"\s*\{", text)
+    is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r"\s*(\[\s*)?\{", text)
     for line, pairs in (_from_json if is_json else _from_table)(text, path):
         record: Record = {}
         for name, value in pairs:
@@ -42,11 +43,13 @@ def read_records(path: Path) -> Iterator[tuple[int, Record]]:
 
 
 def _from_json(text: str, path: Path) -> Iterator[tuple[int, Iterable[tuple[str, Any]]]]:
+    if text.lstrip().startswith("["):
+        raise InputError(f"{path} is one JSON list. Put each case on a line of its own, as `jq -c .[]` does.")
     for number, line in enumerate(text.split("\n"), 1):
         if not (line := line.strip().lstrip("\N{BYTE ORDER MARK}")):
             continue
         try:
-            record = json.loads(line, parse_float=str)  # 1.50 is an answer's spelling
+            record = json.loads(line, parse_float=Decimal)  # an answer of 1.50 keeps its spelling
         except (ValueError, RecursionError) as error:
             why = getattr(error, "msg", "it is too large")
             raise InputError(f"{path}, line {number} is not one whole JSON object: {why}.") from None
