@@ -9,7 +9,7 @@ import branchwise as bw
 from branchwise.problems.decide import decide
 
 FOLDER = Path(__file__).parents[2] / "examples" / "plans" / "queue"
-DECISION = tomllib.loads((FOLDER / "decision.toml").read_text())
+DECISION = tomllib.loads((FOLDER / "decision.toml").read_text()) | {"sources": [str(FOLDER / "documents")]}
 READINGS = {  # the verdict, and words of the sentence that it rests on
     ("Redis", "Throughput"): ("excellent", "9,000"),
     ("Redis", "Upkeep"): ("excellent", "for sessions"),
@@ -43,7 +43,7 @@ def reader(serve):
 
 
 def run(server, decision=DECISION, **options):
-    return bw.solve(decide(decision, FOLDER), **server.options | options)
+    return bw.solve(decide(decision), **server.options | options)
 
 
 def test_a_failed_gate_sends_the_search_back_to_the_next_option(reader):

@@ -18,8 +18,19 @@ from branchwise.cli.running import run_and_report
 from branchwise.cli.text import complain, console, literal
 
 # Each is `branchwise.problems.NAME:NAME`, a function from the input to a problem.
-BUNDLED = ("think", "game24", "crossword", "writing", "sort", "merge", "repair")
-READ_FROM_A_FILE = ("crossword", "writing", "sort")
+BUNDLED = (
+    "think",
+    "game24",
+    "crossword",
+    "writing",
+    "sort",
+    "merge",
+    "repair",
+    "routes",
+    "meetings",
+    "decide",
+)
+READ_FROM_A_FILE = ("crossword", "writing", "sort", "routes", "meetings")
 LARGEST_INPUT_BYTES = 1_000_000
 
 
@@ -36,11 +47,12 @@ def solve(
     Parameters
     ----------
     problem
-        think, game24, crossword, writing, sort, merge, repair, or module:name for your own Problem or a
-        function that makes one.
+        think, game24, crossword, writing, sort, merge, repair, routes, meetings, decide, or module:name for
+        your own Problem or a function that makes one.
     words
         A question (think), four numbers (game24), a file of ten clues (crossword), four sentences (writing),
-        numbers (sort), documents (merge), a project's folder (repair).
+        numbers (sort), documents (merge), a project's folder (repair), a JSON or TOML file (routes,
+        meetings, decide).
     method
         A baseline in place of the tree search. --branches is its number of samples or drafts.
     """
@@ -57,7 +69,7 @@ def solve(
             raise bw.InputError(f"--method {method} needs {problem} to be a TunedProblem with a `task`.")
         made = bw.baseline(method, task)
     return run_and_report(
-        partial(bw.solve, made), options, _print_document if problem == "merge" else print_result
+        partial(bw.solve, made), options, _print_document if problem in ("merge", "decide") else print_result
     )
 
 

@@ -1,12 +1,14 @@
 """Reads a problem's input, in JSON or TOML, into checked values. Each fault is named with its place."""
 
 import json
+import os
 import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import time
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -20,11 +22,13 @@ from pydantic import (
 )
 
 from branchwise.errors import InputError
+from branchwise.evidence.files import UnreadableError, decode
 
-Given = str | Mapping[str, Any]  # the text of a file, or what it would parse to
+Given = Path | str | Mapping[str, Any]  # a file, its text, or what that would parse to
 
 TIME_OF_DAY = re.compile(r"\s*(\d\d?):([0-5]\d)(?::00)?\s*")
 LARGEST = 1e9
+LARGEST_FILE_BYTES = 1_000_000
 
 
 def clock(minutes: float) -> str:
@@ -70,6 +74,7 @@ class Input(BaseModel):
     @classmethod
     def read(cls, given: Given | Self) -> Self:
         what = f"The {cls.__name__.lower()}"
+        given = _text_in(given) if isinstance(given, Path) else given
         try:
             return cls.model_validate(_parse(given, what) if isinstance(given, str) else given)
         except ValidationError as error:
@@ -86,6 +91,17 @@ class Input(BaseModel):
             if meant := get_close_matches(key, absent, 1, cutoff=0.7):
                 raise ValueError(f"{key!r} is not a key here; {meant[0]!r} is")
         return tidy
+
+
+def _text_in(path: Path) -> str:
+    if not os.path.isfile(path):  # noqa: PTH113 - Path raises on a name that is too long
+        raise InputError(f"There is no file at {str(path)!r}.")
+    try:
+        if path.stat().st_size > LARGEST_FILE_BYTES:
+            raise UnreadableError("it is over 1 MB")
+        return decode(path.read_bytes())
+    except (OSError, UnreadableError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
 
 
 def _parse(text: str, what: str) -> Any:

@@ -1,9 +1,10 @@
 """Depth-first: mark every option, take the best through its gates, and go back to the next if one fails."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import branchwise as bw
 from branchwise.problems.decide import findings
@@ -11,15 +12,17 @@ from branchwise.problems.decide.case import Case, doubts
 from branchwise.problems.decide.decision import Criterion, Decision
 from branchwise.problems.decide.findings import Finding
 from branchwise.problems.decide.record import summary, write_record
-from branchwise.problems.inputs import Given
 
 SUGGESTIONS: dict[bw.Effort, int] = {"low": 2, "medium": 3, "high": 6}  # options, where none are given
 WEAK_MODEL = "The verdicts are a small model's, and it often misreads. Check each against its quote."
 
 
-def decide(decision: Decision | Given, folder: str | Path = "") -> bw.TunedProblem:
-    """The decision's own `sources` are relative to `folder`."""
-    decision = Decision.read(decision)
+def decide(given: str | Path | Mapping[str, Any]) -> bw.TunedProblem:
+    """`given` is a file, to whose folder its `sources` are relative, or what such a file would hold."""
+    if isinstance(given, Mapping):
+        decision, folder = Decision.read(given), Path()
+    else:
+        decision, folder = Decision.read(path := Path(given).expanduser()), path.parent
     return bw.TunedProblem(
         start=None,
         propose=partial(propose, decision),
@@ -31,7 +34,7 @@ def decide(decision: Decision | Given, folder: str | Path = "") -> bw.TunedProbl
         name="decide",
         prompts=findings.PROMPTS,
         shapes={effort: _shape(decision, count) for effort, count in SUGGESTIONS.items()},
-        sources=[Path(folder, Path(source).expanduser()) for source in decision.sources],
+        sources=[folder / Path(source).expanduser() for source in decision.sources],
     )
 
 
@@ -87,7 +90,7 @@ def score(case: Case) -> bw.Score:
 async def conclude(outcome: bw.Outcome, ctx: bw.Context) -> bw.Conclusion:
     furthest: dict[str, Case] = {node.state.option.name: node.state for node in outcome.tree.nodes[1:]}
     if not furthest:
-        return bw.Conclusion(details={"why": "The search ended before it had any option to weigh."})
+        return bw.Conclusion(answer="No decision: the search ended before it had any option to weigh.")
     cases = sorted(furthest.values(), key=lambda case: case.standing, reverse=True)
     winner, rivals = (None, cases) if cases[0].failed else (cases[0], cases[1:])
     open_points = list(doubts(winner, rivals)) if winner else []

@@ -1,4 +1,4 @@
-"""The routes on a map, as SVG."""
+"""The routes on a map: as SVG, and in characters for a terminal."""
 
 import re
 from collections.abc import Callable
@@ -10,6 +10,8 @@ from branchwise.problems.routes.audit import audit
 from branchwise.problems.routes.day import Day, Routes
 
 SIDE, MARGIN, LINE = 640, 60, 20  # pixels
+SKETCH_SIDE = 44  # columns
+PENS = ".+*o~^"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's
 KEY = "Square: the depot. Diamond: cold. Hollow: not served. Times are when service begins."
 NOT_IN_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
@@ -27,7 +29,7 @@ font-size="12">
 
 def draw(day: Day | Given, routes: Routes) -> str:
     day = Day.read(day)
-    found, on_page = audit(day, routes), _projection(day)
+    found, on_page = audit(day, routes), _projection(day, SIDE, MARGIN)
     places = {stop.id: on_page(stop.at) for stop in day.stops}
     depot = on_page(day.depot)
     shapes, legend, fills = [], [], dict[str, str]()
@@ -50,12 +52,34 @@ def draw(day: Day | Given, routes: Routes) -> str:
     return PAGE.format(width=SIDE + MARGIN, height=height, title=_as_text(title), shapes="\n".join(shapes))
 
 
-def _projection(day: Day) -> Callable[[Place], Place]:
+def sketch(day: Day, routes: Routes) -> str:
+    """A character is about twice as tall as it is wide, so each row stands for two columns' distance."""
+    on_page = _projection(day, SKETCH_SIDE, 0)
+    places = {stop.id: on_page(stop.at) for stop in day.stops}
+    depot, cells = on_page(day.depot), dict[tuple[int, int], str]()
+    pens = dict(zip((van for van, stops in routes.items() if stops), cycle(PENS)))
+    for van, pen in pens.items():
+        for (x, y), (to_x, to_y) in pairwise([depot, *(places[stop] for stop in routes[van]), depot]):
+            steps = max(abs(to_x - x) // 2, abs(to_y - y) // 2, 1)
+            for share in (step / steps for step in range(steps)):
+                cells[round(y + share * (to_y - y)) // 2, round(x + share * (to_x - x))] = pen
+    labelled: set[tuple[int, int]] = set()
+    for name, (x, y) in [("@", depot), *places.items()]:
+        label = {(y // 2, x + offset): letter for offset, letter in enumerate(f" {name[:8]} ", -1)}
+        if labelled.isdisjoint(label):  # one that would overwrite another is left out
+            cells |= label
+            labelled |= {cell for cell, letter in label.items() if letter != " "}
+    rows = range(1 + max(row for row, _ in cells))
+    lines = ("".join(cells.get((row, x), " ") for x in range(SKETCH_SIDE + 9)).rstrip() for row in rows)
+    return "\n".join([*lines, "", ", ".join(["@ depot", *(f"{pen} van {van}" for van, pen in pens.items())])])
+
+
+def _projection(day: Day, side: int, margin: int) -> Callable[[Place], tuple[int, int]]:
     """North is up, and a kilometre is as long across as down."""
     xs, ys = zip(day.depot, *(stop.at for stop in day.stops), strict=True)
     left, top = min(xs), max(ys)
-    scale = (SIDE - 2 * MARGIN) / max(max(xs) - left, top - min(ys), 1e-3)
-    return lambda at: (round(MARGIN + (at[0] - left) * scale), round(MARGIN + (top - at[1]) * scale))
+    scale = (side - 2 * margin) / max(max(xs) - left, top - min(ys), 1e-3)
+    return lambda at: (round(margin + (at[0] - left) * scale), round(margin + (top - at[1]) * scale))
 
 
 def _arrow(start: Place, end: Place, colour: str) -> str:

@@ -9,6 +9,7 @@ import branchwise as bw
 from branchwise.problems.inputs import Given, clock
 from branchwise.problems.routes.audit import audit
 from branchwise.problems.routes.day import Day, Routes, Stop
+from branchwise.problems.routes.drawing import draw, sketch
 from branchwise.problems.routes.ortools_model import RoutingModel, require_ortools
 from branchwise.problems.routes.plan import Plan
 from branchwise.problems.routes.proposing import PROMPTS, identity, propose, whole_question
@@ -97,9 +98,10 @@ def conclude(day: Day, confirm: bool, outcome: bw.Outcome) -> bw.Conclusion:
     rivals = [node for node in others[:MOST_RIVALS] if node.depth == best.depth]
     return bw.Conclusion(
         status="answered" if solved else "needs_review",
-        answer=_timetable(day, state) + (f"\n{MISLED}" if misled else ""),
+        answer="\n\n".join([_timetable(day, state), *([MISLED] if misled else []), sketch(day, plan.routes)]),
         choice=_in_brief(plan),
         state=state,
+        details={"svg": draw(day, plan.routes)},
         candidates=[
             bw.Candidate(
                 said := _in_brief(node.state), said, node.status, node.score, _against(node.state, plan)
