@@ -144,6 +144,13 @@ def test_solve_is_marked_by_its_own_check_and_outlives_a_bad_input(write_set):
     assert [each.miss for each in report.marks] == ["failed", None, "never proposed"]
 
 
+def test_the_command_gives_a_problem_its_whole_input(capsys):
+    assert (
+        main(["eval", str(EXAMPLES / "golden" / "hands.csv"), "--problem", "game24", "--model", "none"]) == 0
+    )
+    assert capsys.readouterr().err.count("tree: right") == 3
+
+
 def test_solve_has_its_own_baselines(serve, write_set):
     server = serve(
         lambda asked: {"reasoning": "", "answer": "1*2*3*4"} if "answer" in asked.fields else anything(asked)

@@ -11,7 +11,7 @@ from typing import Literal
 import branchwise as bw
 from branchwise.cli.eval_output import print_report, showing_steps
 from branchwise.cli.options import Options, default, imported
-from branchwise.cli.solve import _make as make_problem
+from branchwise.cli.solve import _make
 from branchwise.cli.text import complain, console, print_json
 
 
@@ -72,7 +72,7 @@ def evaluate(
                 *cases,
                 methods=[name.strip() for each in method or () for name in each.split(",")],
                 command=command,
-                problem=partial(make_problem, problem) if problem else None,
+                problem=partial(_problem_for, problem) if problem else None,
                 sources=source or (),
                 retriever=imported(retriever or default("retriever", str)),
                 hidden=outputs,
@@ -101,6 +101,10 @@ def evaluate(
     for regression in report.regressions:
         complain(f"{regression}.", "Regression")
     return 1 if report.regressions else 0
+
+
+def _problem_for(name: str, given: str) -> "bw.Problem":
+    return _make(name, [given])
 
 
 def _dimensions(sweeps: list[str]) -> dict[str, list[int]]:
