@@ -25,13 +25,15 @@ def limits_of(command: str, method: str | None, options: RunOptions) -> Budget:
 class Purse:
     """Runs are paid in their order of arrival, so each gets what it would if they went one at a time."""
 
-    def __init__(self, total: Budget, runs: int) -> None:
+    def __init__(self, total: Budget, runs: int, *, may_lower: bool = True) -> None:
+        """For about so many `runs`. Unless it `may_lower` their limits, each gets all of them or none."""
         if not isinstance(total, Budget) or total.depth is not None or total.nodes is not None:
             raise InputError("A total must be a Budget of calls, retrievals, tokens, cost or seconds.")
         self._meter = Meter(total)
         self._totals = {name: cap for name, cap in total.limits().items() if name in Amount._fields}
         # For a run with no limit of its own: room for a costly one, and for several at once.
-        self._parts = math.ceil(math.sqrt(runs))
+        self._parts = math.ceil(math.sqrt(runs or 1))
+        self._may_lower = may_lower
         self._turn = asyncio.Lock()
 
     async def spend(self, own: Budget, run: Callable[[Budget], Awaitable[Result]]) -> Result:
@@ -40,8 +42,10 @@ class Purse:
         async with self._turn:
             granted = Amount._make(map(min, wanted, await self._meter.room(wanted)))
         for name, total in self._totals.items():
-            if getattr(granted, name) <= 0 < getattr(wanted, name):
-                raise LimitReached(f"The total limit on {name} ({total:g}) has been spent.")
+            have, need = getattr(granted, name), getattr(wanted, name)
+            if have < need and not (have > 0 and self._may_lower):
+                state = "has too little left for a whole run" if have > 0 else "has been spent"
+                raise LimitReached(f"The total limit on {name} ({total:g}) {state}.")
         with self._meter.reserve(granted):
             try:
                 result = await run(self._lowered(own, granted))

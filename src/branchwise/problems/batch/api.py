@@ -2,13 +2,17 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self, cast
 
 from branchwise.blocking import blocking
 from branchwise.errors import BranchwiseError, InputError, ModelError
 from branchwise.evidence.files import PathLike
-from branchwise.problems.batch.job import ClusterError, Job
+from branchwise.problems.ask import ask_async
 from branchwise.problems.batch.pool import Pool, open_pool
+from branchwise.problems.batch.work import ClusterError, portable_options, portable_path
+from branchwise.problems.options import RunOptions
+from branchwise.problems.purse import Purse, limits_of
 from branchwise.runs import StorageError
 from branchwise.search.budget import Budget, LimitReached
 from branchwise.search.meter import Usage
@@ -36,18 +40,40 @@ async def ask_batch_async(
     if isinstance(questions, str | Mapping):
         raise InputError("`questions` must be a list of questions, not one question.")
     jobs = [_job(question, paths, options) for question in questions]
-    async with open_pool(scheduler, len(jobs), total, at_once) as pool:
+    async with open_pool(scheduler, Purse(total or Budget(), len(jobs)), at_once) as pool:
         return await _Batch(pool, on_result).complete(jobs)
 
 
 ask_batch = blocking(ask_batch_async)
 
 
+@dataclass(frozen=True)
+class Job:
+    question: str
+    paths: tuple[PathLike, ...]
+    keywords: Mapping[str, Any]  # those that only `ask` takes
+    options: RunOptions
+
+    @property
+    def limits(self) -> Budget:
+        return limits_of("ask", self.keywords.get("method"), self.options)
+
+    async def run(self, budget: Budget) -> Result:
+        given: dict[str, Any] = {**self.keywords, **self.options, "budget": budget}
+        return await ask_async(self.question, *self.paths, **given)
+
+    def portable(self) -> Self:
+        paths = tuple(map(portable_path, self.paths))
+        return replace(self, paths=paths, options=portable_options(self.options, "local"))
+
+
 def _job(question: Question, paths: tuple[PathLike, ...], options: Mapping[str, Any]) -> Job:
     own = dict(question) if isinstance(question, Mapping) else {"question": question}
     if not isinstance(text := own.pop("question", None), str):
         raise InputError(f'A question must be text, or a dict with a "question", not {question!r}.')
-    return Job("ask", text, paths, {**options, **own})
+    keywords = {**options, **own}
+    shared = {name: keywords.pop(name) for name in RunOptions.__optional_keys__ & keywords.keys()}
+    return Job(text, paths, keywords, cast(RunOptions, shared))
 
 
 class _Batch:

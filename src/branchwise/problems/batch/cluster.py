@@ -1,4 +1,4 @@
-"""Runs jobs on a Dask cluster, and gathers each run into this machine's journal."""
+"""Makes runs on a Dask cluster, and gathers each run into this machine's journal."""
 
 import asyncio
 import secrets
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import distributed
 
-from branchwise.problems.batch.job import ClusterError, Job, WorkerLost
+from branchwise.problems.batch.work import ClusterError, Work, WorkerLost
 from branchwise.runs.gathering import gather
 from branchwise.runs.journal import read_events
 from branchwise.search.budget import Budget
@@ -44,8 +44,8 @@ class Cluster:
     async def threads(self) -> int:
         return sum((await self._client.nthreads()).values())
 
-    async def run(self, job: Job, budget: Budget) -> Result:
-        portable = job.portable()
+    async def run(self, work: Work, budget: Budget) -> Result:
+        portable = work.portable()
         try:
             outcome, run, events = await self._deliver(portable, budget)
         except dask.KilledWorker as death:
@@ -54,21 +54,21 @@ class Cluster:
             raise
         except Exception as error:  # a run's own failure comes back as its outcome, so this is Dask's
             raise ClusterError(
-                f"The cluster could not run a job: {type(error).__name__}: {error}. The scheduler must be "
+                f"The cluster could not make a run: {type(error).__name__}: {error}. The scheduler must be "
                 "up, and it and the workers need this version of Branchwise and any code that you pass."
             ) from error
         if run:
             gather(run, events)
-            if listener := job.keywords.get("on_event"):
+            if listener := work.options.get("on_event"):
                 for event in events:
                     listener(event)
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
 
-    async def _deliver(self, job: Job, budget: Budget) -> Delivery:
+    async def _deliver(self, work: Work, budget: Budget) -> Delivery:
         ticket = f"branchwise-{secrets.token_hex(8)}"
-        future = self._client.submit(_work, job, budget, ticket, key=ticket)
+        future = self._client.submit(_perform, work, budget, ticket, key=ticket)
         arrival = asyncio.ensure_future(future.result())
         try:
             had_workers = await self.threads()
@@ -85,7 +85,7 @@ class Cluster:
         return delivery
 
 
-def _work(job: Job, budget: Budget, ticket: str) -> Delivery:
+def _perform(work: Work, budget: Budget, ticket: str) -> Delivery:
     """On a worker. Dask runs a dead worker's task again, but its budget may be spent only once."""
     begun = dask.Event(ticket)
     if begun.is_set():
@@ -93,7 +93,7 @@ def _work(job: Job, budget: Budget, ticket: str) -> Delivery:
     begun.set()
     outcome: Result | Exception
     try:
-        outcome = asyncio.run(job.run(budget))
+        outcome = asyncio.run(work.run(budget))
     except Exception as error:
         outcome = error
     result = getattr(outcome, "result", outcome)

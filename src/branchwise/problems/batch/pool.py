@@ -7,7 +7,7 @@ from functools import partial
 from importlib.util import find_spec
 
 from branchwise.errors import InputError, require_count
-from branchwise.problems.batch.job import Job, WorkerLost
+from branchwise.problems.batch.work import Work, WorkerLost
 from branchwise.problems.purse import Purse
 from branchwise.search.budget import Budget
 from branchwise.search.result import Result
@@ -17,30 +17,27 @@ MOST_ATTEMPTS = 3  # a question may be what kills its worker
 
 
 class Pool:
-    def __init__(self, run: Callable[[Job, Budget], Awaitable[Result]], purse: Purse, at_once: int) -> None:
+    def __init__(self, run: Callable[[Work, Budget], Awaitable[Result]], purse: Purse, at_once: int) -> None:
         self.at_once = at_once
         self._run = run
         self._purse = purse
         self._slots = asyncio.Semaphore(at_once)
 
-    async def run(self, job: Job) -> Result:
-        """Ends as the job's own function does, or raises LimitReached once the total is spent."""
+    async def run(self, work: Work) -> Result:
+        """Ends as the run itself does, or raises LimitReached once the total is spent."""
         async with self._slots:
             for _ in range(MOST_ATTEMPTS):
                 with suppress(WorkerLost):
-                    return await self._purse.spend(job.limits, partial(self._run, job))
+                    return await self._purse.spend(work.limits, partial(self._run, work))
         raise WorkerLost(f"{MOST_ATTEMPTS} workers in turn died on this question.")
 
 
 @asynccontextmanager
-async def open_pool(
-    scheduler: str | None, runs: int, total: Budget | None = None, at_once: int | None = None
-) -> AsyncIterator[Pool]:
-    """For about so many `runs`, on the cluster at `scheduler` or else in this process."""
+async def open_pool(scheduler: str | None, purse: Purse, at_once: int | None = None) -> AsyncIterator[Pool]:
+    """On the cluster at `scheduler`, or else in this process."""
     require_count("number of runs at once", at_once)
-    purse = Purse(total or Budget(), max(runs, 1))
     if scheduler is None:
-        yield Pool(Job.run, purse, at_once or AT_ONCE)
+        yield Pool(_run_here, purse, at_once or AT_ONCE)
         return
     # Given no address, Dask would start a cluster of its own, with a dashboard on every interface.
     if not (isinstance(scheduler, str) and scheduler.rpartition("://")[2].strip().rpartition(":")[0]):
@@ -51,3 +48,7 @@ async def open_pool(
 
     async with connect(scheduler) as cluster:
         yield Pool(cluster.run, purse, at_once or await cluster.threads() or AT_ONCE)
+
+
+async def _run_here(work: Work, budget: Budget) -> Result:
+    return await work.run(budget)
