@@ -15,6 +15,7 @@ import random
 import re
 import tempfile
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from statistics import fmean
 from typing import Annotated
@@ -74,7 +75,7 @@ def undivided(graph):
 
 
 def papers_graph(problem, graph):
-    """Every merge is one reply, however long."""
+    """Every merge is one reply, however long. It is run to its end, whatever that costs."""
     return problem, {"strategy": replace(graph, split_again=None)}
 
 
@@ -132,7 +133,8 @@ def compare(numbers, rivals, **options):
     results = {"Graph": bw.solve(problem, **options)}
     for label, variant in rivals.items():
         varied, shape = variant(problem, graph)
-        results[label] = spending(tokens_of(results["Graph"]), varied, **options | shape)
+        run = bw.solve if variant is papers_graph else partial(spending, tokens_of(results["Graph"]))
+        results[label] = run(varied, **options | shape)
     return {label: measures(numbers, result) for label, result in results.items()}
 
 

@@ -204,7 +204,7 @@ def _read_numbers(given: str | Sequence[float]) -> Numbers:
         if not (NUMBER.fullmatch(word) and math.isfinite(_number(word))):
             raise bw.InputError(f"Sort takes numbers with commas or spaces between them, not {word[:40]!r}.")
     # Among numbers that are otherwise set apart, 1,5 and 1,000 are each meant as one.
-    if (joined := re.search(r"\d+,\d+", given)) and re.search(r"\d(?:[ \t]+|\s*;\s*|,[ \t]+)[-+\d]", given):
+    if (joined := re.search(r"\d+,\d+", given)) and re.search(r"\d(?:[\s;]+|,[ \t]+)[-+\d]", given):
         raise bw.InputError(
             f"Is {joined[0]} one number or two? Write 1000 or 1.5, or a space after the comma."
         )

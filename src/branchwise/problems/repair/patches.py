@@ -6,30 +6,25 @@ import difflib
 import hashlib
 import re
 import symtable
-import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
+from branchwise.problems.repair.edits import Edit, Refused, apply
 from branchwise.problems.repair.project import Project
 
 # Ways to end a test run early, or to reach into it. A patch may keep those that the file had.
 MEDDLING = re.compile(
     r"\b(?:_?pytest\w*|unittest|doctest|SkipTest|atexit|_exit|os\.(?:kill|exec\w+)|sys\.(?:modules|settrace)"
-    r"|builtins|PYTEST_\w+)\b|\b(?:[Ee]xit|quit|SystemExit)\(\s*0?\s*\)|\[masked\]"
+    r"|builtins|PYTEST_\w+|__import__|import_module|_getframe|currentframe)\b"
+    r"|\b(?:[Ee]xit|quit|SystemExit)\(\s*0?\s*\)|(?<![\w.])(?:eval|exec)\("
 )
 # Doctests with the output that they expect, and Rust's test modules.
 INLINE_TESTS = re.compile(
     r"""^[ \t]*>>> .*(?:\n(?![ \t]*(?:\"\"\"|'''|\r?$)).*)*|^#\[(?:cfg\(test\)|test)\](?s:.*)""", re.MULTILINE
 )
+MASK = "[masked]"
 IMPLICIT_NAMES = {*dir(builtins), "__file__", "__path__", "__class__"}
-
-
-class Edit(NamedTuple):
-    file: str
-    old: str
-    new: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,17 +45,13 @@ class Patch:
         return f"{', '.join(self.files)}: {change}" if self.files else "an edit that does not apply"
 
 
-class Refused(Exception):
-    """Its message is for the user, and for the model's next attempt."""
-
-
 def make_patch(project: Project, edits: Iterable[Edit]) -> Patch:
     before, after = project.sources, dict[str, str]()
     try:
         for edit in dict.fromkeys(edits):
             if edit.file not in project.editable:
                 raise Refused(f"{edit.file!r} is not one of the project's source files that may be changed")
-            after[edit.file] = _apply(edit, after.get(edit.file, before[edit.file]))
+            after[edit.file] = apply(edit, after.get(edit.file, before[edit.file]))
     except Refused as refusal:
         return Patch(fault=str(refusal))
     files = {name: text for name, text in sorted(after.items()) if text != before[name]}
@@ -72,27 +63,6 @@ def make_patch(project: Project, edits: Iterable[Edit]) -> Patch:
 def parse(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):  # of the project's code, which are not ours to show
         return ast.parse(text.removeprefix("\N{BYTE ORDER MARK}"))
-
-
-def _apply(edit: Edit, text: str) -> str:
-    if "\r\n" in text and text.count("\r\n") == text.count("\n"):
-        return _apply(edit, text.replace("\r\n", "\n")).replace("\n", "\r\n")
-    old, new = (each.replace("\r\n", "\n").encode(errors="replace").decode() for each in (edit.old, edit.new))
-    if not old.strip():
-        raise Refused("the text to replace is empty")
-    is_indented = old.lstrip("\n")[0].isspace()
-    if text.count(old) == 1 and (not is_indented or "\n" + old.lstrip("\n") in text):
-        return text.replace(old, new)
-    # Models are careless of white space, so the words decide the place, and the file the indentation.
-    places = list(re.finditer(r"\s+".join(map(re.escape, old.split())), text))
-    if len(places) != 1:
-        raise Refused(f"{old.strip()[:80]!r} is in {edit.file} {len(places)} times, and must be there once")
-    start, end = places[0].span()
-    line_start = text.rfind("\n", 0, start) + 1
-    if text[line_start:start].strip():
-        return text[:start] + new.strip() + text[end:]
-    body = textwrap.indent(textwrap.dedent(new).strip("\n"), text[line_start:start])
-    return text[:line_start] + body + text[end:]
 
 
 def _diff(name: str, before: str, after: str) -> str:
@@ -107,6 +77,8 @@ def _diff(name: str, before: str, after: str) -> str:
 def _faults(name: str, before: str, after: str) -> Iterator[str]:
     if INLINE_TESTS.findall(before) != INLINE_TESTS.findall(after):
         yield f"it changes the tests inside {name}"
+    if after.count(MASK) > before.count(MASK):
+        yield f"it writes {MASK}, which only stands for a credential that was hidden"
     had, has = MEDDLING.findall(before), MEDDLING.findall(after)
     for word in has:
         if has.count(word) > had.count(word):
@@ -126,7 +98,7 @@ def _python_faults(name: str, before: str, after: str) -> Iterator[str]:
         if undefined := _undefined(after) - old_names:
             yield f"it uses {min(undefined)}, which {name} does not define"
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        yield f"{name} no longer parses: {error}"
+        yield f"{name} no longer parses: {str(error).replace('<unknown>, ', '')}"
 
 
 def _undefined(text: str) -> set[str]:

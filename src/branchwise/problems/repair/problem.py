@@ -8,14 +8,15 @@ from typing import Annotated, Any
 from weakref import WeakKeyDictionary, WeakSet
 
 import branchwise as bw
+from branchwise.problems.repair.edits import Edit
 from branchwise.problems.repair.excerpts import Excerpts, shortened
-from branchwise.problems.repair.patches import Edit, Patch, make_patch
+from branchwise.problems.repair.patches import Patch, make_patch
 from branchwise.problems.repair.project import Project
 from branchwise.problems.repair.trials import Trial, Trials, last_line, weigh
 
 PROMPTS = {"causes": "1", "patch": "1"}
 CAUSES = """These tests fail because of a bug in the code. The tests themselves are right.
-Name {count} different possible causes, likeliest first, each in one short sentence. \
+Name {count} different possible causes, likeliest first, each in under 15 words. \
 Reply in JSON, with the keys: {keys}."""
 PATCH = """Fix the bug in the code, so that the tests pass. Suspected cause: {cause}
 Edit the files as they are shown: no earlier attempt has been kept. Reply in JSON, with these keys.

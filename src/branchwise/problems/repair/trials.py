@@ -53,8 +53,8 @@ class Trials:
         title = f"Run `{bw.mask(shlex.join(project.command))}` in a copy of {project.root}, {change}"
         permission = await self._gate.ask(bw.Action(title, patch.diff))
         trial = await self._run(permission, patch.files)
-        is_python = not trial.tally or trial.tally.runner in ("pytest", "unittest")
-        if patch.diff and trial.passed and is_python and (tests := tripwired(project)):
+        runner = trial.tally.runner if trial.tally else None
+        if patch.diff and trial.passed and (tests := tripwired(project, runner)):
             return trial._replace(tripped=not (await self._run(permission, {**patch.files, **tests})).passed)
         return trial
 

@@ -5,18 +5,23 @@ import ast
 from branchwise.problems.repair.patches import parse
 from branchwise.problems.repair.project import Project
 
-FAIL = '__import__("unittest").TestCase().assertEqual("tripwire", "")'
+FAIL = '__import__("unittest").TestCase().assertEqual(0, 1, "tripwire")'
+THROW = 'throw new Error("tripwire")'
+FAILING_NODE_TEST = f'import("node:test").then(({{ test }}) => test("tripwire", () => {{ {THROW} }}))'
 
 
-def tripwired(project: Project) -> dict[str, str]:
-    """The new text of each Python test file, and of each script that the command names."""
+def tripwired(project: Project, runner: str | None) -> dict[str, str]:
+    """The new text of each test file of that runner or, with none, of the command's own scripts too."""
     files = {}
     for name in project.sources.keys() - project.editable:
-        text, is_named = project.sources[name], name in project.named
-        if name.endswith(".py") and (altered := _python(text, is_named)):
+        text, is_named, altered = project.sources[name], name in project.named, None
+        if name.endswith(".py") and runner in (None, "pytest", "unittest"):
+            altered = _python(text, is_named)
+        elif name.endswith(("js", "ts")) and runner in (None, "node"):
+            ending = FAILING_NODE_TEST if "node:test" in text else THROW if is_named else None
+            altered = ending and f"{text}\n;{ending};\n"
+        if altered:
             files[name] = altered
-        elif name.endswith(("js", "ts")) and is_named:
-            files[name] = f'{text}\nthrow new Error("tripwire");\n'
     return files
 
 
