@@ -4,11 +4,12 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hosting import STREAM, caller, events_in, eventually, hosted
 from outage import FOLDER, QUESTION
-from scripted import Refused, anything
+from scripted import HANG, Refused, anything
 
 import branchwise as bw
 from branchwise.cli import main
@@ -93,10 +94,8 @@ def test_what_a_caller_may_not_say_is_refused(plain, fields, complaint, headers)
     ids=["cut off", "nested", "surrogate", "binary", "huge"],
 )
 def test_a_malformed_body_is_turned_down(plain, body, status):
-    assert (
-        plain.post("/v1/ask", content=body, headers={"Content-Type": "application/json"}).status_code
-        == status
-    )
+    reply = plain.post("/v1/ask", content=body, headers={"Content-Type": "application/json"})
+    assert reply.status_code == status
 
 
 def test_a_caller_may_lower_a_limit(serve):
@@ -155,18 +154,35 @@ def test_the_index_is_opened_once_and_still_follows_the_folder(tmp_path, monkeyp
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends Ctrl-C as a signal")
-def test_the_command_prints_its_address_and_token_and_stops_quietly():
-    command = [sys.executable, "-m", "branchwise", "serve", FOLDER, "--port", "0", "--model", "none"]
+def test_the_command_prints_its_address_and_token_and_stops_in_good_order(serve):
+    model = serve(lambda _: HANG)
+    command = [
+        sys.executable,
+        "-m",
+        "branchwise",
+        "serve",
+        FOLDER,
+        "--port",
+        "0",
+        "--method",
+        "rag",
+        *model.flags,
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             url, token = (process.stdout.readline().split()[-1] for _ in range(2))
             assert url.startswith("http://127.0.0.1:")
-            with caller(url, token) as client:
-                assert client.ask().json()["citations"]
-            process.send_signal(signal.SIGINT)
-            assert (process.wait(60), process.stderr.read()) == (0, "")
+            with caller(url, token) as client, ThreadPoolExecutor(2) as pool:
+                whole, streamed = pool.submit(client.ask), pool.submit(client.ask, headers=STREAM)
+                eventually(lambda: len(model.asked) == 2)
+                process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
+            assert "Traceback" not in process.stderr.read()
         finally:
             process.kill()
+    assert whole.result().status_code == 503
+    assert events_in(streamed.result())[-1] == ("error", whole.result().json())
+    assert [run["stop"] for run in bw.list_runs()] == ["cancelled"] * 2
 
 
 @pytest.mark.parametrize(

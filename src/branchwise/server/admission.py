@@ -42,6 +42,11 @@ class Gate:
         self._places = asyncio.Semaphore(at_once)
         self._rate = rate
         self._usual_seconds = 1.0
+        self._is_empty = asyncio.Event()
+        self._is_empty.set()
+
+    async def emptied(self) -> None:
+        await self._is_empty.wait()
 
     @asynccontextmanager
     async def entered(self) -> AsyncIterator[None]:
@@ -54,6 +59,7 @@ class Gate:
         finally:
             self.waiting -= 1
         self.running += 1
+        self._is_empty.clear()
         began = time.monotonic()
         try:
             yield
@@ -61,6 +67,8 @@ class Gate:
             self._usual_seconds += (time.monotonic() - began - self._usual_seconds) / 10
             self.running -= 1
             self._places.release()
+            if not self.running:
+                self._is_empty.set()
 
 
 class Allowance:

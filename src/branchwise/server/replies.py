@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing
 from typing import Any
@@ -30,11 +31,14 @@ NO_RETRY = {"x-should-retry": "false"}  # OpenAI's clients would pay for the who
 logger = logging.getLogger(__name__)
 
 
-class Attended(Response):
+class Stopping(Exception):
+    """The server was told to stop while a search was under way."""
+
+
+class Attended(Response, ABC):
     """Does its work while the client is there, and no longer."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    _has_begun = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def departure() -> None:
@@ -42,18 +46,23 @@ class Attended(Response):
                 pass
             work.cancel()
 
-        work = asyncio.create_task(self.respond(scope, receive, send))
+        work = asyncio.create_task(self._respond(scope, receive, send))
         watch = asyncio.create_task(departure())
         try:
             await asyncio.wait([work])
+            error = None if work.cancelled() else work.exception()
+        except asyncio.CancelledError:
+            error = Stopping("The service is stopping.")
         finally:
             watch.cancel()
             work.cancel()
-        if not work.cancelled():
-            work.result()
+        if error and self._has_begun:
+            await send({"type": "http.response.body", "body": event(_explained(error)[1], "error")})
+        elif error:
+            await failure(error)(scope, receive, send)
 
-    async def respond(self, scope: Scope, receive: Receive, send: Send) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None: ...
 
 
 class Whole(Attended):
@@ -62,12 +71,9 @@ class Whole(Attended):
         self._work = work
         self._as_json = as_json
 
-    async def respond(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            reply = Response(json.dumps(self._as_json(await self._work())), media_type="application/json")
-        except Exception as error:
-            reply = failure(error)
-        await reply(scope, receive, send)
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
+        document = json.dumps(self._as_json(await self._work()))
+        await Response(document, media_type="application/json")(scope, receive, send)
 
 
 class Streamed(Attended):
@@ -78,37 +84,30 @@ class Streamed(Attended):
         self._search = search
         self._events = events
 
-    async def respond(self, scope: Scope, receive: Receive, send: Send) -> None:
-        has_begun, ending = False, b""
-        try:
-            async with aclosing(follow(self._search)) as updates:
-                async for update in updates:
-                    if not has_begun:
-                        await send({"type": "http.response.start", "status": 200, "headers": STREAM_HEADERS})
-                        has_begun = True
-                    body = b"".join(self._events(update))
-                    await send({"type": "http.response.body", "body": body, "more_body": True})
-        except Exception as error:
-            if not has_begun:
-                return await failure(error)(scope, receive, send)
-            ending = event(_explained(error)[1], "error")
-        return await send({"type": "http.response.body", "body": ending})
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with aclosing(follow(self._search)) as updates:
+            async for update in updates:
+                if not self._has_begun:
+                    self._has_begun = True
+                    await send({"type": "http.response.start", "status": 200, "headers": STREAM_HEADERS})
+                body, is_last = b"".join(self._events(update)), isinstance(update, Result)
+                await send({"type": "http.response.body", "body": body, "more_body": not is_last})
 
 
 def event(data: Any, name: str | None = None) -> bytes:
     return format_sse_event(data_str=json.dumps(data), event=name)
 
 
-def failure(error: Exception) -> Response:
+def failure(error: BaseException) -> Response:
     status, body = _explained(error)
-    headers = NO_RETRY
+    headers = {} if isinstance(error, Stopping) else NO_RETRY
     if isinstance(error, Refused):  # a crowd that was turned away must not keep its sockets
         headers = {"retry-after": str(error.wait), "connection": "close"}
         headers |= NO_RETRY if error.reason == "spent" else {}
     return Response(json.dumps(body), status, headers, "application/json")
 
 
-def _explained(error: Exception) -> tuple[int, dict[str, Any]]:
+def _explained(error: BaseException) -> tuple[int, dict[str, Any]]:
     message = well_formed(str(error))
     match error:
         case Refused():
@@ -117,6 +116,8 @@ def _explained(error: Exception) -> tuple[int, dict[str, Any]]:
             status, kind = 400, "bad_input"
         case ModelError():
             status, kind = 502, "model_unusable"
+        case Stopping():
+            status, kind = 503, "stopping"
         case StorageError():
             status, kind = 500, "storage"
         case _:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Unpack, get_args
@@ -32,6 +32,7 @@ from branchwise.server.shelf import Shelf
 from branchwise.settings import setting
 
 DIAGNOSES_AT_ONCE = 2  # each holds a whole incident in memory, and keeps a core busy
+CLOSING_SECONDS = 5
 EFFORTS = get_args(Effort)
 
 
@@ -96,6 +97,9 @@ class Service:
         return await self._shelf.everything.open()
 
     async def close(self) -> None:
+        """Searches that were called off get a moment to store themselves."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.gate.emptied(), CLOSING_SECONDS)
         for model in filter(None, (self._model, self._writer)):
             await model.shut()
 
