@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -173,3 +174,16 @@ def test_a_workbook_with_a_cell_in_its_far_corner_is_refused(tmp_path):
     result = bw.diagnose(SYMPTOM, tmp_path)
     assert result.choice == "ledger"
     assert "sparse.xlsx: a sheet spans more than" in result.warnings[0]
+
+
+def test_a_credential_in_a_choice_is_masked(tmp_path):
+    log(tmp_path / "ledger.log", iso, ONSET)
+    result = bw.diagnose(SYMPTOM, tmp_path, choices=["ledger", "postgres://app:hunter2x9@db/orders"])
+    assert [each.choice for each in result.candidates] == ["ledger", "postgres://app:[masked]@db/orders"]
+
+
+def test_a_log_with_no_year_is_not_dated_after_it_was_saved(tmp_path):
+    saved, stamp = ONSET + 250 * 86_400, local("UTC", "%b %d %H:%M:%S")
+    log(path := tmp_path / "ledger.log", stamp, ONSET)
+    os.utime(path, (saved, saved))
+    assert bw.diagnose("orders are failing", tmp_path).details["onset"] == iso(ONSET)

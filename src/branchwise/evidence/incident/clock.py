@@ -1,9 +1,11 @@
 """One clock for every file: seconds since 1970 in UTC, with each assumption noted."""
 
+import math
 import re
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -18,6 +20,7 @@ _ORDERS = {"day first": ("c", "b", "a"), "month first": ("c", "a", "b"), "year f
 _SPREADSHEET_DAYS = (30_000, 70_000)
 _SPREADSHEET_ORIGIN = datetime(1899, 12, 30)
 _EPOCH_SECONDS = (4e8, 4e9)
+_LONGEST_SEQUEL = 90 * DAY  # a log may reach far back before an incident, but not far past it
 _STAMP_WITHIN = 160  # characters of a line's start; a later time belongs to the message
 
 
@@ -57,6 +60,10 @@ class Clock:
 
     def assume(self, assumption: str, source: str) -> None:
         self.assumed.setdefault(assumption, {})[source] = None
+
+    def off_the_record(self) -> "Clock":
+        """For trial readings, whose assumptions are not the user's concern."""
+        return replace(self, assumed={}, zones_seen=set())
 
     def assumptions(self) -> list[str]:
         return [assumption.format(listed(list(sources))) for assumption, sources in self.assumed.items()]
@@ -109,7 +116,9 @@ class TimeReader:
                 moments.append(self._placed(local, parts.get("zone")))
         if parts.get("a"):
             return next(iter(moments), None)
-        return min(moments, key=lambda moment: abs(moment - (self._clock.anchor or 0)), default=None)
+        near, now = self._clock.anchor or 0, time.time()
+        latest = min(near + _LONGEST_SEQUEL, now + DAY if near <= now else math.inf)
+        return min(moments, key=lambda moment: (moment > latest, abs(moment - near)), default=None)
 
     def _of_compact(self, cell: str) -> float | None:
         match = stamps.DATED[-1].fullmatch(cell)

@@ -4,11 +4,16 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from branchwise.evidence.incident import messages
+from branchwise.evidence.incident.bulk import BulkReader, Repeats
 from branchwise.evidence.incident.clock import Clock, TimeReader
+from branchwise.evidence.incident.lines import Entry, lone_entry, plain_entries, structured_entries, unwrapped
 from branchwise.evidence.incident.messages import ERROR, Message
 from branchwise.evidence.incident.names import entity_of_file, notice_kind
 from branchwise.evidence.incident.origins import Origin, Spot, TextFile
@@ -17,11 +22,9 @@ from branchwise.evidence.masking import mask
 
 MOST_SHAPES = 2000  # for one entity; past this, its messages hold data that looks like words
 LONGEST_EXAMPLE = 600
-LINES_BETWEEN_CHECKS = 20_000
+LEAST_IN_BULK = 8000  # lines; fewer are read sooner than DuckDB is set up
+WORTH_GROUPING = 0.5  # the share of lines that must repeat others
 
-_ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_WRITER = re.compile(r"([A-Za-z][\w.-]*?)(?:[-_]\d+)? +\| |\[pod/([\w.-]+)/[\w.-]+\] ")  # compose, kubectl
-_RUNTIME = re.compile(r" std(?:out|err) [FP](?= )")
 _TRACEBACK = re.compile(r"Traceback \(most|panic: |Exception in thread|[\w.$]+(?:Error|Exception)\b")
 _ARROW = re.compile(r'\s*(?:[-*] )?"?([\w.:/-]*\w)"?\s*(?:-+>|→|calls|depends on)\s*([^\[;(]+)')
 
@@ -49,11 +52,23 @@ class LogWriter:
             return
         log.time.append(time)
         log.template.append(self._template_number(message))
-        log.trace.append(_hashed(message.trace) if message.trace.strip("0") else 0)
+        log.trace.append(_hashed(message.trace))
         log.duration.append(message.duration)
         log.origin.append(len(log.origins) - 1)
         log.line.append(line)
         log.lines.append(lines)
+
+    def add_repeats(self, repeats: Repeats, first_line: int) -> None:
+        templates = np.array([self._template_number(each) for each in repeats.messages], int)
+        self._log.extend(
+            time=repeats.time,
+            template=templates[repeats.message],
+            trace=list(map(_hashed, repeats.trace)),
+            duration=repeats.duration,
+            origin=np.full(len(repeats.lines), len(self._log.origins) - 1),
+            line=repeats.lines + first_line,
+            lines=np.ones(len(repeats.lines)),
+        )
 
     def add_fields(
         self, time: float, fields: Mapping[str, Any], roles: dict[str, str], line: int, lines: int
@@ -65,11 +80,11 @@ class LogWriter:
         self.add(time, message, line, lines)
 
     def _template_number(self, message: Message) -> int:
-        entity = message.entity or self._entity
-        tag = "" if message.entity else message.tag
-        key = entity, tag, message.shape, message.severity
+        named, tag, shape, severity = message.statement
+        entity = named or self._entity
+        key = entity, tag, shape, severity
         if key not in self._ids and self._shapes[entity] >= MOST_SHAPES:
-            key = entity, "", "other lines", message.severity
+            key = entity, "", "other lines", severity
         if key not in self._ids:
             self._ids[key] = len(self._log.templates)
             self._shapes[entity] += 1
@@ -89,31 +104,47 @@ class LogReader:
     def __init__(self, file: TextFile, clock: Clock, writer: LogWriter) -> None:
         self._file = file
         self._writer = writer
-        self._times = TimeReader(clock, file.name, islice(file.lines(), 200))
+        sample = list(islice(file.lines(), 200))
+        self._times = TimeReader(clock, file.name, sample)
+        trial_times = TimeReader(clock.off_the_record(), file.name, sample)
         self._open: tuple[float, Message, int] | None = None  # an entry that more lines may belong to
         self._last_line = 0
         self._structured = False
         self._broken = 0
+        self._bulk = BulkReader(partial(lone_entry, times=trial_times))
+        self._is_regular = not notice_kind(file.name)
 
     def read(self, out_of_time: Callable[[], bool]) -> int:
         """Returns the number of structured records that were cut off, or had no time."""
         self._writer.begin(self._file)
+        log, first = self._writer.recording.log, 1
+        held = len(log)
         try:
-            for number, line in enumerate(self._file.lines(), 1):
-                if number % LINES_BETWEEN_CHECKS == 0 and out_of_time():
+            for batch in self._file.batches():
+                if first > 1 and out_of_time():
                     break
-                if line and not line.isspace():
-                    self._read_line(_ESCAPES.sub("", line) if "\x1b" in line else line, number)
+                self._read_batch(batch, first)
+                first += len(batch)
         finally:  # a truncated archive still gives what it holds
             self._close()
+            log.sort_by_line(since=held)
         return self._broken
 
+    def _read_batch(self, lines: list[str], first: int) -> None:
+        repeats = None
+        if self._is_regular and len(lines) >= LEAST_IN_BULK:
+            repeats = self._bulk.repeats_in(lines)
+            self._is_regular = len(repeats.lines) >= len(lines) * WORTH_GROUPING
+        for index in np.delete(np.arange(len(lines)), repeats.lines if repeats else []).tolist():
+            if (line := lines[index]) and not line.isspace():
+                self._read_line(line, first + index)
+        if repeats:
+            self._writer.add_repeats(repeats, first)
+
     def _read_line(self, line: str, number: int) -> None:
-        writer = ""
-        if prefix := _WRITER.match(line):
-            writer, line = prefix[1] or prefix[2], line[prefix.end() :]
+        writer, line = unwrapped(line)
         entries = [] if line[:1] in " \t" and self._open else self._entries(line)
-        for time, message in entries:
+        for time, _, message in entries:
             self._close()
             message.entity = message.entity or writer
             self._open, self._last_line = (time, message, number), number
@@ -122,19 +153,12 @@ class LogReader:
         elif not entries:
             self._continue(line, number)
 
-    def _entries(self, line: str) -> list[tuple[float, Message]]:
-        entries = []
-        for fields in messages.records_in(line):
-            roles = messages.by_role(fields)
-            if (time := self._times.in_cell(roles.get("time", ""))) is not None:
-                entries.append((time, messages.of_fields(fields, roles)))
-        if entries or not (stamped := self._times.in_line(line)):
-            self._structured = self._structured or bool(entries)
+    def _entries(self, line: str) -> list[Entry]:
+        if entries := structured_entries(line, self._times):
+            self._structured = True
             return entries
-        time, stamp = stamped
-        if line.startswith("{") and self._structured:  # half a record, whose fields cannot be trusted
-            return []
-        return [(time, _after_stamp(line, stamp))]
+        is_half_a_record = line.startswith("{") and self._structured  # whose fields cannot be trusted
+        return [] if is_half_a_record else plain_entries(line, self._times)
 
     def _continue(self, line: str, number: int) -> None:
         """A line with no time: part of a stack trace, a banner, or an arrow in a call graph."""
@@ -169,23 +193,7 @@ class LogReader:
             self._open = None
 
 
-def _after_stamp(line: str, stamp: re.Match[str]) -> Message:
-    rest = line[stamp.end() :]
-    if runtime := _RUNTIME.match(rest):
-        rest = rest[runtime.end() :]
-    fields = next(messages.records_in(rest.lstrip()), None)
-    if fields and "message" in (roles := messages.by_role(fields)):
-        return messages.of_fields(fields, roles)
-    before = line[: stamp.start()]
-    is_klog = not before and line[0] in "IWEF" and line[1].isdigit()
-    level = line[0] if is_klog else before.strip("[]: ") if before.strip("[]: ").isalpha() else ""
-    message = messages.of_text(rest, level, syslog=line[0].isalpha() or not rest[1:2].isupper())
-    if "service=" in rest or "app=" in rest:
-        message.entity = messages.by_role(messages.pairs_in(rest)).get("service", "")
-    return message
-
-
 def _hashed(trace: str) -> int:
     """The same in every process, unlike `hash`, so that a resumed run finds what the first did."""
     data = trace.encode(errors="replace")
-    return zlib.crc32(data) << 31 | zlib.adler32(data) >> 1
+    return zlib.crc32(data) << 31 | zlib.adler32(data) >> 1 if trace.strip("0") else 0

@@ -75,6 +75,11 @@ class Message:
     tag: str = ""
     tag_stands_out: bool = False
 
+    @property
+    def statement(self) -> tuple[str, str, str, int]:
+        """The same for all that one statement in one entity's code writes."""
+        return self.entity, "" if self.entity else self.tag, self.shape, self.severity
+
 
 def of_text(text: str, level: str = "", *, syslog: bool = False) -> Message:
     """Reads what follows a line's time."""

@@ -18,6 +18,7 @@ from branchwise.search.citation import Citation
 
 LONGEST_QUOTE = 1200
 MOST_QUOTED_LINES = 15
+BATCH_LINES, BATCH_CHARACTERS = 30_000, 5_000_000
 _SAMPLE_BYTES = 1 << 16
 _UNPACKERS: dict[bytes, Callable[[Path], IO[bytes] | io.BufferedIOBase]] = {
     b"\x1f\x8b": gzip.open,
@@ -70,6 +71,21 @@ class TextFile:
         with io.TextIOWrapper(self._opened(), self._encoding, "replace", self._newline) as text:
             for line in text:
                 yield line.rstrip("\r\n")
+
+    def batches(self) -> Iterator[list[str]]:
+        """A few megabytes of lines at a time. Those before any damage come ahead of its error."""
+        batch: list[str] = []
+        size = 0
+        try:
+            for line in self.lines():
+                batch.append(line)
+                if (size := size + len(line) + 1) >= BATCH_CHARACTERS or len(batch) == BATCH_LINES:
+                    yield batch
+                    batch, size = [], 0
+        except Exception:
+            yield batch
+            raise
+        yield batch
 
     def cite(self, spots: set[Spot]) -> Iterator[tuple[Spot, Citation]]:
         spans = {spot: range(spot.at, spot.at + min(spot.lines, MOST_QUOTED_LINES)) for spot in spots}

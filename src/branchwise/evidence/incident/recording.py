@@ -108,6 +108,18 @@ class Log:
     def __len__(self) -> int:
         return len(self.time)
 
+    def extend(self, **columns: Any) -> None:
+        for name, values in columns.items():
+            column = getattr(self, name)
+            column.frombytes(np.asarray(values, column.typecode).tobytes())
+
+    def sort_by_line(self, since: int) -> None:
+        """Entries of one instant keep their file's order, in whatever order they were read."""
+        order = np.argsort(np.asarray(self.line)[since:], kind="stable")
+        for column in (self.time, self.duration, self.trace, self.template, self.line, self.lines):
+            tail = np.asarray(column)[since:]
+            tail[:] = tail[order]
+
     def spot(self, entry: int) -> Spot:
         return Spot(self.origins[self.origin[entry]], self.line[entry], self.lines[entry])
 

@@ -1,6 +1,6 @@
 """When the incident is said to have begun."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from branchwise.errors import InputError
@@ -51,7 +51,7 @@ class ReportedTime:
         return moment
 
     def _on(self, clock: Clock) -> float:
-        unrecorded = replace(clock, assumed={}, zones_seen=set())  # `among` states them all in one sentence
+        unrecorded = clock.off_the_record()  # `among` states them all in one sentence
         moment = TimeReader(unrecorded, self.text, [self.text]).of_parts(self.parts)
         if moment is None:
             raise InputError(f"{self.text!r} is not a real time.")

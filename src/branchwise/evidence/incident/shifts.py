@@ -69,7 +69,9 @@ def rise(
     noise = max(floor, _noise(own, window), _noise(healthy, window))
     past = len(own) + len(healthy)
     if past < SHORT_HISTORY:  # it may have been calm by luck
-        noise = max(noise, _later_noise(values[start:], before + ONSET_SHARE * (level - before), past, window))
+        noise = max(
+            noise, _later_noise(values[start:], before + ONSET_SHARE * (level - before), past, window)
+        )
     noise *= 1 + 0.5 / past
     return (
         Shift(start, peak, before, (level - before) / noise, summit if gradual else None) if noise else None

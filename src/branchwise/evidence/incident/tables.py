@@ -14,7 +14,7 @@ from branchwise.evidence.files import UnreadableError
 from branchwise.evidence.incident.clock import Clock, TimeReader
 from branchwise.evidence.incident.columns import SAMPLE_ROWS, SERVICE_WORDS, Columns, columns_of, heading_row
 from branchwise.evidence.incident.grids import Grid, Row
-from branchwise.evidence.incident.logs import LINES_BETWEEN_CHECKS, LogWriter
+from branchwise.evidence.incident.logs import LogWriter
 from branchwise.evidence.incident.messages import by_role
 from branchwise.evidence.incident.names import entity_of_file, is_generic, notice_kind, split_heading
 from branchwise.evidence.incident.numbers import NumberReader
@@ -22,6 +22,7 @@ from branchwise.evidence.incident.origins import Spot
 from branchwise.evidence.incident.recording import Series, series_of
 from branchwise.evidence.incident.vocabulary import measure, words
 
+LINES_BETWEEN_CHECKS = 20_000
 _SELECTOR = re.compile(r"([\w:]*)\{(.*)\}")
 _EXPORTER = re.compile(r"kubelet|cadvisor|kube-state-metrics|kubernetes-|exporter$|^(?:main|POD)$")
 _FAILED = re.compile(r"(?i)5(?:\d\d|xx)|error|fail(?:ed|ure)?")

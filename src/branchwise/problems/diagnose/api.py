@@ -18,6 +18,7 @@ from branchwise.errors import InputError
 from branchwise.evidence import Retriever, Sources
 from branchwise.evidence.files import PathLike, SourceFile, Warn, find_files
 from branchwise.evidence.incident.incident import Incident, load
+from branchwise.evidence.masking import mask
 from branchwise.problems.diagnose import consulting
 from branchwise.problems.diagnose.case import Case
 from branchwise.problems.diagnose.playbook import Playbook, load_playbook
@@ -62,7 +63,7 @@ async def diagnose_async(
     """
     if not symptom.strip():
         raise InputError('Say what went wrong and when, such as "checkout latency spiked at 14:32 UTC".')
-    choices = list(dict.fromkeys([choices] if isinstance(choices, str) else choices))
+    choices = list(dict.fromkeys(map(mask, [choices] if isinstance(choices, str) else choices)))
     if not all(choice.strip() for choice in choices):
         raise InputError("A choice cannot be empty.")
     options = shaped(options, SHAPES)

@@ -1,0 +1,86 @@
+"""A large log, read in bulk, gives what its lines give one at a time."""
+
+import gzip
+import json
+import random
+import uuid
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from branchwise.evidence.files import SourceFile
+from branchwise.evidence.incident import logs, origins
+from branchwise.evidence.incident.incident import load
+
+START = datetime(2025, 3, 12, 23, 55, tzinfo=UTC)
+TRACEBACK = "\nTraceback (most recent call last):\n  File 'a.py', line 3\n\nKeyError: 7"
+FORMS = {
+    "plain": lambda at, pick: (
+        f"{at.isoformat()} INFO sent order {pick(9999)} in {pick(90)} ms trace_id={uuid.UUID(int=pick(2**128))}"
+        + TRACEBACK * (pick(30) == 0)
+    ),
+    "nginx": lambda at, pick: (
+        f'10.0.0.{pick(255)} - - [{at:%d/%b/%Y:%H:%M:%S} -0{pick(2)}00] "GET /v1/items/{pick(999)} HTTP/1.1" '
+        f'{(200, 404, 502)[pick(3)]} {pick(999)} "-" "curl" {pick(2000) / 1000:.3f}'
+    ),
+    "pino": lambda at, pick: json.dumps(
+        {"level": 30 + 10 * pick(3), "time": int(at.timestamp() * 1000), "service": f"db-{pick(2)}"}
+        | {"msg": "saved", "reqId": f"req-{pick(99)}-{pick(99)}", "duration_ms": pick(999) / 10}
+    ),
+    "syslog": lambda at, pick: f"{at:%b %d %H:%M:%S} web cron[{pick(999)}]: done, {pick(3)} errors\x1b[0m",
+    "klog": lambda at, pick: f"{'IE'[pick(2)]}{at:%m%d %H:%M:%S.%f} 1 main.go:{10 + pick(3)}] synced",
+}
+
+
+def written(form):
+    pick = random.Random(0).randrange
+    return "".join(FORMS[form](START + timedelta(seconds=n // 2 * 1.25), pick) + "\n" for n in range(1000))
+
+
+def read(path):
+    warnings = []
+    log = load("since 2025-03-13T00:00:00Z", [SourceFile(path, path.name)], warnings.append).now.log
+    said = [(each.entity, each.shape, each.severity, each.example) for each in log.templates]
+    rounded = [f"{time:.5f} {duration:.3f}" for time, duration in zip(log.time, log.duration, strict=True)]
+    columns = log.line, log.lines, log.trace, rounded, [said[number] for number in log.template]
+    return list(zip(*columns, strict=True)), warnings
+
+
+@pytest.fixture
+def read_in_bulk(monkeypatch):
+    """Also says how many lines DuckDB stood in for."""
+
+    def reading(path):
+        counts, add = [], logs.LogWriter.add_repeats
+        monkeypatch.setattr(logs, "LEAST_IN_BULK", 100)
+        monkeypatch.setattr(origins, "BATCH_LINES", 600)
+        monkeypatch.setattr(
+            logs.LogWriter, "add_repeats", lambda *given: (counts.append(len(given[1].lines)), add(*given))
+        )
+        return read(path), sum(counts)
+
+    return reading
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_same_entries_and_warnings(tmp_path, read_in_bulk, form):
+    (path := tmp_path / "orders.log").write_text(written(form))
+    singly = read(path)
+    together, spared = read_in_bulk(path)
+    assert together == singly
+    assert spared > 700
+
+
+def test_a_log_with_no_two_lines_alike_is_read_line_by_line(tmp_path, read_in_bulk):
+    chance = random.Random(0)
+    lines = (f"2025-03-13T00:00:00Z {''.join(chance.sample('ghijklmnop', 8))}\x1f\n" for _ in range(300))
+    (path := tmp_path / "orders.log").write_text("".join(lines))
+    (entries, _), spared = read_in_bulk(path)
+    assert (len(entries), spared) == (300, 0)
+
+
+def test_a_truncated_archive_gives_what_it_holds(tmp_path, read_in_bulk):
+    (path := tmp_path / "orders.log.gz").write_bytes(gzip.compress(written("nginx").encode())[:-200])
+    (entries, warnings), _ = read_in_bulk(path)
+    assert len(entries) > 800
+    assert "Could not read all of orders.log.gz" in warnings[0]
