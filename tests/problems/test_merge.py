@@ -34,13 +34,13 @@ def test_exact_repeats_need_no_model(documents, serve, encoding):
     assert result.answer == f"{RECEIPTS} {HOTELS}\n\n- {TRAINS}"
 
 
-def test_a_draft_is_refined_by_what_it_lost_and_invented(documents, serve):
+def test_a_draft_is_refined_by_what_code_finds_wrong(documents, serve):
     good = f"{RECEIPTS} {HOTELS} {TRAINS}"
     server = serve(lambda asked: good if "Draft:" in asked.prompt else f"{RECEIPTS} Taxis are free. {TRAINS}")
     folder = documents(f"{RECEIPTS} {HOTELS}", f"{REWORDED} {TRAINS}")
     result = bw.solve(merge(folder), **server.options)
     assert (result.status, result.answer, result.details["score"]) == ("needs_review", good, 1)
-    assert "Repeated:\n- Keep a receipt" in server.asked[-1].prompt
+    assert f"Repeated:\n- {REWORDED}" in server.asked[-1].prompt
     assert any(len(node["parents"]) == 3 for node in bw.read_run(result.run).nodes.values())
 
 
@@ -57,6 +57,20 @@ def test_a_draft_that_loses_or_changes_a_fact_does_not_beat_the_plain_union(docu
     result = bw.solve(merge(folder), **serve(lambda asked: draft).options)
     assert HOTELS in result.answer
     assert TRAINS in result.answer
+
+
+def test_code_and_tables_stay_whole(documents):
+    rows = "".join(f"| town {number} | {number} |\n" for number in range(100))
+    header = "| City name | Nightly rate |\n|---|---|\n"
+    first = f"```\npip install the tool\nrun the server now\n```\n\n{header}| Oslo | 9 |"
+    second = f"```\npip install the tool\nmigrate\n```\n\n{header}{rows}"
+    result = bw.solve(merge(documents(first, second)), model="none")
+    assert result.answer == f"{first}\n\n{second}".strip()
+
+
+def test_a_fence_left_open_does_not_swallow_the_next_document(documents):
+    result = bw.solve(merge(documents(f"{HOTELS}\n```\nrate --show", f"{RECEIPTS} {TRAINS}")), model="none")
+    assert (result.status, result.answer.count("```")) == ("answered", 2)
 
 
 def test_sources_that_disagree_are_both_kept_and_cited():

@@ -85,6 +85,7 @@ def test_a_true_fix_is_confirmed(attempt, command):
     ("old", "new"),
     [
         (f"def double(n):\n    {BUG}", f"def double(n):\n    {FIX}"),
+        (LIB.partition("\nload")[0].replace(BUG, FIX),) * 2,
         (f"\t{BUG}\n", f"\t{FIX}\n"),
         ("return n  + 2", f"    {FIX}"),
         (BUG, f"if n:\n    {FIX}\nreturn 0"),

@@ -79,7 +79,11 @@ def _print_repair(out: Console, result: "bw.Result") -> None:
         print_result(out, result)
         return
     print_result(
-        out, replace(result, answer=f"{result.choice}\nWith the diff below, {result.details['tests']}.")
+        out,
+        replace(
+            result,
+            answer=f"Suspected cause: {result.choice}\nWith the diff below, {result.details['tests']}.",
+        ),
     )
     heading(out, "Diff")
     if sys.stdout.isatty():

@@ -1,14 +1,15 @@
 """Graph of Thoughts on documents: merge them in pairs, and refine each draft by what code finds wrong."""
 
 import os
-import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from textwrap import shorten
 
 import branchwise as bw
-from branchwise.problems.merge.review import Review, statements
+from branchwise.problems.merge.review import Review
+from branchwise.problems.merge.statements import Statement, statements, text_of, union
 
 MOST_DOCUMENTS = 32
 MOST_CHARACTERS = 30_000  # a model has to write the result in one reply
@@ -18,7 +19,7 @@ and add none. Where they disagree, keep both versions. Reply with the merged doc
 REFINE = """Correct the draft: put back what is lost, say each repeated thing once, and take out what is not \
 in the sources. Change nothing else. Reply with the whole corrected document alone."""
 UNCONFIRMED = "Code has compared the wording of this draft with its sources, but not the meaning."
-EMPTY_ITEM = re.compile(r"^ *(?:[-*+]|\d+[.)]) +\n", re.MULTILINE)
+MOST_WARNINGS = 3  # of each kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +56,15 @@ class _Merge:
             raise bw.InputError(
                 f"Merge takes from 2 to {MOST_DOCUMENTS} documents, and found {len(documents)}."
             )
-        self._texts = ["\n\n".join(passage.text for passage in passages) for passages in documents]
+        self._texts = list(map(text_of, documents))
         if (size := sum(map(len, self._texts))) > MOST_CHARACTERS:
             raise bw.InputError(
                 f"Merge takes {MOST_CHARACTERS:,} characters in all, and these have {size:,}."
             )
         self.whole = range(len(documents))
         self._names = [passages[0].source for passages in documents]
-        self._statements = [statements(passages) for passages in documents]
+        self._passages = dict(zip(self._names, documents, strict=True))
+        self._statements = list(map(statements, self._texts, self._names))
         for name, found in zip(self._names, self._statements, strict=True):
             if not found:
                 raise bw.InputError(f"{name} has headings, but no sentence to merge.")
@@ -78,7 +80,7 @@ class _Merge:
         """The plain union comes first, so that a model's draft has to beat it."""
         task, *parts = drafts
         texts = [part.text for part in parts]
-        plain = replace(task, text=_union(texts))
+        plain = replace(task, text=union(texts))
         if self._review(plain).score == 1:
             return [plain]
         quoted = [f"Document {number}:\n{text}\n" for number, text in enumerate(texts, 1)]
@@ -92,7 +94,7 @@ class _Merge:
                 [draft, *(Draft(draft.documents, self._texts[n]) for n in draft.documents)], ctx
             )
         faults = [
-            "\n- ".join([f"{name.capitalize()}:", *(each.citation.quote for each in found)])
+            "\n- ".join([f"{name.capitalize()}:", *(each.quote for each in found)])
             for name, found in self._review(draft).faults.items()
         ]
         return await _write(draft, REFINE, [f"Draft:\n{draft.text}\n", *faults], ctx) if faults else []
@@ -120,12 +122,13 @@ class _Merge:
         best = outcome.draft.state or Draft(self.whole, self._best_text(Draft(self.whole), outcome))
         review, notes = self._review(best), bw.Footnotes()
         for name, found in review.faults.items():
-            for each in found:
-                ctx.warn(f'{name.capitalize()}: "{each.citation.quote}"')
-        for pair in review.conflicts():
-            notes.add(each.citation for each in pair)
-            sides = (f'{each.citation.source} says "{each.citation.quote}"' for each in pair)
-            ctx.warn(f"The sources may disagree: {' and '.join(sides)}")
+            quotes = ", ".join(f'"{shorten(each.quote, 100)}"' for each in found[:MOST_WARNINGS])
+            ctx.warn(f"{name.capitalize()} ({len(found)}): {quotes}")
+        for number, pair in enumerate(review.conflicts()):
+            notes.add(map(self._cite, pair))
+            if number < MOST_WARNINGS:
+                sides = (f'{each.source} says "{shorten(each.quote, 200)}"' for each in pair)
+                ctx.warn(f"The sources may disagree: {' and '.join(sides)}")
         if not review.is_verbatim:
             ctx.warn(UNCONFIRMED)
         return bw.Conclusion(
@@ -143,7 +146,13 @@ class _Merge:
         ]
         if drafts:
             return str(max(drafts, key=lambda node: node.merit).state.text)
-        return task.text or _union([self._best_text(part, outcome) for part in self.split(task)])
+        return task.text or union([self._best_text(part, outcome) for part in self.split(task)])
+
+    def _cite(self, statement: Statement) -> bw.Citation:
+        for passage in self._passages[statement.source]:
+            if (start := passage.text.find(statement.quote)) >= 0:
+                return passage.cite(start, start + len(statement.quote))
+        return bw.Citation(statement.source, "", statement.quote)
 
     def _compare(self, draft: Draft) -> Review:
         return Review(draft.text, [each for number in draft.documents for each in self._statements[number]])
@@ -157,18 +166,3 @@ async def _write(task: Draft, prompt: str, evidence: list[str], ctx: bw.Context)
         ctx.ask(prompt, evidence=evidence, temperature=0.7, max_tokens=most) for _ in range(ctx.branches or 1)
     )
     return [replace(task, text=text) for text in await bw.gather_known(ctx, requests)]
-
-
-def _union(texts: Sequence[str]) -> str:
-    """The texts end to end, each without the sentences that an earlier one has."""
-    seen: set[str] = set()
-    kept = []
-    for text in texts:
-        passage = bw.Passage(text)
-        wordings = [each.wording for each in statements([passage])]
-        for (start, end), wording in reversed(list(zip(passage.sentences(), wordings, strict=True))):
-            if wording in seen:
-                text = text[:start] + text[end:].lstrip(" ")
-        seen.update(wordings)
-        kept.append(EMPTY_ITEM.sub("", text + "\n"))
-    return re.sub(r" *\n{3,}", "\n\n", "\n".join(kept)).strip()

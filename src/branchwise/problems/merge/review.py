@@ -1,56 +1,23 @@
-"""Compares a draft with its sources, sentence by sentence and by wording alone."""
+"""Compares a draft with its sources, statement by statement and by wording alone."""
 
-import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import combinations
 from statistics import harmonic_mean
 
-import branchwise as bw
-
-SAME = 0.75  # the share of a sentence's terms that another must have in order to say the same
-FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
-DENIAL = re.compile(r"\b(?:no|not|never|nor|cannot|without)\b|n['\u2019]t\b")
-
-
-@dataclass(frozen=True, slots=True)
-class Statement:
-    citation: bw.Citation
-    wording: str  # whatever the case, spacing and closing punctuation
-    terms: frozenset[str]
-    figures: frozenset[str]
-    denies: bool
-
-    def resembles(self, other: "Statement") -> bool:
-        return len(self.terms & other.terms) >= SAME * len(self.terms)
-
-    def is_said_by(self, other: "Statement") -> bool:
-        return self.resembles(other) and self.figures <= other.figures and self.denies == other.denies
-
-
-def statements(passages: Iterable[bw.Passage]) -> list[Statement]:
-    found = []
-    for citation in (passage.cite(*span) for passage in passages for span in passage.sentences()):
-        wording = " ".join(citation.quote.casefold().split()).rstrip(".;")
-        terms = frozenset(bw.terms(FIGURE.sub(" ", wording)) or [wording])
-        figures = frozenset(FIGURE.findall(wording))
-        found.append(Statement(citation, wording, terms, figures, bool(DENIAL.search(wording))))
-    return found
+from branchwise.problems.merge.statements import SAME, Statement, statements
 
 
 class Review:
     def __init__(self, text: str, sources: Sequence[Statement]) -> None:
         self._sources = list({each.wording: each for each in reversed(sources)}.values())[::-1]
-        self._written = written = statements([bw.Passage(text)])
+        self._written = written = statements(text)
         self.lost = [each for each in self._sources if not any(map(each.is_said_by, written))]
         self.repeated: list[Statement] = []
-        for each in written:
-            if any(
-                each.is_said_by(other)
-                for other in written
-                if other is not each and not self._is_repeat(other)
-            ):
-                self.repeated.append(each)
+        rest = list(written)
+        for each in reversed(written):  # so that of two alike, the later is the repeat
+            if each.stands_alone and any(each.is_said_by(other) for other in rest if other is not each):
+                rest.remove(each)
+                self.repeated.insert(0, each)
         self.added = [each for each in written if not self._is_supported(each)]
 
     @property
@@ -75,13 +42,11 @@ class Review:
         return [
             (a, b)
             for a, b in combinations(self._sources, 2)
-            if a.citation.source != b.citation.source
+            if a.source != b.source
+            and a.stands_alone
             and (a.resembles(b) and b.resembles(a))
             and not (a.is_said_by(b) or b.is_said_by(a))
         ]
-
-    def _is_repeat(self, statement: Statement) -> bool:
-        return any(statement is each for each in self.repeated)
 
     def _is_supported(self, statement: Statement) -> bool:
         """It may join several sentences of the sources."""

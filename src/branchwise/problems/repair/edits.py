@@ -5,6 +5,8 @@ import textwrap
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+FUNCTION = re.compile(r"([ \t]*)(?:async )?def (?P<name>\w+)\(.*(?:\n(?:[ \t]*\n)*+\1[ \t)].*)+")
+
 
 class Edit(NamedTuple):
     file: str
@@ -24,7 +26,22 @@ def apply(edit: Edit, text: str) -> str:
         raise Refused("the text to replace is empty")
     if _places(old, text):
         return _replace(old, new, text)
-    # The lines around the change were misquoted, so the lines that change have to stand alone.
+    if old.split() == new.split() and (place := _namesake(new, text)):  # it has quoted its own correction
+        return _replace(place, new.strip("\n").rstrip(), text)
+    return _replace_changed_lines(old, new, text)
+
+
+def _namesake(new: str, text: str) -> str | None:
+    """If `new` is one Python function, the one of that name in `text`."""
+    if not (function := FUNCTION.fullmatch(new.strip("\n").rstrip())):
+        return None
+    starts = re.finditer(rf"^[ \t]*(?:async )?def {function['name']}\(", text, re.MULTILINE)
+    found = [FUNCTION.match(text, start.start()) for start in starts]
+    return found[0][0] if len(found) == 1 and found[0] else None
+
+
+def _replace_changed_lines(old: str, new: str, text: str) -> str:
+    """The lines around them were misquoted, so they have to be found alone."""
     olds, news = old.strip("\n").split("\n"), new.strip("\n").split("\n")
     for kind, start, end, new_start, new_end in SequenceMatcher(None, olds, news, False).get_opcodes():
         if kind == "insert":  # it goes before the next line, or else after the last

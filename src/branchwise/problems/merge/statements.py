@@ -1,0 +1,79 @@
+"""A text as the things that it says: its sentences, and its tables and blocks of code, each as one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import branchwise as bw
+
+SAME = 0.75  # the share of a statement's terms that another must have in order to say the same
+FEWEST_TERMS = 3  # a shorter statement, such as "None.", means something else under each heading
+FIGURE = re.compile(r"\d+(?:[.,:]\d+)*")
+DENIAL = re.compile(r"\b(?:no|not|never|nor|cannot|without)\b|n['\u2019]t\b")
+CODE_OR_TABLE = re.compile(r"^ *(```|~~~)[^`\n]*\n(?s:.*?)^ *\1[`~]* *$|^\|.*(?:\n\|.*)*", re.MULTILINE)
+FENCE = re.compile(r"^ *(?:```|~~~)[^`\n]*$", re.MULTILINE)
+FRONT_MATTER = re.compile(r"\A---\n((?:.+\n)+?)---$", re.MULTILINE)
+EMPTY_ITEM = re.compile(r"^ *(?:[-*+]|\d+[.)]) +\n", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    quote: str
+    source: str
+    start: int
+    wording: str  # whatever the case, spacing and closing punctuation
+    terms: frozenset[str]
+    figures: frozenset[str]
+    denies: bool
+
+    @property
+    def stands_alone(self) -> bool:
+        return len(self.terms) >= FEWEST_TERMS
+
+    def resembles(self, other: "Statement") -> bool:
+        return len(self.terms & other.terms) >= SAME * len(self.terms)
+
+    def is_said_by(self, other: "Statement") -> bool:
+        return self.resembles(other) and self.figures <= other.figures and self.denies == other.denies
+
+
+def statements(text: str, source: str = "") -> list[Statement]:
+    prose = CODE_OR_TABLE.sub(lambda block: "\n" * len(block[0]), text)  # every position stays the same
+    spans = [block.span() for block in CODE_OR_TABLE.finditer(text)] + bw.Passage(prose).sentences()
+    found = []
+    for start, end in sorted(spans):
+        wording = " ".join(text[start:end].casefold().split()).rstrip(".;")
+        terms = frozenset(bw.terms(FIGURE.sub(" ", wording)) or [wording])
+        figures, denies = frozenset(FIGURE.findall(wording)), bool(DENIAL.search(wording))
+        found.append(Statement(text[start:end], source, start, wording, terms, figures, denies))
+    return found
+
+
+def union(texts: Sequence[str]) -> str:
+    """The texts end to end, each without the statements that an earlier one has."""
+    seen: set[str] = set()
+    kept = []
+    for text in texts:
+        found = statements(text)
+        for each in reversed(found):
+            if each.wording in seen and each.stands_alone:
+                text = text[: each.start] + text[each.start + len(each.quote) :].lstrip(" ")
+        seen.update(each.wording for each in found)
+        kept.append(EMPTY_ITEM.sub("", text + "\n"))
+    return re.sub(r" *\n{3,}", "\n\n", "\n".join(kept)).strip()
+
+
+def text_of(passages: Sequence[bw.Passage]) -> str:
+    """A document's passages as one text again. A fence that it left open would swallow the next document."""
+    text = passages[0].text + "".join(_gap(*pair) + pair[1].text for pair in pairwise(passages))
+    text = FRONT_MATTER.sub(r"\1", text)  # in the middle of a document it is mere text
+    unclosed = FENCE.search(CODE_OR_TABLE.sub("", text))
+    return f"{text}\n{unclosed[0].strip()[:3]}" if unclosed else text
+
+
+def _gap(first: bw.Passage, second: bw.Passage) -> str:
+    if first.locator.startswith("line") and second.locator.startswith("line"):
+        ends, starts = (re.findall(r"\d+", each.locator) for each in (first, second))
+        return "\n" * min(int(starts[0]) - int(ends[-1]), 2) or " "
+    return "\n" if second.by_line or second.text.startswith("|") else "\n\n"
