@@ -1,6 +1,5 @@
 """The public function."""
 
-import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self, cast
@@ -9,7 +8,7 @@ from branchwise.blocking import blocking
 from branchwise.errors import BranchwiseError, InputError, ModelError
 from branchwise.evidence.files import PathLike
 from branchwise.problems.ask import ask_async
-from branchwise.problems.batch.pool import Pool, open_pool
+from branchwise.problems.batch.pool import Pool, each_of, open_pool
 from branchwise.problems.batch.work import ClusterError, portable_options, portable_path
 from branchwise.problems.options import RunOptions
 from branchwise.problems.purse import Purse, limits_of
@@ -84,14 +83,10 @@ class _Batch:
         self._failures: list[BranchwiseError] = []
 
     async def complete(self, jobs: list[Job]) -> list[Result]:
-        try:
-            async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(self._answer(place, job)) for place, job in enumerate(jobs)]
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+        results = await each_of(enumerate(jobs), lambda each: self._answer(*each), self._pool.at_once)
         if jobs and len(self._failures) == len(jobs):  # the fault is the batch's, not one question's
             raise self._failures[0]
-        return [task.result() for task in tasks]
+        return results
 
     async def _answer(self, place: int, job: Job) -> Result:
         try:

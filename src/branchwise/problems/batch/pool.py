@@ -1,10 +1,11 @@
 """Where a batch's runs are made: so many at once, paid from one purse, and again if a worker dies."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from importlib.util import find_spec
+from typing import TypeVar
 
 from branchwise.errors import InputError, require_count
 from branchwise.problems.batch.work import Work, WorkerLost
@@ -15,20 +16,21 @@ from branchwise.search.result import Result
 AT_ONCE = 4  # in this process, or on a cluster that has no workers yet
 MOST_ATTEMPTS = 3  # a question may be what kills its worker
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 
 class Pool:
     def __init__(self, run: Callable[[Work, Budget], Awaitable[Result]], purse: Purse, at_once: int) -> None:
-        self.at_once = at_once
+        self.at_once = at_once  # the runs that it has room for
         self._run = run
         self._purse = purse
-        self._slots = asyncio.Semaphore(at_once)
 
     async def run(self, work: Work) -> Result:
         """Ends as the run itself does, or raises LimitReached once the total is spent."""
-        async with self._slots:
-            for _ in range(MOST_ATTEMPTS):
-                with suppress(WorkerLost):
-                    return await self._purse.spend(work.limits, partial(self._run, work))
+        for _ in range(MOST_ATTEMPTS):
+            with suppress(WorkerLost):
+                return await self._purse.spend(work.limits, partial(self._run, work))
         raise WorkerLost(f"{MOST_ATTEMPTS} workers in turn died on this question.")
 
 
@@ -48,6 +50,23 @@ async def open_pool(scheduler: str | None, purse: Purse, at_once: int | None = N
 
     async with connect(scheduler) as cluster:
         yield Pool(cluster.run, purse, at_once or await cluster.threads() or AT_ONCE)
+
+
+async def each_of(items: Iterable[T], do: Callable[[T], Awaitable[R]], at_once: int) -> list[R]:
+    """The results in order. The first failure calls the rest off, and is raised."""
+    waiting, done = enumerate(items), {}
+
+    async def take_turns() -> None:
+        for place, item in waiting:
+            done[place] = await do(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(at_once):
+                group.create_task(take_turns())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return [done[place] for place in range(len(done))]
 
 
 async def _run_here(work: Work, budget: Budget) -> Result:
