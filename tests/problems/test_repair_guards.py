@@ -167,13 +167,17 @@ def test_an_exit_status_of_0_is_not_enough(attempt, command, new, why):
     assert (status, why in reason) == ("no_answer", True), reason
 
 
-def test_a_pass_that_nothing_confirms_needs_review(attempt, project):
-    (project({}) / "test_lib.py").unlink()
+def test_a_pass_that_nothing_confirms_needs_review(attempt):
     command = [sys.executable, "-S", "-c", "import lib; assert lib.double(3) == 6"]
     assert attempt(FIX, command=command) == (
         "needs_review",
         "the command exits with 0, but nothing shows that the tests ran",
     )
+
+
+def test_doctests_can_confirm_a_fix(attempt, project):
+    project({"lib.py": LIB.replace("(2)\n    4", "(3)\n    6")})
+    assert attempt(FIX, command=[*PYTEST, "--doctest-modules", "lib.py"])[0] == "answered"
 
 
 def test_a_patch_that_helps_is_the_best_so_far(attempt):

@@ -1,5 +1,6 @@
 """`branchwise solve`"""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -75,6 +76,11 @@ def solve(
 
 def _print_document(out: Console, result: "bw.Result") -> None:
     """Alone on stdout, so that it can be saved."""
+    if result.answer is None:
+        print_result(out, result)
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # whatever the locale
     print(literal(result.answer).plain)
     print_usage(console(stderr=True), result)
 

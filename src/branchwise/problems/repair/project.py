@@ -46,6 +46,7 @@ class Project:
         self._spellings = {str(self.root), os.path.abspath(given)}  # noqa: PTH100 - with its links
         self._entries = self._list()
         self.sources = {name: text for name in self._entries if (text := self._source(name)) is not None}
+        self.runs_doctests = any("doctest" in word for word in self.command[1:])
         self.named = self._named_in_command()
         patterns = [protect] if isinstance(protect, str) else list(protect)
         self.editable = [name for name in self.sources if self._is_editable(name, patterns)]
@@ -118,8 +119,9 @@ class Project:
 
     def _named_in_command(self) -> set[str]:
         """The scripts and test files that it runs."""
-        if "doctest" in (line := " ".join(self.command)):  # it names the code under test
+        if self.runs_doctests:  # it names the code under test
             return set()
+        line = " ".join(self.command)
         words = [*self.command, *re.split(r"""[\s;&|"']+|::""", line)]
         modules = [module.replace(".", "/") for module in re.findall(r"-m ([\w.]+)", line)]
         words += [module + end for module in modules for end in (".py", "/__main__.py")]

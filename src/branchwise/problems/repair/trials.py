@@ -55,7 +55,9 @@ class Trials:
         trial = await self._run(permission, patch.files)
         runner = trial.tally.runner if trial.tally else None
         if patch.diff and trial.passed and (tests := tripwired(project, runner)):
-            return trial._replace(tripped=not (await self._run(permission, {**patch.files, **tests})).passed)
+            tripped = not (await self._run(permission, {**patch.files, **tests})).passed
+            are_its_tests = (runner or project.named) and not project.runs_doctests
+            return trial._replace(tripped=tripped if tripped or are_its_tests else None)
         return trial
 
     async def _run(self, permission: bw.Permission, changed: Mapping[str, str]) -> Trial:
