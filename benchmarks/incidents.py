@@ -1,6 +1,6 @@
 """Measures `diagnose` on the public incident sets, and on logs of growing size.
 
-python benchmarks/incidents.py accuracy | pods | overturn | speed | scale | snapshots [--data FOLDER]
+python benchmarks/incidents.py accuracy | healthy | pods | overturn | speed | scale | snapshots [--data FOLDER]
 """
 
 import argparse
@@ -19,12 +19,16 @@ from typing import Any
 
 import branchwise as bw
 from branchwise.evidence import terms
+from branchwise.evidence.files import find_files
+from branchwise.evidence.incident.incident import load
 from branchwise.models import Reply, Request
 
 Case = dict[str, Any]
 
 DEFAULT_DATA = Path(__file__).parents[2] / "shared" / "data"
 COMMAND = [sys.executable, "-c", "import sys; from branchwise.cli import main; sys.exit(main())", "diagnose"]
+COMPLAINTS = ["Trouble", "Requests are failing", "The site is slow", "{} latency spiked", "{} is failing"]
+FRONTS = {"petshop": "PetSite", "trainticket": "ts-gateway-service"}
 STAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:]+Z")
 
 
@@ -64,6 +68,21 @@ def accuracy(data: Path) -> None:
         for name, each in outcomes.items():
             right, answered = map(sum, zip(*each, strict=True))
             print(f"| {folder.name} | {name} | {len(each)} | {right} | {answered} | {sum(map(all, each))} |")
+
+
+def healthy(data: Path) -> None:
+    """Each healthy period as if it were an incident: with no time, and at three moments within it."""
+    print("| Period | Symptom | `no_answer` | `needs_review` | `answered` |\n|---|---|---|---|---|")
+    for folder in sorted(data.glob("incidents/*/healthy/*")):
+        if folder.parents[1].name not in FRONTS:
+            continue
+        first, last = load("", find_files([folder], print), lambda _: None).now.span() or (0, 0)
+        moments = [datetime.fromtimestamp(first + (last - first) * share, UTC) for share in (0.3, 0.5, 0.7)]
+        for complaint in COMPLAINTS:
+            symptom = complaint.format(FRONTS[folder.parents[1].name])
+            statuses = [bw.diagnose(symptom, folder, at=at, model="none").status for at in (None, *moments)]
+            counts = (str(statuses.count(each)) for each in ("no_answer", "needs_review", "answered"))
+            print(f"| {folder.parents[1].name} {folder.name} | {symptom} | {' | '.join(counts)} |")
 
 
 def pods(data: Path) -> None:
@@ -184,7 +203,7 @@ def snapshots(data: Path, model: str, answers: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, pods, overturn, speed, scale)}
+    parts = {part.__name__: part for part in (accuracy, healthy, pods, overturn, speed, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", default="accuracy", choices=[*parts, "snapshots"])
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)

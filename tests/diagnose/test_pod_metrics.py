@@ -77,3 +77,21 @@ def test_a_fall_after_two_unlike_samples_is_told_from_the_healthier(tmp_path):
     shares = [50, 100, 40, 40, 40]
     save(tmp_path, ["availability"], lambda _, step: [shares[step + 2]], ["rooms"], range(-2, 3))
     assert "fell from 100 to 40" in bw.diagnose("errors since 14:32", tmp_path).candidates[0].reason
+
+
+@pytest.mark.parametrize(("cause", "calls_a_request"), [("rates", 4), ("news", 1)])
+def test_traffic_tells_apart_callees_with_the_same_caller(tmp_path, cause, calls_a_request):
+    requests = {"web": 10, "rates": 40, "news": 10, "mail": 0.1}
+    write_csv(tmp_path / "calls.csv", [("caller", "callee"), *(("web", name) for name in [*requests][1:])])
+
+    def sample(name, step):
+        lost = 300 * (name == "web" and step >= 0)
+        return (
+            (20 + step % 2 + lost) * (name == "web"),
+            30 + step % 3 + lost * calls_a_request,
+            requests[name],
+        )
+
+    save(tmp_path, ["client_latency_ms", "server_latency_ms", "requests"], sample, requests)
+    result = bw.diagnose("slow since 14:32", tmp_path)
+    assert (result.status, result.choice) == ("needs_review", cause)

@@ -16,7 +16,7 @@ START = datetime(2025, 3, 12, 23, 55, tzinfo=UTC)
 TRACEBACK = "\nTraceback (most recent call last):\n  File 'a.py', line 3\n\nKeyError: 7"
 FORMS = {
     "plain": lambda at, pick: (
-        f"{at.isoformat()} INFO sent order {pick(9999)} in {pick(90)} ms trace_id={uuid.UUID(int=pick(2**128))}"
+        f"{at.isoformat()} INFO order {pick(9999)} in {pick(90)} ms trace_id={uuid.UUID(int=pick(2**128))}"
         + TRACEBACK * (pick(30) == 0)
     ),
     "nginx": lambda at, pick: (

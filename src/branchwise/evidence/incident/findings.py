@@ -38,6 +38,11 @@ class Finding:
     requests: Mapping[int, float] = field(default_factory=dict)  # when it struck each traced request
 
     @property
+    def is_inferred_link(self) -> bool:
+        """From entities' total latencies, and not measured on the link itself."""
+        return self.signal == "link" and bool(self.series and not self.series.caller)
+
+    @property
     def resolution(self) -> float:
         """A metric shows a change up to two samples after the event: one to scrape it, one to average it."""
         return 2 * self.series.step if self.series else 0.0

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Protocol
 
-from branchwise.evidence.files import SourceFile, UnreadableError
+from branchwise.evidence.files import TERMINAL_CODES, SourceFile, UnreadableError
 from branchwise.evidence.masking import mask
 from branchwise.evidence.passage import numbered
 from branchwise.search.citation import Citation
@@ -107,11 +107,12 @@ class TextFile:
 
 
 def _encoding(sample: bytes) -> str:
+    """From a sample, where `files.decode` takes the whole file."""
     text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
     if text.count("\0") + text.count("\ufffd") <= len(text) // 1000:  # logs hold the odd torn write
         return "utf-8-sig"
     import chardet
 
-    if encoding := chardet.detect(sample, prefer_superset=True)["encoding"]:
+    if encoding := chardet.detect(sample.translate(TERMINAL_CODES), prefer_superset=True)["encoding"]:
         return encoding
     raise UnreadableError("it is not text")

@@ -1,109 +1,114 @@
-"""Slow links, where each entity reports only how long it waits for others in all."""
+"""Slow links, where each entity reports only how long it waits for others in all.
 
-from collections import defaultdict
+A slow network around one entity predicts who is held up, and by how much. Each entity gets the odds of its
+prediction against chance, so that those who were not held up count as well as those who were.
+"""
+
+import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from branchwise.evidence.incident.findings import Finding
+from branchwise.evidence.incident.delays import Calls, Effect, Fault
+from branchwise.evidence.incident.findings import Finding, saturating
 from branchwise.evidence.incident.incident import Incident
 from branchwise.evidence.incident.recording import Series
+from branchwise.evidence.incident.shifts import SHORT_HISTORY, spread
 
-INFERRED = 0.85  # of the weight of a loss that was measured on the link itself
-UNFELT = 0.7  # what is left of a longer wait that did not slow the entity's own replies
-ACCOUNTED_FOR = 0.6  # the share of a wait that a callee's own slowness must cover
-MANY_WAITS = 2.5  # replies that lose this many times one wait show that all of its calls are slow
-
-
-class _Latencies:
-    """One side's series for each entity: its waits for others, or its own replies."""
-
-    def __init__(self, series: list[Series], findings: list[Finding], *, caller_side: bool) -> None:
-        self._found = {
-            each.series.key: each for each in sorted(findings, key=lambda each: each.strength) if each.series
-        }
-        self.of: dict[str, list[Series]] = defaultdict(list)
-        for each in series:
-            if each.measure.signal == "latency" and each.measure.caller_side == caller_side:
-                self.of[each.entity] += [each] * bool(not each.caller and each.values.any())
-
-    def rise(self, entity: str) -> Finding | None:
-        """One that shows in only some percentiles counts for less."""
-        found = [self._found[each.key] for each in self.of[entity] if each.key in self._found]
-        if not found:
-            return None
-        clearest = max(found, key=lambda each: each.strength)
-        usual = sum(each.strength for each in found) / len(self.of[entity])
-        return replace(clearest, strength=(clearest.strength + usual) / 2)
-
-    def added(self, entity: str, since: float) -> float:
-        """The time added to its lowest percentile, which is the steadiest."""
-        series = min(self.of[entity], key=lambda each: float(np.median(each.values)), default=None)
-        if not series:
-            return 0.0
-        is_later = series.times >= since - series.step / 2
-        if is_later.all() or not is_later.any():
-            return 0.0
-        return float(np.median(series.values[is_later]) - np.median(series.values[~is_later]))
+INFERRED = 0.6  # the most that it can weigh, which is never enough for a sure answer by itself
+LEAST_NOISE = 0.25  # in the logarithm of a percentile
+ROUGHNESS = 0.5  # of a prediction, likewise
+LUCK = 2.0  # the log-odds that the best of many entities reaches by chance
+MOST_DELAYS = 6  # lengths to try for each fault
+NETWORK = Fault(inbound=True), Fault(inbound=True, outbound=True)
+OWN_WORK = Fault(work=True)
 
 
-class _Waits:
-    def __init__(self, findings: list[Finding], incident: Incident) -> None:
-        self._waits = _Latencies(incident.now.series, findings, caller_side=True)
-        self._replies = _Latencies(incident.now.series, findings, caller_side=False)
-        self.callers, self._callees = defaultdict(list), defaultdict(list)
-        for caller, callee in incident.now.calls:
-            if self._waits.of[caller]:
-                self.callers[callee].append(caller)
-                self._callees[caller].append(callee)
-        self.longer = {name: wait for name in self._callees if (wait := self._longer(name))}
+@dataclass(frozen=True, slots=True)
+class _Level:
+    usual: float
+    now: float
+    noise: float
 
-    def _longer(self, name: str) -> Finding | None:
-        wait = self._waits.rise(name)
-        if wait and self._replies.of[name] and not self._replies.rise(name):
-            return replace(wait, strength=wait.strength * UNFELT)
-        return wait
+    def log_odds(self, effect: Effect, delay: float) -> float:
+        predicted = self.usual + effect.delays * delay
+        roughness = min(ROUGHNESS, math.log(predicted / self.usual))
+        likelihood = self._density(predicted, math.hypot(self.noise, roughness))
+        ratio, chance = likelihood / self._density(self.usual, self.noise), 0.9 * effect.chance
+        return math.log(1 - chance + chance * ratio)
 
-    def is_lost(self, name: str) -> bool:
-        """Whether it waits longer by more than any callee's own slowness explains."""
-        if not (wait := self.longer.get(name)):
-            return False
-        served = max(self._replies.added(callee, wait.began) for callee in self._callees[name])
-        return served < ACCOUNTED_FOR * self._waits.added(name, wait.began)
+    def _density(self, expected: float, noise: float) -> float:
+        """Student's, since percentiles are often far out by chance."""
+        return (1 + (math.log(self.now / expected) / noise) ** 2 / 3) ** -2 / noise
 
-    def loses_on_its_only_call(self, name: str) -> bool:
-        return len(self._callees.get(name, ())) == 1 and self.is_lost(name)
 
-    def loses_on_every_call(self, name: str) -> bool:
-        if len(self._callees.get(name, ())) < 2 or not self.is_lost(name):
-            return False
-        began = self.longer[name].began
-        return self._replies.added(name, began) > MANY_WAITS * self._waits.added(name, began)
+def _levels(series: list[Series], onset: float, *, caller_side: bool) -> dict[str, _Level]:
+    """Of each entity's waits for others, or of its own replies. The lowest percentile is the steadiest."""
+    samples = []
+    for each in series:
+        if each.measure.signal == "latency" and each.measure.caller_side == caller_side and not each.caller:
+            is_later = each.times >= onset
+            before, after = (each.values[(each.values > 0) & side] for side in (~is_later, is_later))
+            if len(before) > 1 and len(after):
+                samples.append((each.entity, before, after[:SHORT_HISTORY]))
+    samples.sort(key=lambda sample: -np.median(sample[1]))
+    lowest = {name: (before, after) for name, before, after in samples}
+    floor = max(LEAST_NOISE, float(np.median([np.log(before).std() for before, _ in lowest.values()] or [0])))
+    return {
+        name: _Level(float(np.median(before)), float(np.median(after)), max(floor, spread(np.log(before))))
+        for name, (before, after) in lowest.items()
+    }
+
+
+class _Odds:
+    def __init__(self, incident: Incident, onset: float) -> None:
+        series = incident.now.series
+        self._sides = [_levels(series, onset, caller_side=side) for side in (True, False)]
+        volumes = (each for each in series if each.measure.signal == "volume" and not each.caller)
+        traffic = {each.entity: float(each.values.mean()) for each in volumes if each.values.mean() > 0}
+        self.calls = Calls(incident.now.calls, traffic)
+
+    def of(self, entity: str, *faults: Fault) -> float:
+        """Their logarithm, for the fault and the length of delay that fit best."""
+        best = 0.0
+        for fault in faults:
+            predictions = [
+                (side[name], effect)
+                for name, effects in self.calls.effects(entity, fault).items()
+                for side, effect in zip(self._sides, effects, strict=True)
+                if name in side and effect.chance
+            ]
+            delays = ((level.now - level.usual) / effect.delays for level, effect in predictions)
+            for delay in [each for each in delays if each > 0][:MOST_DELAYS]:
+                best = max(best, sum(level.log_odds(effect, delay) for level, effect in predictions))
+        return best
 
 
 def waiting_findings(findings: list[Finding], incident: Incident) -> Iterator[Finding]:
-    """A slow network around one entity delays all who call it, and its own calls too."""
-    waits = _Waits(findings, incident)
-    for name in dict.fromkeys([*waits.callers, *waits.longer]):
-        callers = waits.callers.get(name, [])
-        is_own = waits.loses_on_every_call(name)
-        if not is_own and not any(map(waits.is_lost, callers)):
-            continue
-        witnesses = [*callers, *[name] * (is_own or waits.loses_on_its_only_call(name))]
-        longer = [waits.longer[each] for each in witnesses if each in waits.longer]
-        # The more who agree, the less it is chance.
-        agreement = sum(each.strength for each in longer) / (len(witnesses) + (0 if is_own else 0.4))
-        if is_own:
-            clearest = waits.longer[name]
-            agreement = max(agreement, clearest.strength * INFERRED)
-            text = f"its calls take longer, though those it calls are no slower: {clearest.text}"
-        else:
-            theirs = [each for each in longer if each.entity != name]
-            clearest = max(theirs, key=lambda each: each.strength)
-            text = f"{len(theirs)} of its {len(callers)} callers wait longer: "
-            text += f"{clearest.entity}'s {clearest.text}"
-        witness = "" if is_own else clearest.entity
-        yield replace(
-            clearest, entity=name, signal="link", strength=agreement * INFERRED, text=text, witness=witness
-        )
+    longer = {
+        each.entity: each
+        for each in sorted(findings, key=lambda each: each.strength)
+        if each.signal == "latency" and each.series and each.series.measure.caller_side and not each.witness
+    }
+    if not longer or any(each.caller and each.measure.signal == "latency" for each in incident.now.series):
+        return  # where each link is timed, there is nothing to infer
+    odds = _Odds(incident, incident.reported or max(longer.values(), key=lambda each: each.strength).began)
+    names = sorted({name for call in incident.now.calls for name in call})
+    network = {name: odds.of(name, *NETWORK) for name in names}
+    best = max([*network.values(), *(odds.of(name, OWN_WORK) for name in names)], default=0)
+    for name, own in network.items():
+        if own > LUCK and (seen := _as_seen(name, odds.calls.callers.get(name, []), longer)):
+            strength = INFERRED * saturating(own - LUCK, half_at=2) * math.exp((own - best) / 10)
+            yield replace(seen, entity=name, signal="link", strength=strength)
+
+
+def _as_seen(name: str, callers: list[str], longer: dict[str, Finding]) -> Finding | None:
+    """The clearest of the longer waits, which the finding cites."""
+    if theirs := [longer[each] for each in callers if each in longer]:
+        wait = max(theirs, key=lambda each: each.strength)
+        text = f"{len(theirs)} of its {len(callers)} callers wait longer: {wait.entity}'s {wait.text}"
+        return replace(wait, text=text, witness=wait.entity)
+    if name in longer and not callers:
+        return replace(longer[name], text=f"its calls take longer on their way: {longer[name].text}")
+    return None

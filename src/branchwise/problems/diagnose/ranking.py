@@ -61,7 +61,8 @@ def _timeliness(record: Weighed) -> float:
 
 def _score(evidence: list[Weighed]) -> float:
     """The strongest signal decides. Summing would favour whoever has the most metrics."""
-    observed = [each.weight for each in evidence if each.finding.signal not in RECORDS]
+    counted = ["latency"] if evidence and evidence[0].finding.is_inferred_link else []  # in that inference
+    observed = [each.weight for each in evidence if each.finding.signal not in (*RECORDS, *counted)]
     first, second, *_ = [*observed, 0.0, 0.0]
     score = first + (1 - first) * CORROBORATION * second
     for record in (each for each in evidence if each.finding.signal in RECORDS):

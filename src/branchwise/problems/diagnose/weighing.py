@@ -164,14 +164,10 @@ class Scales:
 
 def _may_come_from_a_callee(finding: Finding) -> bool:
     if finding.signal == "link":
-        return _is_inferred_link(finding)
+        return finding.is_inferred_link
     if finding.signal == "resource":
         return not _FILLS_WHILE_WAITING.isdisjoint(words(finding.text))
     return finding.signal in (*SPREADING, "blame")
-
-
-def _is_inferred_link(finding: Finding) -> bool:
-    return finding.signal == "link" and bool(finding.series and not finding.series.caller)
 
 
 def _is_total_wait(finding: Finding) -> bool:
@@ -180,7 +176,7 @@ def _is_total_wait(finding: Finding) -> bool:
 
 
 def _could_explain(cause: Finding, effect: Finding) -> bool:
-    if _is_inferred_link(effect) and cause.signal in ("link", "latency"):  # its accounts allowed for those
+    if effect.is_inferred_link and cause.signal in ("link", "latency"):  # its accounts allowed for those
         return False
     if effect.signal == "resource" and (cause.signal == "blame" or cause.normal_until > effect.began):
         return False
