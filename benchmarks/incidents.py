@@ -1,6 +1,6 @@
 """Measures `diagnose` on the public incident sets, and on logs of growing size.
 
-python benchmarks/incidents.py accuracy | healthy | pods | overturn | speed | scale | snapshots [--data FOLDER]
+python benchmarks/incidents.py PART [--data FOLDER]
 """
 
 import argparse

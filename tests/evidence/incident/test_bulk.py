@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from branchwise.evidence.files import SourceFile
-from branchwise.evidence.incident import logs, origins
+from branchwise.evidence.incident import logs, origins, tables
 from branchwise.evidence.incident.incident import load
 
 START = datetime(2025, 3, 12, 23, 55, tzinfo=UTC)
@@ -84,3 +84,26 @@ def test_a_truncated_archive_gives_what_it_holds(tmp_path, read_in_bulk):
     (entries, warnings), _ = read_in_bulk(path)
     assert len(entries) > 800
     assert "Could not read all of orders.log.gz" in warnings[0]
+
+
+@pytest.mark.parametrize("labels", ["service,", ""])
+def test_a_table_gives_the_same_series_whatever_is_among_its_rows(tmp_path, monkeypatch, labels):
+    pick = random.Random(0).randrange
+    odd = {50: "", 90: "n/a", 200: "12 %", 700: "1,extra", 800: '"3"', 1300: '"7\n"'}
+    lines = ["Export", "", heading := f"time,{labels}cpu_percent,latency_ms"]
+    for n in range(1500):
+        when = "soon" if n == 400 else (START + timedelta(seconds=n)).isoformat()
+        lines.append(f"{when},{(' ' * pick(2) + 'ab'[n % 2] + ',') * bool(labels)}{pick(99)},{odd.get(n, n)}")
+        lines += ["", heading] * (n == 300)
+    (path := tmp_path / "metrics.csv").write_text("\n".join(lines))
+
+    def series():
+        warnings = []
+        found = load("trouble", [SourceFile(path, path.name)], warnings.append).now.series
+        return [(each.key, *map(list, (each.times, each.values, each.rows))) for each in found], warnings
+
+    singly = series()
+    monkeypatch.setattr(tables, "LEAST_IN_BULK", 100)
+    monkeypatch.setattr(origins, "BATCH_LINES", 600)
+    assert series() == singly
+    assert len(singly[0]) == (4 if labels else 2)

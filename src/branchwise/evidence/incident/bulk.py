@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from branchwise.evidence.incident.database import connect
+from branchwise.evidence.incident.database import connect, register_lines
 from branchwise.evidence.incident.lines import Entry
 from branchwise.evidence.incident.messages import Message
 from branchwise.evidence.incident.moulds import VALUE, Mould, Read, mould_of
@@ -99,7 +99,7 @@ class BulkReader:
 
     def _values(self, lines: list[str]) -> dict[str, Any]:
         database = self._database
-        database.register("batch", {"number": np.arange(len(lines)), "line": np.array(lines, object)})
+        register_lines(database, lines)
         self._moulds = {
             outline: self._moulds.get(outline) or mould_of(lines[first], self._read)
             for outline, first in database.execute(_OUTLINES).execute(_COMMON).fetchall()

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
@@ -10,3 +12,8 @@ def connect() -> "DuckDBPyConnection":
     import duckdb
 
     return duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
+
+
+def register_lines(database: "DuckDBPyConnection", lines: list[str]) -> None:
+    """As the table `batch`. Python reads the file, since it knows every encoding and archive."""
+    database.register("batch", {"number": np.arange(len(lines)), "line": np.array(lines, object)})

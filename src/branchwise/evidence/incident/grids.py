@@ -37,12 +37,13 @@ class Delimited(TextFile):
         self.is_regular = _regularity(sample, self.delimiter)[0] >= max(2, len(sample) * 0.8)
 
     def rows(self) -> Iterator[Row]:
-        reader = csv.reader(
-            (f"{line}\n" for line in self.lines()), delimiter=self.delimiter, skipinitialspace=True
-        )
+        return self.rows_in(self.lines())
+
+    def rows_in(self, lines: Iterable[str], first: int = 1) -> Iterator[Row]:
+        reader = csv.reader((f"{line}\n" for line in lines), delimiter=self.delimiter, skipinitialspace=True)
         done = 0
         for cells in reader:
-            yield Row(done + 1, [cell.strip() for cell in cells], reader.line_num - done)
+            yield Row(first + done, [cell.strip() for cell in cells], reader.line_num - done)
             done = reader.line_num
 
     def _citation(self, spot: Spot, text: str) -> Citation:

@@ -1,4 +1,4 @@
-"""Reads logs of any format a line at a time, each line for what it is."""
+"""Reads a log into entries, each with the lines that go on from it."""
 
 import re
 import zlib
@@ -23,7 +23,7 @@ from branchwise.evidence.masking import mask
 MOST_SHAPES = 2000  # for one entity; past this, its messages hold data that looks like words
 LONGEST_EXAMPLE = 600
 LEAST_IN_BULK = 8000  # lines; fewer are read sooner than DuckDB is set up
-WORTH_GROUPING = 0.5  # the share of lines that must repeat others
+WORTH_GROUPING = 0.5  # the share of a batch that DuckDB must take, to be given the next
 
 _TRACEBACK = re.compile(r"Traceback \(most|panic: |Exception in thread|[\w.$]+(?:Error|Exception)\b")
 _ARROW = re.compile(r'\s*(?:[-*] )?"?([\w.:/-]*\w)"?\s*(?:-+>|→|calls|depends on)\s*([^\[;(]+)')

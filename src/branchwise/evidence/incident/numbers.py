@@ -24,11 +24,11 @@ class NumberReader:
         commas = sum(1 for cell in cells if _COMMA_IS_DECIMAL.match(cell))
         dots = sum(1 for cell in cells if _DOT_IS_DECIMAL.match(cell))
         only_commas = semicolons and any(re.fullmatch(r"\d+,\d+", cell) for cell in cells)
-        self._decimal_comma = commas > dots or (only_commas and not dots)
+        self.decimal_comma = commas > dots or (only_commas and not dots)
 
     def __call__(self, cell: str) -> float:
         """NaN for whatever is not a number."""
-        if not self._decimal_comma:
+        if not self.decimal_comma:
             try:
                 return float(cell)
             except ValueError:
@@ -36,7 +36,7 @@ class NumberReader:
         written = _WRITTEN.fullmatch(normalize("NFKC", cell).replace("μ", "u"))
         if not written:
             return math.nan
-        digits = re.sub(r"[.'\s]" if self._decimal_comma else r"[,'\s]", "", written[2]).replace(",", ".")
+        digits = re.sub(r"[.'\s]" if self.decimal_comma else r"[,'\s]", "", written[2]).replace(",", ".")
         try:
             return float(digits) * _SCALES.get(written[3], 1) * (1 if written[1] in "+" else -1)
         except ValueError:

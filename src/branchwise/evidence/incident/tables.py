@@ -11,10 +11,11 @@ from itertools import chain, islice
 import numpy as np
 
 from branchwise.evidence.files import UnreadableError
+from branchwise.evidence.incident.bulk_rows import Group, RowGrouper
 from branchwise.evidence.incident.clock import Clock, TimeReader
 from branchwise.evidence.incident.columns import SAMPLE_ROWS, SERVICE_WORDS, Columns, columns_of, heading_row
-from branchwise.evidence.incident.grids import Grid, Row
-from branchwise.evidence.incident.logs import LogWriter
+from branchwise.evidence.incident.grids import Delimited, Grid, Row
+from branchwise.evidence.incident.logs import LEAST_IN_BULK, WORTH_GROUPING, LogWriter
 from branchwise.evidence.incident.messages import by_role
 from branchwise.evidence.incident.names import entity_of_file, is_generic, notice_kind, split_heading
 from branchwise.evidence.incident.numbers import NumberReader
@@ -34,6 +35,11 @@ class _Points:
     rows: "array[int]" = field(default_factory=lambda: array("q"))
     values: "array[float]" = field(default_factory=lambda: array("d"))  # row after row
 
+    def extend(self, group: Group, first_line: int) -> None:
+        self.times.frombytes(group.times.tobytes())
+        self.rows.frombytes((group.lines + first_line).tobytes())
+        self.values.frombytes(group.values.tobytes())
+
 
 class TableReader:
     def __init__(self, grid: Grid, clock: Clock, writer: LogWriter) -> None:
@@ -46,7 +52,7 @@ class TableReader:
         sample = sample[sample.index(heading) + 1 :]
         if not sample:
             raise UnreadableError("it has headings, but no rows")
-        self._rows = chain(sample, rows)
+        self._rows, self._heading = chain(sample, rows), heading
         cells = (cell for row in sample[:100] for cell in row.cells)
         self._number = NumberReader(cells, semicolons=getattr(grid, "delimiter", "") == ";")
         self.columns = columns_of(heading.cells, sample, self._number)
@@ -63,7 +69,11 @@ class TableReader:
         roles = by_role({columns.headings[index]: "?" for index in columns.labels})
         is_log = not columns.numeric or bool(roles.keys() & {"level", "status"})
         self._writer.begin(self._grid)
-        for count, row in enumerate(self._rows, 1):
+        rows: Iterator[Row] = self._rows
+        is_plain = columns.time and columns.message is None and not (is_notices or is_log or columns.call)
+        if isinstance(self._grid, Delimited) and is_plain and not self._number.decimal_comma:
+            rows = self._left_after_grouping(self._grid, out_of_time)
+        for count, row in enumerate(rows, 1):
             if count % LINES_BETWEEN_CHECKS == 0 and out_of_time():
                 break
             cells = row.cells + [""] * (len(columns.headings) - len(row.cells))
@@ -80,12 +90,38 @@ class TableReader:
                 fields = dict(zip(columns.headings, cells, strict=False))
                 self._writer.add_fields(time, fields, by_role(fields), row.at, row.lines)
             if not is_notices:
-                points = self._points[tuple(cells[index] for index in columns.labels)]
+                points = self._points_of(cells)
                 points.times.append(time)
                 points.rows.append(row.at)
                 points.values.extend([self._number(cells[index]) for index in columns.numeric])
         recording.series += self._series({name for call in recording.calls for name in call})
         return untimed
+
+    def _left_after_grouping(self, grid: Delimited, out_of_time: Callable[[], bool]) -> Iterator[Row]:
+        """Adds in bulk the rows that DuckDB can take. A quoted cell that spans lines ends that."""
+        first, batches, grouper, is_regular = 1, grid.batches(), None, True
+        for lines in batches:
+            if not is_regular or len(lines) < LEAST_IN_BULK or any(line.count('"') % 2 for line in lines):
+                rest = grid.rows_in(chain(lines, chain.from_iterable(batches)), first)
+                yield from filter(self._is_data, rest)
+                return
+            grouper = grouper or RowGrouper(self.columns, grid.delimiter, self._time)
+            is_left = np.ones(len(lines), bool)
+            for group in grouper.groups_in(lines):
+                is_left[group.lines] = False
+                cells = next(grid.rows_in([lines[group.lines[0]]])).cells
+                self._points_of(cells).extend(group, first)
+            for index in np.flatnonzero(is_left).tolist():
+                yield from filter(self._is_data, grid.rows_in([lines[index]], first + index))
+            if out_of_time():
+                return
+            first, is_regular = first + len(lines), bool(is_left.mean() <= 1 - WORTH_GROUPING)
+
+    def _is_data(self, row: Row) -> bool:
+        return row.at > self._heading.at and any(row.cells)
+
+    def _points_of(self, cells: list[str]) -> _Points:
+        return self._points[tuple(cells[index] for index in self.columns.labels)]
 
     def _measures_anything(self) -> bool:
         signals = {measure(self.columns.headings[index]).signal for index in self.columns.numeric}

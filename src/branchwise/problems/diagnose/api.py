@@ -40,7 +40,7 @@ SHAPES: dict[Effort, Shape] = {
     "medium": Shape(2, 6, Budget(calls=6, retrievals=6, nodes=500)),
     "high": Shape(4, 12, Budget(calls=12, retrievals=12, nodes=500)),
 }
-READING_SHARE = 0.45  # of a deadline; the rest is for weighing what was read
+READING_SHARE = 0.3  # of a deadline; the rest is for weighing what was read
 STDIN = "-"
 
 
