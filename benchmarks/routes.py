@@ -91,12 +91,10 @@ def methods(arguments):
         return {"one pass": partial(one_pass, model=model), "proposals": proposals}
     return {
         "greedy": greedy,
-        "width 1": partial(search, strategy=bw.Beam(1), branches=1),
         "narrow": partial(search, **NARROW),
         "narrow, learned": lambda day: search(day, problem=learned(), **NARROW),
         "default": search,
         "default, learned": lambda day: search(day, problem=learned()),
-        "high": partial(search, effort="high"),
         "OR-Tools": partial(peer, seconds=arguments.peer_seconds),
     }
 

@@ -6,6 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import branchwise as bw
+from branchwise.cli import main
 from branchwise.problems.decide import decide
 
 FOLDER = Path(__file__).parents[2] / "examples" / "plans" / "queue"
@@ -110,7 +111,7 @@ def test_no_score_outweighs_a_gate(reader):
         reader(), DECISION | {"gates": [{"name": "Budget", "fact": "monthly cost", "at_least": 2000}]}
     )
     assert (result.status, result.choice, result.usage.calls) == ("no_answer", None, 0)
-    assert "every option fails a gate" in result.answer
+    assert "every option that was weighed fails a gate" in result.answer
 
 
 def test_the_model_suggests_options_where_none_are_given(reader):
@@ -123,6 +124,11 @@ def test_a_limit_leaves_a_record_to_review_and_a_run_to_resume(reader, calls):
     stopped = run(server := reader(), budget=bw.Budget(calls=calls))
     assert (stopped.status, stopped.stop) == ("needs_review", "budget")
     assert (run(server, resume=stopped.run).choice, len(server.asked)) == ("PostgreSQL", 8)
+
+
+def test_an_option_that_was_left_out_is_a_point_to_review(reader):
+    result = run(reader(), branches=2)
+    assert (result.status, "A limit left RabbitMQ unweighed." in result.answer) == ("needs_review", True)
 
 
 def test_names_and_quotes_stay_text_in_the_record(serve, tmp_path):
@@ -152,3 +158,13 @@ def test_names_and_quotes_stay_text_in_the_record(serve, tmp_path):
 def test_bad_input_is_named(reader, change, cause):
     with pytest.raises(bw.InputError, match=cause):
         run(reader(), DECISION | change)
+
+
+def test_the_command_prints_the_record_alone_and_finds_the_sources_beside_the_file(reader, capsys):
+    assert main(["solve", "decide", str(FOLDER / "decision.toml"), *reader().flags]) == 0
+    assert capsys.readouterr().out == run(reader()).answer + "\n"
+
+
+def test_a_missing_file_is_named():
+    with pytest.raises(bw.InputError, match=r"no file at 'missing\.toml'"):
+        decide("missing.toml")

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 import branchwise as bw
+from branchwise.cli import main
 from branchwise.problems.routes import Day, audit, draw, learn_scorer, routes
 from branchwise.problems.routes.ortools_model import RoutingModel
 
@@ -220,3 +221,10 @@ def test_a_day_may_be_written_in_other_ways():
     stops = [{key.title(): value for key, value in each.items()} | {"Phone": 1} for each in TUESDAY["stops"]]
     vans = [TUESDAY["vans"][0] | {"shift": ["8:00", "14:00"]}, TUESDAY["vans"][1]]
     assert Day.read({"scenario": TUESDAY | {"stops": stops, "vans": vans}}) == Day.read(TUESDAY)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_the_command_reads_a_day_and_draws_it(tmp_path, capsys, encoding):
+    (saved := tmp_path / "my day.json").write_text(json.dumps(TUESDAY), encoding)
+    assert main(["solve", "routes", str(saved), "--model", "none", "--width", "2", "--branches", "3"]) == 0
+    assert "@ depot, . van A, + van B" in capsys.readouterr().out

@@ -44,7 +44,7 @@ def _minutes(given: Any) -> Any:
     if not isinstance(given, str | time):
         return given
     if not (found := TIME_OF_DAY.fullmatch(str(given))):
-        raise ValueError(f'{str(given)[:40]!r} is neither a time such as "14:30" nor a number of minutes')
+        raise ValueError(f'{str(given)[:40]!r} is neither a time such as "14:30" nor minutes without quotes')
     return 60 * int(found[1]) + int(found[2])
 
 

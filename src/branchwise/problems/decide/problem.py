@@ -58,7 +58,7 @@ async def propose(decision: Decision, case: Case | None, ctx: bw.Context) -> lis
 async def _open_cases(decision: Decision, ctx: bw.Context) -> list[Case]:
     """Gates on facts cost nothing, so they come first, and an option that fails one is never marked."""
     cases = []
-    for option in decision.options or await findings.suggest_options(decision.question, ctx):
+    for option in decision.options[: ctx.branches] or await findings.suggest_options(decision.question, ctx):
         measured = {gate.name: findings.measure(option, gate) for gate in decision.gates if gate.fact}
         cases.append(Case(decision, option, option.name, measured))
 
@@ -94,6 +94,8 @@ async def conclude(outcome: bw.Outcome, ctx: bw.Context) -> bw.Conclusion:
     cases = sorted(furthest.values(), key=lambda case: case.standing, reverse=True)
     winner, rivals = (None, cases) if cases[0].failed else (cases[0], cases[1:])
     open_points = list(doubts(winner, rivals)) if winner else []
+    given = (option.name for option in cases[0].decision.options)
+    open_points += [f"A limit left {name} unweighed." for name in given if name not in furthest]
     if not ctx.trusts_model and any(map(_quotes, cases)):
         open_points.append(WEAK_MODEL)
     notes = bw.Footnotes()

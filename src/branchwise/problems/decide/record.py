@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import branchwise as bw
 from branchwise.problems.decide.case import Case
 
-MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#]|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#]|^[-+]|(?:(?<=^\d)|(?<=^\d\d))[.)](?!\d)")
 
 
 def write_record(
@@ -33,7 +33,7 @@ def summary(case: Case, winner: Case | None) -> str:
 
 def _decision(winner: Case | None, doubts: Sequence[str], notes: bw.Footnotes) -> Iterator[str]:
     if not winner:
-        yield "None: every option fails a gate."
+        yield "None: every option that was weighed fails a gate."
         return
     word = "Proposed" if doubts else "Chosen"
     yield f"{word}: **{_plain(winner.option.name)}**. {summary(winner, winner)}\n"

@@ -7,6 +7,7 @@ import branchwise as bw
 from branchwise.problems.routes.day import Day, Routes
 
 SCALE = 10_000  # OR-Tools counts in whole numbers
+ENDLESS = 2**50  # longer than any shift, and short enough to sum in 64 bits
 SKIPPING_KM = 100_000
 
 
@@ -81,7 +82,7 @@ def require_ortools() -> Any:
 
 
 def _down(values: list[float]) -> list[int]:
-    return [math.floor(SCALE * value) for value in values]
+    return [min(math.floor(SCALE * value), ENDLESS) for value in values]
 
 
 def _up(value: float) -> int:

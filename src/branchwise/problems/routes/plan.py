@@ -21,22 +21,25 @@ class Opening(NamedTuple):
 
 
 class Tour:
-    """One van's stops, in order. Plans share the tours that a step leaves alone, and so their openings."""
+    """One van's stops, in order. Plans share the tours that a step leaves alone, and so their offers."""
 
     def __init__(self, day: Day, van: Van, stops: tuple[Stop, ...] = ()) -> None:
         self.day, self.van, self.stops = day, van, stops
         self.ids = tuple(stop.id for stop in stops)
         self.load = sum(stop.pallets for stop in stops)
-        self.places = [day.depot, *(stop.at for stop in stops), day.depot]
-        self._legs = [math.dist(*ends) for ends in pairwise(self.places)]
+        self._places = [day.depot, *(stop.at for stop in stops), day.depot]
+        self._legs = [math.dist(*ends) for ends in pairwise(self._places)]
         self.km = sum(self._legs)
-        self._openings: dict[str, list[Opening]] = {}
+        self._offers: dict[str, tuple[float, float] | None] = {}
 
-    def openings(self, stop: Stop) -> list[Opening]:
-        """The shortest detour first."""
-        if stop.id not in self._openings:
-            self._openings[stop.id] = sorted(self._find_openings(stop))
-        return self._openings[stop.id]
+    def offer(self, stop: Stop) -> tuple[float, float] | None:
+        """The shortest detour and the most slack among the openings for `stop`, if it has any."""
+        if stop.id not in self._offers:
+            found = list(self.openings(stop))
+            self._offers[stop.id] = (
+                (min(found).detour, max([each.slack for each in found])) if found else None
+            )
+        return self._offers[stop.id]
 
     def with_stop(self, stop: Stop, position: int) -> "Tour":
         return Tour(self.day, self.van, (*self.stops[:position], stop, *self.stops[position:]))
@@ -45,24 +48,24 @@ class Tour:
         """Why `stop` has no opening here."""
         if not self._has_room_for(stop):
             return f"van {self.van.id} has no room for it"
-        if any(self._find_openings(stop.model_copy(update={"cold": False}))):
+        if any(self.openings(stop.model_copy(update={"cold": False}))):
             return f"van {self.van.id} cannot bring it while it is cold"
         return f"van {self.van.id} has no time for it"
 
-    def _has_room_for(self, stop: Stop) -> bool:
-        return self.load + stop.pallets <= self.van.capacity + ROUNDING
-
-    def _find_openings(self, stop: Stop) -> Iterator[Opening]:
+    def openings(self, stop: Stop) -> Iterator[Opening]:
         if not self._has_room_for(stop):
             return
         pace, deadline = self.day.minutes_per_km, self.day.deadline(stop, self.van)
-        away = [math.dist(stop.at, place) for place in self.places]
+        away = [math.dist(stop.at, place) for place in self._places]
         for position, (leaves, due) in enumerate(self._gaps):
             there, onward = away[position], away[position + 1]
             arrives = leaves + there * pace
             latest = min(deadline, due - onward * pace - stop.service)
             if max(arrives, stop.window[0]) <= latest + ROUNDING:
                 yield Opening(there + onward - self._legs[position], max(latest - arrives, 0), position)
+
+    def _has_room_for(self, stop: Stop) -> bool:
+        return self.load + stop.pallets <= self.van.capacity + ROUNDING
 
     @cached_property
     def _gaps(self) -> list[tuple[float, float]]:
@@ -80,8 +83,9 @@ class Prospect(NamedTuple):
     """How a waiting stop could still be served."""
 
     stop: Stop
-    detours: list[float]  # the shortest in each van that can take it, in rising order
+    detour: float  # the shortest at any opening
     slack: float  # the most at any opening
+    vans: int  # that have an opening
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +98,10 @@ class Plan:
     @classmethod
     def empty(cls, day: Day) -> Self:
         return cls(tuple(Tour(day, van) for van in day.vans), day.stops)
+
+    def __str__(self) -> str:
+        tours = (f"{tour.van.id}: {', '.join(tour.ids)}" for tour in self.tours if tour.ids)
+        return "; ".join(tours) or "no stops"
 
     @property
     def routes(self) -> dict[str, list[str]]:
@@ -114,9 +122,9 @@ class Plan:
         """A waiting stop that has none is stranded for good, since more stops never make a tour easier."""
         found = []
         for stop in self.waiting:
-            if by_van := [openings for tour in self.useful_tours if (openings := tour.openings(stop))]:
-                slack = max([opening.slack for openings in by_van for opening in openings])
-                found.append(Prospect(stop, sorted([openings[0].detour for openings in by_van]), slack))
+            if offers := [offer for tour in self.useful_tours if (offer := tour.offer(stop))]:
+                detours, slacks = zip(*offers, strict=True)
+                found.append(Prospect(stop, min(detours), max(slacks), len(offers)))
         return found
 
     def assign(self, stop: Stop, tour: Tour, position: int) -> "Plan":

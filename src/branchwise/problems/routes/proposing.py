@@ -46,7 +46,7 @@ def legal_moves(plan: Plan) -> Iterator[Plan]:
 
 def _hardness(prospect: Prospect) -> float:
     """Stops that are far away or soon due shape the tours, and the rest fit in between."""
-    return prospect.detours[0] - URGENCY_KM_A_MINUTE * prospect.slack
+    return prospect.detour - URGENCY_KM_A_MINUTE * prospect.slack
 
 
 async def _ask_for_moves(plan: Plan, ctx: bw.Context) -> list[Plan]:
@@ -71,9 +71,9 @@ def _carry_out(plan: Plan, said: dict[str, str]) -> Plan:
     if not stop:
         served = any(said["stop"] in each.ids for each in plan.tours)
         return plan.refuse(move, "that stop has a van already" if served else "there is no such stop")
-    if not (openings := tour.openings(stop)):
+    if not (shortest := min(tour.openings(stop), default=None)):
         return plan.refuse(move, tour.refusal(stop))
-    return plan.assign(stop, tour, openings[0].position)
+    return plan.assign(stop, tour, shortest.position)
 
 
 def identity(plan: Plan) -> tuple[Any, ...]:

@@ -30,9 +30,9 @@ class Traits(NamedTuple):
     def of(cls, plan: Plan) -> "Traits":
         return cls(
             plan.km,
-            sum([each.detours[0] for each in plan.prospects]),
+            sum([each.detour for each in plan.prospects]),
             sum([max(AMPLE_SLACK - each.slack, 0) for each in plan.prospects]),
-            sum([len(each.detours) == 1 for each in plan.prospects]),
+            sum([each.vans == 1 for each in plan.prospects]),
             sum([(tour.load / tour.van.capacity) ** 2 for tour in plan.tours if tour.van.capacity]),
         )
 
