@@ -4,6 +4,8 @@ from .errors import InputError as InputError
 from .errors import ModelError as ModelError
 from .evaluation.api import evaluate as evaluate
 from .evaluation.api import evaluate_async as evaluate_async
+from .evaluation.calibration import calibrate as calibrate
+from .evaluation.calibration import calibrate_async as calibrate_async
 from .evidence import Passage as Passage
 from .evidence import mask as mask
 from .evidence import terms as terms

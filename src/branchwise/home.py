@@ -22,6 +22,10 @@ def settings_file() -> Path:
     return (_chosen_home() or platformdirs.user_config_path("branchwise")) / "settings.toml"
 
 
+def profiles_folder() -> Path:
+    return runs_file().with_name("profiles")
+
+
 def _chosen_home() -> Path | None:
     home = os.environ.get("BRANCHWISE_HOME")
     return Path(home).expanduser() if home else None

@@ -18,6 +18,7 @@ COMMANDS = {
     "solve": ("solve:solve", "Search a problem for its solution."),
     "search": ("search:search", "Show what retrieval finds, with no model."),
     "eval": ("eval:evaluate", "Compare methods on a golden set."),
+    "calibrate": ("calibrate:calibrate", "Fit a model's profile and router to a golden set."),
     "runs": ("runs:runs", "List stored runs, newest first."),
     "show": ("runs:show", "Show a stored run: its tree and its answer."),
     "view": ("view:view", "Open a run in the browser, live while it runs."),

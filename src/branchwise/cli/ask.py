@@ -7,7 +7,7 @@ import branchwise as bw
 from branchwise.cli.options import Options, default, imported
 from branchwise.cli.running import run_and_report
 
-Method = Literal["tree", "rag", "direct", "react", "self-consistency", "textbook"]
+Method = Literal["auto", "tree", "rag", "direct", "react", "self-consistency", "textbook"]
 
 
 def ask(
@@ -30,7 +30,7 @@ def ask(
     choice
         A candidate answer, in place of proposed ones. Repeat it for each.
     method
-        The default is tree. Plain rag makes one request, and weighs no rivals. The rest are baselines.
+        The default, auto, chooses between tree and rag, which makes one request. The rest are baselines.
     retriever
         Your own retriever, as module:name, beside or in place of the paths.
     """
@@ -39,7 +39,7 @@ def ask(
         question,
         *paths,
         choices=choice or (),
-        method=method or default("method", Method) or "tree",
+        method=method or default("method", Method) or "auto",
         retriever=imported(retriever or default("retriever", str)),
     )
     return run_and_report(search, (options or Options()).with_settings())

@@ -1,6 +1,6 @@
 """An evaluation on the terminal: a line for each run as it ends, and then the report."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
@@ -16,6 +16,7 @@ from branchwise.cli.text import console, counted, literal, one_line
 if TYPE_CHECKING:
     from branchwise.evaluation.report import Report
     from branchwise.evaluation.runner import Step
+    from branchwise.evaluation.tables import Table as Figures
 
 SHORT_HEADING = 8  # characters; one no longer than this never wraps
 
@@ -47,10 +48,16 @@ def showing_steps() -> Iterator[Callable[["Step"], None]]:
 
 
 def print_report(out: Console, report: "Report") -> None:
-    from branchwise.evaluation.tables import TEXT_COLUMNS, headline, tables
+    from branchwise.evaluation.tables import headline, tables
 
-    out.print(literal(one_line(headline(report)), "bold"))
-    for each in tables(report):
+    print_tables(out, headline(report), tables(report))
+
+
+def print_tables(out: Console, headline: str, tables: Iterable["Figures"]) -> None:
+    from branchwise.evaluation.tables import TEXT_COLUMNS
+
+    out.print(literal(one_line(headline), "bold"))
+    for each in tables:
         heading(out, each.title)
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for name, width in zip(each.header, _widths(each.header, each.rows, out.width), strict=True):

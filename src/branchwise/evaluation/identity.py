@@ -19,13 +19,21 @@ from branchwise.problems.options import RunOptions, choose_models, given, shaped
 from branchwise.search.budget import Budget
 from branchwise.search.effects import fingerprint
 from branchwise.search.states import fields_of
-from branchwise.thinking.profile import profile_of
+from branchwise.thinking.fitted import fitted_profile
+from branchwise.thinking.profile import Profile
 
 # The models are known by what these resolve to, and the rest change no result.
 NOT_COMPARED = ("model", "base_url", "answer_model", "answer_base_url", "price", "cache", "effort")
 
 
-def identity(job: Job, question: Question, method: str, options: RunOptions, allowance: int | None) -> str:
+def identity(
+    job: Job,
+    question: Question,
+    method: str,
+    options: RunOptions,
+    allowance: int | None,
+    profile: Profile | None,
+) -> str:
     models = choose_models(options)
     is_ask_tree = job.command == "ask" and method in (TREE, AUTO)
     options = shaped(options, api.SHAPES) if is_ask_tree else RunOptions(budget=Budget()) | given(options)
@@ -42,7 +50,7 @@ def identity(job: Job, question: Question, method: str, options: RunOptions, all
         fields_of(question) | files,
         {name: repr(value) for name, value in options.items() if name not in NOT_COMPARED},
         [model and [model.name, getattr(model, "address", None), model.price] for model in models],
-        [repr(profile_of(model)) for model in models if is_ask_tree],
+        is_ask_tree and repr(profile or fitted_profile(models[0], api.prompt_versions(method))),
         prompt_versions(job, question, method),  # first, since it imports a user's problem
         [_code(job.retriever), _code(job.problem)],
     )

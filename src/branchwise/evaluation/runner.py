@@ -13,6 +13,7 @@ from branchwise.evaluation.marks import Mark, mark
 from branchwise.evaluation.trial import Attempt, Trial, run_trial_async
 from branchwise.problems.options import RunOptions
 from branchwise.search.budget import Budget
+from branchwise.thinking.profile import Profile
 
 MOST_UNSERVED_CASES = 3  # in a row; one may be the case's own fault, such as a prompt that is too long
 MOST_SAMPLES = 100
@@ -23,6 +24,7 @@ class Arm(NamedTuple):
 
     method: str
     options: RunOptions
+    profile: Profile | None = None  # for `ask`, in place of the model's own
 
 
 class Step(NamedTuple):
@@ -56,7 +58,9 @@ class Runner:
     async def run_case(self, case: Case) -> dict[str, Mark]:
         marks: dict[str, Mark] = {}
         for name, arm in sorted(self.arms.items(), key=lambda each: bool(self.job.needs(each[1].method))):
-            trial = Trial(self.job, case.question, arm.method, arm.options, fresh=self.fresh)
+            trial = Trial(
+                self.job, case.question, arm.method, arm.options, fresh=self.fresh, profile=arm.profile
+            )
             needed = [marks[other] for other in self.job.needs(arm.method)]
             if needed and not any(each.error for each in needed):
                 trial = _on_the_trees_budget(trial, *(each.tokens for each in needed))

@@ -15,7 +15,20 @@ Columns = Mapping[str, Callable[[Summary], str]]
 
 UNKNOWN = "-"
 WORTH_HAVING = 0.02  # a gain in score
-TEXT_COLUMNS = ("method", "methods", "case", "cases", "verdict", "why", "expected", "given", "run")
+TEXT_COLUMNS = (
+    "kind",
+    "judged by",
+    "a wrong answer",
+    "method",
+    "methods",
+    "case",
+    "cases",
+    "verdict",
+    "why",
+    "expected",
+    "given",
+    "run",
+)
 ROUTES = {PLAIN: "never-tree (rag)", AUTO: "auto", TREE: "always-tree"}
 
 

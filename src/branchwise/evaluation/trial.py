@@ -19,6 +19,7 @@ from branchwise.problems.options import RunOptions, choose_models
 from branchwise.problems.solve import solve_async
 from branchwise.runs import StorageError
 from branchwise.search.result import Result
+from branchwise.thinking.profile import Profile
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,7 @@ class Trial:
     options: RunOptions = field(default_factory=RunOptions)
     allowance: int | None = None  # of tokens, for `ask`'s self-consistency
     fresh: bool = False  # run it even if it has been run before
+    profile: Profile | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,7 @@ async def run_trial_async(trial: Trial) -> Attempt:
     """Reuses a finished run of the same trial, continues a killed one, and repeats one that failed."""
     run = None
     try:
-        key = identity(trial.job, trial.question, trial.method, trial.options, trial.allowance)
+        key = identity(trial.job, trial.question, trial.method, trial.options, trial.allowance, trial.profile)
         run = None if trial.fresh else ledger.run_of(key)
         earlier = _stored(run) if run else None
         if earlier and earlier.result:
@@ -100,7 +102,9 @@ async def _search(trial: Trial, options: RunOptions) -> Result:
             problem = baselines.baseline(cast(baselines.Method, trial.method), getattr(problem, "task", ""))
         return await solve_async(problem, sources=question.sources, **given)
     if job.asks(trial.method):
-        search = partial(ask_async, method=cast(api.Method, trial.method), allowance=trial.allowance)
+        search = partial(
+            ask_async, method=cast(api.Method, trial.method), allowance=trial.allowance, profile=trial.profile
+        )
     else:
         playbook = question.playbook or "service"
         search = partial(

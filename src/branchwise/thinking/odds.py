@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 
 from branchwise.models import Reply
 
@@ -12,9 +13,8 @@ LEAST_ODDS = 0.005
 
 def odds(reply: Reply, options: Sequence[str], chosen: str) -> dict[str, float]:
     """Follows the chosen option token by token, crediting each rival at the token where it parts ways."""
-    written = {option: json.dumps(option, ensure_ascii=False)[1:] for option in options}
-    start = "".join(token.text for token in reply.tokens).rfind(f'"{written[chosen]}') + 1
-    if not start:
+    written = {option: _written(option) for option in options}
+    if not (start := _start_of(reply, written[chosen])):
         rest = (1 - PLAIN_CONFIDENCE) / max(len(options) - 1, 1)
         return {option: PLAIN_CONFIDENCE if option == chosen else rest for option in options}
 
@@ -36,6 +36,29 @@ def odds(reply: Reply, options: Sequence[str], chosen: str) -> dict[str, float]:
         shares |= {option: mass * weight / total for option, weight in weights.items()}
         together, mass = staying, sum(shares[option] for option in staying)
     return {option: max(share, LEAST_ODDS) for option, share in shares.items()}
+
+
+def likelihood(reply: Reply, text: str) -> float:
+    """The probability that the model gave to a string that it wrote."""
+    if not (start := _start_of(reply, written := _written(text))):
+        return PLAIN_CONFIDENCE
+    ends = accumulate(len(token.text) for token in reply.tokens)
+    within = (
+        token
+        for token, end in zip(reply.tokens, ends, strict=True)
+        if start < end and end - len(token.text) < start + len(written) - 1
+    )
+    return max(math.exp(sum(token.alternatives.get(token.text, 0.0) for token in within)), LEAST_ODDS)
+
+
+def _written(text: str) -> str:
+    """As JSON has it, from just inside the opening quotation mark."""
+    return json.dumps(text, ensure_ascii=False)[1:]
+
+
+def _start_of(reply: Reply, written: str) -> int:
+    """0 if the reply's tokens do not show it."""
+    return "".join(token.text for token in reply.tokens).rfind(f'"{written}') + 1
 
 
 def _fits(token: str, ahead: str) -> bool:

@@ -20,8 +20,9 @@ from branchwise.search.outcome import Outcome
 from branchwise.search.problem import Problem
 from branchwise.search.result import Conclusion, Result
 from branchwise.thinking import Context
+from branchwise.thinking.profile import Profile
 
-Method = Literal["tree", "rag", "direct", "react", "self-consistency", "textbook"]
+Method = Literal["auto", "tree", "rag", "direct", "react", "self-consistency", "textbook"]
 
 SHAPES: dict[Effort, Shape] = {
     "low": Shape(1, 2, Budget(calls=8, retrievals=300, depth=1)),
@@ -36,14 +37,16 @@ async def ask_async(
     question: str,
     *paths: PathLike,
     choices: Iterable[str] = (),
-    method: Method = "tree",
+    method: Method = "auto",
     retriever: Retriever | None = None,
     allowance: int | None = None,
+    profile: Profile | None = None,
     **options: Unpack[RunOptions],
 ) -> Result:
     """Answer from files, folders or a retriever, with citations and a reason against each rival.
 
     With the method "self-consistency", samples are drawn until `allowance` tokens have been spent.
+    `profile` stands in for the model's own.
     """
     if method not in get_args(Method):
         raise InputError(f"The method must be one of {', '.join(get_args(Method))}, not {method!r}.")
@@ -64,24 +67,33 @@ async def ask_async(
     if baseline:
         brief = Brief(question, candidates, branches, budget.depth or 0, allowance)
         return await solve_async(baseline.problem(brief), sources=paths, retriever=retriever, **options)
-    inquiry = Inquiry(question, candidates, branches, budget.depth or 0)
+    inquiry = Inquiry(question, candidates, branches, budget.depth or 0, method == "auto", profile)
 
     async def propose(branch: Branch, ctx: Context) -> list[Branch]:
-        if method == "tree" and not (ctx.model and ctx.budget.calls == 1):
+        if method != "rag" and not (ctx.model and ctx.budget.calls == 1):
             return await inquiry.propose(branch, ctx)
         case = inquiry.case(ctx)
         case.survey = await case.research.first_look()
-        if method == "tree":
+        if method != "rag":
             raise LimitReached("One call buys plain RAG: no rival answers were weighed.")
         return []
 
     async def conclude(outcome: Outcome, ctx: Context) -> Conclusion:
         case = inquiry.case(ctx)
-        if len(outcome.tree.nodes) > 1:
-            return await close_case(case, outcome, ctx)
-        if method == "tree" and case.survey and outcome.stop == "exhausted":
-            ctx.warn("No answer was proposed, so this is plain RAG: no rival answers were weighed.")
-        return await plain_answer(case.research, candidates, case.survey, outcome.stop, ctx)
+        if len(outcome.tree.nodes) > 1 or (case.cheap_pass and case.cheap_pass.choice):
+            route, conclusion = case.route, await close_case(case, outcome, ctx)
+        else:
+            if method != "rag" and case.survey and outcome.stop == "exhausted":
+                ctx.warn("No answer was proposed, so this is plain RAG: no rival answers were weighed.")
+            route, conclusion = (
+                "cheap",
+                await plain_answer(case.question, candidates, case.survey, outcome.stop, ctx),
+            )
+        return (
+            replace(conclusion, details=conclusion.details | {"route": route})
+            if inquiry.routed
+            else conclusion
+        )
 
     problem = Problem(
         Branch(question),

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from branchwise.evidence import Passage
-from branchwise.problems.ask.chains import Chain, document, objection, own_terms, strongest_chain
-from branchwise.problems.ask.exhibits import Exhibits
+from branchwise.problems.ask.chains import Chain, document, objection, strongest_chain
+from branchwise.problems.ask.exhibits import Exhibits, shown
+from branchwise.problems.ask.rag import PlainReading
 from branchwise.problems.ask.research import Research
-from branchwise.problems.ask.wording import NEGATES, passage_terms, words_for
+from branchwise.problems.ask.spans import YES_OR_NO
+from branchwise.problems.ask.weighing import Standing, beliefs, lead
+from branchwise.problems.ask.wording import NEGATES, passage_terms, terms_of, words_for
 from branchwise.search.citation import Citation
-from branchwise.thinking.profile import Profile
+from branchwise.thinking.profile import Kind, Profile
 
 SAME_ANSWER = 0.8  # of the shorter one's terms
 OBJECTION_COST = 0.5  # of support
@@ -19,7 +22,7 @@ UNFOUNDED = 0.25  # lower, since a true answer may be put in other words
 ON_TOPIC = 0.45  # of the question's terms, found in an answer's evidence
 OFF_TOPIC = 0.35
 MARKEDLY_LESS = 0.2  # of the question's terms, than another answer's evidence has
-CLEAR_LEAD = 0.4  # in belief, over the next answer
+EXCERPT = 420  # characters of a passage, for a small model
 
 
 class Finding(NamedTuple):
@@ -39,24 +42,36 @@ class Rival:
     chain: Chain = field(default_factory=Chain)
     topicality: float = 0.0  # the share of the question that its chain's documents cover
     objection: Citation | None = None
-    odds: float | None = None  # the judge's, when it last compared the rivals
+    odds: float | None = None  # the model's, over all its opinions
     finding: Finding | None = None
-    belief: float = 0.0  # measurement and opinion together; the rivals' add up to 1
+    belief: float = 0.0  # measurement and opinion together
 
     @property
     def support(self) -> float:
         return self.chain.support - (OBJECTION_COST if self.objection else 0)
 
+    @property
+    def verdict(self) -> str | None:
+        return self.finding and self.finding.verdict
+
 
 class Case:
     def __init__(self, research: Research, profile: Profile, choices: list[str]) -> None:
         self.research = research
+        self.question = research.question
+        self.kind: Kind = "choice" if choices else "fact" if self.question.seeks_fact else "account"
         self.profile = profile
-        self.closed = bool(choices)  # the user named the candidates
+        self.weights = profile.weights[self.kind]
+        self.closed = bool(choices)  # the user or the question named the candidates
         self.rivals = [Rival(choice) for choice in choices]
         self.exhibits = Exhibits()
         self.survey: list[Passage] = []
+        self.read: list[Passage] = []  # what the model's latest opinion rests on
+        self.promise = 0.0  # how much the tree has to offer, from 0 to 1
+        self.cheap_pass: PlainReading | None = None
+        self.route = "tree"
         self.odds_of_none = 0.0
+        self._opinions: dict[str, dict[Rival, float]] = {}
 
     def rival(self, answer: str) -> Rival:
         """The rival that says this, in whatever words, or else a new one."""
@@ -66,75 +81,101 @@ class Case:
         self.rivals.append(Rival(answer))
         return self.rivals[-1]
 
+    def shown(self, passages: list[Passage]) -> dict[str, str]:
+        """Each passage as the model is to see it, by its label."""
+        exhibits = self.exhibits.labelled(passages)
+        if self.profile.leads or not self.question.seeks_fact:
+            return dict(zip(exhibits, shown(exhibits), strict=True))
+        names = [each.title for each in self.research.trail] + [rival.answer for rival in self.rivals]
+        also = terms_of(" ".join(names))
+        excerpts = shown(exhibits, lambda passage: self.question.excerpt(passage, EXCERPT, also))
+        return dict(zip(exhibits, excerpts, strict=True))
+
+    async def investigate(self, rival: Rival, query: str) -> None:
+        if query not in rival.queries:
+            found = await self.research.investigate(rival.answer, query)
+            rival.queries.append(query)
+            rival.passages = list(dict.fromkeys([*rival.passages, *found]))
+            self.measure(rival)
+
     def measure(self, rival: Rival) -> None:
-        asked, scale = self.research.asked, self.research.scale
-        answered = own_terms(rival.answer, asked)
+        question, scale = self.question, self.question.scale
         passages = list(dict.fromkeys([*self.survey, *rival.passages]))
-        rival.chain = strongest_chain(scale, asked, answered, passages, of_causes=self.research.seeks_cause)
+        # That a passage happens to say "yes" is no evidence for it.
+        answer = "" if rival.answer.casefold() in YES_OR_NO else rival.answer
+        rival.chain = strongest_chain(question, answer, passages)
         documents = set(map(document, rival.chain.passages))
         context = (passage_terms(each) for each in self.survey if document(each) in documents)
-        rival.topicality = scale.share(asked, rival.chain.terms.union(*context))
+        rival.topicality = scale.share(question.asked, rival.chain.terms.union(*context))
         # What was ruled out in another incident's report says nothing of this one.
         documents.update(map(document, self.survey[:1]))
         nearby = [passage for passage in passages if document(passage) in documents]
-        rival.objection = objection(scale, rival.answer, answered, nearby)
+        rival.objection = objection(scale, answer, question.own_terms(answer), nearby)
+
+    def hear(self, step: str, odds: dict[str, float]) -> None:
+        """Take the model's probabilities from one step, in place of any that it gave there before."""
+        heard = self._opinions[step] = {}
+        for answer, chance in odds.items():
+            rival = self.rival(answer)
+            heard[rival] = max(chance, heard.get(rival, 0))
+        # A strong judge has seen more than the cheap pass did, and so has the last word.
+        opinions = [heard] if self.profile.leads else list(self._opinions.values())
+        for rival in self.rivals:
+            given = [opinion[rival] for opinion in opinions if rival in opinion]
+            rival.odds = math.prod(given) ** (1 / len(given)) if given else None
+
+    def standing(self, rival: Rival) -> Standing:
+        return Standing(
+            rival.support, rival.odds, rival.first_thought, self.refuted(rival), self._is_sound(rival)
+        )
 
     def weigh(self) -> None:
-        """Rivals are only ever compared with each other: a small model's absolute scores mean nothing."""
-        judged = [rival.odds for rival in self.rivals if rival.odds is not None]
-        profile = self.profile
-        strengths = {
-            rival: math.exp(
-                profile.evidence_weight * rival.support + profile.head_start * rival.first_thought
-            )
-            * (rival.odds or min(judged, default=1.0)) ** profile.opinion_weight
-            for rival in self.rivals
-        }
-        refuted = list(filter(self.refuted, self.rivals))
-        weakest = min((strengths[rival] for rival in self.rivals if rival not in refuted), default=math.inf)
-        strengths |= {rival: min(strengths[rival], weakest / 2) for rival in refuted}
-        for rival, strength in strengths.items():
-            rival.belief = strength / sum(strengths.values())
+        scores = beliefs(self.weights, list(map(self.standing, self.rivals)))
+        for rival, score in zip(self.rivals, scores, strict=True):
+            rival.belief = score
 
     def ranked(self) -> list[Rival]:
         return sorted(self.rivals, key=lambda rival: -rival.belief)
 
+    def leader(self) -> Rival | None:
+        return next((rival for rival in self.ranked() if not self.refuted(rival)), None)
+
     def refuted(self, rival: Rival) -> bool:
         """Whether the evidence speaks against it, or does not speak of it."""
         if self.profile.leads and rival.odds is not None:
-            return not self._favoured(rival, self.rivals) and (
-                self._none_favoured() or _verdict(rival) == "contradicted"
-            )
+            return not self._favoured(rival) and (self._none_favoured() or rival.verdict == "contradicted")
         if rival.objection:
             return True
         if self.closed:  # the user's words for a choice need not be the sources'
-            return rival.odds is None and not rival.chain.mention
-        return rival.chain.mention < UNFOUNDED or self.off_topic(rival)
+            return not self._opinions and not rival.chain.mention
+        return rival.chain.mention < UNFOUNDED or (self.kind == "account" and self.off_topic(rival))
+
+    def is_pruned(self, rival: Rival) -> bool:
+        return self.refuted(rival) or (rival.belief < self.weights.prune_below and rival is not self.leader())
 
     def off_topic(self, rival: Rival) -> bool:
         """Whether its documents say little of the question, or markedly less than another answer's."""
         founded = (other for other in self.rivals if other.chain.mention >= UNFOUNDED and not other.objection)
         return rival.topicality < max([OFF_TOPIC, *(other.topicality - MARKEDLY_LESS for other in founded)])
 
-    def leader(self) -> Rival | None:
-        return next((rival for rival in self.ranked() if not self.refuted(rival)), None)
-
     def is_clear(self) -> bool:
-        """Whether one answer has evidence, has the judge's vote, and is well ahead of every other."""
-        if not (leader := self.leader()) or not leader.chain.passages:
+        """Whether one answer has evidence, has the model's vote, and is well ahead of every other."""
+        leader, least = self.leader(), self.weights.clear_lead
+        if not (leader and least is not None and self._is_sound(leader)):
             return False
-        standing = [rival for rival in self.rivals if not self.refuted(rival)]
-        beliefs = sorted((rival.belief for rival in standing), reverse=True)
-        best, runner_up = [*beliefs, 0.0][:2]
-        grounded = leader.chain.mention >= GROUNDED and leader.topicality >= ON_TOPIC
-        vouched_for = self.profile.leads and _verdict(leader) == "supported"
-        ahead = (best - runner_up) / sum(beliefs) >= CLEAR_LEAD
-        disputed = leader.objection or _verdict(leader) == "contradicted"
-        return (vouched_for or (grounded and not disputed)) and self._favoured(leader, standing) and ahead
+        return lead(list(map(self.standing, self.rivals)), [rival.belief for rival in self.rivals]) >= least
 
-    def _favoured(self, rival: Rival, among: list[Rival]) -> bool:
-        others = (other.odds or 0 for other in among if other is not rival)
-        return (rival.odds or 0) > max([self.odds_of_none, *others])
+    def _is_sound(self, rival: Rival) -> bool:
+        grounded = rival.chain.mention >= GROUNDED and rival.topicality >= ON_TOPIC
+        vouched_for = self.profile.leads and rival.verdict == "supported" and bool(rival.chain.passages)
+        disputed = rival.objection or rival.verdict == "contradicted"
+        return (vouched_for or (grounded and not disputed)) and self._favoured(rival)
+
+    def _favoured(self, rival: Rival) -> bool:
+        """A small model's vote for what the sources rule out is wasted."""
+        others = (other for other in self.rivals if other is not rival)
+        counted = (other.odds or 0 for other in others if self.profile.leads or not self.refuted(other))
+        return (rival.odds or 0) > max([self.odds_of_none, *counted])
 
     def _none_favoured(self) -> bool:
         return self.odds_of_none > max(rival.odds or 0 for rival in self.rivals)
@@ -145,12 +186,8 @@ class Case:
             return True
         if self.profile.leads or bool(NEGATES.search(first)) != bool(NEGATES.search(second)):
             return False
-        asked, scale = self.research.asked, self.research.scale
-        shorter, longer = sorted((own_terms(first, asked), own_terms(second, asked)), key=scale.weight)
+        scale = self.question.scale
+        shorter, longer = sorted(map(self.question.own_terms, (first, second)), key=scale.weight)
         differences = words_for(shorter - longer, f"{first} {second}")
         names_or_figures = any(not (word.isalpha() and word.islower()) for word in differences)
         return not names_or_figures and scale.share(shorter, longer) >= SAME_ANSWER
-
-
-def _verdict(rival: Rival) -> str | None:
-    return rival.finding and rival.finding.verdict

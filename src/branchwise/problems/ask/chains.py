@@ -3,31 +3,49 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import permutations
+from operator import mul
+from typing import NamedTuple
 
 from branchwise.evidence import Passage
+from branchwise.problems.ask.question import Question
 from branchwise.problems.ask.wording import (
     NAMES_A_CAUSE,
     RULES_OUT,
     Scale,
     Terms,
     passage_terms,
+    phrases_of,
     sentences_of,
     terms_of,
 )
 from branchwise.search.citation import Citation
 
-FIRM_LINK = 5.0  # the rarity of shared wording that shows two passages to be about one thing
-UNLINKED = 0.3
-SCATTERED = 0.4
-NOT_AS_A_CAUSE = 0.7
 NAMED = 0.7  # of a title's terms
 FACT_TERMS = 20  # the length of a passage that states one fact
-DIFFUSE = 0.3  # past this, a passage is not held to be any vaguer for being longer
-SECOND_HOP = 0.95  # one passage that says it all beats two
+SURE_LINK = 0.8  # what it is worth that two passages are of one document, or that no link is needed
 MOST_PASSAGES = 24
 OBJECTION_SHARE = 0.6  # of an answer's terms, for a sentence to be about that answer
 CLAUSE_BREAK = re.compile(r";|\b(?:but|however|instead|rather|whereas|while|until|because)\b", re.IGNORECASE)
+
+
+class Measures(NamedTuple):
+    """Each runs from 0 to 1."""
+
+    relevance: float  # the share of the question that the chain covers
+    phrasing: float  # the share of the question's pairs of words that it keeps
+    stated: float  # the share of the answer that its two key sentences hold
+    specific: float  # how rare the answer's rarest word in them is
+    link: float  # how surely its passages are about one thing
+    opening_focus: float  # how little else the sentence about the question says
+    closing_focus: float  # and the one about the answer
+    causal: float  # whether that one names a cause, if a cause is asked for
+    new: float  # whether the answer says anything that the question does not
+
+
+# Fitted by benchmarks/chains.py. They add up to 1.
+WEIGHTS = Measures(0.21, 0.11, 0.09, 0.14, 0.18, 0.09, 0.13, 0.01, 0.04)
+NOTHING = Measures._make(0.0 for _ in WEIGHTS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,53 +53,64 @@ class Chain:
     """One passage that holds both the question's terms and the answer's, or two that do so together."""
 
     passages: tuple[Passage, ...] = ()
-    relevance: float = 0.0  # the share of the question that it covers
-    mention: float = 0.0  # the share of the answer
-    cohesion: float = 1.0  # how firmly it is linked, how directly it says so, and how little else
+    mention: float = 0.0  # the share of the answer that they cover
+    measures: Measures = NOTHING
 
     @property
     def support(self) -> float:
-        return self.relevance * self.mention * self.cohesion
+        return float(sum(map(mul, WEIGHTS, self.measures))) if self.mention else 0.0
 
     @property
     def terms(self) -> Terms:
         return frozenset().union(*map(passage_terms, self.passages))
 
 
-def own_terms(answer: str, asked: Terms) -> Terms:
-    """An answer earns nothing by repeating the question, unless it is one of the question's alternatives."""
-    return terms_of(answer) - asked or terms_of(answer)
+class _Piece(NamedTuple):
+    """A passage, as either end of a chain."""
+
+    passage: Passage
+    terms: Terms
+    phrases: frozenset[tuple[str, str]]  # those that it shares with the question
+    on_question: Terms  # its sentence that is most about the question
+    on_answer: Terms
+    causal: bool
 
 
-def strongest_chain(
-    scale: Scale, asked: Terms, answered: Terms, passages: Sequence[Passage], *, of_causes: bool
-) -> Chain:
+def strongest_chain(question: Question, answer: str, passages: Sequence[Passage]) -> Chain:
+    every = chains(question, answer, passages)
+    return max(every, key=lambda each: (each.support, each.measures.relevance), default=Chain())
+
+
+def chains(question: Question, answer: str, passages: Sequence[Passage]) -> Iterator[Chain]:
+    scale, asked, answered = question.scale, question.asked, question.own_terms(answer)
     given = asked | answered
-    direct = {passage: _directness(scale, answered, passage, of_causes) for passage in passages}
 
-    def chain(some: tuple[Passage, ...], present: Terms, shared: Terms, link: float) -> Chain:
-        focus = max(scale.share(present, given | shared), DIFFUSE) ** 0.5
-        return Chain(
-            some,
-            scale.share(asked, present),
-            scale.share(answered, present),
-            link * focus * max(map(direct.__getitem__, some)),
+    def chain(opening: _Piece, closing: _Piece, bridge: Terms, link: float) -> Chain:
+        present = opening.terms | closing.terms
+        said = opening.on_question | closing.on_answer | terms_of(closing.passage.title)
+        measures = Measures(
+            relevance=scale.share(asked, present),
+            phrasing=len(opening.phrases | closing.phrases) / max(len(phrases_of(question.text)), 1),
+            stated=scale.share(answered, said),
+            specific=scale.specificity(answered & said),
+            link=link,
+            opening_focus=scale.share(opening.on_question, given | bridge),
+            closing_focus=scale.share(closing.on_answer, given | bridge),
+            causal=closing.causal,
+            new=not answered <= asked,
         )
+        linked = (opening.passage,) if opening is closing else (opening.passage, closing.passage)
+        return Chain(linked, scale.share(answered, present), measures)
 
-    def chains() -> Iterator[Chain]:
-        held = {passage: passage_terms(passage) for passage in passages}
-        yield from (chain((passage,), present, frozenset(), 1.0) for passage, present in held.items())
-        fullest = sorted(
-            held, key=lambda each: -scale.share(asked, held[each]) - scale.share(answered, held[each])
-        )
-        for pair in combinations(fullest[:MOST_PASSAGES], 2):
-            first, second = (held[passage] for passage in pair)
-            if given & first - second and given & second - first:
-                shared = scale.rarest(first & second - given, 3)
-                if link := _link(scale, pair, shared, asked):
-                    yield chain(pair, first | second, shared, SECOND_HOP * link)
-
-    return max(chains(), key=lambda each: (each.support, each.relevance), default=Chain())
+    pieces = [_piece(question, answered, passage) for passage in passages]
+    yield from (chain(piece, piece, frozenset(), SURE_LINK) for piece in pieces)
+    pieces.sort(key=lambda each: -scale.share(asked, each.terms) - scale.share(answered, each.terms))
+    for opening, closing in permutations(pieces[:MOST_PASSAGES], 2):
+        first, second = opening.terms, closing.terms
+        if asked & first - second and answered & second and given & second - first:
+            bridge = first & second - given
+            if (link := _link(question, opening, closing, bridge)) is not None:
+                yield chain(opening, closing, bridge, link)
 
 
 def objection(scale: Scale, answer: str, answered: Terms, passages: Sequence[Passage]) -> Citation | None:
@@ -106,24 +135,34 @@ def names(scale: Scale, text: Terms, other: Passage) -> bool:
     return scale.share(terms_of(other.title), text) >= NAMED
 
 
-def _directness(scale: Scale, answered: Terms, passage: Passage, of_causes: bool) -> float:
-    """An answer that one sentence states counts for more than one whose words are scattered about."""
-    stated = (
-        scale.share(answered, terms_of(sentence))
-        * (NOT_AS_A_CAUSE if of_causes and not NAMES_A_CAUSE.search(sentence) else 1)
-        for sentence in sentences_of(passage)
+def _piece(question: Question, answered: Terms, passage: Passage) -> _Piece:
+    scale, sentences = question.scale, sentences_of(passage)
+
+    def is_causal(sentence: str) -> bool:
+        return not question.seeks_cause or bool(NAMES_A_CAUSE.search(sentence))
+
+    on_question = max(sentences, key=lambda each: scale.weight(question.asked & terms_of(each)))
+    on_answer = max(sentences, key=lambda each: (scale.weight(answered & terms_of(each)), is_causal(each)))
+    phrases = phrases_of(question.text) & phrases_of(passage.text)
+    return _Piece(
+        passage,
+        passage_terms(passage),
+        phrases,
+        terms_of(on_question),
+        terms_of(on_answer),
+        is_causal(on_answer),
     )
-    return SCATTERED + (1 - SCATTERED) * max(stated, default=0)
 
 
-def _link(scale: Scale, pair: tuple[Passage, Passage], shared: Terms, asked: Terms) -> float:
-    first, second = pair
-    if document(first) == document(second):
-        return 1.0
-    if all(names(scale, asked, each) for each in pair):  # the question compares them
-        return 1.0
-    if names(scale, terms_of(first.text), second) or names(scale, terms_of(second.text), first):
-        return 1.0
-    if len(passage_terms(first)) * len(passage_terms(second)) > FACT_TERMS**2:  # they share words by chance
-        return 0.0
-    return UNLINKED + (1 - UNLINKED) * min(1.0, scale.weight(shared) / FIRM_LINK)
+def _link(question: Question, opening: _Piece, closing: _Piece, bridge: Terms) -> float | None:
+    """None if nothing shows the two to be about one thing."""
+    scale, first, second = question.scale, opening.passage, closing.passage
+    if (
+        document(first) == document(second)
+        or (names(scale, question.asked, first) and names(scale, question.asked, second))  # it compares them
+        or names(scale, terms_of(first.text), second)
+        or names(scale, terms_of(second.text), first)
+    ):
+        return SURE_LINK
+    # Long passages share words by chance.
+    return scale.specificity(bridge) if len(opening.terms) * len(closing.terms) <= FACT_TERMS**2 else None

@@ -1,12 +1,13 @@
 """From a weighed case to its result: the answer, and why not each rival."""
 
 from functools import partial
+from typing import Any
 
 from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.case import GROUNDED, ON_TOPIC, Case, Rival
-from branchwise.problems.ask.chains import document, own_terms
-from branchwise.problems.ask.exhibits import first
+from branchwise.problems.ask.chains import document
+from branchwise.problems.ask.exhibits import first, places
 from branchwise.problems.ask.rag import why_no_answer
 from branchwise.problems.ask.reasons import grounds, uncovered
 from branchwise.problems.ask.wording import passage_terms
@@ -18,20 +19,22 @@ from branchwise.search.tree import NodeStatus
 from branchwise.thinking import Context
 from branchwise.thinking.profile import profile_of
 
+MOST_PASSAGES = 10  # listed in the details
+
 
 async def close_case(case: Case, outcome: Outcome, ctx: Context) -> Conclusion:
-    for rival in case.rivals:  # a limit may have come between an answer's proposal and its turn
-        case.measure(rival)
+    for rival in case.rivals:
+        if not rival.queries:  # a limit came between its proposal and its turn
+            case.measure(rival)
     case.weigh()
     leader = None if outcome.stop == "collapsed" else case.leader()
     notes = Footnotes()
     claims, borne_out = await _explain(case, leader, ctx) if leader else ([], False)
     answer = cited(claims, notes)
-    alive = {node.state.answer for node in outcome.tree.nodes[1:] if node.status != "pruned"}
 
     def candidate(rival: Rival) -> Candidate:
-        is_standing = rival.answer in alive and outcome.stop != "solved" and not case.refuted(rival)
-        status: NodeStatus = "final" if rival is leader else "evaluated" if is_standing else "pruned"
+        is_out = not leader or case.is_pruned(rival)
+        status: NodeStatus = "final" if rival is leader else "pruned" if is_out else "evaluated"
         reason, quotes = grounds(case, rival)
         if not leader and not case.refuted(rival):
             reason = "It scored below the threshold for pruning."
@@ -39,10 +42,11 @@ async def close_case(case: Case, outcome: Outcome, ctx: Context) -> Conclusion:
             rival.answer, rival.answer, status, round(rival.belief, 3), reason, notes.add(quotes)
         )
 
-    candidates = [candidate(rival) for rival in sorted(case.ranked(), key=lambda rival: rival is not leader)]
+    rivals = sorted(case.ranked(), key=lambda rival: rival is not leader)
+    candidates, details = list(map(candidate, rivals)), _details(case, rivals)
     if not leader:
         return Conclusion(
-            candidates=candidates, citations=notes.citations, details=why_no_answer(outcome.stop)
+            candidates=candidates, citations=notes.citations, details=details | why_no_answer(outcome.stop)
         )
     if not case.closed and leader.topicality < ON_TOPIC:
         ctx.warn(f"The evidence may be off the point: it does not mention {uncovered(case, leader)}.")
@@ -53,21 +57,39 @@ async def close_case(case: Case, outcome: Outcome, ctx: Context) -> Conclusion:
         choice=leader.answer,
         candidates=candidates,
         citations=notes.citations,
+        details=details,
     )
+
+
+def _details(case: Case, rivals: list[Rival]) -> dict[str, Any]:
+    """`weighed` is what calibration learns from."""
+    singles_out = case.kind == "choice" and case.promise > case.weights.floor
+    chain = rivals[0].chain.passages if singles_out else ()
+    standings = [case.standing(rival)._asdict() for rival in rivals]
+    return {
+        "passages": places([*chain, *case.survey])[:MOST_PASSAGES],
+        "weighed": {"kind": case.kind, "promise": case.promise, "standings": standings},
+    }
 
 
 async def _explain(case: Case, leader: Rival, ctx: Context) -> tuple[list[Claim], bool]:
     """The answer's claims, from the leader's evidence alone, and whether its citations hold."""
-    writer = Writer(case.research, case.exhibits.labelled(_evidence_for(case, leader, ctx)), ctx)
-    reply = await writer.ask(partial(prompts.write, case.research.question, leader.answer))
-    claims = writer.claims(leader.answer, reply.sentences if reply else (), grounds(case, leader)[1])
-    return claims, writer.borne_out
+    question, own_quotes = case.question, list(grounds(case, leader)[1])
+    quotes = own_quotes or [question.telling_sentence(each) for each in case.read[:2]]
+    if (cheap := case.cheap_pass) and cheap.choice and case.rival(cheap.choice) is leader:
+        return cheap.writer.claims(leader.answer, cheap.sentences, quotes), cheap.writer.borne_out
+    if case.route == "cheap" or (question.seeks_fact and not profile_of(ctx.answer_model).leads):
+        # A small model's sentence would add nothing to a few words and their quotes.
+        return [(leader.answer, quotes)], bool(own_quotes)
+    writer = Writer(question, case.exhibits.labelled(_evidence_for(case, leader, ctx)), ctx)
+    said, _ = await writer.ask(partial(prompts.write, question.text, leader.answer))
+    return writer.claims(leader.answer, said.sentences if said else (), quotes), writer.borne_out
 
 
 def _evidence_for(case: Case, leader: Rival, ctx: Context) -> list[Passage]:
     own = [*leader.chain.passages, *filter(None, [leader.finding and leader.finding.passage])]
     documents = set(map(document, own))
-    answered, scale = own_terms(leader.answer, case.research.asked), case.research.scale
+    answered, scale = case.question.own_terms(leader.answer), case.question.scale
     bearing = (
         each
         for each in case.survey

@@ -1,7 +1,8 @@
 """Passages as a model sees them: each under a label that stays the same for the whole run."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 
 from branchwise.evidence import Passage
 
@@ -23,10 +24,20 @@ class Exhibits:
         return {label: found[label] for label in self._labels.values() if label in found}
 
 
-def shown(exhibits: dict[str, Passage]) -> tuple[str, ...]:
+def shown(
+    exhibits: dict[str, Passage], text_of: Callable[[Passage], str] = attrgetter("text")
+) -> tuple[str, ...]:
     return tuple(
-        f"[{label}] {_heading(each)}{tidy(each.text[:LONGEST_PASSAGE])}" for label, each in exhibits.items()
+        f"[{label}] {_heading(each)}{tidy(text_of(each)[:LONGEST_PASSAGE])}"
+        for label, each in exhibits.items()
     )
+
+
+def places(passages: Iterable[Passage]) -> list[dict[str, str]]:
+    """For a result's details."""
+    return [
+        {"id": each.id, "source": each.source, "locator": each.locator} for each in dict.fromkeys(passages)
+    ]
 
 
 def first(passages: Iterable[Passage], characters: int) -> list[Passage]:

@@ -8,19 +8,21 @@ from typing import Any
 from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.case import Case, Finding, Rival
-from branchwise.problems.ask.exhibits import first, shown, tidy
+from branchwise.problems.ask.exhibits import first, tidy
+from branchwise.problems.ask.facts import find_facts
+from branchwise.problems.ask.judging import compare
 from branchwise.problems.ask.reasons import grounds
 from branchwise.problems.ask.research import Research
+from branchwise.problems.ask.routing import promise_of, try_cheap_way
 from branchwise.problems.ask.wording import kind_of_answer, without_restatement
 from branchwise.search.budget import LimitReached
 from branchwise.search.problem import Score, Verdict
 from branchwise.thinking import Context
-from branchwise.thinking.drafts import Draft
-from branchwise.thinking.odds import odds
-from branchwise.thinking.profile import profile_of
+from branchwise.thinking.fitted import fitted_profile
+from branchwise.thinking.profile import Profile
 
 TOKENS_A_PROPOSAL = 90
-TOKENS_A_FINDING = 100
+WITHIN_REACH = 0.15  # of the best support: further behind, a small model's vote could not save a choice
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,19 +35,23 @@ class Branch:
         return f"{self.answer} (check: {self.query})" if self.depth > 1 else self.answer
 
 
+@dataclass
 class Inquiry:
-    def __init__(self, question: str, choices: list[str], branches: int, depth: int) -> None:
-        self.question = question
-        self.choices = choices
-        self._branches = branches
-        self._depth = depth
-        self._case: Case | None = None
-        self._last_compared: object = None
-        self._limit: LimitReached | None = None
+    question: str
+    choices: list[str]
+    branches: int
+    depth: int
+    routed: bool  # whether the cheap way may be tried first
+    profile: Profile | None  # in place of the model's own
+    _case: Case | None = None
+    _has_opinion: bool = False  # the model has said all that it will be asked
+    _last_compared: object = None
+    _limit: LimitReached | None = None
 
     def case(self, ctx: Context) -> Case:
         if not self._case:
-            self._case = Case(Research(self.question, ctx), profile_of(ctx.model), self.choices)
+            profile = self.profile or fitted_profile(ctx.model, prompts.VERSIONS, ctx.warn)
+            self._case = Case(Research(self.question, ctx), profile, self.choices)
         return self._case
 
     async def propose(self, branch: Branch, ctx: Context) -> list[Branch]:
@@ -53,41 +59,47 @@ class Inquiry:
         if self._limit:  # more branches are no use if they cannot be judged
             raise self._limit
         if branch.depth:
-            return await self._follow_up(case, branch, ctx) if branch.depth < self._depth else []
+            is_last = branch.depth >= self.depth or self._has_opinion
+            return [] if is_last else await self._follow_up(case, branch, ctx)
         case.survey = await case.research.survey()
-        if self.choices:
-            return [Branch(choice, "", 1) for choice in self.choices]
-        if not case.survey:
-            return []
-        if not ctx.model:
-            found = case.research.likely_sentences(case.survey, self._branches)
-            return [Branch(each.answer, "", 1) for each in dict.fromkeys(map(case.rival, found))]
-        prompt = prompts.propose(
-            self.question, self._branches, kind_of_answer(self.question), with_queries=case.profile.leads
-        )
-        proposed = await self._proposals(case, prompt, self._opening(case), branch, ctx)
-        if proposed:
-            case.rival(proposed[0].answer).first_thought = True
-        return list({each.answer: each for each in reversed(proposed)}.values())[::-1]
+        case.promise = await promise_of(case)
+        if self.routed and ctx.model and case.survey:
+            await try_cheap_way(case, ctx)
+            self._has_opinion = case.route == "cheap"
+        proposed = await self._open(case, branch, ctx) if case.survey and not case.closed else []
+        queries = {each.answer: each.query for each in reversed(proposed)}
+        return [Branch(rival.answer, queries.get(rival.answer, ""), 1) for rival in case.rivals]
 
     async def judge(self, branches: list[Branch], ctx: Context) -> list[Score]:
         """Every answer so far is compared, so that new evidence can bring back one that was dropped."""
         case = self.case(ctx)
         rivals = [case.rival(branch.answer) for branch in branches]
-        fresh = [(rival, branch.query) for rival, branch in zip(rivals, branches, strict=True)]
-        found = await asyncio.gather(
-            *(case.research.investigate(rival.answer, query) for rival, query in fresh)
-        )
-        for (rival, query), passages in zip(fresh, found, strict=True):
-            rival.queries.append(query)
-            rival.passages = list(dict.fromkeys([*rival.passages, *passages]))
-            case.measure(rival)
+        await asyncio.gather(*map(case.investigate, rivals, (branch.query for branch in branches)))
         case.weigh()
-        if ctx.model and (case.survey or any(found)):
+        if ctx.model and not self._has_opinion and (case.survey or any(each.passages for each in rivals)):
             await self._compare(case, ctx)
             case.weigh()
         repeats: Counter[Rival] = Counter()
         return [self._score(case, rival, repeats) for rival in rivals]
+
+    async def _open(self, case: Case, root: Branch, ctx: Context) -> list[Branch]:
+        """Gives the case its first rivals, and returns any that come with a search of their own."""
+        if self._has_opinion:
+            return []
+        if not ctx.model:
+            for passage in case.survey[: self.branches]:
+                case.rival(tidy(case.question.telling_sentence(passage).quote))
+            return []
+        if case.kind == "fact" and not case.profile.leads:
+            case.hear("reading", await find_facts(case, self.branches, ctx))
+            self._has_opinion = True
+            return []
+        wanted = kind_of_answer(self.question)
+        prompt = prompts.propose(self.question, self.branches, wanted, with_queries=case.profile.leads)
+        proposed = await self._proposals(case, prompt, self._opening(case), root, ctx)
+        if proposed:
+            case.rival(proposed[0].answer).first_thought = True
+        return proposed
 
     async def _follow_up(self, case: Case, branch: Branch, ctx: Context) -> list[Branch]:
         rival = case.rival(branch.answer)
@@ -97,23 +109,21 @@ class Inquiry:
                 [Branch(rival.answer, query, branch.depth + 1)] if query not in ("", *rival.queries) else []
             )
         tried = [self.question, *filter(None, rival.queries)]
-        prompt = prompts.deepen(
-            self.question, rival.answer, tried, self._branches, may_revise=not case.closed
-        )
-        return await self._proposals(case, prompt, self._reading(case), branch, ctx)
+        prompt = prompts.deepen(self.question, rival.answer, tried, self.branches, may_revise=not case.closed)
+        return await self._proposals(case, prompt, self._reading(case, case.ranked()), branch, ctx)
 
     async def _proposals(
         self, case: Case, prompt: prompts.Prompt, passages: list[Passage], parent: Branch, ctx: Context
     ) -> list[Branch]:
         reply = await ctx.ask(
             *prompt,
-            evidence=shown(case.exhibits.labelled(passages)),
+            evidence=case.shown(passages).values(),
             system=prompts.SYSTEM,
             temperature=case.profile.warmth,
-            max_tokens=TOKENS_A_PROPOSAL * self._branches,
+            max_tokens=TOKENS_A_PROPOSAL * self.branches,
         )
         branches = []
-        for number in range(1, self._branches + 1) if reply else ():
+        for number in range(1, self.branches + 1) if reply else ():
             answer = getattr(reply, f"answer_{number}", parent.answer)
             if case.closed or (answer := tidy(answer)).casefold() not in ("", prompts.NONE):
                 answer = (
@@ -126,50 +136,57 @@ class Inquiry:
         return branches
 
     async def _compare(self, case: Case, ctx: Context) -> None:
-        exhibits = case.exhibits.labelled(self._reading(case))
-        answers = [rival.answer for rival in case.rivals]
-        if self._last_compared == (compared := (answers, list(exhibits))):  # nothing new has turned up
+        contenders = self._contenders(case)
+        passages = self._reading(case, sorted(contenders, key=lambda rival: -rival.belief))
+        answers, evidence = [rival.answer for rival in contenders], case.shown(passages)
+        if self._last_compared == (compared := ({*answers}, {*evidence})):  # nothing new has turned up
             return
         self._last_compared = compared
-        text, form = prompts.judge(self.question, answers, list(exhibits), explained=case.profile.leads)
-        room = max(map(len, answers)) + TOKENS_A_FINDING * (len(answers) if case.profile.leads else 1)
         try:
-            judgement, reply = await ctx.consult(
-                Draft(text, shown(exhibits), prompts.SYSTEM, max_tokens=room, logprobs=True), form
-            )
+            judgement = await compare(ctx, self.question, answers, evidence, explained=case.profile.leads)
         except LimitReached as limit:
             self._limit = limit
             ctx.warn("There was no room left to ask the judge about the latest evidence.")
             return
-        if not reply:
+        if not judgement:
             return
-        chances = odds(reply, list(dict.fromkeys([*answers, prompts.NONE])), judgement.best)
-        case.odds_of_none = 0.0 if prompts.NONE in answers else chances[prompts.NONE]
-        for number, rival in enumerate(case.rivals, 1):
-            rival.odds = chances[rival.answer]
-            if said := getattr(judgement, f"candidate_{number}", None):
-                rival.finding = Finding(said.verdict, tidy(said.reason), exhibits.get(said.evidence))
+        case.read = passages
+        case.odds_of_none = 0.0 if prompts.NONE in answers else judgement.odds[prompts.NONE]
+        case.hear("judge", {answer: judgement.odds[answer] for answer in answers})
+        exhibits = case.exhibits.labelled(passages)
+        for answer, said in judgement.findings.items():
+            case.rival(answer).finding = Finding(said.verdict, tidy(said.reason), exhibits.get(said.evidence))
+
+    def _contenders(self, case: Case) -> list[Rival]:
+        """A small model leans to the first choice, so the one with the least evidence gets that help."""
+        if case.profile.leads or not case.closed:
+            return case.rivals
+        ranked = sorted(case.rivals, key=lambda rival: -rival.support)
+        least = ranked[0].support - WITHIN_REACH
+        within = [each for each in ranked if max(each.support, case.weights.floor) >= least]
+        return max(within, ranked[:2], key=len)[::-1]
 
     def _opening(self, case: Case) -> list[Passage]:
         return first(case.survey, case.profile.reading // (3 if case.closed else 1))
 
-    def _reading(self, case: Case) -> list[Passage]:
+    def _reading(self, case: Case, rivals: list[Rival]) -> list[Passage]:
         """The opening passages and each contender's chain; for a strong model, its other finds too."""
-        contenders = [rival for rival in case.ranked() if case.profile.leads or not case.refuted(rival)]
-        chains = (passage for rival in contenders for passage in rival.chain.passages)
+        profile = case.profile
+        contenders = [rival for rival in rivals if profile.leads or not case.refuted(rival)]
+        chains = dict.fromkeys(passage for rival in contenders for passage in rival.chain.passages)
+        if case.closed and not profile.leads and case.promise > case.weights.floor:  # the chains say it all
+            return first(chains, profile.reading) or self._opening(case)
         opening = self._opening(case)
-        added = first(
-            (each for each in dict.fromkeys(chains) if each not in opening), case.profile.reading // 3
-        )
-        if case.profile.leads:
-            share = case.profile.reading // len(contenders)
+        added = first((each for each in chains if each not in opening), profile.reading // 3)
+        if profile.leads:
+            share = profile.reading // len(contenders)
             for rival in contenders:
                 added += first((each for each in rival.passages if each not in opening), share)
         return opening + added
 
     def _score(self, case: Case, rival: Rival, repeats: Counter[Rival]) -> Score:
         verdict = Verdict.OPEN
-        if case.refuted(rival):
+        if case.is_pruned(rival):
             verdict = Verdict.INVALID
         elif rival is case.leader() and case.is_clear() and not repeats[rival]:
             verdict = Verdict.SOLVED

@@ -1,20 +1,32 @@
-"""Plain RAG: one retrieval and one request. It weighs no rivals, so its answer always needs review."""
+"""Plain RAG: one retrieval and one request. It is also the cheap pass that the router starts with."""
 
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
-from branchwise.problems.ask.exhibits import Exhibits, first, tidy
-from branchwise.problems.ask.research import Research
-from branchwise.problems.ask.wording import kind_of_answer
+from branchwise.problems.ask.exhibits import Exhibits, first, places, tidy
+from branchwise.problems.ask.question import Question
+from branchwise.problems.ask.wording import kind_of_answer, passage_terms, terms_of
 from branchwise.problems.ask.writing import Writer, cited, quoted
 from branchwise.search.citation import Footnotes
 from branchwise.search.result import Candidate, Conclusion, Stop
 from branchwise.thinking import Context
+from branchwise.thinking.odds import likelihood, odds
 from branchwise.thinking.profile import profile_of
 
 LEAST_PASSAGES = 5
 NOT_WEIGHED = "No rivals were weighed."
+
+
+@dataclass(frozen=True, slots=True)
+class PlainReading:
+    writer: Writer
+    choice: str | None  # None if the model found no answer
+    sentences: list[Any]
+    odds: dict[str, float] = field(default_factory=dict)  # of each choice, or else of its own answer
+    confidence: float = 0.0
 
 
 def why_no_answer(stop: Stop) -> dict[str, str]:
@@ -23,32 +35,55 @@ def why_no_answer(stop: Stop) -> dict[str, str]:
     return {"why": "The run ended before it found an answer."}
 
 
+def plain_passages(found: list[Passage], ctx: Context) -> list[Passage]:
+    return max(first(found, profile_of(ctx.answer_model).reading), found[:LEAST_PASSAGES], key=len)
+
+
+async def read_plainly(
+    question: Question, choices: list[str], found: list[Passage], ctx: Context
+) -> PlainReading | None:
+    """None if no model gave a reply of any use."""
+    passages = plain_passages(found, ctx)
+    writer = Writer(question, Exhibits().labelled(passages), ctx)
+    prompt_for = partial(prompts.rag, question.text, choices, kind_of_answer(question.text))
+    said, reply = await writer.ask(prompt_for, logprobs=True)
+    if not reply:
+        return None
+    choice = said.answer if choices else tidy(said.answer)
+    if choice not in choices and choice.casefold().rstrip(".") in ("", prompts.NONE):
+        return PlainReading(writer, None, [])
+    if choices:
+        chances = odds(reply, choices, choice)
+        return PlainReading(writer, choice, said.sentences, chances, chances[choice])
+    chance = likelihood(reply, said.answer)
+    founded = question.scale.share(terms_of(choice), frozenset().union(*map(passage_terms, passages)))
+    return PlainReading(writer, choice, said.sentences, {choice: chance}, chance * founded)
+
+
 async def plain_answer(
-    research: Research, choices: list[str], found: list[Passage], stop: Stop, ctx: Context
+    question: Question, choices: list[str], found: list[Passage], stop: Stop, ctx: Context
 ) -> Conclusion:
+    """It weighs no rivals, so its answer always needs review."""
     unweighed = [Candidate(choice, choice, "open", None, NOT_WEIGHED) for choice in choices]
     if not found:
         return Conclusion(candidates=unweighed, details=why_no_answer(stop))
-    reading = max(first(found, profile_of(ctx.answer_model).reading), found[:LEAST_PASSAGES], key=len)
-    writer, notes = Writer(research, Exhibits().labelled(reading), ctx), Footnotes()
-    reply = await writer.ask(
-        partial(prompts.rag, research.question, choices, kind_of_answer(research.question))
-    )
-    if not reply:
+    notes, nearest = Footnotes(), question.telling_sentence(found[0])
+    details: dict[str, Any] = {"passages": places(found)}
+    if not (reading := await read_plainly(question, choices, found, ctx)):
         ctx.warn("No model wrote this answer: it is the sentence that best fits the question.")
-        answer = cited([quoted(research.telling_sentence(found[0]))], notes)
-        return Conclusion(
-            status="needs_review", answer=answer, candidates=unweighed, citations=notes.citations
-        )
-    choice = reply.answer if choices else tidy(reply.answer)
-    if choice not in choices and choice.casefold().rstrip(".") in ("", prompts.NONE):
-        return Conclusion(candidates=unweighed, details=why_no_answer(stop))
-    answer = cited(writer.claims(choice, reply.sentences, [research.telling_sentence(found[0])]), notes)
-    chosen = Candidate(choice, choice, "final", None, NOT_WEIGHED, [each.id for each in notes.citations])
+        answer = cited([quoted(nearest)], notes)
+    elif choice := reading.choice:
+        answer = cited(reading.writer.claims(choice, reading.sentences, [nearest]), notes)
+        chosen = Candidate(choice, choice, "final", None, NOT_WEIGHED, [each.id for each in notes.citations])
+        unweighed = [chosen, *(each for each in unweighed if each.choice != choice)]
+        details["confidence"] = reading.confidence
+    else:
+        return Conclusion(candidates=unweighed, details=details | why_no_answer(stop))
     return Conclusion(
         status="needs_review",
         answer=answer,
-        choice=choice,
-        candidates=[chosen, *(each for each in unweighed if each.choice != choice)],
+        choice=reading.choice if reading else None,
+        candidates=unweighed,
         citations=notes.citations,
+        details=details,
     )

@@ -1,19 +1,19 @@
 """Why an answer stands or falls, in a sentence, with the quotes that show it."""
 
 from branchwise.problems.ask.case import GROUNDED, Case, Rival
-from branchwise.problems.ask.chains import document, own_terms
+from branchwise.problems.ask.chains import document
 from branchwise.problems.ask.wording import Terms, terms_of, words_for
 from branchwise.search.citation import Citation
 
 Grounds = tuple[str, tuple[Citation, ...]]
 
 MOST_WORDS_NAMED = 3
-NEAR_TIE = 0.1  # in support
+NEAR_TIE = 0.05  # in support
 
 
 def grounds(case: Case, rival: Rival) -> Grounds:
-    asked, scale = case.research.asked, case.research.scale
-    answered = own_terms(rival.answer, asked)
+    asked, scale = case.question.asked, case.question.scale
+    answered = case.question.own_terms(rival.answer)
     if (finding := rival.finding) and finding.reason and finding.passage:
         return finding.reason, (scale.quote(finding.passage, terms_of(finding.reason), answered),)
     if rival.objection and rival is not case.leader():
@@ -31,7 +31,8 @@ def _measured(case: Case, rival: Rival, answered: Terms) -> str:
     if not chain.passages:
         return "No evidence was found for it."
     if rival is leader:
-        return f"Its evidence covers {chain.mention:.0%} of it and {chain.relevance:.0%} of the question."
+        relevance = chain.measures.relevance
+        return f"Its evidence covers {chain.mention:.0%} of it and {relevance:.0%} of the question."
     if not chain.mention and case.closed:
         return "No evidence mentions it."
     if case.off_topic(rival):
@@ -49,9 +50,9 @@ def _measured(case: Case, rival: Rival, answered: Terms) -> str:
 
 
 def uncovered(case: Case, rival: Rival) -> str:
-    return _named(case, case.research.asked - rival.chain.terms, case.research.question)
+    return _named(case, case.question.asked - rival.chain.terms, case.question.text)
 
 
 def _named(case: Case, missing: Terms, text: str) -> str:
-    words = words_for(case.research.scale.rarest(missing, MOST_WORDS_NAMED), text)
+    words = words_for(case.question.scale.rarest(missing, MOST_WORDS_NAMED), text)
     return " or ".join(f'"{word}"' for word in words)

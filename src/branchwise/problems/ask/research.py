@@ -1,28 +1,22 @@
 """Decides what to retrieve: first for the question, and then for and against each answer."""
 
 import asyncio
-import itertools
+from collections.abc import Iterable
+from itertools import chain
 
 from branchwise.errors import BranchwiseError, InputError
 from branchwise.evidence import Passage
-from branchwise.problems.ask.chains import Chain, document, names, own_terms
-from branchwise.problems.ask.exhibits import tidy
-from branchwise.problems.ask.wording import (
-    ASKS_FOR_A_CAUSE,
-    NAMES_A_CAUSE,
-    POINTS_BACK,
-    Scale,
-    Terms,
-    passage_terms,
-    terms_of,
-    words_for,
-)
+from branchwise.problems.ask.chains import Chain, document, names
+from branchwise.problems.ask.question import Question
+from branchwise.problems.ask.titles import bare_title, mention, names_in, titled_in
+from branchwise.problems.ask.wording import NAMES_A_CAUSE, Scale, Terms, passage_terms, terms_of, words_for
 from branchwise.search.budget import LimitReached
-from branchwise.search.citation import Citation
 from branchwise.thinking import Context
 
 SURVEY_PASSAGES = 10
 BRANCH_PASSAGES = 6
+MOST_NAMES = 6  # looked up from one text
+LEAD_IN = 50  # the characters before a name, which say what it is to the passage
 NOTHING_OPEN = 0.9  # a passage that covers this much needs no second hop
 CAUSE_WORDS = "summary root cause because due conclusion"
 AGAINST_WORDS = "ruled out unrelated normal healthy unchanged"
@@ -31,16 +25,16 @@ AGAINST_WORDS = "ruled out unrelated normal healthy unchanged"
 class Research:
     def __init__(self, question: str, ctx: Context) -> None:
         assert ctx.sources
-        self.question = question
-        self.asked = terms_of(ASKS_FOR_A_CAUSE.sub(" ", question)) or terms_of(question)
-        self.seeks_cause = bool(ASKS_FOR_A_CAUSE.search(question))
         self.scale = Scale(ctx.sources.rarity)
+        self.question = Question(question, self.scale)
+        self.subjects: list[Passage] = []  # the documents that the question names
+        self.trail: list[Passage] = []  # each of those, or else the best passage, and what it leads to
         self._ctx = ctx
 
     async def first_look(self) -> list[Passage]:
         """What the question alone finds. Without that nothing can go on, so a failure here is final."""
         try:
-            return list(await self._ctx.retrieve(self.question, SURVEY_PASSAGES))
+            return list(await self._ctx.retrieve(self.question.text, SURVEY_PASSAGES))
         except BranchwiseError:
             raise
         except Exception as error:
@@ -48,44 +42,69 @@ class Research:
 
     async def survey(self) -> list[Passage]:
         """The first look, and what its best passages lead to, most useful first."""
-        found = await self.first_look()
-        if not found:
+        if not (found := await self.first_look()):
             return []
-        account, *named = await asyncio.gather(self._account(found[0]), *map(self._named_by, found[:2]))
-        leads = itertools.chain(*itertools.zip_longest(*named))
-        opening = found[:1] if self.stated_cause(found[0]) else []
-        return _unique([*opening, *account, *found[:2], *filter(None, leads), *found[2:]])
+        self.subjects = subjects = (await self._subjects(found))[:2]
+        starts = _unique([*subjects, *found])[:2]
+        account, *leads = await asyncio.gather(self._account(found[0]), *map(self._leads, starts))
+        followed = zip(subjects or found[:1], leads, strict=False)
+        self.trail = _unique(each for start, led_to in followed for each in (start, *led_to[:1]))
+        opening = found[:1] if self.question.stated_cause(found[0]) else []
+        nearest, further = ([each[place] for each in leads if each[place:]] for place in (0, 1))
+        return _unique([*opening, *account, *self.trail, *starts, *nearest, *found[:2], *further, *found])
 
     async def investigate(self, answer: str, query: str) -> list[Passage]:
-        """Passages for the answer and against it, with a second hop where the best leaves something open."""
-        wanted = self.asked | own_terms(answer, self.asked)
-        queries = f"{self.question} {answer}", f"{answer} {AGAINST_WORDS}", query
+        """Passages for the answer and against it, with a second hop where the best leave something open."""
+        answered = self.question.own_terms(answer)
+        queries = f"{self.question.text} {answer}", f"{answer} {AGAINST_WORDS}", query
         found, against, suggested = await asyncio.gather(*map(self._retrieve, queries))
-        hops = await asyncio.gather(*(self._hop(each, wanted, queries[0]) for each in found[:2]))
-        return _unique([*found, *suggested, *itertools.chain(*hops), *against])
+        mentions = [each for each in (*found, *against) if answered & passage_terms(each)]
+        starts, wanted = _unique([*found[:2], *mentions[:2]]), self.question.asked | answered
+        hops = await asyncio.gather(*(self._hop(each, wanted, queries[0]) for each in starts))
+        return _unique([*found, *suggested, *chain(*hops), *against])
 
-    def open_points(self, answer: str, chain: Chain) -> str:
+    def open_points(self, answer: str, evidence: Chain) -> str:
         """A search for what an answer's evidence leaves open, if anything."""
-        answered = own_terms(answer, self.asked)
-        missing = words_for((self.asked | answered) - chain.terms, f"{self.question} {answer}")
-        return " ".join(missing and missing + words_for(answered & chain.terms, answer))
+        question, answered = self.question, self.question.own_terms(answer)
+        missing = words_for((question.asked | answered) - evidence.terms, f"{question.text} {answer}")
+        return " ".join(missing and missing + words_for(answered & evidence.terms, answer))
 
-    def likely_sentences(self, passages: list[Passage], count: int) -> list[str]:
-        """Answers with no model: from each leading passage, the sentence that best fits the question."""
-        return [tidy(self.telling_sentence(passage).quote) for passage in passages[:count]]
+    async def _subjects(self, found: list[Passage]) -> list[Passage]:
+        """The documents that the question calls by their titles, the most relevant first."""
+        text, asked = self.question.text, self.question.asked
+        named = await self._look_up(names_in(text)) if any(each.title for each in found) else []
+        subjects = titled_in(text, [*found, *named])
+        return sorted(subjects, key=lambda each: -self.scale.share(asked, passage_terms(each)))
 
-    def telling_sentence(self, passage: Passage) -> Citation:
-        return self.stated_cause(passage) or self.scale.quote(passage, self.asked)
+    async def _leads(self, start: Passage) -> list[Passage]:
+        """Other documents that a passage names, by how well they fit what the question leaves open."""
+        if not start.title:
+            return []
+        scale, own = self.scale, terms_of(start.title)
+        asked, still_open = self.question.asked, self.question.asked - own
 
-    def stated_cause(self, passage: Passage) -> Citation | None:
-        """For a question that asks for a cause, the first sentence that names one."""
-        spans = passage.sentences() if self.seeks_cause else []
-        for place, (start, end) in enumerate(spans):
-            if NAMES_A_CAUSE.search(passage.text, start, end):
-                # "This caused the outage" says nothing without the sentence before it.
-                points_back = place and POINTS_BACK.match(passage.text, start)
-                return passage.cite(spans[place - 1][0] if points_back else start, end)
-        return None
+        def introduced(place: int) -> float:
+            return scale.share(still_open, terms_of(start.text[max(place - LEAD_IN, 0) : place]))
+
+        def promise(other: Passage) -> float:
+            at = mention(other, start.text)
+            return (at and 1 + introduced(at.start()) + scale.share(still_open, passage_terms(other))) or 0
+
+        others = [name for name in names_in(start.text) if not terms_of(name) <= own]
+        others.sort(key=lambda name: -introduced(start.text.find(name)) - scale.specificity(terms_of(name)))
+        found = await asyncio.gather(self._hop(start, asked, self.question.text), self._look_up(others))
+        present = terms_of(start.text) | asked
+        leads = (
+            other
+            for other in _unique(chain(*found))
+            if document(other) != document(start)
+            and not terms_of(bare_title(other)) <= own
+            and (promise(other) or (other in found[0] and names(scale, present, other)))
+        )
+        return sorted(leads, key=promise, reverse=True)
+
+    async def _look_up(self, some_names: list[str]) -> list[Passage]:
+        return list(chain(*await asyncio.gather(*map(self._retrieve, some_names[:MOST_NAMES]))))
 
     async def _hop(self, passage: Passage, wanted: Terms, wording: str) -> list[Passage]:
         """Search for what the passage leaves uncovered, together with what it adds."""
@@ -98,18 +117,11 @@ class Research:
             " ".join(words_for(wanted - present, wording) + words_for(added, sentence))
         )
 
-    async def _named_by(self, passage: Passage) -> list[Passage]:
-        """Other documents that this passage calls by their titles."""
-        present = terms_of(passage.text)
-        found = await self._hop(passage, self.asked, self.question)
-        others = (other for other in found if document(other) != document(passage))
-        return [other for other in others if names(self.scale, present | self.asked, other)][:2]
-
     async def _account(self, passage: Passage) -> list[Passage]:
         """A report states its cause in a place that need not repeat the symptom."""
-        if passage.id or not passage.locator or not self.seeks_cause:
+        if passage.id or not passage.locator or not self.question.seeks_cause:
             return []
-        found = await self._retrieve(f"{self.question} {CAUSE_WORDS}", passage.source)
+        found = await self._retrieve(f"{self.question.text} {CAUSE_WORDS}", passage.source)
         return found[:1] + [other for other in found[1:] if NAMES_A_CAUSE.search(other.text)][:1]
 
     async def _retrieve(self, query: str, source: str | None = None) -> list[Passage]:
@@ -125,7 +137,7 @@ class Research:
         return []
 
 
-def _unique(passages: list[Passage]) -> list[Passage]:
+def _unique(passages: Iterable[Passage]) -> list[Passage]:
     """Copies of a text count once."""
     first: dict[str, Passage] = {}
     for passage in passages:

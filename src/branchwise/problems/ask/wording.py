@@ -1,8 +1,10 @@
 """Compares texts by their terms, weighing each by how rare it is in the sources."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Set
 from functools import cache, lru_cache
+from itertools import pairwise
 
 from branchwise.evidence import Passage, terms
 from branchwise.search.citation import Citation
@@ -43,6 +45,12 @@ def terms_of(text: str) -> Terms:
     return frozenset(terms(text))
 
 
+@lru_cache(maxsize=4096)
+def phrases_of(text: str) -> frozenset[tuple[str, str]]:
+    """Pairs of neighbouring words as they are written, the little words included."""
+    return frozenset(pairwise(WORD.findall(text.casefold())))
+
+
 @lru_cache(maxsize=1024)
 def sentences_of(passage: Passage) -> dict[str, tuple[int, int]]:
     """Each sentence and its span. A passage with none, such as a heading, is its own."""
@@ -68,7 +76,11 @@ class Scale:
         self.rarity = cache(lambda term: max(rarity(term), LEAST_RARITY))
 
     def weight(self, some: Iterable[str]) -> float:
-        return sum(map(self.rarity, sorted(some)))  # in order, so that rounding is the same in every run
+        return math.fsum(map(self.rarity, some))  # exact, so that a set's order cannot change it
+
+    def specificity(self, some: Iterable[str]) -> float:
+        """How rare the rarest is, from 0 to 1: that of a term which the sources lack."""
+        return max(map(self.rarity, some), default=0.0) / self.rarity("")
 
     def share(self, wanted: Terms, present: Set[str]) -> float:
         """How much of `wanted` is there, from 0 to 1."""

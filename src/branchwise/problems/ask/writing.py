@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from branchwise.evidence import Passage
+from branchwise.models import Reply
 from branchwise.problems.ask import prompts
-from branchwise.problems.ask.chains import own_terms
 from branchwise.problems.ask.exhibits import shown, tidy
-from branchwise.problems.ask.research import Research
+from branchwise.problems.ask.question import Question
 from branchwise.problems.ask.wording import passage_terms, terms_of
 from branchwise.search.budget import LimitReached
 from branchwise.search.citation import Citation, Footnotes
 from branchwise.thinking import Context
+from branchwise.thinking.drafts import Draft
 from branchwise.thinking.profile import profile_of
 
 Claim = tuple[str, list[Citation]]
@@ -28,41 +29,44 @@ FIGURE = re.compile(r"\d+")
 
 
 class Writer:
-    def __init__(self, research: Research, exhibits: dict[str, Passage], ctx: Context) -> None:
-        self._research = research
+    def __init__(self, question: Question, exhibits: dict[str, Passage], ctx: Context) -> None:
+        self._question = question
         self._exhibits = exhibits
         self._ctx = ctx
         self._profile = profile_of(ctx.answer_model)
         self.borne_out = False  # whether any claim has a quote that was found for it
 
-    async def ask(self, prompt_for: Callable[[list[str], int], prompts.Prompt]) -> Any:
-        """None if there is no model to write, no room to ask it, or no usable reply."""
+    async def ask(
+        self, prompt_for: Callable[[list[str], int], prompts.Prompt], *, logprobs: bool = False
+    ) -> tuple[Any, Reply | None]:
+        """What was said, and the reply. None if there is no model, no room to ask it, or no usable reply."""
         if not (self._ctx.answer_model and self._exhibits):
-            return None
-        prompt, evidence = prompt_for(list(self._exhibits), self._profile.sentences), shown(self._exhibits)
+            return None, None
+        text, form = prompt_for(list(self._exhibits), self._profile.sentences)
+        draft = Draft(
+            text, shown(self._exhibits), prompts.SYSTEM, max_tokens=ANSWER_TOKENS, logprobs=logprobs
+        )
         try:
-            return await self._ctx.ask(
-                *prompt, evidence=evidence, system=prompts.SYSTEM, max_tokens=ANSWER_TOKENS, final=True
-            )
+            return await self._ctx.consult(draft, form, final=True)
         except LimitReached:
-            return None
+            return None, None
 
     def claims(self, answer: str, sentences: Iterable[Any], fallback: Iterable[Citation]) -> list[Claim]:
         """The sentences that are borne out, led by the answer unless the first of them already says it."""
-        research, passages = self._research, list(self._exhibits.values())
+        question, passages = self._question, list(self._exhibits.values())
         claims = self._verified(sentences)
         support = self._support(answer, passages)
         self.borne_out = bool(claims or support)
-        answered = own_terms(answer, research.asked)
-        if not claims or research.scale.share(answered, terms_of(claims[0][0])) < RESTATED:
-            known = terms_of(answer) | research.asked
+        answered = question.own_terms(answer)
+        if not claims or question.scale.share(answered, terms_of(claims[0][0])) < RESTATED:
+            known = terms_of(answer) | question.asked
             added = [claim for claim in claims if not (support and terms_of(claim[0]) <= known)]
             claims = [(answer, support or list(fallback)), *added]
-        if research.seeks_cause and passages and not self._profile.leads:
+        if question.seeks_cause and passages and not self._profile.leads:
             # A small model stops at one link of a chain of causes, so the source has a say too.
-            account = research.telling_sentence(passages[0])
+            account = question.telling_sentence(passages[0])
             said = terms_of(" ".join(text for text, _ in claims))
-            if research.scale.share(terms_of(account.quote) - research.asked, said) < MOSTLY_SAID:
+            if question.scale.share(terms_of(account.quote) - question.asked, said) < MOSTLY_SAID:
                 claims.append(quoted(account))
         return claims
 
@@ -78,14 +82,14 @@ class Writer:
         return list(claims.items())
 
     def _support(self, text: str, passages: list[Passage]) -> list[Citation]:
-        research, scale, said = self._research, self._research.scale, terms_of(text)
-        known = " ".join([research.question, *(f"{each.title} {each.text}" for each in passages)])
+        question, scale, said = self._question, self._question.scale, terms_of(text)
+        known = " ".join([question.text, *(f"{each.title} {each.text}" for each in passages)])
         if not passages or not _figures(text) <= _figures(known):
             return []
         passage = max(passages, key=lambda each: scale.share(said, passage_terms(each)))
         if scale.share(said, passage_terms(passage)) < BORNE_OUT:
             return []
-        quote = scale.quote(passage, said - research.asked, said)
+        quote = scale.quote(passage, said - question.asked, said)
         rest = said - terms_of(quote.quote)
         others = (scale.quote(each, rest) for each in passages)
         second = max(others, key=lambda other: scale.weight(rest & terms_of(other.quote)))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from branchwise.errors import InputError
 from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
-from branchwise.problems.ask.exhibits import Exhibits, tidy
+from branchwise.problems.ask.exhibits import Exhibits, places, tidy
 from branchwise.problems.ask.rag import NOT_WEIGHED
 from branchwise.problems.ask.research import Research
 from branchwise.problems.ask.wording import kind_of_answer
@@ -60,11 +60,11 @@ class Desk:
     def __init__(self, brief: Brief, passages: list[Passage], ctx: Context) -> None:
         self.exhibits = Exhibits().labelled(passages)
         self.notes = Footnotes()
-        self._research = Research(brief.question, ctx)
-        self.writer = Writer(self._research, self.exhibits, ctx)
+        self._question = Research(brief.question, ctx).question
+        self.writer = Writer(self._question, self.exhibits, ctx)
 
     def answer(self, choice: str, sentences: Iterable[Any]) -> str:
-        nearest = [self._research.telling_sentence(each) for each in list(self.exhibits.values())[:1]]
+        nearest = [self._question.telling_sentence(each) for each in list(self.exhibits.values())[:1]]
         return cited(self.writer.claims(choice, sentences, nearest), self.notes)
 
     @property
@@ -82,14 +82,13 @@ def concluded(
     """The first candidate is the choice, if there is an answer. No baseline has grounds for confidence."""
     named = {each.choice for each in candidates}
     unweighed = [Candidate(c, c, "open", None, NOT_WEIGHED) for c in brief.choices if c not in named]
-    ranked = [{"id": p.id, "source": p.source, "locator": p.locator} for p in dict.fromkeys(passages)]
     return Conclusion(
         status="needs_review" if answer else "no_answer",
         answer=answer,
         choice=candidates[0].choice if answer else None,
         candidates=[*candidates, *unweighed],
         citations=notes.citations if notes else [],
-        details={"passages": ranked} | ({} if answer else {"why": "The model gave no answer."}),
+        details={"passages": places(passages)} | ({} if answer else {"why": "The model gave no answer."}),
     )
 
 

@@ -71,7 +71,7 @@ def problem(brief: Brief) -> Problem:
             text, form = brief.rag_prompt(labels, most)
             return _so_far(trace) + text, form
 
-        reply = await desk.writer.ask(after_its_thoughts)
+        reply, _ = await desk.writer.ask(after_its_thoughts)
         in_turns = list(filter(None, chain(*zip_longest(*(step.found for step in trace)))))
         if not (choice := reply and brief.choice_in(reply.answer)):
             return concluded(brief, [], in_turns)

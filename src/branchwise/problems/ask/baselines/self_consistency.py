@@ -10,8 +10,8 @@ from branchwise.evidence import Passage
 from branchwise.models import Reply
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.baselines.common import RAG_PROMPT, Brief, Desk, concluded, gist, require_model
-from branchwise.problems.ask.exhibits import first, shown
-from branchwise.problems.ask.rag import LEAST_PASSAGES
+from branchwise.problems.ask.exhibits import shown
+from branchwise.problems.ask.rag import plain_passages
 from branchwise.problems.ask.research import Research
 from branchwise.problems.ask.writing import ANSWER_TOKENS
 from branchwise.problems.options import Effort, Shape
@@ -50,8 +50,7 @@ class Poll:
         if not self.found:
             return []
         profile = profile_of(ctx.answer_model)
-        reading = max(first(self.found, profile.reading), self.found[:LEAST_PASSAGES], key=len)
-        self.desk = Desk(self.brief, reading, ctx)
+        self.desk = Desk(self.brief, plain_passages(self.found, ctx), ctx)
         prompt = self.brief.rag_prompt(list(self.desk.exhibits), profile.sentences)
         try:
             while self._wants_more():

@@ -84,7 +84,7 @@ class Loop:
         choice = best.state[0]
         passages = [each for node in best.path()[1:] for each in self.found.get(node.state, ())]
         desk = Desk(self.brief, passages, ctx)
-        reply = await desk.writer.ask(replace(self.brief, choices=[choice]).rag_prompt)
+        reply, _ = await desk.writer.ask(replace(self.brief, choices=[choice]).rag_prompt)
         answer = desk.answer(choice, reply.sentences if reply else ())
         candidates = [Candidate(choice, choice, "final", best.score, best.reason, desk.cited)]
         for node in _best_for_each_answer(outcome.tree.nodes[1:]):

@@ -1,0 +1,6 @@
+"""Fits a model's profile and its router to labelled runs."""
+
+from branchwise.evaluation.calibration.api import calibrate, calibrate_async
+from branchwise.evaluation.calibration.report import Calibration
+
+__all__ = ["Calibration", "calibrate", "calibrate_async"]

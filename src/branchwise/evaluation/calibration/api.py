@@ -1,0 +1,95 @@
+"""The public function."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Unpack
+
+from branchwise.blocking import blocking
+from branchwise.errors import InputError, require_count
+from branchwise.evaluation.calibration.biases import measure_biases
+from branchwise.evaluation.calibration.lessons import Lesson
+from branchwise.evaluation.calibration.report import Calibration, Fit
+from branchwise.evaluation.calibration.routing import fit_router
+from branchwise.evaluation.calibration.weights import fit_weights
+from branchwise.evaluation.cases import Case
+from branchwise.evaluation.golden import read_sets
+from branchwise.evaluation.jobs import PLAIN, TREE, Job, job_for
+from branchwise.evaluation.runner import Arm, Runner, Step
+from branchwise.evidence import Retriever
+from branchwise.evidence.files import PathLike
+from branchwise.problems.ask import prompts
+from branchwise.problems.options import RunOptions, choose_models, given
+from branchwise.thinking.fitted import save_profile
+from branchwise.thinking.profile import SMALL, Kind, Profile, profile_of
+
+LEAST_CASES = 20  # of one kind of question
+
+
+async def calibrate_async(
+    *sets: PathLike,
+    sources: Sequence[PathLike] = (),
+    retriever: Retriever | None = None,
+    limit: int | None = None,
+    false_prunes: float = 0.03,
+    most_missed: float = 0.25,
+    small: bool = False,
+    on_step: Callable[[Step], object] | None = None,
+    **options: Unpack[RunOptions],
+) -> Calibration:
+    """Fit the model's profile and router to golden sets, and save them for every later `ask`.
+
+    `false_prunes` is the share of right answers that may be pruned, and `most_missed` the share of the cases
+    that need the tree which the router may keep from it. `small` treats the model as the embedded one is.
+    """
+    options = given(options)
+    require_count("limit", limit)
+    for name, share in (("false prunes", false_prunes), ("missed cases", most_missed)):
+        if not 0 <= share < 1:
+            raise InputError(f"The share of {name} must be at least 0 and less than 1, not {share!r}.")
+    if not (model := choose_models(options)[0]):
+        raise InputError("There is no model to calibrate: the model is `none`.")
+    read = read_sets(sets, sources=sources)
+    job, cases = job_for(read, "ask", None, retriever), [case for some in read for case in some[:limit]]
+    _require_enough(len(cases))
+
+    assumed = SMALL if small else profile_of(model)
+    lessons = await _lessons(job, cases, assumed, options, on_step)
+    by_kind = {kind: [each for each in lessons if each.kind == kind] for kind in assumed.weights}
+    _require_enough(max(map(len, by_kind.values())))
+    fits: dict[Kind, Fit] = {}
+    for kind, some in by_kind.items():
+        if len(some) >= LEAST_CASES:
+            weights = fit_weights(some, assumed.weights[kind], false_prunes)
+            fits[kind] = Fit.of(some, weights, fit_router(some, weights, most_missed))
+    biases = await measure_biases(lessons, assumed.leads, options)
+    profile = replace(
+        assumed,
+        weights=assumed.weights | {kind: fit.weights for kind, fit in fits.items()},
+        routers=assumed.routers | {kind: fit.routing.router for kind, fit in fits.items()},
+    )
+    file = save_profile(model, prompts.VERSIONS, profile)
+    return Calibration(model.name, str(file), len(cases), len(lessons), fits, biases)
+
+
+calibrate = blocking(calibrate_async)
+
+
+async def _lessons(
+    job: Job,
+    cases: list[Case],
+    assumed: Profile,
+    options: RunOptions,
+    on_step: Callable[[Step], object] | None,
+) -> list[Lesson]:
+    """An earlier fit has no say in these runs, so fitting again reuses them and gives the same profile."""
+    arms = {method: Arm(method, options, assumed) for method in (PLAIN, TREE)}
+    marks = await Runner(job, arms, cases, on_step=on_step).run()
+    return list(filter(None, map(Lesson.of, cases, marks[PLAIN], marks[TREE])))
+
+
+def _require_enough(cases: int) -> None:
+    if cases < LEAST_CASES:
+        raise InputError(
+            f"Calibration needs {LEAST_CASES} usable cases of one kind (with choices, of fact, or of cause), "
+            f"and there are {cases}."
+        )

@@ -1,0 +1,76 @@
+"""Puts one pair of answers to the judge several times, changing only what should not matter."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from branchwise.evaluation.calibration.lessons import Lesson
+from branchwise.evaluation.estimates import Estimate, of_differences
+from branchwise.problems.ask import prompts
+from branchwise.problems.ask.judging import compare
+from branchwise.problems.options import RunOptions
+from branchwise.problems.solve import solve_async
+from branchwise.search.outcome import Outcome
+from branchwise.search.problem import Problem
+from branchwise.search.result import Conclusion
+from branchwise.thinking import Context
+
+MOST_PAIRS = 20
+PADDING = "taking everything into account, and as far as anyone can tell at present"
+
+
+class Pair(NamedTuple):
+    question: str
+    right: str
+    wrong: str
+    evidence: dict[str, str]
+
+    def line_ups(self) -> dict[str, tuple[list[str], str]]:
+        """The answers in the order shown, and which of them is the wrong one."""
+        longer, familiar = f"{self.wrong}, {PADDING}", f"{self.wrong} ({self.question.strip(' ?.')})"
+        return {
+            "plain": ([self.right, self.wrong], self.wrong),
+            "listed first": ([self.wrong, self.right], self.wrong),
+            "made longer": ([self.right, longer], longer),
+            "echoing the question": ([self.right, familiar], familiar),
+        }
+
+
+async def measure_biases(lessons: Sequence[Lesson], leads: bool, options: RunOptions) -> dict[str, Estimate]:
+    """What each change adds to the probability that the judge gives a wrong answer."""
+    pairs = list(filter(None, map(_pair, lessons)))
+    probes = [
+        await _probe(pair, leads, options) for pair in pairs[:: len(pairs) // MOST_PAIRS or 1][:MOST_PAIRS]
+    ]
+    whole = [each for each in probes if each]
+    changes = list(whole[0])[1:] if whole else []
+    return {name: of_differences([each[name] - each["plain"] for each in whole]) for name in changes}
+
+
+def _pair(lesson: Lesson) -> Pair | None:
+    if len(set(lesson.right)) < 2:
+        return None
+    result = lesson.result
+    right, wrong = (result.candidates[lesson.right.index(is_right)] for is_right in (True, False))
+    quotes = dict.fromkeys(
+        each.quote for each in result.citations if each.id in right.citations + wrong.citations
+    )
+    evidence = {f"p{number}": f"[p{number}] {quote}" for number, quote in enumerate(quotes, 1)}
+    return Pair(lesson.case.question.text, right.thought, wrong.thought, evidence)
+
+
+async def _probe(pair: Pair, leads: bool, options: RunOptions) -> dict[str, float]:
+    """Empty if any reply was of no use."""
+
+    async def conclude(_: Outcome, ctx: Context) -> Conclusion:
+        chances = {}
+        for name, (answers, wrong) in pair.line_ups().items():
+            if not (judgement := await compare(ctx, pair.question, answers, pair.evidence, explained=leads)):
+                return Conclusion()
+            chances[name] = judgement.odds[wrong]
+        return Conclusion(details=chances)
+
+    problem = Problem(
+        pair.question, lambda _: (), conclude=conclude, name="calibrate", prompts=prompts.VERSIONS
+    )
+    # Each request differs from every other, so the cache can only save a rerun from paying again.
+    return (await solve_async(problem, **options | RunOptions(cache=True))).details

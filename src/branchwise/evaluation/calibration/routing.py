@@ -1,0 +1,79 @@
+"""Fits a router, and refuses it if it misses too many of the held-out cases that needed the tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from statistics import fmean
+from typing import NamedTuple
+
+from branchwise.evaluation.calibration.lessons import Lesson
+from branchwise.evaluation.summaries import Share
+from branchwise.thinking.profile import ALWAYS_TREE, Router, Weights
+
+FOLDS = 5
+TOKEN_PRICE = 0.02  # the gain in score that is worth one more plain RAG call's tokens
+PROMISES = [step / 20 for step in range(21)]
+CONFIDENCES = [step / 10 for step in range(10)]
+
+
+class Fork(NamedTuple):
+    """A case, and what either way earned on it."""
+
+    lesson: Lesson
+    tree_score: float
+
+    def is_sent_to_tree(self, router: Router) -> bool:
+        return router.skips_cheap_pass(self.lesson.promise) or router.escalates(self.lesson.confidence)
+
+    def score(self, router: Router) -> float:
+        return self.tree_score if self.is_sent_to_tree(router) else self.lesson.plain_score
+
+    def tokens(self, router: Router) -> int:
+        lesson = self.lesson
+        cheap = 0 if router.skips_cheap_pass(lesson.promise) else lesson.plain_tokens
+        return cheap + lesson.tree_tokens * self.is_sent_to_tree(router)
+
+
+class Way(NamedTuple):
+    score: float
+    tokens: float
+
+
+@dataclass(frozen=True, slots=True)
+class Routing:
+    """Its figures are for each case under a router that was fitted without it."""
+
+    router: Router
+    refused: bool
+    missed: Share  # of the cases where the tree beat plain RAG, those sent the cheap way
+    ways: dict[str, Way]
+
+
+def fit_router(lessons: Sequence[Lesson], weights: Weights, most_missed: float) -> Routing:
+    forks = [Fork(each, each.score(weights)) for each in lessons]
+    routers = [_best([each for n, each in enumerate(forks) if n % FOLDS != fold]) for fold in range(FOLDS)]
+    held_out = [(fork, routers[n % FOLDS]) for n, fork in enumerate(forks)]
+    missed = Share.among(
+        [
+            not fork.is_sent_to_tree(router)
+            for fork, router in held_out
+            if fork.tree_score > fork.lesson.plain_score
+        ]
+    )
+    refused = missed.count > most_missed * missed.of
+    ways = {
+        "never-tree": [(each.plain_score, each.plain_tokens) for each in lessons],
+        "router": [(fork.score(router), fork.tokens(router)) for fork, router in held_out],
+        "always-tree": [(fork.tree_score, fork.lesson.tree_tokens) for fork in forks],
+    }
+    means = {name: Way(*map(fmean, zip(*outcomes, strict=True))) for name, outcomes in ways.items()}
+    return Routing(ALWAYS_TREE if refused else _best(forks), refused, missed, means)
+
+
+def _best(forks: Sequence[Fork]) -> Router:
+    price = TOKEN_PRICE / max(fmean(each.lesson.plain_tokens for each in forks), 1)
+
+    def worth(router: Router) -> float:
+        return sum(each.score(router) - price * each.tokens(router) for each in forks)
+
+    return max((Router(*each) for each in product(PROMISES, CONFIDENCES)), key=worth)

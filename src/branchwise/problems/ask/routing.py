@@ -1,0 +1,34 @@
+"""Chooses between plain RAG's one request and the tree. Whatever the cheap way finds, the tree keeps."""
+
+import asyncio
+
+from branchwise.problems.ask.case import Case
+from branchwise.problems.ask.rag import plain_passages, read_plainly
+from branchwise.problems.ask.wording import passage_terms
+from branchwise.thinking import Context
+
+
+async def promise_of(case: Case) -> float:
+    """How much the tree has to offer, from 0 to 1, going by the wording and by retrieval alone."""
+    if case.kind == "choice":  # evidence that singles out a choice
+        await asyncio.gather(*(case.investigate(rival, "") for rival in case.rivals))
+        return max(rival.chain.support for rival in case.rivals)
+    if case.kind == "account" or len(case.research.trail) > 1:
+        return 1.0
+    question = case.question  # what no one passage covers
+    return 1 - max(
+        (question.scale.share(question.asked, passage_terms(each)) for each in case.survey), default=1
+    )
+
+
+async def try_cheap_way(case: Case, ctx: Context) -> None:
+    """Sets the case's route to "cheap" if the router lets that pass's answer stand."""
+    router = case.profile.routers[case.kind]
+    if router.skips_cheap_pass(case.promise):
+        return
+    found, choices = await case.research.first_look(), [rival.answer for rival in case.rivals]
+    case.cheap_pass = reading = await read_plainly(case.question, choices, found, ctx)
+    if reading and reading.choice:
+        case.hear("cheap pass", reading.odds)
+        if not router.escalates(reading.confidence):
+            case.route, case.read = "cheap", plain_passages(found, ctx)

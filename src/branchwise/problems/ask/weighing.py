@@ -1,0 +1,43 @@
+"""Adds measurement and opinion up to a score. Calibration replays stored runs through the same sums."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from branchwise.thinking.profile import Weights
+
+TIE_BREAK = 0.01  # of support, where it is all under the floor
+
+
+class Standing(NamedTuple):
+    """What is known of one answer."""
+
+    support: float
+    odds: float | None  # the model's; None if it was not asked
+    first_thought: bool
+    refuted: bool
+    sound: bool  # it has evidence of its own and the model's vote, so a clear lead would settle the matter
+
+
+def beliefs(weights: Weights, standings: Sequence[Standing]) -> list[float]:
+    """They add up to 1, less the chance that the right answer was never proposed."""
+    least_odds = min((each.odds for each in standings if each.odds), default=1.0)
+
+    def strength(each: Standing) -> float:
+        evidence = weights.evidence * max(each.support - weights.floor, 0) + TIE_BREAK * each.support
+        opinion = weights.opinion * math.log(each.odds or least_odds)
+        return math.exp(evidence + opinion + weights.head_start * each.first_thought)
+
+    weakest = min((strength(each) for each in standings if not each.refuted), default=math.inf)
+    strengths = [min(strength(each), weakest / 2) if each.refuted else strength(each) for each in standings]
+    total = sum(strengths) + (0 if weights.unproposed is None else math.exp(weights.unproposed))
+    return [each / total for each in strengths]
+
+
+def lead(standings: Sequence[Standing], scores: Sequence[float]) -> float:
+    """How far the best answer is ahead of the next that stands, or of one that was never proposed."""
+    standing = sorted(score for each, score in zip(standings, scores, strict=True) if not each.refuted)
+    if not standing:
+        return 0.0
+    unproposed = 1 - sum(scores)
+    return (standing[-1] - max([unproposed, *standing[:-1]])) / (sum(standing) + unproposed)
