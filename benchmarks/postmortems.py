@@ -1,6 +1,6 @@
 """`ask` on real incident reports: is the cause right, and is the right report cited?
 
-    python benchmarks/postmortems.py [--set test|tuning] [--method tree|rag] [--model M] [--log FILE]
+    python benchmarks/postmortems.py [--set test|tuning] [--method auto|tree|rag] [--model M] [--log FILE]
 
 The questions and their patterns are model-labelled. An answer has the right cause if it matches its
 question's `says` pattern. With `--log`, a stopped run carries on from where it was.
@@ -55,7 +55,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--reports", type=Path, default=HERE / "../../shared/data/files/postmortems")
     parser.add_argument("--set", choices=("test", "tuning"), default="test")
-    parser.add_argument("--method", choices=("tree", "rag"), default="tree")
+    parser.add_argument("--method", choices=("auto", "tree", "rag"), default="auto")
     parser.add_argument("--model")
     parser.add_argument("--log", type=Path)
     args = parser.parse_args()

@@ -9,7 +9,7 @@ from branchwise.problems.ask.chains import Chain, document, objection, strongest
 from branchwise.problems.ask.exhibits import Exhibits, shown
 from branchwise.problems.ask.rag import PlainReading
 from branchwise.problems.ask.research import Research
-from branchwise.problems.ask.spans import YES_OR_NO
+from branchwise.problems.ask.spans import is_yes_or_no
 from branchwise.problems.ask.weighing import Standing, beliefs, lead
 from branchwise.problems.ask.wording import NEGATES, passage_terms, terms_of, words_for
 from branchwise.search.citation import Citation
@@ -102,7 +102,7 @@ class Case:
         question, scale = self.question, self.question.scale
         passages = list(dict.fromkeys([*self.survey, *rival.passages]))
         # That a passage happens to say "yes" is no evidence for it.
-        answer = "" if rival.answer.casefold() in YES_OR_NO else rival.answer
+        answer = "" if is_yes_or_no(rival.answer) else rival.answer
         rival.chain = strongest_chain(question, answer, passages)
         documents = set(map(document, rival.chain.passages))
         context = (passage_terms(each) for each in self.survey if document(each) in documents)
@@ -146,9 +146,12 @@ class Case:
             return not self._favoured(rival) and (self._none_favoured() or rival.verdict == "contradicted")
         if rival.objection:
             return True
-        if self.closed:  # the user's words for a choice need not be the sources'
+        if self.closed or is_yes_or_no(rival.answer):  # its words need not be the sources'
             return not self._opinions and not rival.chain.mention
-        return rival.chain.mention < UNFOUNDED or (self.kind == "account" and self.off_topic(rival))
+        beside_the_point = (
+            self.off_topic(rival) if self.kind == "account" else self.question.is_repeated_by(rival.answer)
+        )
+        return beside_the_point or rival.chain.mention < UNFOUNDED
 
     def is_pruned(self, rival: Rival) -> bool:
         return self.refuted(rival) or (rival.belief < self.weights.prune_below and rival is not self.leader())

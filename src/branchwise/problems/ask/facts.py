@@ -7,7 +7,7 @@ from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.case import UNFOUNDED, Case
 from branchwise.problems.ask.exhibits import tidy
-from branchwise.problems.ask.spans import form_of_answer, offered_by, spans_in, spelled_out
+from branchwise.problems.ask.spans import form_of_answer, is_yes_or_no, offered_by, spans_in, spelled_out
 from branchwise.problems.ask.titles import names_in
 from branchwise.problems.ask.wording import terms_of
 from branchwise.thinking import Context
@@ -17,6 +17,7 @@ from branchwise.thinking.odds import LEAST_ODDS, likelihood, odds
 FIRST_READING = 3  # passages, where the question's documents lead to no others
 SECOND_READING = 5
 ANSWER_TOKENS = 100
+WORTH_WEIGHING = 0.03  # a span's share of the model's probability
 
 
 async def find_facts(case: Case, most: int, ctx: Context) -> dict[str, float]:
@@ -53,7 +54,7 @@ async def _read(
             scale * shares[each], LEAST_ODDS
         )
         for each in ranked
-        if options or each == said.answer or shares[each] > LEAST_ODDS
+        if options or each == said.answer or shares[each] >= WORTH_WEIGHING
     }
 
 
@@ -63,4 +64,5 @@ def _could_be_it(case: Case, answer: str, passages: list[Passage]) -> bool:
     read, form = " ".join(case.shown(passages).values()), form_of_answer(question.text)
     if form and not form.search(answer) and names_in(answer) == [answer]:
         return False
-    return not said <= question.asked and question.scale.share(said, terms_of(read)) >= UNFOUNDED
+    founded = is_yes_or_no(answer) or question.scale.share(said, terms_of(read)) >= UNFOUNDED
+    return founded and not question.is_repeated_by(answer)

@@ -19,6 +19,7 @@ ASKS_FOR_AN_ACCOUNT = re.compile(
     r"^\W*(how (do|does|did|is|are|was|were|can|could|should|to)|what (happened|should)|explain|describe)\b",
     re.IGNORECASE,
 )
+NAMES_ALTERNATIVES = re.compile(r"\b(or|between|among|versus|vs|which of|out of)\b", re.IGNORECASE)
 
 
 class Question:
@@ -32,6 +33,10 @@ class Question:
     def own_terms(self, answer: str) -> Terms:
         """An answer earns nothing by repeating the question, unless it is one of its alternatives."""
         return terms_of(answer) - self.asked or terms_of(answer)
+
+    def is_repeated_by(self, answer: str) -> bool:
+        said = terms_of(answer)
+        return bool(said) and said <= self.asked and not NAMES_ALTERNATIVES.search(self.text)
 
     def telling_sentence(self, passage: Passage) -> Citation:
         return self.stated_cause(passage) or self.scale.quote(passage, self.asked)

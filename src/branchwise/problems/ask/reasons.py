@@ -2,6 +2,7 @@
 
 from branchwise.problems.ask.case import GROUNDED, Case, Rival
 from branchwise.problems.ask.chains import document
+from branchwise.problems.ask.spans import is_yes_or_no
 from branchwise.problems.ask.wording import Terms, terms_of, words_for
 from branchwise.search.citation import Citation
 
@@ -33,8 +34,10 @@ def _measured(case: Case, rival: Rival, answered: Terms) -> str:
     if rival is leader:
         relevance = chain.measures.relevance
         return f"Its evidence covers {chain.mention:.0%} of it and {relevance:.0%} of the question."
-    if not chain.mention and case.closed:
+    if not chain.mention and case.closed and not is_yes_or_no(rival.answer):
         return "No evidence mentions it."
+    if not case.closed and case.question.is_repeated_by(rival.answer):
+        return "It only repeats the question."
     if case.off_topic(rival):
         if missing := uncovered(case, rival):
             return f"Its evidence is about something else: it does not mention {missing}."
@@ -45,7 +48,7 @@ def _measured(case: Case, rival: Rival, answered: Terms) -> str:
     if rival.support < leader.support - NEAR_TIE:
         return f"Its evidence is weaker: {rival.support:.2f} against {leader.support:.2f}."
     if rival.odds and leader.odds and rival.odds < leader.odds:
-        return f"The sources mention it, but the judge gave it {rival.odds:.0%} against {leader.odds:.0%}."
+        return f"Nothing rules it out, but the model gave it {rival.odds:.0%} against {leader.odds:.0%}."
     return f"It is not ruled out: it scores {rival.belief:.2f} against {leader.belief:.2f}."
 
 

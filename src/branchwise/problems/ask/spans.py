@@ -7,8 +7,6 @@ from branchwise.evidence import Passage
 from branchwise.problems.ask.titles import bare_title, mention, names_in
 from branchwise.problems.ask.wording import terms_of
 
-YES_OR_NO = ["yes", "no"]
-
 MONTH = r"\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|t?ember|ober|\.)?"
 YEAR = r"\b[12]\d{3}\b"
 DATE = "|".join(
@@ -22,7 +20,7 @@ DATE = "|".join(
 )
 NUMBER = r"\b\d+(?:[.,]\d+)*\b"
 COUNT = rf"{NUMBER}|(?i:\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b)"
-VERB = r"(is|are|was|were|do|does|did|has|have|had)\b"
+VERB = r"(is|are|was|were|do|does|did|has|have|had|can|could|will|would|should)\b"
 FORMS = {  # by the words that ask for each
     r"\b(what|which) year\b": YEAR,
     rf"^\W*when {VERB}|\bwhen\W*$|\b(what|which) (is the |was the )?date\b": DATE,
@@ -36,11 +34,15 @@ BETWEEN_ALTERNATIVES = re.compile(r"\W*(\([^()]*\))?\W*or (the )?\W*", re.IGNORE
 def offered_by(question: str, subjects: Sequence[Passage]) -> list[str]:
     """Yes and no, or the two names that it joins with "or". Empty if it leaves the answer open."""
     if OPENS_WITH_A_VERB.match(question) and not ASKS_FOR_MORE.search(question):
-        return YES_OR_NO
+        return ["yes", "no"]
     named = sorted(filter(None, (mention(each, question) for each in subjects)), key=lambda at: at.start())
     if len(named) == 2 and BETWEEN_ALTERNATIVES.fullmatch(question, named[0].end(), named[1].start()):
         return [at[0] for at in named]
     return []
+
+
+def is_yes_or_no(answer: str) -> bool:
+    return answer.casefold().rstrip(".") in ("yes", "no")
 
 
 def form_of_answer(question: str) -> re.Pattern[str] | None:
