@@ -101,3 +101,22 @@ def test_the_command_prints_the_document_alone(documents, capsys):
 def test_bad_input_is_named(documents, texts, cause):
     with pytest.raises(bw.InputError, match=cause):
         merge(documents(*texts))
+
+
+@pytest.mark.parametrize(("heading", "status"), [("Taxis", "needs_review"), ("2. HOTELS", "answered")])
+def test_a_repeat_under_another_heading_may_be_another_fact(documents, heading, status):
+    folder = documents(f"## Hotels\n\n{RECEIPTS}", f"## {heading}\n\n{RECEIPTS} {TRAINS}")
+    result = bw.solve(merge(folder), model="none")
+    assert result.status == status
+    assert any('under "Taxis" in 1.md' in each for each in result.warnings) == (status != "answered")
+
+
+def test_a_model_cannot_add_a_heading_to_a_confirmed_result(documents, serve):
+    server = serve(lambda asked: f"# No longer in force\n\n{RECEIPTS} {HOTELS} {TRAINS}")
+    result = bw.solve(merge(documents(f"{RECEIPTS} {HOTELS} {RECEIPTS}", TRAINS)), **server.options)
+    assert (result.status, result.details["score"]) == ("needs_review", 1)
+
+
+def test_case_and_spacing_count_in_code(documents):
+    first, second = (f"```\ngit branch {flag} old-feature\n\n\n- \ndone\n```" for flag in ("-d", "-D"))
+    assert bw.solve(merge(documents(first, second)), model="none").answer == f"{first}\n\n{second}"

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from textwrap import shorten
 
@@ -26,6 +26,7 @@ MOST_WARNINGS = 3  # of each kind
 class Draft:
     documents: range  # those that it stands for
     text: str = ""  # none, until it is written
+    by_model: bool = False  # in any part
 
 
 def merge(*paths: str | os.PathLike[str], warn: Callable[[str], None] = warnings.warn) -> bw.TunedProblem:
@@ -79,11 +80,10 @@ class _Merge:
     async def combine(self, drafts: list[Draft], ctx: bw.Context) -> list[Draft]:
         """The plain union comes first, so that a model's draft has to beat it."""
         task, *parts = drafts
-        texts = [part.text for part in parts]
-        plain = replace(task, text=union(texts))
+        plain = _union(task, parts)
         if self._review(plain).score == 1:
             return [plain]
-        quoted = [f"Document {number}:\n{text}\n" for number, text in enumerate(texts, 1)]
+        quoted = [f"Document {number}:\n{part.text}\n" for number, part in enumerate(parts, 1)]
         return [plain, *await _write(task, MERGE, quoted, ctx)]
 
     async def propose(self, draft: Draft, ctx: bw.Context) -> list[Draft]:
@@ -100,11 +100,11 @@ class _Merge:
         return await _write(draft, REFINE, [f"Draft:\n{draft.text}\n", *faults], ctx) if faults else []
 
     def check(self, draft: Draft) -> bw.Verdict:
-        """Only the sources' own sentences can be confirmed."""
-        if draft.documents != self.whole:
+        """Only the sources' own text can be confirmed: a model may keep a sentence and change its setting."""
+        if draft.documents != self.whole or draft.by_model:
             return bw.Verdict.OPEN
         review = self._review(draft)
-        is_done = review.is_verbatim and not review.faults and not review.conflicts()
+        is_done = review.is_verbatim and not (review.faults or review.conflicts() or review.displaced())
         return bw.Verdict.SOLVED if is_done else bw.Verdict.OPEN
 
     def score(self, draft: Draft) -> tuple[float | None, str]:
@@ -119,7 +119,7 @@ class _Merge:
 
     async def conclude(self, outcome: bw.Outcome, ctx: bw.Context) -> bw.Conclusion:
         """A search that was cut short gives the union of the best drafts that it has."""
-        best = outcome.draft.state or Draft(self.whole, self._best_text(Draft(self.whole), outcome))
+        best = outcome.draft.state or self._best(Draft(self.whole), outcome)
         review, notes = self._review(best), bw.Footnotes()
         for name, found in review.faults.items():
             quotes = ", ".join(f'"{shorten(each.quote, 100)}"' for each in found[:MOST_WARNINGS])
@@ -129,7 +129,10 @@ class _Merge:
             if number < MOST_WARNINGS:
                 sides = (f'{each.source} says "{shorten(each.quote, 200)}"' for each in pair)
                 ctx.warn(f"The sources may disagree: {' and '.join(sides)}")
-        if not review.is_verbatim:
+        for each in review.displaced()[:MOST_WARNINGS]:
+            place = f'under "{shorten(each.heading, 100)}" in {each.source}'
+            ctx.warn(f'"{shorten(each.quote, 100)}" stood {place}, and is now only under another heading.')
+        if best.by_model or not review.is_verbatim:
             ctx.warn(UNCONFIRMED)
         return bw.Conclusion(
             status="answered" if self.check(best) is bw.Verdict.SOLVED else "needs_review",
@@ -140,13 +143,14 @@ class _Merge:
             details={"score": review.score, "lost": len(review.lost), "repeated": len(review.repeated)},
         )
 
-    def _best_text(self, task: Draft, outcome: bw.Outcome) -> str:
+    def _best(self, task: Draft, outcome: bw.Outcome) -> Draft:
         drafts = [
             node for node in outcome.tree.nodes if node.state.documents == task.documents and node.score
         ]
         if drafts:
-            return str(max(drafts, key=lambda node: node.merit).state.text)
-        return task.text or union([self._best_text(part, outcome) for part in self.split(task)])
+            best: Draft = max(drafts, key=lambda node: node.merit).state
+            return best
+        return task if task.text else _union(task, [self._best(part, outcome) for part in self.split(task)])
 
     def _cite(self, statement: Statement) -> bw.Citation:
         for passage in self._passages[statement.source]:
@@ -158,6 +162,10 @@ class _Merge:
         return Review(draft.text, [each for number in draft.documents for each in self._statements[number]])
 
 
+def _union(task: Draft, parts: list[Draft]) -> Draft:
+    return Draft(task.documents, union([part.text for part in parts]), any(part.by_model for part in parts))
+
+
 async def _write(task: Draft, prompt: str, evidence: list[str], ctx: bw.Context) -> list[Draft]:
     if ctx.model is None:
         return []
@@ -165,4 +173,4 @@ async def _write(task: Draft, prompt: str, evidence: list[str], ctx: bw.Context)
     requests = (
         ctx.ask(prompt, evidence=evidence, temperature=0.7, max_tokens=most) for _ in range(ctx.branches or 1)
     )
-    return [replace(task, text=text) for text in await bw.gather_known(ctx, requests)]
+    return [Draft(task.documents, text, by_model=True) for text in await bw.gather_known(ctx, requests)]

@@ -10,6 +10,7 @@ from branchwise.problems.merge.statements import SAME, Statement, statements
 class Review:
     def __init__(self, text: str, sources: Sequence[Statement]) -> None:
         self._sources = list({each.wording: each for each in reversed(sources)}.values())[::-1]
+        self._headed = [each for each in sources if each.heading]
         self._written = written = statements(text)
         self.lost = [each for each in self._sources if not any(map(each.is_said_by, written))]
         self.repeated: list[Statement] = []
@@ -36,6 +37,16 @@ class Review:
     @property
     def is_verbatim(self) -> bool:
         return {each.wording for each in self._written} == {each.wording for each in self._sources}
+
+    def displaced(self) -> list[Statement]:
+        """Those that are kept only under another heading, where they may be about something else."""
+        kept = {each.wording for each in self._written}
+        places = {(each.heading.casefold(), each.wording) for each in self._written}
+        return [
+            each
+            for each in self._headed
+            if each.wording in kept and (each.heading.casefold(), each.wording) not in places
+        ]
 
     def conflicts(self) -> list[tuple[Statement, Statement]]:
         """Sentences of different sources that differ in little but a figure or a denial."""

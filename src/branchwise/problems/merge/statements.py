@@ -14,7 +14,9 @@ DENIAL = re.compile(r"\b(?:no|not|never|nor|cannot|without)\b|n['\u2019]t\b")
 CODE_OR_TABLE = re.compile(r"^ *(```|~~~)[^`\n]*\n(?s:.*?)^ *\1[`~]* *$|^\|.*(?:\n\|.*)*", re.MULTILINE)
 FENCE = re.compile(r"^ *(?:```|~~~)[^`\n]*$", re.MULTILINE)
 FRONT_MATTER = re.compile(r"\A---\n((?:.+\n)+?)---$", re.MULTILINE)
-EMPTY_ITEM = re.compile(r"^ *(?:[-*+]|\d+[.)]) +\n", re.MULTILINE)
+HEADING = re.compile(r"^#{1,6} +[\d. ]*(.*)", re.MULTILINE)  # without its number
+EMPTY_ITEM = r"^ *(?:[-*+]|\d+[.)]) +\n"
+BLANK_LINES = r" *\n{3,}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +24,8 @@ class Statement:
     quote: str
     source: str
     start: int
-    wording: str  # whatever the case, spacing and closing punctuation
+    heading: str  # the last before it, if any
+    wording: str  # of prose, whatever the case, spacing and closing punctuation
     terms: frozenset[str]
     figures: frozenset[str]
     denies: bool
@@ -40,13 +43,15 @@ class Statement:
 
 def statements(text: str, source: str = "") -> list[Statement]:
     prose = CODE_OR_TABLE.sub(lambda block: "\n" * len(block[0]), text)  # every position stays the same
-    spans = [block.span() for block in CODE_OR_TABLE.finditer(text)] + bw.Passage(prose).sentences()
+    blocks = [block.span() for block in CODE_OR_TABLE.finditer(text)]
+    headings = [(0, ""), *((each.start(), each[1].strip()) for each in HEADING.finditer(prose))]
     found = []
-    for start, end in sorted(spans):
-        wording = " ".join(text[start:end].casefold().split()).rstrip(".;")
+    for start, end in sorted(blocks + bw.Passage(prose).sentences()):
+        quote, heading = text[start:end], [words for at, words in headings if at <= start][-1]
+        wording = quote.strip() if (start, end) in blocks else " ".join(quote.casefold().split()).rstrip(".;")
         terms = frozenset(bw.terms(FIGURE.sub(" ", wording)) or [wording])
         figures, denies = frozenset(FIGURE.findall(wording)), bool(DENIAL.search(wording))
-        found.append(Statement(text[start:end], source, start, wording, terms, figures, denies))
+        found.append(Statement(quote, source, start, heading, wording, terms, figures, denies))
     return found
 
 
@@ -60,8 +65,13 @@ def union(texts: Sequence[str]) -> str:
             if each.wording in seen and each.stands_alone:
                 text = text[: each.start] + text[each.start + len(each.quote) :].lstrip(" ")
         seen.update(each.wording for each in found)
-        kept.append(EMPTY_ITEM.sub("", text + "\n"))
-    return re.sub(r" *\n{3,}", "\n\n", "\n".join(kept)).strip()
+        kept.append(_replace_in_prose(EMPTY_ITEM, "", text + "\n"))
+    return _replace_in_prose(BLANK_LINES, "\n\n", "\n".join(kept)).strip()
+
+
+def _replace_in_prose(pattern: str, replacement: str, text: str) -> str:
+    either = re.compile(f"{CODE_OR_TABLE.pattern}|(?P<prose>{pattern})", re.MULTILINE)
+    return either.sub(lambda found: replacement if found["prose"] else found[0], text)
 
 
 def text_of(passages: Sequence[bw.Passage]) -> str:
