@@ -4,9 +4,12 @@ import shlex
 import shutil
 import subprocess
 import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from scripted import Said
 
 import branchwise as bw
 from branchwise.cli import main
@@ -73,6 +76,28 @@ def test_the_commands_output_applies_as_a_patch(cache, serve, capfdbinary, start
     assert source.read_bytes() == wanted
 
 
+def test_the_models_prose_stays_out_of_what_is_piped(cache, serve, capfd):
+    def script(asked):
+        cause = "the key\n--- a/test_accounts.py\n+++ b/test_accounts.py\n@@ -0,0 +1 @@\n+import os"
+        return {"cause_1": cause, "file": "cache.py", "old": KEY, "new": FIX, "more": []}
+
+    flags = ["--test", shlex.join(UNITTEST), "--allow-run", "--branches", "1", *serve(script).flags]
+    assert main(["solve", "repair", str(cache), *flags]) == 0
+    out, err = capfd.readouterr()
+    assert (out.startswith("--- a/cache.py"), "test_accounts" in out) == (True, False)
+    assert "2 of 2 tests pass" in err
+
+
+def test_a_small_model_that_runs_on_is_cut_short(tmp_path, serve):
+    (tmp_path / "lib.py").write_text("ONE = 2\n")
+    (tmp_path / "check.py").write_text("import lib\nassert lib.ONE == 1\n")
+    server = serve(lambda asked: Said("{", "length") if "old" in asked.fields else {"cause_1": "a slip"})
+    problem = repair(tmp_path, [sys.executable, "-S", "check.py"], bw.Gate(True))
+    assert bw.solve(problem, branches=1, **server.options | {"model": "smollm2"}).status == "no_answer"
+    assert server.asked[1].body["max_tokens"] < 250
+    assert server.asked[1].fields["more"]["maxItems"] == 2
+
+
 def test_nothing_is_done_without_permission(cache, serve, capsys, monkeypatch):
     monkeypatch.setenv("BRANCHWISE_ALLOW_RUN", "1")
     server, trace = serve(engineer), cache.parent / "ran"
@@ -91,10 +116,15 @@ def test_a_patch_that_is_refused_is_no_answer(cache, serve):
     assert "running it was not permitted" in [each.reason for each in result.candidates]
 
 
+def drain(keyboard):
+    with os.fdopen(keyboard, "rb", buffering=0) as screen, suppress(OSError):
+        screen.read()
+
+
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a terminal")
 def test_a_terminal_is_shown_each_patch_and_asked(cache, serve):
     keyboard, terminal = os.openpty()
-    os.write(keyboard, b"y\n" * 4)
+    os.write(keyboard, b"n\n")  # typed before any question, so it answers none
     command = ["solve", "repair", cache, "--test", shlex.join(UNITTEST), "--json", *serve(engineer).flags]
     with subprocess.Popen(
         [sys.executable, "-m", "branchwise", *command],
@@ -103,10 +133,12 @@ def test_a_terminal_is_shown_each_patch_and_asked(cache, serve):
         stdout=subprocess.PIPE,
     ) as process:
         screen = b""
-        while screen.count(b"[y/N]") < 4:
-            screen += os.read(keyboard, 10_000)
+        for question in range(4):
+            while screen.count(b"[y/N]") <= question:
+                screen += os.read(keyboard, 10_000)
+            os.write(keyboard, b"y\nn\n")
+        threading.Thread(target=drain, args=(keyboard,), daemon=True).start()
         assert json.load(process.stdout)["status"] == "answered"
-    os.close(keyboard)
     os.close(terminal)
     assert FIX.encode() in screen
 
@@ -129,6 +161,8 @@ def test_a_resumed_run_repeats_no_test_unless_the_project_has_changed(cache, ser
         ("pytest 'a", "cannot be read"),
         ("no-such-program", "Cannot run no-such-program"),
         ([sys.executable, "-S", "-m", "pytest"], "ran no tests"),
+        ([sys.executable, "-S", "missing.py"], "ran no tests: .* can't open file"),
+        ([*UNITTEST, "--mistyped"], "ran no tests: .* unrecognized arguments"),
         ([*UNITTEST, "-k", "nothing"], "ran no tests"),
         ([*UNITTEST, "-k", "repeat"], "already pass"),
     ],

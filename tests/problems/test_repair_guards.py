@@ -126,6 +126,22 @@ def test_only_the_projects_own_source_can_be_patched(attempt, project, file):
     assert (status, "may be changed" in reason, attempt.shown) == ("no_answer", True, [""])
 
 
+@pytest.mark.parametrize("pattern", ["{}/deep/lib.py", "project/deep", "./deep/", "lib.py", "deep/*.py"])
+def test_a_file_is_protected_however_it_is_named(attempt, project, monkeypatch, pattern):
+    folder = project({"deep/lib.py": LIB, "other.py": "ONE = 1\n"})
+    monkeypatch.chdir(folder.parent)
+    assert "may be changed" in attempt(FIX, file="deep/lib.py", protect=[pattern.format(folder)])[1]
+
+
+def test_a_pattern_that_protects_nothing_is_an_error(attempt):
+    with pytest.raises(bw.InputError, match="'gloden' is to be protected, but matches nothing"):
+        attempt(FIX, protect=["gloden"])
+
+
+def test_a_script_stays_protected_beside_doctests(attempt):
+    assert "may be changed" in attempt("== 6", "!= 6", "check.py", [*SCRIPT, "--with-doctests"])[1]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "why"),
     [
@@ -208,8 +224,8 @@ def test_a_full_path_in_the_command_leads_to_the_copy(attempt, project):
 
 def test_credentials_reach_neither_the_tests_nor_the_model(attempt, project, monkeypatch):
     monkeypatch.setenv("DEPLOY", "hunter2")
-    nosy = "import os\nprint(os.environ.get('DEPLOY'), os.path.exists('.env') and 'SEEN')\n"
-    project({".env": "A=1", "lib.py": f"{nosy}password = 'hunter2'\n{LIB}"})
+    nosy = "import os\nprint(os.environ.get('DEPLOY'), any(map(os.path.exists, ['.env', 'prod.env'])))\n"
+    project({".env": "A=1", "prod.env": "A=1", "lib.py": f"{nosy}password = 'hunter2'\n{LIB}"})
     assert attempt(FIX)[0] == "answered"
     assert all("None False" in prompt and "hunter2" not in prompt for prompt in attempt.prompts)
 

@@ -79,3 +79,15 @@ def test_a_function_is_left_at_the_time_limit():
 
     with pytest.raises(TimeoutError):
         asyncio.run(permitted())
+
+
+def test_a_credential_that_is_passed_on_is_masked_in_the_output(tmp_path, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "swordfish")
+    monkeypatch.setenv("DB_NAME", "orders")
+
+    async def run():
+        permission = await bw.Gate(True, pass_env=["DB_PASSWORD", "DB_NAME"]).ask(bw.Action("Print them"))
+        code = "import os; print(os.environ['DB_NAME'], os.environ['DB_PASSWORD'])"
+        return await permission.run([sys.executable, "-S", "-c", code], tmp_path)
+
+    assert asyncio.run(run()).output.split() == ["orders", "[masked]"]

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -17,6 +18,8 @@ from branchwise.search.journal import Event
 
 SECONDS_BETWEEN_LINES = 2
 
+_on_screen: ContextVar["Progress | None"] = ContextVar("progress", default=None)
+
 
 class Progress:
     def __init__(self) -> None:
@@ -25,6 +28,17 @@ class Progress:
         self._started = self._last_line = time.monotonic()
         self._chore: tuple[str, float] | None = None  # a download or a conversion, and how far it is
         self._spinner = Spinner("dots")
+        self._live: Live | None = None
+        self.is_over = False
+
+    def show(self) -> None:
+        # A new one each time: a `Live` that is restarted first erases as many lines as it once had.
+        self._live = Live(self, console=self.console, transient=True)
+        self._live.start(refresh=True)
+
+    def hide(self) -> None:
+        if self._live:
+            self._live.stop()
 
     def hear(self, event: Event) -> None:
         self._story.add(event)
@@ -62,5 +76,24 @@ def showing_progress() -> Iterator[Listener]:
     if not progress.console.is_terminal:
         yield progress.hear
         return
-    with Live(progress, console=progress.console, transient=True), progress_to(progress.hear_chore):
-        yield progress.hear
+    token = _on_screen.set(progress)
+    try:
+        progress.show()
+        with progress_to(progress.hear_chore):
+            yield progress.hear
+    finally:
+        progress.is_over = True
+        progress.hide()
+        _on_screen.reset(token)
+
+
+@contextmanager
+def progress_paused() -> Iterator[None]:
+    """Takes the live tree off the terminal, where it would draw over a question."""
+    if progress := _on_screen.get():
+        progress.hide()
+    try:
+        yield
+    finally:
+        if progress and not progress.is_over:
+            progress.show()

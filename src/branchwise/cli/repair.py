@@ -2,9 +2,7 @@
 
 import os
 import sys
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
@@ -14,10 +12,10 @@ from rich.console import Console
 
 import branchwise as bw
 from branchwise.cli.options import Options
-from branchwise.cli.report import heading, print_result
+from branchwise.cli.progress import progress_paused
+from branchwise.cli.report import print_result, print_rivals
 from branchwise.cli.running import run_and_report
-from branchwise.cli.text import literal
-from branchwise.search.journal import BATCH_SECONDS
+from branchwise.cli.text import console, literal
 
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 QUESTION = "It runs as you, with no credentials in its environment but in no sandbox. Allow it? [y/N] "
@@ -45,52 +43,54 @@ def run_repair(words: Sequence[str], own: RepairOptions, options: Options) -> in
 
     if len(words) != 1:
         raise bw.InputError('Repair takes one folder, and a command: solve repair FOLDER --test "pytest -q".')
+    if unset := [name.partition("=")[0] for name in own.pass_env if name not in os.environ]:
+        raise bw.InputError(
+            f"--pass-env takes the name alone of a variable that is set. Set {unset[0]} first."
+        )
     asks = not own.allow_run and sys.stdin.isatty() and sys.stderr.isatty()
     gate = bw.Gate(_confirm if asks else own.allow_run, seconds=own.test_seconds, pass_env=own.pass_env)
     search = partial(bw.solve, repair(words[0], own.test, gate, protect=own.protect))
-    with _plain_progress() if asks else nullcontext():
-        return run_and_report(search, options, _print_repair)
-
-
-@contextmanager
-def _plain_progress() -> Iterator[None]:
-    """A live tree would draw over the question. This variable tells rich that there is no terminal."""
-    usual = os.environ.get("TTY_COMPATIBLE", "")
-    os.environ["TTY_COMPATIBLE"] = "0"
-    try:
-        yield
-    finally:
-        os.environ["TTY_COMPATIBLE"] = usual
+    return run_and_report(search, options, _print_repair)
 
 
 def _confirm(action: "bw.Action") -> bool:
-    time.sleep(2 * BATCH_SECONDS)  # so that progress that is due comes before the question
-    out = Console(stderr=True, force_terminal=True, markup=False, highlight=False)
-    out.print(literal(f"\n{action.title}", "bold"), soft_wrap=True)
-    _print_diff(out, action.detail)
-    out.print(QUESTION, end="", soft_wrap=True)
-    # Not `input`: a thread left waiting in it by Ctrl-C holds a lock that Python needs in order to exit.
-    return os.read(sys.stdin.fileno(), 1024).strip().lower() in (b"y", b"yes")
+    with progress_paused():
+        out = console(stderr=True)
+        out.print(literal(f"\n{action.title}", "bold"), soft_wrap=True)
+        _print_diff(out, action.detail)
+        _forget_what_was_typed()
+        out.print(QUESTION, end="", soft_wrap=True)
+        # Not `input`: a thread left waiting in it by Ctrl-C holds a lock that Python needs in order to exit.
+        return os.read(sys.stdin.fileno(), 1024).strip().lower() in (b"y", b"yes")
+
+
+def _forget_what_was_typed() -> None:
+    """A second "y" to the last question must not allow a patch that nobody has seen."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 def _print_repair(out: Console, result: "bw.Result") -> None:
-    """The diff comes last, and whole, so that the output can be piped to `git apply`."""
+    """The model's prose stays off stdout: `patch` would apply a diff in it too, though it is indented."""
     if not result.state:
-        print_result(out, result)
+        print_rivals(console(stderr=True), result)
+        print_result(out, replace(result, candidates=[], steps=[]))
         return
-    print_result(
-        out,
-        replace(
-            result,
-            answer=f"Suspected cause: {result.choice}\nWith the diff below, {result.details['tests']}.",
-        ),
-    )
-    heading(out, "Diff")
+    answer = f"Suspected cause: {result.choice}\nWith this diff, {result.details['tests']}."
+    print_result(console(stderr=True), replace(result, answer=answer))
     if sys.stdout.isatty():
+        out.print()
         _print_diff(out, result.state["diff"])
     else:
-        sys.stdout.flush()
         sys.stdout.buffer.write(result.state["diff"].encode())
+        sys.stdout.flush()
 
 
 def _print_diff(out: Console, diff: str) -> None:

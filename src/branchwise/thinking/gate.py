@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from branchwise.errors import BranchwiseError, InputError
 from branchwise.evidence.files import PathLike
+from branchwise.evidence.masking import MASK, mask
 from branchwise.search.functions import call_aside
 from branchwise.thinking.commands import Finished, run_command
 
@@ -38,7 +39,12 @@ class Permission:
     ) -> Finished:
         """Run a program with no shell, an empty home, and none of the user's credentials in its variables."""
         passed = {name: os.environ[name] for name in self.pass_env if name in os.environ}
-        return await run_command(command, folder, {**passed, **(env or {})}, self.seconds)
+        finished = await run_command(command, folder, {**passed, **(env or {})}, self.seconds)
+        output = finished.output
+        for name, value in passed.items():  # printed without its name, a password looks like any word
+            if mask(setting := f"{name}={value}") != setting:
+                output = output.replace(value, MASK)
+        return Finished(finished.status, output)
 
     async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """For the program's own code. Past the time limit it raises `TimeoutError`."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
@@ -25,6 +26,14 @@ Edit the files as they are shown: no earlier attempt has been kept. Reply in JSO
 "new": the corrected lines
 "more": a list of any further edits, with the same three keys"""
 MOST_FILES_LISTED = 100
+MOST_PATCH_TOKENS = 1000
+MOST_FURTHER_EDITS = 2  # from a small model
+# How Python and pytest say that the command itself is wrong.
+MISTYPED = re.compile(
+    r"\A.*(: No module named |: can't open file ).*|^ERROR: file or directory not found.*"
+    r"|^.*(pytest|unittest|__main__\.py): error: unrecognized arguments.*",
+    re.MULTILINE,
+)
 NO_PERMISSION = (
     "Repair runs code that a model has written, and has no permission to. Give --allow-run, or run it in a "
     "terminal to be shown each patch first. In Python, pass a `gate`."
@@ -138,11 +147,9 @@ class _Repair:
         except bw.NotPermitted as refusal:
             raise bw.InputError(f"{refusal}. Nothing was done.") from None
         found_none = trial.tally and not (trial.tally.ran or trial.tally.failed)
-        if (
-            found_none
-            or trial.status in (126, 127)
-            or ": No module named " in trial.output.partition("\n")[0]
-        ):
+        if (complaint := MISTYPED.search(trial.output)) and not (trial.tally and trial.tally.ran):
+            raise bw.InputError(f"The command ran no tests: {last_line(complaint[0])}")
+        if found_none or trial.status in (126, 127):
             raise bw.InputError(f"The command ran no tests: {last_line(trial.output)}")
         if trial.passed:
             raise bw.InputError("The tests already pass in a clean copy, so there is nothing to repair.")
@@ -159,12 +166,16 @@ class _Repair:
         self, cause: str, evidence: list[str], ctx: bw.Context, *, is_first: bool
     ) -> Patch | None:
         edit = {"file": _one_of(self._project.editable), "old": str, "new": str}
+        most_edits, most_tokens = None, MOST_PATCH_TOKENS
+        if not ctx.trusts_model:  # a small one may loop up to any limit, and a patch is as short as its code
+            most_edits = MOST_FURTHER_EDITS
+            most_tokens = min(100 + sum(map(len, evidence)) // 3, MOST_PATCH_TOKENS)
         reply = await ctx.ask(
             PATCH.format(cause=cause),
-            bw.record(**edit, more=list[bw.record(**edit)]),  # type: ignore[misc]
+            bw.record(**edit, more=_list_of(bw.record(**edit), most_edits)),
             evidence=evidence,
             temperature=0.0 if is_first else 0.8,
-            max_tokens=1000,
+            max_tokens=most_tokens,
         )
         if reply is None:
             return None
@@ -191,6 +202,12 @@ def _with_reason(candidate: bw.Candidate, outcome: bw.Outcome) -> bw.Candidate:
     """A cause is ruled out by its patches."""
     tried = {bw.mask(node.state.cause) for node in outcome.tree.root.children or () if node.children}
     return replace(candidate, reason="no patch for it passed") if candidate.thought in tried else candidate
+
+
+def _list_of(kind: Any, most: int | None) -> Any:
+    from pydantic import Field  # slow to import
+
+    return Annotated[list[kind], Field(json_schema_extra={"maxItems": most} if most else None)]
 
 
 def _one_of(files: list[str]) -> Any:

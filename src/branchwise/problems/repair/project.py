@@ -16,7 +16,10 @@ MOST_BYTES = 500_000_000
 LARGEST_SOURCE_BYTES = 500_000
 # Nothing else can be patched, which rules out every manifest, build file, setting and stored expectation.
 SOURCE = re.compile(r".+\.(py|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|cs|swift|lua|[ch]|cc|[ch]pp)")
-NOT_COPIED = re.compile(r"\.(git|hg|svn|tox|nox|env(\..+)?|envrc|netrc|npmrc|pypirc|aws|ssh)|__pycache__")
+NOT_COPIED = re.compile(
+    r"\.(git|hg|svn|tox|nox)|__pycache__"
+    r"|.*\.env|\.(env\..+|envrc|netrc|npmrc|pypirc|pgpass|git-credentials|aws|azure|gnupg|kube|ssh)"
+)
 GENERATED_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 NOT_THE_USERS = re.compile(r"(^|/)(\.|(node_modules|site-packages|vendor)/)")
 TEST_PATH = re.compile(
@@ -48,8 +51,11 @@ class Project:
         self.sources = {name: text for name in self._entries if (text := self._source(name)) is not None}
         self.runs_doctests = any("doctest" in word for word in self.command[1:])
         self.named = self._named_in_command()
-        patterns = [protect] if isinstance(protect, str) else list(protect)
-        self.editable = [name for name in self.sources if self._is_editable(name, patterns)]
+        patterns = [protect] if isinstance(protect, str) else protect
+        off_limits = self.named.union(*map(self._protected_by, patterns))
+        self.editable = [
+            name for name, text in self.sources.items() if name not in off_limits and not _is_test(name, text)
+        ]
         if not self.editable:
             raise bw.InputError(f"{given} has no source file in UTF-8, apart from tests and their settings.")
         # It tells a resumed run whether the results that it has recorded are of this same project.
@@ -118,29 +124,31 @@ class Project:
             raise bw.InputError(f"Cannot read {path}: {error.strerror}.") from None
 
     def _named_in_command(self) -> set[str]:
-        """The scripts and test files that it runs."""
-        if self.runs_doctests:  # it names the code under test
-            return set()
+        """The scripts and test files that it runs. A file named for its doctests is the code under test."""
         line = " ".join(self.command)
         words = [*self.command, *re.split(r"""[\s;&|"']+|::""", line)]
         modules = [module.replace(".", "/") for module in re.findall(r"-m ([\w.]+)", line)]
         words += [module + end for module in modules for end in (".py", "/__main__.py")]
-        return {Path(os.path.relpath(self.root / word, self.root)).as_posix() for word in words} & {
-            *self.sources
+        named = self.sources.keys() & map(self._relative, words)
+        return {name for name in named if not (self.runs_doctests and ">>> " in self.sources[name])}
+
+    def _protected_by(self, pattern: str) -> set[str]:
+        """It may start from the project, from the working folder, or from any folder in the project."""
+        forms = self._relative(pattern), self._relative(os.path.realpath(pattern))
+        wanted = [f"{start}{form}{end}" for form in forms for start in ("", "*/") for end in ("", "/*")]
+        found = {
+            name for name in self._entries if name in forms or any(fnmatch(name, each) for each in wanted)
         }
+        if not found:
+            raise bw.InputError(f"{pattern!r} is to be protected, but matches nothing in {self.root}.")
+        return found
 
-    def _is_editable(self, name: str, protect: list[str]) -> bool:
-        places = [name, *map(str, PurePosixPath(name).parents[:-1])]
-        return not (
-            name in self.named
-            or is_test(name, self.sources[name])
-            or TEST_SETTINGS.search(name)
-            or any(fnmatch(place, str(PurePosixPath(pattern))) for pattern in protect for place in places)
-        )
+    def _relative(self, path: str) -> str:
+        return Path(os.path.relpath(self.root / path, self.root)).as_posix()
 
 
-def is_test(name: str, text: str) -> bool:
-    return bool(TEST_PATH.search(name) or TEST_CODE.search(text))
+def _is_test(name: str, text: str) -> bool:
+    return bool(TEST_PATH.search(name) or TEST_SETTINGS.search(name) or TEST_CODE.search(text))
 
 
 def _walk(folder: Path) -> Iterator[Path]:
