@@ -166,5 +166,5 @@ def test_the_command_prints_the_record_alone_and_finds_the_sources_beside_the_fi
 
 
 def test_a_missing_file_is_named():
-    with pytest.raises(bw.InputError, match=r"no file at 'missing\.toml'"):
+    with pytest.raises(bw.InputError, match=r"Cannot read missing\.toml"):
         decide("missing.toml")

@@ -122,3 +122,19 @@ def test_without_a_start_the_day_begins_at_its_first_meeting():
 def test_bad_input_is_named(change, cause):
     with pytest.raises(bw.InputError, match=cause):
         meetings(EXAMPLE | change)
+
+
+def test_a_time_under_an_unknown_key_is_pointed_out():
+    given = {"span": [0, 60], "choose": 1, "meetings": [{"id": "a", "at": [0, 0], "minutes": 5, "time": 30}]}
+    assert "had no effect: 'time'" in bw.solve(meetings(given)).warnings[0]
+
+
+def test_an_agenda_that_a_swap_would_shorten_needs_review():
+    places = {"near": [-10, 0], "far": [20, 0], "beside it": [21, 0]}
+    offered = [{"id": name, "at": at, "minutes": 5} for name, at in places.items()]
+    problem = meetings({"span": [0, 60], "choose": 2, "start": [0, 0], "meetings": offered})
+    results = [bw.solve(problem, strategy=bw.Beam(1), budget=bw.Budget(depth=depth)) for depth in (2, 3)]
+    assert [(each.status, each.state["metres"]) for each in results] == [
+        ("needs_review", 40),
+        ("answered", 21),
+    ]

@@ -220,7 +220,8 @@ def test_what_is_no_day_is_refused(text):
 def test_a_day_may_be_written_in_other_ways():
     stops = [{key.title(): value for key, value in each.items()} | {"Phone": 1} for each in TUESDAY["stops"]]
     vans = [TUESDAY["vans"][0] | {"shift": ["8:00", "14:00"]}, TUESDAY["vans"][1]]
-    assert Day.read({"scenario": TUESDAY | {"stops": stops, "vans": vans}}) == Day.read(TUESDAY)
+    other = Day.read({"scenario": TUESDAY | {"stops": stops, "vans": vans}})
+    assert other.model_dump(exclude={"stops": {"__all__": {"phone"}}}) == Day.read(TUESDAY).model_dump()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -228,3 +229,18 @@ def test_the_command_reads_a_day_and_draws_it(tmp_path, capsys, encoding):
     (saved := tmp_path / "my day.json").write_text(json.dumps(TUESDAY), encoding)
     assert main(["solve", "routes", str(saved), "--model", "none", "--width", "2", "--branches", "3"]) == 0
     assert "@ depot, . van A, + van B" in capsys.readouterr().out
+
+
+def test_the_command_saves_the_drawing_and_has_the_plan_confirmed(tmp_path, capsys):
+    command = ["solve", "routes", str(EXAMPLES / "day.json"), "--model", "none", "--effort", "low"]
+    assert main([*command, "--confirm", "--draw", str(tmp_path / "map.svg")]) == 0
+    assert "OR-Tools confirms" in capsys.readouterr().out
+    assert "Tuesday" in "".join(ElementTree.parse(tmp_path / "map.svg").getroot().itertext())
+    (tmp_path / "folder.svg").mkdir()
+    assert main([*command, "--draw", str(tmp_path / "folder.svg")]) == 0
+    assert "Cannot write" in capsys.readouterr().err
+
+
+def test_a_rule_that_is_not_known_is_pointed_out():
+    (warning,) = solve(day(stop("p", (1, 1)) | {"refrigerated": True}) | {"breaks": 1}).warnings
+    assert "had no effect: 'breaks', 'refrigerated'" in warning

@@ -4,9 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 from rich.console import Console
@@ -15,6 +13,7 @@ import branchwise as bw
 from branchwise.cli.options import Options, imported
 from branchwise.cli.repair import RepairOptions, run_repair
 from branchwise.cli.report import print_result, print_usage
+from branchwise.cli.routes import RoutesOptions, solve_and_draw
 from branchwise.cli.running import run_and_report
 from branchwise.cli.text import complain, console, literal
 
@@ -31,8 +30,8 @@ BUNDLED = (
     "meetings",
     "decide",
 )
-READ_FROM_A_FILE = ("crossword", "writing", "sort", "routes", "meetings")
-LARGEST_INPUT_BYTES = 1_000_000
+TAKE_A_FILE = ("routes", "meetings")
+TAKE_A_FILE_OR_TEXT = ("crossword", "writing", "sort")
 
 
 def solve(
@@ -42,6 +41,7 @@ def solve(
     method: Literal["tree", "direct", "cot", "self-consistency", "best-of-n", "refine"] = "tree",
     options: Options | None = None,
     repair: RepairOptions | None = None,
+    routes: RoutesOptions | None = None,
 ) -> int:
     """Search a problem for its solution.
 
@@ -58,19 +58,23 @@ def solve(
         A baseline in place of the tree search. --branches is its number of samples or drafts.
     """
     options = (options or Options()).with_settings()
+    repair, routes = repair or RepairOptions(), routes or RoutesOptions()
+    if problem != "repair" and repair != RepairOptions():
+        raise bw.InputError(f"--test, --allow-run and their like are for repair, not {problem}.")
+    if (problem, method) != ("routes", "tree") and routes != RoutesOptions():
+        raise bw.InputError("--draw and --confirm are for routes, with no --method.")
     if problem == "repair":
         if method != "tree":
             raise bw.InputError("Repair has no baselines, so --method does not apply to it.")
-        return run_repair(words, repair or RepairOptions(), options)
-    if repair not in (None, RepairOptions()):
-        raise bw.InputError(f"--test, --allow-run and their like are for repair, not {problem}.")
-    made = _make(problem, words)
+        return run_repair(words, repair, options)
+    made = make_problem(problem, words, **{"confirm": True} if routes.confirm else {})
     if method != "tree":
         if not (task := getattr(made, "task", None)):
             raise bw.InputError(f"--method {method} needs {problem} to be a TunedProblem with a `task`.")
         made = bw.baseline(method, task)
+    search = partial(solve_and_draw, made, routes.draw) if routes.draw else partial(bw.solve, made)
     return run_and_report(
-        partial(bw.solve, made), options, _print_document if problem in ("merge", "decide") else print_result
+        search, options, _print_document if problem in ("merge", "decide") else print_result
     )
 
 
@@ -85,16 +89,19 @@ def _print_document(out: Console, result: "bw.Result") -> None:
     print_usage(console(stderr=True), result)
 
 
-def _make(name: str, words: Sequence[str]) -> "bw.Problem":
+def make_problem(name: str, words: Sequence[str], **keywords: Any) -> "bw.Problem":
+    """The problem of this name, for the input that a command line gives it."""
     given = " ".join(words)
     if name not in BUNDLED and ":" not in name:
         raise bw.InputError(f"There is no problem {name!r}. Use {', '.join(BUNDLED)}, or module:name.")
+    if not given and name in (*TAKE_A_FILE, "decide"):
+        raise bw.InputError(f"Name a JSON or TOML file: solve {name} FILE.")
     made: Any = imported(f"branchwise.problems.{name}:{name}" if name in BUNDLED else name)
     if name == "merge":
         made = made(*words, warn=partial(complain, label="Warning"))
     elif callable(made):
         try:
-            made = made(_text_of(given) if name in READ_FROM_A_FILE else given)
+            made = made(_input_of(name, given), **keywords)
         except bw.BranchwiseError:
             raise
         except Exception as error:
@@ -106,18 +113,12 @@ def _make(name: str, words: Sequence[str]) -> "bw.Problem":
     return made
 
 
-def _text_of(given: str) -> str:
-    """The content of the file that `given` names, or else `given` itself."""
-    from branchwise.evidence.files import UnreadableError, decode
+def _input_of(name: str, given: str) -> str:
+    """The content of the file that `given` names, where the problem takes one, or else `given` itself."""
+    is_one_word = len(given.replace(",", " ").split()) == 1
+    is_file = is_one_word or os.path.isfile(given)  # noqa: PTH113 - Path raises on a name that is too long
+    if name in TAKE_A_FILE or (name in TAKE_A_FILE_OR_TEXT and is_file):
+        from branchwise.problems.inputs import read_text  # pydantic is slow to import
 
-    is_prose = len(given.replace(",", " ").split()) != 1
-    if is_prose and not os.path.isfile(given):  # noqa: PTH113 - Path raises on a name that is too long
-        return given
-    try:
-        with nullcontext(sys.stdin.buffer) if given == "-" else Path(given).expanduser().open("rb") as file:
-            data = file.read(LARGEST_INPUT_BYTES + 1)
-        if len(data) > LARGEST_INPUT_BYTES:
-            raise UnreadableError("it is over 1 MB")
-        return decode(data)
-    except (OSError, UnreadableError) as error:
-        raise bw.InputError(f"Cannot read {given}: {getattr(error, 'strerror', error)}.") from None
+        return read_text(given)
+    return given

@@ -3,9 +3,11 @@
 import json
 import os
 import re
+import sys
 import tomllib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from datetime import time
 from difflib import get_close_matches
 from pathlib import Path
@@ -22,13 +24,26 @@ from pydantic import (
 )
 
 from branchwise.errors import InputError
-from branchwise.evidence.files import UnreadableError, decode
+from branchwise.evidence.files import UnreadableError, decode, listed
 
 Given = Path | str | Mapping[str, Any]  # a file, its text, or what that would parse to
 
 TIME_OF_DAY = re.compile(r"\s*(\d\d?):([0-5]\d)(?::00)?\s*")
 LARGEST = 1e9
 LARGEST_FILE_BYTES = 1_000_000
+
+
+def read_text(path: str | Path) -> str:
+    """From a file in any common encoding or, for the string "-", from stdin."""
+    name = Path(os.path.expanduser(path))  # noqa: PTH111 - Path raises on an unknown user
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else name.open("rb") as file:
+            data = file.read(LARGEST_FILE_BYTES + 1)
+        if len(data) > LARGEST_FILE_BYTES:
+            raise UnreadableError("it is over 1 MB")
+        return decode(data)
+    except (OSError, UnreadableError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
 
 
 def clock(minutes: float) -> str:
@@ -68,17 +83,28 @@ class Input(BaseModel):
     """Keys may be in any case. Unknown ones are passed over, unless they look like a slip for a known one."""
 
     model_config = ConfigDict(
-        frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True
+        extra="allow", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True
     )
 
     @classmethod
     def read(cls, given: Given | Self) -> Self:
         what = f"The {cls.__name__.lower()}"
-        given = _text_in(given) if isinstance(given, Path) else given
+        given = read_text(given) if isinstance(given, Path) else given
         try:
             return cls.model_validate(_parse(given, what) if isinstance(given, str) else given)
         except ValidationError as error:
             raise InputError(f"{what} cannot be used: {_explain(error.errors()[0])}.") from None
+
+    def warn_of_unknown_keys(self, warn: Callable[[str], None]) -> None:
+        """One of them may be a rule that the user expects to be kept."""
+        if keys := [repr(key[:40]) for key in dict.fromkeys(self._unknown_keys())]:
+            warn(f"These keys mean nothing here, and had no effect: {listed(keys, 8)}.")
+
+    def _unknown_keys(self) -> Iterator[str]:
+        yield from self.model_extra or ()
+        for values in (value for _, value in self if isinstance(value, tuple)):
+            for part in (each for each in values if isinstance(each, Input)):
+                yield from part._unknown_keys()
 
     @model_validator(mode="before")
     @classmethod
@@ -93,18 +119,9 @@ class Input(BaseModel):
         return tidy
 
 
-def _text_in(path: Path) -> str:
-    if not os.path.isfile(path):  # noqa: PTH113 - Path raises on a name that is too long
-        raise InputError(f"There is no file at {str(path)!r}.")
-    try:
-        if path.stat().st_size > LARGEST_FILE_BYTES:
-            raise UnreadableError("it is over 1 MB")
-        return decode(path.read_bytes())
-    except (OSError, UnreadableError) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
-
-
 def _parse(text: str, what: str) -> Any:
+    if not text.strip():
+        raise InputError(f"{what} is empty.")
     is_json = re.match(r"\s*(\{|\[\s*\{)", text)
     try:
         return json.loads(text) if is_json else tomllib.loads(text)

@@ -12,6 +12,7 @@ from branchwise.problems.decide.case import Case, doubts
 from branchwise.problems.decide.decision import Criterion, Decision
 from branchwise.problems.decide.findings import Finding
 from branchwise.problems.decide.record import summary, write_record
+from branchwise.problems.inputs import read_text
 
 SUGGESTIONS: dict[bw.Effort, int] = {"low": 2, "medium": 3, "high": 6}  # options, where none are given
 WEAK_MODEL = "The verdicts are a small model's, and it often misreads. Check each against its quote."
@@ -22,7 +23,7 @@ def decide(given: str | Path | Mapping[str, Any]) -> bw.TunedProblem:
     if isinstance(given, Mapping):
         decision, folder = Decision.read(given), Path()
     else:
-        decision, folder = Decision.read(path := Path(given).expanduser()), path.parent
+        decision, folder = Decision.read(read_text(given)), Path(given).parent
     return bw.TunedProblem(
         start=None,
         propose=partial(propose, decision),

@@ -67,7 +67,8 @@ class _Planner:
     def score(self, agenda: Agenda) -> float:
         return -self._metres(agenda) - MISSING_METRES * self._missing(agenda)
 
-    def conclude(self, outcome: bw.Outcome) -> bw.Conclusion:
+    async def conclude(self, outcome: bw.Outcome, ctx: bw.Context) -> bw.Conclusion:
+        self.diary.warn_of_unknown_keys(ctx.warn)
         legal = [node for node in outcome.tree.nodes if self._fits(node.state)]
         if not legal:
             why = self.diary.timetable(self.diary.fixed).fault
@@ -81,7 +82,7 @@ class _Planner:
         summary = f"{len(rows)} of the {self.diary.choose} meetings wanted, with {self._walking(agenda)}."
         rivals = [node for node in others[:MOST_RIVALS] if len(node.state.order) == len(rows)]
         return bw.Conclusion(
-            status="needs_review" if self._missing(agenda) else "answered",
+            status="answered" if self.check(agenda)[0] is bw.Verdict.SOLVED else "needs_review",
             answer="\n".join([summary, *("{from}-{to}  {id}".format(**row) for row in rows)]),
             choice=str(agenda),
             state={"meetings": rows, "metres": round(self._metres(agenda), 1)},
