@@ -25,6 +25,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import psutil
 
@@ -137,12 +138,22 @@ def search_options(method: str) -> dict[str, Any]:
     return {"method": method, "effort": "high", "budget": bw.Budget(calls=REQUESTS), **models}
 
 
+async def in_place_of_ask(result: bw.Result, _: str, **given: Any) -> bw.Result:
+    """Uses the service's sources and models as a search does, but does none of a search's own work."""
+    await given["retriever"].open()
+    for model in [given["model"]] * (REQUESTS - 1) + [given["answer_model"]]:
+        await model.open()
+        await model.complete(Request("one two three"))
+    return result
+
+
 @dataclass
 class Measures:
     alone: list[Visit] = field(default_factory=list)
     crowded: list[Visit] = field(default_factory=list)
     flooded: list[Visit] = field(default_factory=list)
     ask_ms: list[float] = field(default_factory=list)
+    own_ms: list[float] = field(default_factory=list)
     total_ms: list[float] = field(default_factory=list)
     megabytes: list[float] = field(default_factory=list)
     most_running: int = 0
@@ -163,12 +174,15 @@ async def measure(method: str, rounds: int) -> Measures:
 
     callers = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     with callers, Port() as port, serving(create_app(service, port), port):
-        await asyncio.gather(ask(), call(1, []))  # what is done only once is not measured
+        result, _ = await asyncio.gather(ask(), call(1, []))  # what is done only once is not measured
         for _ in range(20):
             await call(1, seen.alone)
         for _ in range(rounds):
             seen.ask_ms.append(await cpu_ms_each(lambda: asyncio.gather(*(ask() for _ in range(CROWD)))))
             seen.total_ms.append(await cpu_ms_each(lambda: call(CROWD, seen.crowded)))
+            # Measured apart, since it is smaller than the noise in the difference of those two.
+            with patch("branchwise.server.service.ask_async", partial(in_place_of_ask, result)):
+                seen.own_ms.append(await cpu_ms_each(lambda: call(CROWD, [])))
         for _ in range(rounds + 1):
             await call(10 * CROWD, seen.flooded)
             seen.megabytes.append(psutil.Process().memory_info().rss / 2**20)
@@ -188,11 +202,10 @@ def rows(seen: Measures) -> Iterator[tuple[str, str, bool | None]]:
     for (name, cap), most in zip(caps.items(), seen.most_in_flight, strict=True):
         yield f"Most in flight to the {name} model, under a cap of {cap}", f"{most}", most <= cap
 
-    ask_ms, total_ms = statistics.median(seen.ask_ms), statistics.median(seen.total_ms)
-    own_ms = total_ms - ask_ms
-    yield "CPU a search, in all", f"{total_ms:.1f} ms", None
-    yield "Of that, `ask` with its retrieval and journal", f"{ask_ms:.1f} ms", None
-    yield f"The rest: the service's own (target {OWN_CPU_MS} ms)", f"{own_ms:.1f} ms", own_ms <= OWN_CPU_MS
+    own_ms, ask_ms, total_ms = map(statistics.median, (seen.own_ms, seen.ask_ms, seen.total_ms))
+    yield f"CPU a search: the service's own (at most {OWN_CPU_MS})", f"{own_ms:.1f} ms", own_ms <= OWN_CPU_MS
+    yield "CPU a search: `ask` alone, with its retrieval and journal", f"{ask_ms:.1f} ms", None
+    yield "CPU a search: both together", f"{total_ms:.1f} ms", None
     yield "p95 of one search alone", f"{p95(seen.alone):.2f} s", None
     yield f"p95 of {CROWD} at once", f"{p95(seen.crowded):.2f} s", None
 

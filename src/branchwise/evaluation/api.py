@@ -14,10 +14,12 @@ from branchwise.evaluation.jobs import PLAIN, TREE, Command, MakeProblem, job_fo
 from branchwise.evaluation.marks import Mark
 from branchwise.evaluation.report import Report
 from branchwise.evaluation.runner import Arm, Runner, Step
+from branchwise.evaluation.spreading import spread
 from branchwise.evaluation.summaries import ByMethod, Group
 from branchwise.evidence import Retriever, Sources
 from branchwise.evidence.files import PathLike
 from branchwise.problems.options import RunOptions, choose_models, given
+from branchwise.search.budget import Budget
 
 RUBRIC_CAVEAT = (
     "A rubric is marked by the share of its words that the answer has. That is a rough guide, "
@@ -39,12 +41,15 @@ async def evaluate_async(
     tolerance: float = regression.TOLERANCE,
     fresh: bool | None = None,
     on_step: Callable[[Step], object] | None = None,
+    scheduler: str | None = None,
+    total: Budget | None = None,
     **options: Unpack[RunOptions],
 ) -> Report:
     """Compare methods on the first `limit` cases of each golden set. What has been run before is reused.
 
     `problem` turns a case's question into a Problem for `solve`. `sources` serve the cases that name none,
-    and `hidden` files are kept out of the sources, as the sets are. Limits hold for each run on its own.
+    and `hidden` files are kept out of the sources, as the sets are. Limits hold for each run on its own,
+    and `total` for all together. With a `scheduler`, the cases are spread over that Dask cluster.
     """
     options = given(options)
     require_count("limit", limit)
@@ -67,7 +72,8 @@ async def evaluate_async(
         arms |= {f"{name}={value}": Arm(TREE, sweeps.varied(options, name, value)) for value in values}
 
     fresh = bool(against) if fresh is None else fresh  # a run compared with itself could never fail
-    marks = await Runner(job, arms, cases, fresh, on_step).run()
+    async with spread(Runner(job, arms, cases, fresh, on_step), scheduler, total) as runner:
+        marks = await runner.run()
 
     compared = {method: marks[method] for method in chosen}
     changes = {name: regression.change(marks[name], earlier.get(name, {}), tolerance) for name in chosen}

@@ -11,6 +11,7 @@ from branchwise.evaluation.cases import Case
 from branchwise.evaluation.jobs import Job
 from branchwise.evaluation.marks import Mark, mark
 from branchwise.evaluation.trial import Attempt, Trial, run_trial_async
+from branchwise.problems.batch.pool import each_of
 from branchwise.problems.options import RunOptions
 from branchwise.search.budget import Budget
 from branchwise.thinking.profile import Profile
@@ -44,13 +45,14 @@ class Runner:
     fresh: bool = False
     on_step: Callable[[Step], object] | None = None
     perform: Callable[[Trial], Awaitable[Attempt]] = run_trial_async
+    at_once: int = 1  # cases
     _done: int = field(default=0, init=False)
     _errors: list[BranchwiseError] = field(default_factory=list, init=False)
     _unserved: set[str] = field(default_factory=set, init=False)  # cases, since the model last worked
 
     async def run(self) -> dict[str, list[Mark]]:
         """Each arm's marks, in the order of the cases."""
-        by_case = [await self.run_case(case) for case in self.cases]
+        by_case = await each_of(self.cases, self.run_case, self.at_once)
         if len(self._errors) == self._done:
             raise self._errors[0]
         return {name: [marks[name] for marks in by_case] for name in self.arms}

@@ -1,5 +1,6 @@
 """One method on one case. A trial and its attempt can be pickled, so trials can run in other processes."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, cast
@@ -14,10 +15,12 @@ from branchwise.evaluation.traces import Trace, read_trace
 from branchwise.evidence import Sources, mask
 from branchwise.problems import baselines
 from branchwise.problems.ask import api, ask_async
+from branchwise.problems.batch.work import ClusterError
 from branchwise.problems.diagnose import diagnose_async
 from branchwise.problems.options import RunOptions, choose_models
 from branchwise.problems.solve import solve_async
 from branchwise.runs import StorageError
+from branchwise.search.budget import LimitReached
 from branchwise.search.result import Result
 from branchwise.thinking.profile import Profile
 
@@ -42,7 +45,9 @@ class Attempt:
     reused: bool = False
 
 
-async def run_trial_async(trial: Trial) -> Attempt:
+async def run_trial_async(
+    trial: Trial, elsewhere: Callable[[Trial, RunOptions], Awaitable[Result]] | None = None
+) -> Attempt:
     """Reuses a finished run of the same trial, continues a killed one, and repeats one that failed."""
     run = None
     try:
@@ -51,11 +56,12 @@ async def run_trial_async(trial: Trial) -> Attempt:
         earlier = _stored(run) if run else None
         if earlier and earlier.result:
             return replace(earlier, reused=True)
-        await _warm_up(trial)
-        run = run if earlier and not earlier.error else None
+        run = run if earlier and not earlier.error and not elsewhere else None
         options = trial.options | RunOptions(cache=False, resume=run, on_event=ledger.keeper(key, run))
-        run = (await _search(trial, options)).run
+        run = (await (elsewhere or search_here)(trial, options)).run
         return _stored(run) or Attempt(run, None, error=StorageError(f"Run {run} cannot be read back."))
+    except (ClusterError, LimitReached):  # no fault of this trial's, and no other could run
+        raise
     except Exception as error:
         partial_result = getattr(error, "result", None)
         if not isinstance(error, BranchwiseError):
@@ -82,6 +88,11 @@ def _stored(run: str) -> Attempt | None:
         kind = ModelError if trace.unanswered else BranchwiseError
         return Attempt(run, None, trace, kind(why or "The run ended in an error."))
     return Attempt(run, result if result and result.stop != "cancelled" else None, trace)
+
+
+async def search_here(trial: Trial, options: RunOptions) -> Result:
+    await _warm_up(trial)
+    return await _search(trial, options)
 
 
 async def _warm_up(trial: Trial) -> None:
