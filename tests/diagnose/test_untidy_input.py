@@ -6,6 +6,7 @@ import os
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import duckdb
 import pytest
 from diagnose.quoting import assert_quotes_hold
 from diagnose.scenes import METRICS, ONSET, Scene, iso, write_csv
@@ -33,6 +34,26 @@ def test_logs_in_several_zones_go_on_one_clock_and_the_assumption_is_stated(tmp_
     assert [each.choice for each in result.candidates[:2]] == ["first", "second"]
     assert "40 s after the trouble in first" in result.candidates[1].reason
     assert result.warnings == ["Times in third.log have no zone and were read as UTC; --tz names another."]
+
+
+def test_a_time_with_no_date_after_dated_lines_takes_theirs_and_counts_nothing_twice(tmp_path):
+    log(path := tmp_path / "ledger.log", iso, ONSET)
+    path.write_text(path.read_text() + "14:36:58 ERROR it broke\n")
+    result = bw.diagnose("orders are failing since 14:32", tmp_path)
+    assert '61 errors "it broke"' in result.answer
+    assert any(f"nearest to {iso(ONSET)[:10]}" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("name", ["metrics[1]", "it's [a] file"])
+def test_a_parquet_file_is_read_by_its_own_name_and_not_as_a_pattern(tmp_path, name):
+    for file, service in (("metrics1", "mailer"), ("given", "ledger")):
+        rows = [(iso(ONSET + 60 * n), service, (500 if n >= 0 else 20) + n % 3) for n in range(-20, 8)]
+        write_csv(source := tmp_path / "source.csv", [("time", "service", "latency_ms"), *rows])
+        duckdb.sql("FROM read_csv(?, all_varchar = true)", params=[str(source)]).write_parquet(
+            str(tmp_path / f"{file}.parquet")
+        )
+    path = (tmp_path / "given.parquet").rename(tmp_path / f"{name}.parquet")
+    assert [each.choice for each in bw.diagnose("slow since 14:32", path).candidates] == ["ledger"]
 
 
 def test_tz_places_local_times_and_its_absence_is_explained(tmp_path):

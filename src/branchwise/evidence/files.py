@@ -45,15 +45,20 @@ def find_files(paths: Iterable[PathLike], warn: Warn) -> list[SourceFile]:
     return sorted(files, key=lambda file: file.name)
 
 
-def decode(data: bytes) -> str:
-    """Text in any common encoding, with "\\n" ending its lines. Raises UnreadableError for other bytes."""
+def encoding_of(data: bytes) -> str:
+    """Raises UnreadableError for bytes that are not text."""
     import chardet
 
     calmed = data.translate(TERMINAL_CODES)
     encoding = chardet.detect(calmed, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
     if encoding is None:
         raise UnreadableError("it is not text")
-    text = data.decode(encoding, errors="replace")
+    return encoding
+
+
+def decode(data: bytes) -> str:
+    """Text in any common encoding, with "\\n" ending its lines. Raises UnreadableError for other bytes."""
+    text = data.decode(encoding_of(data), errors="replace")
     # Among "\n" lines a lone "\r" redraws a progress bar; counting it would shift every line number.
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
 

@@ -71,6 +71,37 @@ def test_each_form_gives_the_same_entries_and_warnings(tmp_path, read_in_bulk, f
     assert spared > 700
 
 
+@pytest.mark.parametrize(
+    ("form", "troubled", "calm"),
+    [
+        ("{} import done: {} errors, {} failed", (5, 3), (0, 0)),
+        ('{{"time": "{}", "level": {}, "status": {}, "msg": "done"}}', (50, 500), (30, 200)),
+    ],
+)
+def test_two_signs_of_trouble_in_a_first_line_do_not_hide_each_other(
+    tmp_path, read_in_bulk, form, troubled, calm
+):
+    pick = random.Random(0).choice
+    signs = [troubled, *(map(pick, zip(troubled, calm, strict=True)) for _ in range(500))]
+    (path := tmp_path / "orders.log").write_text(
+        "".join(form.format(START.isoformat(), *each) + "\n" for each in signs)
+    )
+    singly = read(path)
+    together, spared = read_in_bulk(path)
+    assert together == singly
+    assert spared > 400
+
+
+def test_quotes_and_control_characters_are_only_text(tmp_path, read_in_bulk):
+    said = ['it\'s "odd"); --', "$moulds ? \\0 %s {}", "torn \0 write", "größer 慢 ٣", "10%\r20%", "x" * 9000]
+    lines = (f"{START.isoformat()} WARN {said[n // 90]} trace_id=ü-{n}\n" for n in range(540))
+    (path := tmp_path / "o'rders [*].log").write_text("".join(lines), "utf-8")
+    singly = read(path)
+    together, spared = read_in_bulk(path)
+    assert together == singly
+    assert spared > 400
+
+
 def test_a_log_with_no_two_lines_alike_is_read_line_by_line(tmp_path, read_in_bulk):
     chance = random.Random(0)
     lines = (f"2025-03-13T00:00:00Z {''.join(chance.sample('ghijklmnop', 8))}\x1f\n" for _ in range(300))

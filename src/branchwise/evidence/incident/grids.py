@@ -1,6 +1,7 @@
 """Rows of cells from delimited text, workbooks, Parquet and JSON records."""
 
 import csv
+import glob
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -109,7 +110,8 @@ def _parquet_rows(path: Path) -> Iterator[Iterable[Any]]:
 
     with connect() as database:
         try:
-            table = database.execute("SELECT COLUMNS(*)::VARCHAR FROM read_parquet(?)", [str(path)])
+            pattern = glob.escape(str(path))
+            table = database.execute("SELECT COLUMNS(*)::VARCHAR FROM read_parquet(?)", [pattern])
             yield [column[0] for column in table.description]
             while batch := table.fetchmany(10_000):
                 yield from batch

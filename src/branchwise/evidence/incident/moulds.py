@@ -18,6 +18,7 @@ VALUE = (
 _VALUE = re.compile(VALUE)
 _OTHER_DIGITS = str.maketrans("0123456789", "1234567891")
 _TELLING_NUMBERS = ("0", "7", "50", "500")  # between them they cross each line between levels, or statuses
+_HARMLESS_NUMBERS = ("0", "7")  # as a count of errors, and as a level
 _LONGEST_NUMBER = 7
 
 
@@ -42,10 +43,11 @@ def mould_of(line: str, read: Read) -> Mould | None:
         return None
     trial = _Trial(line, entry, read)
     stamp = trial.places_of(entry.written_time)
+    calmed = trial.calmed(but=stamp) if entry.message.severity else []
     statement, trace, duration = [], [], []
     for place in (place for place in trial.values if place not in stamp):
         others = trial.variants(place)
-        if any(not each or each.message.statement != entry.message.statement for each in others):
+        if trial.is_changed_in(others) or any(each.is_changed_in(each.variants(place)) for each in calmed):
             statement.append(place)
         elif any(each and str(each.message.duration) != str(entry.message.duration) for each in others):
             duration.append(place)
@@ -86,6 +88,21 @@ class _Trial:
         value = self.values[place]
         others = [value.translate(_OTHER_DIGITS), *_TELLING_NUMBERS * (len(value) <= _LONGEST_NUMBER)]
         return [self._with(place, other) for other in others]
+
+    def is_changed_in(self, variants: list[Entry | None]) -> bool:
+        return any(not each or each.message.statement != self._entry.message.statement for each in variants)
+
+    def calmed(self, but: list[int]) -> list["_Trial"]:
+        """With harmless numbers throughout, since one sign of trouble hides the effect of another."""
+        trials = []
+        for harmless in _HARMLESS_NUMBERS:
+            line = self._line
+            for place, found in reversed(self._found.items()):
+                if place not in but and len(found[0]) <= _LONGEST_NUMBER:
+                    line = line[: found.start()] + harmless + line[found.end() :]
+            if entry := self._read(line):
+                trials.append(_Trial(line, entry, self._read))
+        return [each for each in trials if len(each.values) == len(self.values)]
 
     def second_among(self, places: list[int]) -> tuple[int | None, float]:
         """The value by which the clock ticks, and how many of its units make a second."""

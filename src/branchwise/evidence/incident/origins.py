@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Protocol
 
-from branchwise.evidence.files import TERMINAL_CODES, SourceFile, UnreadableError
+from branchwise.evidence.files import SourceFile, encoding_of
 from branchwise.evidence.masking import mask
 from branchwise.evidence.passage import numbered
 from branchwise.search.citation import Citation
@@ -60,7 +60,7 @@ class TextFile:
         self.name, self._path = file.name, file.path
         with self._opened() as stream:
             sample = stream.read(_SAMPLE_BYTES)
-        self._encoding = _encoding(sample)
+        self._encoding = "utf-8-sig" if _is_utf8(sample) else encoding_of(sample)
         self._newline = "\r" if b"\r" in sample and b"\n" not in sample else "\n"
 
     @property
@@ -106,13 +106,7 @@ class TextFile:
         return unpack(self._path) if unpack else self._path.open("rb")  # type: ignore[return-value]
 
 
-def _encoding(sample: bytes) -> str:
-    """From a sample, where `files.decode` takes the whole file."""
+def _is_utf8(sample: bytes) -> bool:
+    """Or nearly, since logs hold the odd torn write."""
     text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
-    if text.count("\0") + text.count("\ufffd") <= len(text) // 1000:  # logs hold the odd torn write
-        return "utf-8-sig"
-    import chardet
-
-    if encoding := chardet.detect(sample.translate(TERMINAL_CODES), prefer_superset=True)["encoding"]:
-        return encoding
-    raise UnreadableError("it is not text")
+    return text.count("\0") + text.count("\ufffd") <= len(text) // 1000

@@ -33,7 +33,7 @@ def read_period(
     # The smallest first: a deadline then costs the least, and call graphs supply names for the rest.
     waiting = [file for file in sorted(files, key=_size) if not reader.read(file)]
     if waiting:
-        span = reader.recording.span()
+        span = reader.recording.span() or reader.glimpsed
         clock.anchor = (span[0] + span[1]) / 2 if span else waiting[0].path.stat().st_mtime
         for file in waiting:
             reader.read(file)
@@ -53,17 +53,20 @@ class _Reader:
     def __init__(self, clock: Clock, warn: Warn, out_of_time: Callable[[], bool]) -> None:
         self.recording = Recording()
         self.unfinished: list[str] = []
+        self.glimpsed: tuple[float, float] | None = None  # the times in a file that had to wait part way
         self._clock, self._warn, self._out_of_time = clock, warn, out_of_time
         self._writer = LogWriter(self.recording)
 
     def read(self, file: SourceFile) -> bool:
         """False when its times cannot be placed until other files have been read."""
-        held = len(self.recording)
+        held, go_back = len(self.recording), self.recording.bookmark()
         try:
             if not self._out_of_time():
                 self._read(file)
                 self.recording.timeless += [file.name] * (len(self.recording) == held)
         except NeedsAnchor:
+            self.glimpsed = self.glimpsed or self.recording.span()
+            go_back()  # it will be read again from its start
             return False
         except _DAMAGE as error:
             self._warn(f"Could not read all of {file.name}: {getattr(error, 'strerror', None) or error}.")

@@ -1,6 +1,7 @@
 """What the readers produce: series of numbers, log entries, notices, and who calls whom."""
 
 from array import array
+from collections.abc import Callable, MutableSequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -108,6 +109,10 @@ class Log:
     def __len__(self) -> int:
         return len(self.time)
 
+    @property
+    def columns(self) -> "list[array[Any]]":
+        return [self.time, self.duration, self.trace, self.template, self.origin, self.line, self.lines]
+
     def extend(self, **columns: Any) -> None:
         for name, values in columns.items():
             column = getattr(self, name)
@@ -116,7 +121,7 @@ class Log:
     def sort_by_line(self, since: int) -> None:
         """Entries of one instant keep their file's order, in whatever order they were read."""
         order = np.argsort(np.asarray(self.line)[since:], kind="stable")
-        for column in (self.time, self.duration, self.trace, self.template, self.line, self.lines):
+        for column in self.columns:
             tail = np.asarray(column)[since:]
             tail[:] = tail[order]
 
@@ -137,6 +142,18 @@ class Recording:
 
     def __len__(self) -> int:
         return len(self.series) + len(self.log) + len(self.notices) + len(self.calls)
+
+    def bookmark(self) -> Callable[[], None]:
+        """Returns a function that drops what has been added since. Calls and templates never repeat."""
+        lists: list[MutableSequence[Any]] = [self.series, self.notices, *self.log.columns]
+        lengths, untimed_lines = list(map(len, lists)), self.untimed_lines
+
+        def go_back() -> None:
+            self.untimed_lines = untimed_lines
+            for each, length in zip(lists, lengths, strict=True):
+                del each[length:]
+
+        return go_back
 
     def span(self) -> tuple[float, float] | None:
         """From the first measurement to the last. Notices count only where there is nothing else."""
