@@ -34,6 +34,14 @@ def test_a_few_failures_that_pass_in_a_rarely_called_service_are_no_incident(
     assert bw.diagnose("requests are failing since 14:32", tmp_path).status == status
 
 
+def test_trouble_that_came_back_and_goes_on_did_not_pass_by_itself(tmp_path):
+    def sample(name, step):
+        return (100, 900) if name == "web" else (100 if step < 0 or step in (3, 4) else 80, 10)
+
+    save(tmp_path, ["availability", "requests"], sample, ["web", "reports"], range(-16, 16))
+    assert bw.diagnose("requests are failing since 14:32", tmp_path).choice == "reports"
+
+
 @pytest.mark.parametrize(("symptom", "choice"), [("web is slow", None), ("something is slow", "mailer")])
 def test_a_symptom_that_was_measured_and_stayed_flat_counts_against_every_suspect(tmp_path, symptom, choice):
     def sample(name, step):

@@ -40,7 +40,8 @@ def _was_a_blip(series: Series, began: float, counts: Series) -> bool:
         return False
     is_high = excess > excess.max() / 4
     has_passed = np.maximum.accumulate(is_high) & ~is_high
-    if has_passed.sum() < 2:
+    is_back_to_stay = is_high[-1] and is_high.mean() > 0.5
+    if has_passed.sum() < 2 or is_back_to_stay:
         return False
     end = int(np.argmax(has_passed))
     requests = np.interp(series.times[-len(excess) :][:end], counts.times, counts.values)
