@@ -4,6 +4,7 @@ import io
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from diagnose.quoting import assert_quotes_hold
@@ -11,6 +12,8 @@ from diagnose.scenes import ONSET, Scene, iso, write_csv
 
 import branchwise as bw
 from branchwise.cli import main
+from branchwise.evidence.incident import origins
+from branchwise.problems.diagnose import api
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "incidents"
 CHECKOUT = ["checkout latency spiked at 14:32 UTC", str(EXAMPLES / "checkout")]
@@ -107,13 +110,25 @@ def test_a_faulty_playbook_is_refused(tmp_path, text, complaint):
         bw.diagnose(*CHECKOUT, playbook=tmp_path / "own.toml")
 
 
-def test_a_deadline_returns_the_best_so_far(tmp_path):
+def test_a_deadline_returns_the_best_so_far(tmp_path, monkeypatch):
+    """Only the long log takes time: ten minutes a batch, on the reader's clock."""
+    taken, batches = [], origins.TextFile.batches
+
+    def slowly(file):
+        for batch in batches(file):
+            taken.extend([600] * (file.name == "endless.log"))
+            yield batch
+
+    monkeypatch.setattr(origins, "BATCH_LINES", 1000)
+    monkeypatch.setattr(origins.TextFile, "batches", slowly)
+    monkeypatch.setattr(api, "time", SimpleNamespace(monotonic=lambda: sum(taken)))
     scene = Scene("cpu", samples=40, decoys=False)
     scene.save(tmp_path, logs=False)
-    (tmp_path / "endless.log").write_text(f"{iso(ONSET - 60)} INFO still here\n" * 1_500_000)
-    result = bw.diagnose(scene.symptom(), tmp_path, budget=bw.Budget(seconds=3))
+    (tmp_path / "endless.log").write_text(f"{iso(ONSET - 60)} INFO still here\n" * 20_000)
+    result = bw.diagnose(scene.symptom(), tmp_path, budget=bw.Budget(seconds=3600))
     assert (result.status, result.stop, result.choice) == ("needs_review", "deadline", scene.cause)
     assert "There was no time to read all of endless.log." in result.warnings
+    assert len(taken) == 2
 
 
 def test_the_report_leads_with_the_cause_a_timeline_and_sparklines(capsys):
