@@ -119,6 +119,23 @@ def test_the_post_mortem_has_the_cause_timeline_rivals_and_every_quote():
     assert all(f"**[{each.id}]**" in draft and each.quote in draft for each in result.citations)
 
 
+@pytest.mark.parametrize(
+    "block",
+    [
+        " s4\ns1     s8 + +\n\n   @ <b>",
+        "--- a.py\n+++ b.py\n@@ -1 +1 @@\n-```\n+x",
+        "C A T\nA R E",
+        "9:00  a",
+    ],
+    ids=["map", "diff", "grid", "table"],
+)
+def test_an_answer_keeps_its_spacing_where_that_matters(block):
+    answer = f"It fits.  See [e1].\n\n{block}\n\nThat is all."
+    result = bw.solve(bw.Problem(0, lambda _: [], conclude=lambda _: bw.Conclusion(answer=answer)))
+    draft = bw.export(result.run, "md")
+    assert [each.content for each in MARKDOWN.parse(draft) if each.type == "fence"] == [f"{block}\n"]
+
+
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.lists(st.sampled_from([*"\\`*_[]()<>|~&#!-+=1.:a \n", "```", "&lt;", "e1", "http://"])).map("".join)
@@ -126,6 +143,7 @@ def test_the_post_mortem_has_the_cause_timeline_rivals_and_every_quote():
 @example(HOSTILE)
 @example("[e1](http://b)")
 @example("[e1]: b")
+@example("a\n ```\n\n# a")
 def test_markdown_renders_any_text_as_itself(text):
     def conclude(outcome):
         rival = bw.Candidate(text, text, "pruned", None, text)
@@ -137,9 +155,11 @@ def test_markdown_renders_any_text_as_itself(text):
     lines = [block.children for block in blocks if block.type == "inline"]
     said = ["".join(part.content for part in line) for line in lines]
     assert said.count(" ".join(text.split())) >= 3  # the title and two cells
+    *laid_out, quote = (block.content for block in blocks if block.type == "fence")
+    said += [" ".join(line.split()) for block in laid_out for line in block.splitlines()]
     assert {" ".join(line.split()) for line in text.splitlines() if line.strip()} <= set(said)
     assert {part.tag for line in lines for part in line} <= {"", "strong", "em"}
-    assert [block.content for block in blocks if block.type == "fence"] == [f"{text}\n"]
+    assert quote == f"{text}\n"
 
 
 def test_mermaid_draws_the_winning_path_and_merges_and_keeps_text_in_its_label(serve):

@@ -79,9 +79,25 @@ def test_an_incident_leads_with_its_cause_and_rivals_and_charts_the_onset(page, 
         return row.locator(".began").bounding_box()["x"] - row.locator(".onset").bounding_box()["x"]
 
     assert offset("change recorded") < 0 < offset("timeout calling ledger")
+    for finding in ("latency_p90_ms", "timeout calling ledger"):  # the onset is about half way through both
+        curve = page.locator(".chart li", has_text=finding).first.locator(".shape")
+        whole, onset = curve.bounding_box(), curve.locator(".at-onset").bounding_box()
+        assert 0.4 < (onset["x"] - whole["x"]) / whole["width"] < 0.7
     page.locator(".chart li", has_text="change recorded").locator(".cite").click()
     expect(page.get_by_role("dialog")).to_contain_text("deploys.csv, line 3")
     assert len(requests) == 1
+
+
+def test_a_drawing_keeps_its_columns_on_a_phone_and_close_scores_differ(page, show):
+    drawing = f"a{' ' * 70}b\n  <i>"
+    rivals = [bw.Candidate(str(score), None, "final", score, "") for score in (-112.6, -112.8)]
+    conclusion = bw.Conclusion(status="needs_review", answer=f"A map:\n\n{drawing}", candidates=rivals)
+    page.set_viewport_size({"width": 375, "height": 800})
+    show(bw.solve(bw.Problem(0, lambda _: [], conclude=lambda _: conclusion)))
+    block = page.locator("#answer pre")
+    assert block.text_content() == drawing
+    assert block.evaluate("block => block.scrollWidth") > 375 >= page.evaluate("document.body.scrollWidth")
+    expect(page.locator("#rivals .score")).to_have_text("-112.80")
 
 
 def test_the_tree_shows_the_winning_path_the_pruned_and_the_merged(page, show):

@@ -115,6 +115,7 @@ class _Errors:
             began=began,
             spots=tuple(now.spot(place) for place in dict.fromkeys(struck[[0, -1]])),
             spark=_histogram(now.time[self.places], now),
+            spark_times=np.linspace(now.time[0], now.time[-1] + 1, 10 * SPARK_WIDTH),
             message=statement.example,
             requests=now.requests(struck),
         )

@@ -27,6 +27,7 @@ class Finding:
     began: float
     spots: tuple[Spot, ...]
     spark: str = ""
+    spark_times: Floats | None = None  # of the values that it was drawn from, where they are no series
     shape: Shape = "step"
     settled: float | None = None  # when a drift levelled off
     series: Series | None = None
@@ -46,6 +47,13 @@ class Finding:
     def resolution(self) -> float:
         """A metric shows a change up to two samples after the event: one to scrape it, one to average it."""
         return 2 * self.series.step if self.series else 0.0
+
+    def bars_before(self, moment: float) -> float | None:
+        """Where a moment falls on the sparkline."""
+        times = self.series.times if self.series else self.spark_times
+        if times is None or not self.spark:
+            return None
+        return float(sum(bar.mean() for bar in np.array_split(times < moment, len(self.spark))))
 
 
 def saturating(amount: float, half_at: float) -> float:

@@ -97,5 +97,6 @@ def _vanished(
         began=now.time[places[at]],
         spots=(*(visits.example(number, before=at) or past.example(number)), now.spot(struck[0])),
         spark=sparkline(1.0 - missed),
+        spark_times=now.time[places],
         requests=now.requests(struck),
     )

@@ -82,12 +82,14 @@ class Writer:
             if rival.score >= SOMETHING_HAPPENED or any(cause.entity == leader.name for cause in cited[1:]):
                 findings += cited[:1]
         findings = findings[: len(shown_for(leader)) + MOST_EFFECTS]
+        onset = self._case.symptom.onset
         return [
             {
                 "time": shown(finding.began, ISO),
                 "entity": finding.entity,
                 "text": finding.text,
                 "sparkline": finding.spark,
+                "bars_before_onset": onset and finding.bars_before(onset),
                 "citations": self._notes.add(self._case.quotes([finding])),
             }
             for finding in sorted(dict.fromkeys(findings), key=lambda finding: finding.began)

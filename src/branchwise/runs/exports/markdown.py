@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from branchwise.runs.attribution import worded
+from branchwise.runs.exports.answer import answer_parts
 from branchwise.runs.trail import Trail
 from branchwise.search.result import Result
 
@@ -44,9 +45,9 @@ def _findings(trail: Trail, result: Result) -> Iterator[str]:
     yield f"## {HEADINGS[result.status]}"
     if result.choice and trail.basis:
         yield f"**{plain(result.choice)}** ({worded(trail.basis, settled=result.status == 'answered')})"
-    said = str(result.answer or result.details.get("why") or "")
-    if said != result.choice:
-        yield from (CITATION_MARK.sub(r"[\1]", plain(line)) for line in said.splitlines() if line.strip())
+    for text, is_laid_out in answer_parts(result):
+        lines = (CITATION_MARK.sub(r"[\1]", plain(line)) for line in text.splitlines() if line.strip())
+        yield from [_fenced(text)] if is_laid_out else lines
     if len(result.steps) > 1:
         yield "## Steps"
         yield "\n".join(f"{number}. {plain(step)}" for number, step in enumerate(result.steps, 1))
@@ -72,9 +73,13 @@ def _evidence(result: Result) -> Iterator[str]:
         yield "## Evidence"
     for citation in result.citations:
         place = ", ".join(filter(None, (citation.source, citation.locator)))
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", citation.quote))])
         yield f"**[{plain(citation.id)}]** {plain(place)}"
-        yield f"{fence}text\n{citation.quote}\n{fence}"
+        yield _fenced(citation.quote)
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
 
 
 def _method(trail: Trail, result: Result) -> str:

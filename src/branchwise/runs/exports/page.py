@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from string import Template
 
+from branchwise.runs.exports.answer import answer_parts
 from branchwise.runs.trail import Row, Trail
 from branchwise.search.states import json_of
 
@@ -44,6 +45,7 @@ def page_data(trail: Trail, version: int | None, most_nodes: int = MOST_NODES) -
     document |= {
         "version": version,
         "started": document["started"] | {"sources": None},  # paths on this machine
+        "answer_parts": [part._asdict() for part in answer_parts(trail.result)] if trail.result else [],
         "nodes": nodes,
         "total": len(trail.nodes),
         "changes": [change for change in trail.story.changes if change["id"] in shown],

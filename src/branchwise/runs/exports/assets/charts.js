@@ -72,9 +72,11 @@ function shape(event) {
   const heights = [...event.sparkline].map((bar) => BARS.indexOf(bar));
   const line = heights.map((height, index) => `${index},${BARS.length - 1 - height}`).join("L");
   const right = Math.max(heights.length - 1, 1);
+  const onset = event.bars_before_onset - 0.5; // each point stands in the middle of its bar
   return h(
     "svg.shape",
     { viewBox: `0 -1 ${right} ${BARS.length + 1}`, preserveAspectRatio: "none", "aria-hidden": true },
     line && [h("path.area", { d: `M${line}V${BARS.length}H0Z` }), h("path.line", { d: `M${line}` })],
+    onset > 0 && h("path.line.at-onset", { d: `M${onset},-1v${BARS.length + 1}` }),
   );
 }

@@ -37,7 +37,7 @@ const percent = (share) => `${100 * share}%`;
 /** JSON has no infinity, so such a score comes as text. */
 function figure(value) {
   if (typeof value !== "number") return String(value ?? "");
-  return Math.abs(value) >= 100 ? number(Math.round(value)) : value.toFixed(2);
+  return Math.abs(value) >= 10_000 ? number(Math.round(value)) : value.toFixed(2);
 }
 
 function spending({ calls, tokens, cost }) {

@@ -34,9 +34,6 @@ function showSummary(run, reveal) {
 }
 
 function answerOf(run) {
-  const waiting =
-    run.status === "unfinished" && "This run has not finished: it is still going, or it was killed.";
-  const said = String(run.answer || run.details?.why || waiting || "");
   return [
     h(
       "div.badges",
@@ -44,7 +41,10 @@ function answerOf(run) {
       basisBadge(run.basis, run.status === "answered"),
     ),
     run.choice && h("h2.choice", run.choice),
-    said !== run.choice && said.split("\n").map((line) => h("p", withMarks(run, line))),
+    run.status === "unfinished" && h("p", "This run has not finished: it is still going, or it was killed."),
+    run.answer_parts.map(({ text, is_laid_out }) =>
+      is_laid_out ? h("pre", text) : text.split("\n").map((line) => h("p", withMarks(run, line))),
+    ),
     run.steps?.length > 1 &&
       h(
         "ol.steps",

@@ -1,0 +1,32 @@
+"""An answer as prose to reflow, and as blocks whose spacing matters: a map, a grid, a table or a diff."""
+
+import re
+from itertools import groupby
+from statistics import median
+from typing import NamedTuple
+
+from branchwise.search.result import Result
+
+_SPACED = re.compile(r"^[ \t]|\t|\w  +\S|^@@ |^\S(?: \S){2,}$", re.MULTILINE)
+_CITED = re.compile(r"\[e\d+\]")
+_PROSE_WIDTH = 80
+
+
+class Part(NamedTuple):
+    text: str
+    is_laid_out: bool
+
+
+def answer_parts(result: Result) -> list[Part]:
+    said = str(result.answer or result.details.get("why") or "")
+    if said == result.choice or not said.strip():
+        return []
+    if "\n" not in said:
+        return [Part(said, False)]
+    paragraphs = filter(str.strip, said.split("\n\n"))
+    return [Part("\n\n".join(run).rstrip(), kind) for kind, run in groupby(paragraphs, _is_laid_out)]
+
+
+def _is_laid_out(paragraph: str) -> bool:
+    is_prose = _CITED.search(paragraph) or median(map(len, paragraph.splitlines())) > _PROSE_WIDTH
+    return not is_prose and bool(_SPACED.search(paragraph))
