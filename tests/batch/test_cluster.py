@@ -1,5 +1,6 @@
 """A batch on a real Dask cluster of two processes, whose workers have a home of their own."""
 
+import json
 import os
 import signal
 import socket
@@ -12,6 +13,7 @@ from outage import FOLDER, QUESTION
 from scripted import filled
 
 import branchwise as bw
+from branchwise.cli import main
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="kills a worker by signal")
 QUESTIONS = [
@@ -63,6 +65,41 @@ def test_the_total_holds_across_workers(cluster, serve):
     spread = bw.ask_batch(QUESTIONS * 2, FOLDER, scheduler=cluster.scheduler_address, **options)
     assert len(server.asked) == 5
     assert substance(spread) == substance(bw.ask_batch(QUESTIONS * 2, FOLDER, at_once=1, **options))
+
+
+@pytest.fixture
+def golden_set(tmp_path):
+    cases = ({"question": each, "sources": [str(FOLDER)], "answer": "export"} for each in QUESTIONS)
+    (path := tmp_path / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
+    return path
+
+
+def test_eval_spreads_its_cases_and_this_machine_can_reuse_the_runs(cluster, serve, golden_set, capsys):
+    server = serve(steady)
+    command = ["eval", str(golden_set), "--method", "rag,tree", "--json", *server.flags]
+
+    def marks(*more):
+        assert main([*command, *more]) == 0
+        return json.loads(capsys.readouterr().out)["marks"]
+
+    spread = marks("--scheduler", cluster.scheduler_address)
+    asked = len(server.asked)
+    assert len(bw.list_runs()) == len(spread) == 2 * len(QUESTIONS)
+    assert (marks(), len(server.asked)) == (spread, asked)
+    unique = {"run": None, "seconds": None}
+    assert [each | unique for each in marks("--fresh")] == [each | unique for each in spread]
+
+
+@pytest.mark.parametrize("on_cluster", [True, False])
+def test_eval_stops_at_its_total_and_a_rerun_continues(cluster, serve, golden_set, capsys, on_cluster):
+    server = serve(steady)
+    command = ["eval", str(golden_set), "--method", "rag", "--total-calls", "3", *server.flags]
+    command += ["--scheduler", cluster.scheduler_address] * on_cluster
+    assert (main(command), len(server.asked)) == (2, 0)
+    assert "--max-calls" in capsys.readouterr().err
+    assert (main([*command, "--max-calls", "1"]), len(server.asked)) == (2, 3)
+    assert "has been spent" in capsys.readouterr().err
+    assert (main([*command, "--max-calls", "1"]), len(server.asked)) == (0, 4)
 
 
 def test_a_path_that_the_workers_lack_is_named(cluster):

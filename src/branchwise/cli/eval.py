@@ -11,7 +11,7 @@ from typing import Literal
 import branchwise as bw
 from branchwise.cli.eval_output import print_report, showing_steps
 from branchwise.cli.options import Options, default, imported
-from branchwise.cli.solve import _make
+from branchwise.cli.solve import make_problem
 from branchwise.cli.text import complain, console, print_json
 
 
@@ -29,6 +29,10 @@ def evaluate(
     against: Path | None = None,
     tolerance: float = 0.02,
     fresh: bool | None = None,
+    scheduler: str | None = None,
+    total_calls: int | None = None,
+    total_tokens: int | None = None,
+    total_cost: float | None = None,
     options: Options | None = None,
 ) -> int:
     """Compare methods on a golden set. Run it again to continue: finished runs are reused.
@@ -61,7 +65,20 @@ def evaluate(
         How far a score may fall before that is a regression. The default is 0.02.
     fresh
         Run everything again. --against does so too, unless --fresh=false.
+    scheduler
+        Spread the cases over the Dask cluster at this address, such as tcp://HOST:8786.
+    total_calls
+        Model requests for all runs together. It needs --max-calls.
+    total_tokens
+        Tokens for all runs together. It needs --max-tokens.
+    total_cost
+        Dollars for all runs together. It needs --max-cost.
     """
+    total = bw.Budget(
+        calls=default("total_calls", int) if total_calls is None else total_calls,
+        tokens=default("total_tokens", int) if total_tokens is None else total_tokens,
+        cost=default("total_cost", float) if total_cost is None else total_cost,
+    )
     options = (options or Options()).with_settings()
     outputs = [path.expanduser() for path in (out, html) if path]
     for path in outputs:  # before the hours of work, not after
@@ -82,6 +99,8 @@ def evaluate(
                 tolerance=tolerance,
                 fresh=fresh,
                 on_step=on_step,
+                scheduler=scheduler or default("scheduler", str),
+                total=total,
                 **options.for_library(),
             )
     except KeyboardInterrupt:
@@ -104,7 +123,7 @@ def evaluate(
 
 
 def _problem_for(name: str, given: str) -> "bw.Problem":
-    return _make(name, [given])
+    return make_problem(name, [given])
 
 
 def _dimensions(sweeps: list[str]) -> dict[str, list[int]]:
