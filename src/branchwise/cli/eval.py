@@ -13,6 +13,7 @@ from branchwise.cli.eval_output import print_report, showing_steps
 from branchwise.cli.options import Options, default, imported
 from branchwise.cli.solve import make_problem
 from branchwise.cli.text import complain, console, print_json
+from branchwise.environment import conceal, conceal_all
 
 
 def evaluate(
@@ -108,9 +109,9 @@ def evaluate(
             complain("The same command will continue from here.", "Stopped")
         raise
     if out:
-        _write(out, json.dumps(report.to_json(), indent=2) + "\n")
+        _write(out, json.dumps(conceal_all(report.to_json()), indent=2) + "\n")
     if html:
-        _write(html, report.to_html())
+        _write(html, conceal(report.to_html()))
     if options.json:
         print_json(report.to_json())
     else:

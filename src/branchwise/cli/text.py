@@ -8,6 +8,8 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from branchwise.environment import conceal, conceal_all
+
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 PIPE_WIDTH = 100
 
@@ -19,11 +21,11 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def literal(text: object, style: str = "") -> Text:
-    return Text(CONTROL.sub("\N{REPLACEMENT CHARACTER}", str(text).replace("\r\n", "\n")), style)
+    return Text(CONTROL.sub("\N{REPLACEMENT CHARACTER}", conceal(str(text)).replace("\r\n", "\n")), style)
 
 
 def one_line(text: object, most: int = 10_000) -> str:
-    line = " ".join(str(text).split())
+    line = " ".join(conceal(str(text)).split())
     return line if len(line) <= most else line[: most - 3].rstrip() + "..."
 
 
@@ -32,7 +34,7 @@ def counted(number: float, noun: str) -> str:
 
 
 def print_json(document: Any) -> None:
-    print(json.dumps(document, indent=2), flush=True)
+    print(json.dumps(conceal_all(document), indent=2), flush=True)
 
 
 def complain(message: str, label: str = "Error") -> None:
