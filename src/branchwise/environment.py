@@ -37,11 +37,6 @@ def conceal_all(value: Any) -> Any:
     return _walk(value, secrets) if (secrets := _secrets()) else value
 
 
-def conceal_json(document: str) -> str:
-    """Only texts are changed, so it stays JSON even where a credential looks like a number."""
-    return document if conceal(document) == document else json.dumps(conceal_all(json.loads(document)))
-
-
 def blanked(secret: str) -> str:
     return re.sub(r"\S(?:.*\S)?", MASK, secret)
 

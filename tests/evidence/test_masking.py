@@ -27,6 +27,19 @@ SETTINGS = [
     "<password>@@</password>",
     "**Password:** `@@`",
     "The password is @@ for now",
+    'os.environ["API_KEY"] = "@@"',
+    'password: str = "@@"',
+    "Password:\xa0\u201c@@\u201d",
+    "password: |\n  @@\nuser: ann",
+    '{"name": "DB_PASSWORD", "value": "@@"}',
+    '<add key="DbPassword" value="@@"/>',
+    "ENV DB_PASSWORD @@",
+    "machine db login ann password @@",
+    "mysql -u ann -p@@ shop",
+    "CREATE USER ann WITH PASSWORD '@@';",
+    "Logins:\n\n| user | **Password** |\n|---|:-:|\n| ann | @@ |\n\nAsk first.",
+    " user | password\n------+---------\n ann  | @@\n(1 row)",
+    "user,password,age\nann,@@,3",
 ]
 ORDINARY = [
     "The secret: nobody had checked the disk.",
@@ -37,6 +50,14 @@ ORDINARY = [
     "api_key: <your key>",
     "token = fetch_token(user)",
     "connect(token=token, password=self.password)",
+    "Password: must be twelve characters long",
+    "Password: the one that Ann chose.",
+    "Login refused, wrong password: try again later",
+    "Secret: nobody checked the disk",
+    "Give a name, password, and\naddress, town, country",
+    "time,method,result\nnoon,password,ok\nnight,sso,ok",
+    "mysql -u ann -p shop",
+    "SORT_KEY=created_at_then_by_name",
     "def login(password: str) -> None:",
     "The bearer of bad news used basic authentication.",
     "See https://example.org:8080/a@b and ssh://git@example.org/repo",
@@ -67,10 +88,27 @@ def test_issued_keys_are_known_by_their_shape(key):
         ("sent Bearer ", RANDOM),
         ("password: ", "swordfish"),
         ("Cookie: id=", "a; b=c"),
+        ("STRIPE_KEY=", RANDOM),
+        ("Password | ", "hunter2"),
     ],
 )
 def test_headers_and_plain_word_settings(before, secret):
     assert mask(f"{before}{secret}\nnext") == f"{before}[masked]\nnext"
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "passphrase: @@",
+        "export GPG_PASSPHRASE=@@",
+        "  db_password = @@ # old",
+        "- **Wifi password:** @@",
+        "Server=db;Password=@@;Port=1",
+    ],
+)
+@pytest.mark.parametrize("words", ["correct horse battery staple", "The 4 winds of Oslo!"])
+def test_an_unquoted_passphrase_is_masked_whole(setting, words):
+    assert mask(f"{setting}\nnext".replace("@@", words)) == f"{setting}\nnext".replace("@@", "[masked]")
 
 
 @pytest.mark.parametrize("ending", [END, "(cut off)"])
@@ -89,7 +127,23 @@ def test_lines_keep_their_numbers(text):
 
 
 @pytest.mark.parametrize(
-    "unit", ["password=", 'token="', BEGIN, "@://a:", "eyJaaaaaaaaa-", "--", "token=a,", "a"]
+    "unit",
+    [
+        "password=",
+        'token="',
+        BEGIN,
+        "@://a:",
+        "eyJaaaaaaaaa-",
+        "--",
+        "token=a,",
+        "a",
+        "key|",
+        "key|a\n",
+        ";password=a b",
+        " key: |\n",
+        "mysql ",
+        "key \t",
+    ],
 )
 def test_repetitive_text_takes_no_quadratic_time(unit):
     started = time.process_time()
@@ -105,6 +159,11 @@ def test_no_credential_reaches_the_index(folder):
     assert {passage.source for passage in found} == {"a.md", "b.jsonl", "c.html"}
     assert RANDOM not in repr(found)
     assert folder.search(RANDOM) == []
+
+
+def test_the_names_may_stand_under_a_row_of_merged_cells(folder):
+    folder.write("a.csv", "Login,,Person\nuser,password,age\nann,swordfish,3")
+    assert folder.search("ann")[0].text == "Login,,Person\nuser,password,age\nann,[masked],3"
 
 
 def test_a_column_of_credentials_is_masked(folder):

@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-MASK = "[masked]"
+from branchwise.environment import MASK, conceal
+from branchwise.evidence.masked_columns import NAME, mask_tables
 
-_NAME = (
-    r"(?:pass(?:word|wd|phrase)|[_.-](?:pass|pwd)|(?<=;)pwd|secret|token|credentials?|secret_key_base"
-    r"|(?:api|access|secret|private|account|signing|encryption|license|master|client|auth)[_ -]?key"
-    r"(?:-data)?)"
-)
+__all__ = ["MASK", "mask"]
+
+_PASSWORD = r"pass(?:word|wd|phrase)"
 _NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key")
 # A bare value runs to the next blank or quote, or to the separator before another parameter.
 _VALUE = (
     r"""(?:\\?"(?P<double>(?:[^"\\\n]|\\[^"\n]|\\"(?=\w))*+)|'(?P<single>[^'\n]*+)"""
+    r"|\u201c(?P<curly>[^\u201c\u201d\n]*+)"
     r"""|(?P<bare>(?:[^\s"'`&;,\\]|[&;,\\](?![\w ]{1,30}=|[\s"']|$))++))"""
 )
 _ISSUED_KEYS = (
@@ -36,10 +36,15 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _EXPRESSION = re.compile(
-    rf"[A-Za-z_][A-Za-z_.]*(?:[(\[][\w.()\[\]]*|\.[a-z_]+[)}}]*)|(?:[a-z_.]*[_.])?{_NAME}(?:[)}}].*)?"
+    rf"[A-Za-z_][A-Za-z_.]*(?:[(\[][\w.()\[\]]*|\.[a-z_]+[)}}]*)|(?:[a-z_.]*[_.])?{NAME}(?:[)}}].*)?"
 )
 _WORD_OR_COUNT = re.compile(r"(?:[^\W\d_][a-z]{0,19}(?:-[a-z]{1,20})?|\d{1,3})[.!?:)*]*")
 _NOTHING_MORE = re.compile(r"[ \t]*(?:$|#)", re.MULTILINE)
+# Words that say something about a password, and words of code that fetches one.
+_REMARK = re.compile(
+    r"(?i)\b(?:not|no|must|should|cannot|see|ask|use[ds]?|your|user's|reset|changed|rotated|stored|failed"
+    r"|required|optional|missing|expired|invalid|incorrect|characters|password|passphrase|if|or|await|new|str)\b"
+)
 
 
 def _always(match: re.Match[str], value: str) -> bool:
@@ -56,6 +61,10 @@ def _is_not_a_word(match: re.Match[str], value: str) -> bool:
 
 def _has_digit(match: re.Match[str], value: str) -> bool:
     return _is_literal(match, value) and any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+
+
+def _is_passphrase(match: re.Match[str], value: str) -> bool:
+    return _is_literal(match, value) and not _REMARK.search(value) and not value.endswith((".", "?", ","))
 
 
 def _is_assigned_secret(match: re.Match[str], value: str) -> bool:
@@ -100,32 +109,63 @@ _RULES = (
     _Rule(("cookie:",), r"(?i)cookie: ?[\w.-]{1,60}=(?P<cookies>[^\n\"']+)", _is_literal),
     _Rule(("curl",), r""" (?:-u|--user) ["']?[^\s:]{1,100}:(?P<password>[^\s"']+)""", _is_not_a_word),
     _Rule(
+        ("pass", "_secret"),
+        r"(?im)(?:^[ \t>*-]{0,40}+(?:[a-z-]{1,20} ){0,2}|;)"  # A setting, not the end of a sentence.
+        rf"[\w.-]{{0,40}}(?:{_PASSWORD}|_pass|_secret)\**+ ?[:=]\**+[ \t]*+"
+        r"(?P<words>\w[\w'!?.,@$%&*+-]*+(?: \w[\w'!?.,@$%&*+-]*+){1,23}+)(?=[ \t\r]*+(?:$|#)|;)",
+        _is_passphrase,
+    ),
+    _Rule(
+        (": |", ": >"),
+        rf"(?im)^(?P<indent> *+)[\w.-]{{0,40}}{NAME}: [|>][+-]?(?P<block>(?:\n(?P=indent) .*)++)",
+        _always,
+    ),
+    _Rule(
         _NAME_HINTS,
-        rf"""(?i){_NAME}(?:\\?["']|\*\*)?"""
-        r"""(?P<sign>[ \t]{0,20}(?:=>|:=|=(?!=)|:(?!:))(?:\*\*)?[ \t]{0,20})"""
+        rf"""(?i){NAME}(?:\\?["']\]?|\*\*|: str(?= =))?"""
+        r"""(?P<sign>[ \t\xa0]{0,20}(?:=>|:=|=(?!=)|:(?!:))(?:\*\*)?[ \t\xa0]{0,20})"""
         rf"`?{_VALUE}",
         _is_assigned_secret,
     ),
-    _Rule(("--",), rf"(?i)--(?!-)[a-z-]{{0,30}}{_NAME} (?!-){_VALUE}", _is_not_a_word),
-    _Rule(("value:",), rf"""(?i)name: ["']?\w{{0,60}}{_NAME}["']?\n *value: {_VALUE}""", _is_literal),
-    _Rule(("</",), rf"(?i){_NAME}>(?P<value>[^<>\n]{{1,200}})</", _is_literal),
+    _Rule(("--",), rf"(?i)--(?!-)[a-z-]{{0,30}}{NAME} (?!-){_VALUE}", _is_not_a_word),
+    _Rule(("value:",), rf"""(?i)name: ["']?\w{{0,60}}{NAME}["']?\n *value: {_VALUE}""", _is_literal),
+    _Rule(
+        ('value="', '"value"'),
+        rf"""(?i)(?:name|key)"?[=:] ?"[\w.:-]{{0,60}}{NAME}",?\s{{1,40}}"?value"?[=:] ?"(?P<value>[^"\n]+)""",
+        _is_literal,
+    ),
+    _Rule(("_key",), r"""[A-Z]_KEY ?[=:] ?["']?(?P<key>[\w+/=-]{20,})""", _has_digit),
+    _Rule(('"auth"',), r'"auth": ?"(?P<key>[A-Za-z0-9+/=]{16,})"', _is_not_a_word),
+    _Rule(("env ",), rf"(?m)^ENV \w{{0,60}}(?i:{NAME}) +{_VALUE}", _is_literal),
+    _Rule(("login ",), r"\blogin \S{1,100}\s{1,20}password (?P<password>\S+)", _is_not_a_word),
+    _Rule(("mysql",), r"""\bmysql\w{0,9} [^\n|;]{0,200}?(?<= )-p["']?(?P<password>[^\s"']+)""", _is_literal),
+    _Rule(
+        ("password '", "identified by '"),
+        r"(?:PASSWORD|(?i:identified by|(?:with|encrypted|login) password)) '(?P<password>[^'\n]+)'",
+        _is_literal,
+    ),
+    _Rule(
+        _NAME_HINTS,  # a table of two columns: each setting's name, and its value
+        rf"(?im)^[| ]{{0,3}}+[\w .-]{{0,30}}{NAME}:? ?[|,;\t] ?(?!\d{{4}}-)(?P<value>[^\s|,;]{{6,}}+)[ |]*+$",
+        _has_digit,
+    ),
+    _Rule(("</",), rf"(?i){NAME}>(?P<value>[^<>\n]{{1,200}})</", _is_literal),
     _Rule(("password",), rf"(?i)password (?:is|was) `?{_VALUE}", _has_digit),
 )
+_HINTS = {hint for rule in _RULES for hint in rule.hints}
 
 
 def mask(text: str) -> str:
     """The text with each credential replaced by "[masked]". Every line keeps its number."""
+    text = conceal(text)
     lowered = text.lower()
+    hints = {hint for hint in _HINTS if hint in lowered}
+    if not hints.isdisjoint(_NAME_HINTS):
+        text = mask_tables(text)
     for rule in _RULES:
-        if any(hint in lowered for hint in rule.hints):
+        if not hints.isdisjoint(rule.hints):
             text = _apply(rule, text)
     return text
-
-
-def names_credentials(column: str) -> bool:
-    """Whether a table's column holds credentials. A plain "token" is as often a word or a coin."""
-    name = column.strip(' "').lower()
-    return name != "token" and re.search(rf"{_NAME}$", name) is not None
 
 
 def _apply(rule: _Rule, text: str) -> str:

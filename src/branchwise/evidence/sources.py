@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
+from branchwise.environment import conceal
 from branchwise.errors import InputError
 from branchwise.evidence.files import PathLike, well_formed
 from branchwise.evidence.passage import Passage
@@ -38,7 +40,7 @@ class Sources:
             await self.open()
         if limit < 1:
             return []
-        source = source and well_formed(source)
+        query, source = conceal(query), source and well_formed(source)
         indexed = await in_thread(self._search_index, query, limit, source) if self._snapshot else []
         if self.retriever is None or (source and self._snapshot and self._snapshot.holds(source)):
             return indexed
@@ -65,7 +67,9 @@ class Sources:
 
     def _search_index(self, query: str, limit: int, source: str | None) -> list[Passage]:
         def search() -> list[Passage]:
-            return self._snapshot.search(query, limit, source) if self._snapshot else []
+            found = self._snapshot.search(query, limit, source) if self._snapshot else []
+            # The index may have been made before a credential was in the environment.
+            return [replace(each, text=conceal(each.text), title=conceal(each.title)) for each in found]
 
         try:
             return search()

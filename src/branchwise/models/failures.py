@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
+from branchwise.environment import conceal
 from branchwise.errors import BranchwiseError, ModelError
 from branchwise.models.protocol import PromptTooLong, TryAgain
 
@@ -114,7 +115,7 @@ class Peer:
 
     def _printable(self, text: str) -> str:
         masked = text.replace(self.key, "***") if self.key else text
-        return " ".join(masked.split())[:LONGEST_MESSAGE]
+        return " ".join(conceal(masked).split())[:LONGEST_MESSAGE]
 
 
 def _refused_setting(body: str, sent: frozenset[str]) -> str | None:

@@ -4,9 +4,11 @@ import asyncio
 import math
 import random
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from branchwise.environment import conceal_all
 from branchwise.errors import InputError, ModelError
 from branchwise.models import Model, PromptTooLong, Reply, Request, Token, TryAgain
 from branchwise.search.budget import LimitReached
@@ -52,6 +54,7 @@ class Sender:
 
     async def send(self, draft: Draft) -> Reply | None:
         """None if a model that has been working keeps failing."""
+        draft = _concealed(draft)
         sample, key = self._effects.samples.draw(fingerprint(self.model.name, fields_of(draft)))
         stored = await self._effects.once(key, lambda: self._persist(draft, sample, key))
         return stored and Reply(**stored | {"tokens": tuple(Token(*each) for each in stored["tokens"])})
@@ -170,6 +173,12 @@ class Sender:
             raise ModelError(message)
         self._warn(message)
         self._effects.record("reply", key, {"model": self.model.name}, None, Usage())
+
+
+def _concealed(draft: Draft) -> Draft:
+    """Before it is cut to fit, since half a credential would not be recognised."""
+    prompt, system, evidence, schema = conceal_all([draft.prompt, draft.system, draft.evidence, draft.schema])
+    return replace(draft, prompt=prompt, system=system, evidence=tuple(evidence), schema=schema)
 
 
 def _was_cut(request: Request, reply: Reply) -> bool:

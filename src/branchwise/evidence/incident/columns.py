@@ -10,6 +10,7 @@ from branchwise.evidence.incident import stamps
 from branchwise.evidence.incident.grids import Row
 from branchwise.evidence.incident.numbers import BLANKS, NumberReader
 from branchwise.evidence.incident.vocabulary import measure, word_set, words
+from branchwise.evidence.masked_columns import names_credentials
 
 SERVICE_WORDS = ["service", "app", "application", "component", "entity", "deployment", "container", "pod"]
 SERVICE_WORDS += ["svc", "job", "instance", "host", "hostname", "server", "node", "system"]
@@ -38,6 +39,7 @@ class Columns:
     message: int | None
     service: int | None
     groups: list[int]  # with no service column, each of these names a set of suspects
+    credentials: list[int]
 
 
 def heading_row(sample: list[Row]) -> Row | None:
@@ -69,6 +71,8 @@ def columns_of(headings: list[str], sample: list[Row], number: NumberReader) -> 
     numbers = [index for index in rest if _mostly(not math.isnan(number(cell)) for cell in cells[index][:40])]
     numeric = [i for i in numbers if measure(headings[i]).signal != "other" or not said[i] & _IDENTIFIER]
     text = [index for index in rest if index not in numeric and not _are_times(said[index], cells[index])]
+    credentials = [index for index in text if names_credentials(headings[index])]
+    text = [index for index in text if index not in credentials]
     message = next((index for index in text if said[index] & _MESSAGE), None)
     labels = [i for i in text if i != message and not _names_each_row(cells[i], len(sample))]
 
@@ -86,7 +90,7 @@ def columns_of(headings: list[str], sample: list[Row], number: NumberReader) -> 
         for index in labels
         if index != metric_name and not said[index] & _NOT_A_GROUP and not said[index] <= _IDENTIFIER
     ]
-    return Columns(headings, time, numeric, labels, call, metric_name, message, service, groups)
+    return Columns(headings, time, numeric, labels, call, metric_name, message, service, groups, credentials)
 
 
 def _time_columns(said: list[set[str]], cells: list[list[str]]) -> list[int]:

@@ -4,7 +4,7 @@ import csv
 import glob
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -14,6 +14,8 @@ from branchwise.evidence.files import SourceFile, UnreadableError
 from branchwise.evidence.incident.database import connect
 from branchwise.evidence.incident.messages import flattened, json_at, without_trailing_commas
 from branchwise.evidence.incident.origins import Origin, Spot, TextFile, quoted
+from branchwise.evidence.masked_columns import mask_columns
+from branchwise.evidence.masking import MASK
 from branchwise.evidence.readers.limits import LARGEST_FILE, refuse_over
 from branchwise.search.citation import Citation
 
@@ -27,12 +29,15 @@ class Row(NamedTuple):
 
 
 class Grid(Origin, Protocol):
+    credentials: Collection[int]  # the columns to mask in a quote, once the headings have been found
+
     def rows(self) -> Iterator[Row]: ...
 
 
 class Delimited(TextFile):
     def __init__(self, file: SourceFile) -> None:
         super().__init__(file)
+        self.credentials: Collection[int] = ()
         sample = [line for line in islice(self.lines(), 60) if line]
         self.delimiter = max("\t;,|", key=lambda mark: _regularity(sample, mark))
         self.is_regular = _regularity(sample, self.delimiter)[0] >= max(2, len(sample) * 0.8)
@@ -48,6 +53,7 @@ class Delimited(TextFile):
             done = reader.line_num
 
     def _citation(self, spot: Spot, text: str) -> Citation:
+        text = mask_columns(text, self.delimiter, self.credentials)
         if spot.column is None or len(text) <= WIDEST_QUOTED_ROW:
             return super()._citation(spot, text)
         cells = next(csv.reader([text], delimiter=self.delimiter))
@@ -72,6 +78,7 @@ class Cells:
         self, name: str, values: Callable[[], Iterable[Iterable[Any]]], within: str = "", first: int = 1
     ):
         self.name = name
+        self.credentials: Collection[int] = ()
         self._values, self._within, self._first = values, within, first
 
     def rows(self) -> Iterator[Row]:
@@ -80,12 +87,16 @@ class Cells:
 
     def cite(self, spots: set[Spot]) -> Iterator[tuple[Spot, Citation]]:
         wanted = {spot.at for spot in spots}
-        found = {row.at: row.cells for row in self.rows() if row.at in wanted}
+        found = {row.at: masked(row.cells, self.credentials) for row in self.rows() if row.at in wanted}
         for spot in spots:
             locator, text = f"{self._within}row {spot.at}", " | ".join(found[spot.at])
             if spot.column is not None and len(text) > WIDEST_QUOTED_ROW:
                 locator, text = f"{locator}, column {spot.column + 1}", found[spot.at][spot.column]
             yield spot, Citation(self.name, locator, quoted(text))
+
+
+def masked(cells: list[str], columns: Collection[int]) -> list[str]:
+    return [MASK if cell and at in columns else cell for at, cell in enumerate(cells)] if columns else cells
 
 
 def sheets(file: SourceFile) -> Iterator[Cells]:
@@ -121,6 +132,8 @@ def _parquet_rows(path: Path) -> Iterator[Iterable[Any]]:
 
 class JsonRecords(TextFile):
     """The objects of a JSON array, or of JSON lines, as a table's rows."""
+
+    credentials: Collection[int] = ()  # unused: here each value stands beside its name, which masks it
 
     def rows(self) -> Iterator[Row]:
         records = list(self._records())

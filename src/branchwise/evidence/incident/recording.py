@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from branchwise.evidence.incident.origins import Origin, Spot
 from branchwise.evidence.incident.vocabulary import Measure, measure
+from branchwise.evidence.masking import mask
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -59,6 +60,8 @@ def series_of(
 ) -> Series:
     numbers = np.asarray(values, float)
     columns, origins = (np.broadcast_to(each, numbers.shape) for each in (column, np.array(origin, object)))
+    # A label may be a URL with its password.
+    entity, metric, more = mask(entity), mask(metric), {key: mask(label) for key, label in more.items()}
     whole = Series(
         entity, metric, np.asarray(times, float), numbers, np.asarray(rows), columns, origins, **more
     )

@@ -14,7 +14,7 @@ from branchwise.evidence.files import UnreadableError
 from branchwise.evidence.incident.bulk_rows import Group, RowGrouper
 from branchwise.evidence.incident.clock import Clock, TimeReader
 from branchwise.evidence.incident.columns import SAMPLE_ROWS, SERVICE_WORDS, Columns, columns_of, heading_row
-from branchwise.evidence.incident.grids import Delimited, Grid, Row
+from branchwise.evidence.incident.grids import Delimited, Grid, Row, masked
 from branchwise.evidence.incident.logs import LEAST_IN_BULK, WORTH_GROUPING, LogWriter
 from branchwise.evidence.incident.messages import by_role
 from branchwise.evidence.incident.names import entity_of_file, is_generic, notice_kind, split_heading
@@ -56,6 +56,7 @@ class TableReader:
         cells = (cell for row in sample[:100] for cell in row.cells)
         self._number = NumberReader(cells, semicolons=getattr(grid, "delimiter", "") == ";")
         self.columns = columns_of(heading.cells, sample, self._number)
+        grid.credentials = self.columns.credentials
         if not self.columns.time and not self.columns.call:
             raise UnreadableError("it has neither a column of times nor columns for a caller and a callee")
         written = dict.fromkeys(map(self._written_time, sample))
@@ -87,7 +88,7 @@ class TableReader:
                 untimed += 1
                 continue
             if is_notices or is_log or (columns.message is not None and cells[columns.message]):
-                fields = dict(zip(columns.headings, cells, strict=False))
+                fields = dict(zip(columns.headings, masked(cells, columns.credentials), strict=False))
                 self._writer.add_fields(time, fields, by_role(fields), row.at, row.lines)
             if not is_notices:
                 points = self._points_of(cells)

@@ -6,7 +6,7 @@ from itertools import islice
 
 from branchwise.evidence.cutting import Piece
 from branchwise.evidence.files import Warn, decode
-from branchwise.evidence.masking import MASK, names_credentials
+from branchwise.evidence.masked_columns import credential_columns, mask_columns
 from branchwise.evidence.passage import Passage
 from branchwise.evidence.readers.text import at_lines, passages
 
@@ -28,21 +28,13 @@ def table_passages(
 
 
 def _without_credentials(table: str, header: str) -> str:
-    delimiter = re.escape(max("|,;\t", key=header.count))
-    cell = re.compile(rf'(?:^|(?<={delimiter}))(?: *(?:"[^"]*")+|[^{delimiter}\n]*)', re.MULTILINE)
-    secret = {column for column, name in enumerate(cell.findall(header)) if names_credentials(name)}
-    if not secret:
-        return table
-    body, column = table.index(header) + len(header), 0
-
-    def hide(found: re.Match[str]) -> str:
-        nonlocal column
-        column = 0 if table[found.start() - 1 : found.start()] in "\n" else column + 1
-        return (
-            re.sub(r"\S(?:.*\S)?", MASK, found[0]) if found.start() > body and column in secret else found[0]
-        )
-
-    return cell.sub(hide, table)
+    delimiter = max("|,;\t", key=header.count)
+    body = table.index(header) + len(header)
+    columns = credential_columns(header, delimiter)
+    if not columns and not all(map(str.strip, header.split(delimiter))):  # Merged cells, above the names.
+        names = table[body + 1 :].partition("\n")[0]
+        body, columns = body + 1 + len(names), credential_columns(names, delimiter)
+    return table[:body] + mask_columns(table[body:], delimiter, columns)
 
 
 def _header_row(table: str) -> str:
