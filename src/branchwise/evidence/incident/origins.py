@@ -14,6 +14,7 @@ from typing import IO, Protocol
 from branchwise.evidence.files import SourceFile, encoding_of
 from branchwise.evidence.masking import mask
 from branchwise.evidence.passage import numbered
+from branchwise.evidence.readers.limits import LARGEST_FILE, refuse_over
 from branchwise.search.citation import Citation
 
 LONGEST_QUOTE = 1200
@@ -22,7 +23,7 @@ BATCH_LINES, BATCH_CHARACTERS = 30_000, 5_000_000
 _SAMPLE_BYTES = 1 << 16
 _UNPACKERS: dict[bytes, Callable[[Path], IO[bytes] | io.BufferedIOBase]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
 
@@ -69,7 +70,9 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         with io.TextIOWrapper(self._opened(), self._encoding, "replace", self._newline) as text:
-            for line in text:
+            while line := text.readline(LARGEST_FILE):
+                if len(line) == LARGEST_FILE:
+                    refuse_over(LARGEST_FILE, len(line) + 1, "one of its lines is")
                 yield line.rstrip("\r\n")
 
     def batches(self) -> Iterator[list[str]]:

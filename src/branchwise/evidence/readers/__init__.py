@@ -1,5 +1,6 @@
 """A reader turns one format's bytes into masked passages. Each is imported when its format first turns up."""
 
+import errno
 import gzip
 import io
 from collections.abc import Callable, Iterable
@@ -20,13 +21,14 @@ _SUFFIXES = {
     "workbook.read": ".xlsx .xlsm",
     "html.read": ".html .htm .xhtml",
     "pdf.read": ".pdf",
-    "word.read": ".docx",
-    "slides.read": ".pptx",
+    "word.read": ".docx .docm .dotx",
+    "slides.read": ".pptx .pptm",
     "epub.read": ".epub",
 }
 _READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _PROSE_NAMES = {"readme", "license", "licence", "notice", "changelog", "changes", "contributing", "notes"}
 _SAVE_AS = {".doc": "DOCX", ".rtf": "DOCX", ".odt": "DOCX", ".xls": "XLSX", ".ods": "XLSX", ".ppt": "PPTX"}
+_SAVE_AS |= dict.fromkeys((".ppsx", ".potx", ".odp"), "PPTX")
 _MEDIA_AND_PROGRAMS = """
     .png .jpg .jpeg .gif .webp .bmp .ico .svg .tif .tiff .heic .mp3 .wav .ogg .flac .mp4 .mov .avi .mkv .webm
     .woff .woff2 .ttf .otf .eot .pyc .so .o .a .dll .dylib .exe .class .jar .wasm .whl
@@ -56,9 +58,15 @@ def read(file: SourceFile, warn: Warn) -> list[Passage]:
         if name.suffix == ".gz":
             data, name = gzip.GzipFile(fileobj=io.BytesIO(data)).read(LARGEST_FILE + 1), name.with_suffix("")
             refuse_over(LARGEST_FILE, len(data), "unpacked, it is")
+        if data.startswith(b"%PDF-"):  # A download often has no suffix.
+            name = name.with_suffix(".pdf")
         return list(_reader(name)(data, file.name, warn))
     except (UnreadableError, ImportError, KeyboardInterrupt):
         raise
+    except RecursionError:
+        raise UnreadableError("it is nested too deeply") from None
+    except MemoryError:
+        raise OSError(errno.ENOMEM, "there is not enough memory to read it") from None
     except BaseException as error:  # Each parser fails in its own way, and a Rust panic is no Exception.
         raise UnreadableError(f"it is damaged, or not what its name says ({type(error).__name__})") from error
 

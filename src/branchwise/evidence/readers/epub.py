@@ -8,7 +8,7 @@ from zipfile import ZipFile
 from branchwise.evidence.files import UnreadableError, Warn, decode
 from branchwise.evidence.passage import Passage
 from branchwise.evidence.readers.html import html_passages, with_text
-from branchwise.evidence.readers.limits import checked_archive
+from branchwise.evidence.readers.limits import LARGEST_MARKUP, checked_archive, refuse_over
 from branchwise.evidence.readers.text import passages
 
 _ENCRYPTION = "META-INF/encryption.xml"
@@ -26,11 +26,17 @@ def read(data: bytes, source: str, warn: Warn) -> list[Passage]:
     found = list(passages("\n\n".join(about), source, "description", title))
     links = {item.get("id"): unquote(item.attrib["href"]) for item in package.findall(".//{*}item")}
     encrypted = _encrypted_parts(book)
-    for number, entry in enumerate(package.findall(".//{*}itemref"), 1):
-        path = posixpath.normpath(posixpath.join(posixpath.dirname(package_path), links[entry.get("idref")]))
+    order = dict.fromkeys(links.get(entry.get("idref"), "") for entry in package.findall(".//{*}itemref"))
+    for number, link in enumerate(order, 1):
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(package_path), link))
         if path in encrypted:
             raise UnreadableError("it is encrypted")
-        found += html_passages(decode(book.read(path)), source, title, within=f"part {number}, ")
+        try:
+            chapter = book.read(path)
+            refuse_over(LARGEST_MARKUP, len(chapter), "it is")  # A chapter may go by any suffix.
+            found += html_passages(decode(chapter), source, warn, title, within=f"part {number}, ")
+        except (KeyError, UnreadableError) as error:
+            warn(f"part {number} was left out: {'it is missing' if isinstance(error, KeyError) else error}")
     return with_text(found)
 
 

@@ -1,8 +1,9 @@
 """Web pages, and the formats that are HTML inside. Their lines mean nothing to a reader; headings do."""
 
+import re
 from collections.abc import Iterator
 
-from html_to_markdown import ConversionOptions, convert
+from html_to_markdown import ConversionOptions, WarningKind, convert
 
 from branchwise.evidence.cutting import Piece
 from branchwise.evidence.files import UnreadableError, Warn, decode
@@ -11,22 +12,31 @@ from branchwise.evidence.passage import Passage
 from branchwise.evidence.readers.limits import LARGEST_MARKUP, refuse_over
 from branchwise.evidence.readers.text import passages
 
+DEEPEST = 1024
+
 # A quote should read as the page does, without link targets or marks for emphasis.
 _OPTIONS = ConversionOptions(
-    strip_tags=["a", "b", "strong", "i", "em", "u", "mark"], skip_images=True, compact_tables=True
+    strip_tags=["a", "b", "strong", "i", "em", "u", "mark"],
+    skip_images=True,
+    compact_tables=True,
+    max_depth=DEEPEST,
 )
+# XHTML may close these at once. Read as HTML, each would stay open and swallow the page.
+_CLOSED_AT_ONCE = re.compile(r"(?i)<(?:title|script|style|textarea|iframe)\b[^<>]*+(?<=/)>")
 
 
 def read(data: bytes, source: str, warn: Warn) -> list[Passage]:
     refuse_over(LARGEST_MARKUP, len(data), "its markup is")
-    return with_text(list(html_passages(decode(data), source)))
+    return with_text(list(html_passages(decode(data), source, warn)))
 
 
-def html_passages(html: str, source: str, title: str = "", within: str = "") -> Iterator[Passage]:
+def html_passages(html: str, source: str, warn: Warn, title: str = "", within: str = "") -> Iterator[Passage]:
     def locate(piece: Piece) -> str:
         return within + (f"section {piece.section}" if piece.section else f"paragraph {piece.paragraph}")
 
-    page = convert(html, _OPTIONS)
+    page = convert(_CLOSED_AT_ONCE.sub("", html), _OPTIONS)
+    if any(warning.kind == WarningKind.DEPTH_LIMIT_EXCEEDED for warning in page.warnings):
+        warn(f"{within}markup nested deeper than the limit of {DEEPEST:,} levels was left out")
     text = page.content or ""
     if metadata := FRONT_MATTER.match(text):
         text = text[metadata.end() :]

@@ -19,6 +19,8 @@ def refuse_over(limit: int, size: int, subject: str) -> None:
 
 
 def checked_archive(data: bytes, largest_markup: int = LARGEST_MARKUP) -> ZipFile:
+    if not data:
+        raise UnreadableError("it is empty")
     if data.startswith(_OLE_SIGNATURE):
         raise UnreadableError("it is encrypted, or in an older Office format")
     archive = ZipFile(io.BytesIO(data))

@@ -7,6 +7,8 @@ import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
 from branchwise.evidence.files import UnreadableError, Warn
 from branchwise.evidence.passage import Passage
+from branchwise.evidence.readers.limits import LARGEST_FILE, refuse_over
+from branchwise.evidence.readers.pdf_streams import refuse_oversized
 from branchwise.evidence.readers.text import passages
 
 _ONE_AT_A_TIME = threading.Lock()  # PDFium is not safe across threads, even for different documents.
@@ -16,10 +18,11 @@ _MOST_PAGES_NAMED = 10
 
 
 def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
+    refuse_oversized(data)
     with _ONE_AT_A_TIME, _opened(data) as document:
         title = document.get_metadata_value("Title")
         title = "" if title.lower().startswith(_DEFAULT_TITLES) else title
-        pages = [_contents(page) for page in document]
+        pages = list(_pages(document))
     if not any(text for text, _ in pages):
         raise UnreadableError("it has no text layer; a scan needs OCR first")
     if scans := [str(number) for number, (_, is_scan) in enumerate(pages, 1) if is_scan]:
@@ -36,6 +39,13 @@ def _opened(data: bytes) -> pdfium.PdfDocument:
         if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
             raise UnreadableError("it is encrypted") from error
         raise
+
+
+def _pages(document: pdfium.PdfDocument) -> Iterator[tuple[str, bool]]:
+    size = 0  # Any number of pages can draw one stream.
+    for text, is_scan in map(_contents, document):
+        refuse_over(LARGEST_FILE, size := size + len(text), "its text is")
+        yield text, is_scan
 
 
 def _contents(page: pdfium.PdfPage) -> tuple[str, bool]:

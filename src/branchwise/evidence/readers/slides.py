@@ -8,15 +8,18 @@ from pptx import Presentation
 from pptx.shapes.group import GroupShape
 from pptx.slide import Slide
 
-from branchwise.evidence.files import Warn
+from branchwise.evidence.files import UnreadableError, Warn
 from branchwise.evidence.passage import Passage
 from branchwise.evidence.readers.html import with_text
 from branchwise.evidence.readers.limits import checked_archive
 from branchwise.evidence.readers.text import passages
 
+_STRICT = b"http://purl.oclc.org/ooxml/"
+
 
 def read(data: bytes, source: str, warn: Warn) -> list[Passage]:
-    checked_archive(data)
+    if _STRICT in checked_archive(data).read("_rels/.rels"):
+        raise UnreadableError("it is in the Strict Open XML format; save it as an ordinary PPTX")
     slides = list(Presentation(io.BytesIO(data)).slides)
     found: list[Passage] = []
     for number, slide in enumerate(slides, 1):

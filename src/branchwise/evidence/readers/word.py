@@ -18,4 +18,4 @@ def read(data: bytes, source: str, warn: Warn) -> list[Passage]:
         convert_image=lambda image: [],
         include_embedded_style_map=False,
     )
-    return with_text(list(html_passages(page.value, source)))
+    return with_text(list(html_passages(page.value, source, warn)))
