@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from branchwise.thinking.memo import remembered
 
 WRAPPER = "value"  # a schema's root must be an object, so any other type goes under this key
+PLACE = "tuple_item_{}"  # strict servers have no arrays of mixed types, so such a tuple goes as an object
 END_OF_THINKING = "</think>"
 
 
@@ -49,7 +50,7 @@ form_of = remembered(Form)
 
 def _json_in(text: str) -> Iterator[Any]:
     """Each outermost object or array, whatever prose or code fences surround it; or a bare value."""
-    decoder, position = json.JSONDecoder(strict=False), 0
+    decoder, position = json.JSONDecoder(strict=False, object_hook=_as_tuple), 0
     while position < len(text):
         if text[position] in "{[" or position == 0:
             try:
@@ -61,6 +62,15 @@ def _json_in(text: str) -> Iterator[Any]:
                     yield value
                 position = end - 1
         position += 1
+
+
+def _as_tuple(fields: dict[str, Any]) -> Any:
+    places = _places(len(fields))
+    return [fields[place] for place in places] if fields and fields.keys() == set(places) else fields
+
+
+def _places(count: int) -> list[str]:
+    return [PLACE.format(number) for number in range(1, count + 1)]
 
 
 def _plain(schema: Any, definitions: dict[str, Any]) -> Any:
@@ -78,6 +88,10 @@ def _plain(schema: Any, definitions: dict[str, Any]) -> Any:
             plain[key] = {field: _plain(each, definitions) for field, each in value.items()}
         elif key == "const":
             plain["enum"] = [value]
-        elif key not in ("title", "default"):
-            plain[key] = _plain(value, definitions)
+        elif key not in ("title", "default", "uniqueItems", "discriminator"):
+            plain["anyOf" if key == "oneOf" else key] = _plain(value, definitions)
+    if items := plain.pop("prefixItems", None):
+        if all(item == items[0] for item in items):
+            return plain | {"items": items[0]}
+        plain = {"type": "object", "properties": dict(zip(_places(len(items)), items, strict=True))}
     return plain | {"required": list(plain["properties"])} if "properties" in plain else plain
