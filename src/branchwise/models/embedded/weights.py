@@ -27,6 +27,7 @@ def find_weights(source: str) -> Path:
     if source.endswith(".gguf") and (looks_like_path or not filename):
         raise ModelError(f"There is no model file at {path}.")
     repo = f"{owner}/{name}"
+    _turn_off_telemetry()
     try:
         return download(repo, filename) if filename else _from_repository(repo)
     except ModelError:
@@ -37,6 +38,13 @@ def find_weights(source: str) -> Path:
             f"Could not get {source} from Hugging Face: {cause}\n"
             "Check the name, the connection and the free disk space, or name a file: local:FILE.gguf."
         ) from error
+
+
+def _turn_off_telemetry() -> None:
+    """The hub's client would report on each transfer, and on the tools that it finds in use."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # its variable is read once, at an import that may be past
 
 
 def _from_repository(repo: str) -> Path:
