@@ -26,6 +26,7 @@ from .problems.solve import solve_async as solve_async
 from .problems.tuned import Task as Task
 from .problems.tuned import TunedProblem as TunedProblem
 from .runs import StorageError as StorageError
+from .runs import delete_runs as delete_runs
 from .runs import export as export
 from .runs import list_runs as list_runs
 from .runs import read_run as read_run

@@ -1,7 +1,7 @@
-import sqlite3
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,12 +12,6 @@ COUNTING = bw.Problem(
     lambda n: [n + 1, n + 2],
     check=lambda n: {3: (bw.Verdict.INVALID, "unlucky"), 4: bw.Verdict.SOLVED}.get(n, bw.Verdict.OPEN),
 )
-
-
-def tamper(home, statement):
-    connection = sqlite3.connect(home / "runs.sqlite", isolation_level=None)
-    connection.execute(statement)
-    connection.close()
 
 
 def test_a_run_reads_back_whole():
@@ -45,13 +39,31 @@ def test_only_their_owner_can_read_them(home):
         "DELETE FROM events WHERE number = 1",
         "UPDATE events SET data = '{\"nod' WHERE number = 1",
         "UPDATE events SET data = '{\"other\": 1}' WHERE kind = 'finished'",
+        "UPDATE events SET data = CAST(x'7bfffe' AS TEXT) WHERE number = 0",
+        "UPDATE events SET kind = 'effect' WHERE number = 1",
     ],
 )
-def test_a_damaged_run_is_reported(home, damage):
-    run = bw.solve(COUNTING).run
-    tamper(home, damage)
+def test_a_damaged_run_is_reported_spoils_no_other_and_can_be_deleted(run, tamper, damage):
+    name = bw.solve(COUNTING).run
+    tamper(damage)
     with pytest.raises(bw.StorageError, match="damaged"):
-        bw.read_run(run)
+        bw.read_run(name)
+    assert "damaged" in run("resume", name)[2]
+    other = bw.solve(COUNTING).run
+    assert [each["run"] for each in bw.list_runs()] == [other, name]
+    assert bw.delete_runs(name) == [name]
+
+
+def test_a_file_cut_off_is_called_damaged(home):
+    whole = Path(__file__).with_name("format-1.sqlite").read_bytes()
+    (home / "runs.sqlite").write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(bw.StorageError, match="damaged"):
+        bw.list_runs()
+
+
+def test_the_first_event_names_its_run():
+    heard = []
+    assert bw.solve(COUNTING, on_event=heard.append).run == heard[0].data["run"]
 
 
 def test_a_file_that_is_no_database_is_named_and_kept(home):
@@ -61,14 +73,28 @@ def test_a_file_that_is_no_database_is_named_and_kept(home):
     assert (home / "runs.sqlite").read_text() == "precious " * 100
 
 
-def test_a_newer_format_is_refused(home):
-    tamper(home, "PRAGMA user_version = 99")
+def test_a_newer_format_is_refused(tamper):
+    tamper("PRAGMA user_version = 99")
     with pytest.raises(bw.StorageError, match="newer"):
         bw.list_runs()
 
 
-def test_several_processes_share_a_new_home():
-    script = "import branchwise as bw\nfor _ in range(5): bw.solve(bw.Problem(0, lambda n: [1]))"
-    processes = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(4)]
+SHARER = """
+import pathlib, sys, branchwise as bw
+folder, me = pathlib.Path(sys.argv[1]), sys.argv[2]
+
+async def find(word, ctx):
+    return [passage.source for passage in await ctx.retrieve(word)]
+
+for word in (f"{me}{n}" for n in range(5)):
+    (folder / f"{word}.md").write_text(word)
+    result = bw.solve(bw.Problem(word, find), sources=folder, budget=bw.Budget(depth=1))
+    assert result.state == f"{word}.md", result
+bw.delete_runs(result.run)
+"""
+
+
+def test_several_processes_write_and_delete_in_a_new_home_and_change_one_index(tmp_path):
+    processes = [subprocess.Popen([sys.executable, "-c", SHARER, tmp_path, name]) for name in "wxyz"]
     assert [process.wait() for process in processes] == [0] * 4
-    assert len(bw.list_runs()) == 20
+    assert [bool(bw.read_run(each["run"]).result) for each in bw.list_runs()] == [True] * 16

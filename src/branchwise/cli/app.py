@@ -1,15 +1,19 @@
 """The commands, and the exit status of each way to fail."""
 
+import errno
 import io
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, CycloptsPanel, Parameter
 
+from branchwise.environment import conceal
 from branchwise.errors import BranchwiseError, ModelError
 
 BAD_INPUT, MODEL_UNUSABLE, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
+CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 # Named by text, so that `--help` imports none of them.
 COMMANDS = {
@@ -21,6 +25,8 @@ COMMANDS = {
     "calibrate": ("calibrate:calibrate", "Fit a model's profile and router to a golden set."),
     "runs": ("runs:runs", "List stored runs, newest first."),
     "show": ("runs:show", "Show a stored run: its tree and its answer."),
+    "resume": ("resume:resume", "Carry on with a run that was killed, interrupted or stopped by a limit."),
+    "delete": ("runs:delete", "Delete stored runs, and their text with them."),
     "view": ("view:view", "Open a run in the browser, live while it runs."),
     "export": ("export:export", "Write a run as one HTML file, a post-mortem draft, or data."),
     "serve": ("serve:serve", "Serve ask and diagnose over HTTP, and as a model for chat clients."),
@@ -32,20 +38,47 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    sys.excepthook = _print_crash
     try:
-        return int(_app()(arguments, exit_on_error=False, result_action="return_value") or 0)
+        status = dispatch(arguments)
+        sys.stdout.flush()  # now, while a failure can still be explained
+        return status
     except CycloptsError:  # it has said what was wrong
         return BAD_INPUT
     except BranchwiseError as error:
-        from branchwise.cli.text import complain
-
-        complain(str(error))
+        _complain(str(error))
         return MODEL_UNUSABLE if isinstance(error, ModelError) else BAD_INPUT
-    except BrokenPipeError:  # the reader has gone, and the flush at exit must not complain of it again
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader has gone
+        _drop_output()
         return PIPE_CLOSED
+    except OSError as error:
+        if error.errno not in CANNOT_WRITE:
+            raise
+        _complain(f"Cannot write {error.filename or 'the output or a temporary file'}: {error.strerror}.")
+        _drop_output()
+        return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def dispatch(arguments: Sequence[str] | None) -> int:
+    return int(_app()(arguments, exit_on_error=False, result_action="return_value") or 0)
+
+
+def _complain(message: str) -> None:
+    from branchwise.cli.text import complain
+
+    complain(message)
+
+
+def _print_crash(kind: object, error: BaseException, trace: object) -> None:
+    """The user's own code may quote a key as it fails."""
+    sys.stderr.write(conceal("".join(traceback.format_exception(error))))
+
+
+def _drop_output() -> None:
+    """The flush at exit must not fail in the same way again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _app() -> App:
@@ -54,6 +87,7 @@ def _app() -> App:
         help="Tree-of-Thoughts search with evidence: a cited answer, and why not each rival.",
         help_format="plaintext",
         version=_version,
+        error_formatter=lambda error: CycloptsPanel(conceal(str(error))),
         default_parameter=Parameter(negative=(), show_default=False),
     )
     for place, (name, (target, summary)) in enumerate(COMMANDS.items()):

@@ -4,12 +4,14 @@ from functools import partial
 from typing import Literal
 
 import branchwise as bw
+from branchwise.cli.launch import resumable
 from branchwise.cli.options import Options, default, imported
 from branchwise.cli.running import run_and_report
 
 Method = Literal["auto", "tree", "rag", "direct", "react", "self-consistency", "textbook"]
 
 
+@resumable
 def ask(
     question: str,
     /,

@@ -9,6 +9,7 @@ from rich.text import Text
 
 import branchwise as bw
 from branchwise.cli import report
+from branchwise.cli.launch import resumable
 from branchwise.cli.options import Options, default, imported
 from branchwise.cli.running import run_and_report
 from branchwise.cli.text import literal, one_line
@@ -21,6 +22,7 @@ MOST_RIVALS = 6
 LONGEST_QUOTE = 180
 
 
+@resumable
 def diagnose(
     symptom: str,
     /,

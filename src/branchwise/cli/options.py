@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_type_hints
 from cyclopts import CycloptsError, Group, Parameter, convert
 
 import branchwise as bw
-from branchwise.settings import setting
+from branchwise.cli.launch import admit_module, setting
 
 if TYPE_CHECKING:
     from branchwise.problems.options import RunOptions
@@ -128,8 +128,9 @@ def imported(reference: str | None) -> Any:
     if not (module and name):
         raise bw.InputError(f"{reference!r} must have the form module:name.")
     sys.path.append("")  # last, so that a stray file cannot stand in for a library
+    admit_module(module := module.removesuffix(".py"))
     try:
         with redirect_stdout(sys.stderr):
-            return getattr(importlib.import_module(module.removesuffix(".py")), name)
+            return getattr(importlib.import_module(module), name)
     except Exception as error:
         raise bw.InputError(f"Cannot load {reference}: {type(error).__name__}: {error}") from error

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 
 from branchwise.blocking import Interrupted
+from branchwise.cli.launch import sitting
 from branchwise.cli.options import Options
 from branchwise.cli.progress import showing_progress
 from branchwise.cli.report import Body, print_result
@@ -15,17 +16,28 @@ from branchwise.search.result import Result
 
 def run_and_report(search: Callable[..., Result], options: Options, body: Body = print_result) -> int:
     """Calls `search` with the run options as keywords, prints its result, and returns the exit status."""
+    from branchwise.runs.journal import next_launch  # not needed for --help
+
+    now = sitting()
+    token = next_launch.set(now.launch.stored() if now.launch else None)
     try:
         # Whatever the user's own code prints must not land in the JSON.
         with redirect_stdout(sys.stderr), showing_progress() as listener:
-            result = search(**options.for_library(), on_event=listener)
+            result = search(**options.for_library(), resume=now.resumes, on_event=listener)
     except Interrupted as interruption:
         result = interruption.result
+        complain(f"`branchwise resume {result.run}` carries on.", "Interrupted")
     except ModelError as error:
         if options.json and (partial := getattr(error, "result", None)):
             print_json(partial.to_json())
         raise
+    finally:
+        next_launch.reset(token)
     report(result, as_json=bool(options.json), body=body)
+    return exit_status(result)
+
+
+def exit_status(result: Result) -> int:
     return 0 if result.status == "answered" else 1
 
 

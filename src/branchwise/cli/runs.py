@@ -1,4 +1,4 @@
-"""`branchwise runs` and `branchwise show`"""
+"""`branchwise runs`, `branchwise show` and `branchwise delete`"""
 
 from datetime import datetime
 
@@ -7,7 +7,7 @@ from rich.table import Column, Table
 import branchwise as bw
 from branchwise.cli.outline import outline
 from branchwise.cli.running import report
-from branchwise.cli.text import complain, console, literal, one_line, print_json
+from branchwise.cli.text import complain, console, counted, literal, one_line, print_json
 
 MOST_NODES = 200
 
@@ -50,9 +50,25 @@ def show(run: str = "last", /, *, json: bool = False) -> int:
     if not json:
         console().print(outline(story, MOST_NODES), "")
     if story.result is None:
-        complain("This run has not finished: it is still going, or it was killed.", "Warning")
+        complain("This run has not finished. If it was killed, `branchwise resume` carries on.", "Warning")
         if json:
             print_json({"status": "unfinished", "warnings": story.warnings})
         return 1
     report(story.result, as_json=json)
     return 0
+
+
+def delete(*runs: str, all: bool = False, json: bool = False) -> None:
+    """Delete stored runs. Their text leaves the file, so this cannot be undone.
+
+    Parameters
+    ----------
+    runs
+        Each is a run's id, the start of one, or last.
+    all
+        Delete every run that is not still going.
+    json
+        Print a list of the deleted runs' ids.
+    """
+    deleted = bw.delete_runs(*runs, everything=all)
+    return print_json(deleted) if json else print(f"Deleted {counted(len(deleted), 'run')}.")

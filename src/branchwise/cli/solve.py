@@ -10,6 +10,7 @@ from typing import Any, Literal
 from rich.console import Console
 
 import branchwise as bw
+from branchwise.cli.launch import resumable
 from branchwise.cli.options import Options, imported
 from branchwise.cli.repair import RepairOptions, run_repair
 from branchwise.cli.report import print_result, print_usage
@@ -34,6 +35,7 @@ TAKE_A_FILE = ("routes", "meetings")
 TAKE_A_FILE_OR_TEXT = ("crossword", "writing", "sort")
 
 
+@resumable
 def solve(
     problem: str,
     /,

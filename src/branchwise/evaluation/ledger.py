@@ -4,7 +4,6 @@ from pathlib import Path
 
 from branchwise.home import runs_file
 from branchwise.runs import Listener, StorageError
-from branchwise.runs.database import database
 from branchwise.search.journal import Event
 
 
@@ -20,11 +19,9 @@ def keeper(key: str, resumed: str | None) -> Listener:
 
     def hear(event: Event) -> None:
         if event.kind == "started" and not resumed:
-            query = "SELECT run FROM events WHERE at = ? AND +number = 0 ORDER BY rowid DESC LIMIT 1"
-            [(run,)] = database().execute(query, event.at)
             try:
                 _entry(key).parent.mkdir(mode=0o700, exist_ok=True)
-                _entry(key).write_text(run, "ascii")
+                _entry(key).write_text(event.data["run"], "ascii")
             except OSError as error:
                 raise StorageError(f"Cannot write in {_entry(key).parent}: {error.strerror}.") from error
 

@@ -35,12 +35,28 @@ def refresh(paths: Sequence[PathLike], rebuild: bool = False) -> tuple[index.Sna
     try:
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock"), mode=0o600):
-            snapshot, entries = _update(folder, files, {} if rebuild else _trusted_entries(folder))
+            snapshot, entries = _recover(folder, files, {} if rebuild else _trusted_entries(folder))
     except (OSError, ValueError) as error:  # tantivy reports a full disk as a ValueError.
         raise InputError(
-            f"The index cannot be written in {folder.parent}: {error}. Set BRANCHWISE_HOME to another folder."
+            f"The index cannot be written in {folder.parent}: {error}. "
+            "If the disk is full, free some space. Set BRANCHWISE_HOME to use another folder."
         ) from error
     return snapshot, warnings + [warning for entry in entries.values() for warning in entry.warnings]
+
+
+def _recover(
+    folder: Path, files: list[SourceFile], known: dict[str, Entry]
+) -> tuple[index.Snapshot, dict[str, Entry]]:
+    """`_update`, and from nothing if that fails: a disk can spoil a file and leave its stamp as it was."""
+    try:
+        return _update(folder, files, known)
+    except (KeyboardInterrupt, SystemExit, InputError):
+        raise
+    except BaseException:  # A Rust panic is no Exception.
+        shutil.rmtree(folder, ignore_errors=True)  # Half an index is no use, and may be what fills the disk.
+        if not known:
+            raise
+    return _recover(folder, files, {})
 
 
 def _update(

@@ -13,6 +13,7 @@ from branchwise.home import replies_folder
 from branchwise.problems.options import Effort, RunOptions, Shape, choose_models, shaped
 from branchwise.problems.tuned import TunedProblem
 from branchwise.runs import StoredJournal
+from branchwise.runs.journal import Unwatched
 from branchwise.search.budget import Budget
 from branchwise.search.effects import Effects
 from branchwise.search.engine import Search, Until
@@ -73,7 +74,7 @@ async def solve_async(
         evidence = retriever
 
     journal = _open_journal(problem, options)
-    recorder = Recorder(journal, problem.describe, mask)
+    recorder = Recorder(Unwatched(journal), problem.describe, mask)
     context = Context(
         meter,
         Effects(journal, meter, journal.past),
@@ -104,17 +105,23 @@ async def solve_async(
         "budget": meter.budget.limits(),
         "model": model and model.name,
         "answer_model": answer_model and answer_model.name,
+        "addresses": {
+            role: mask(address)
+            for role, each in (("model", model), ("answer_model", answer_model))
+            if (address := getattr(each, "address", None))
+        },
         "prompts": dict(problem.prompts),
     }
-    journal.append("started", started)
 
     async def open_sources() -> None:
         for warning in await evidence.open() if evidence else ():
             recorder.warn(warning)
 
     try:
+        journal.start(started)
         return await Run(search, strategy, recorder, context).complete(open_sources)
     finally:
+        journal.close()
         await context.close()
 
 

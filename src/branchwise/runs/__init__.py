@@ -1,12 +1,23 @@
 """Stored runs: an append-only journal in SQLite, and its exports."""
 
 from branchwise.runs.database import StorageError
+from branchwise.runs.deleting import delete_runs
 from branchwise.runs.exports import Format, export
 from branchwise.runs.exports.notebook import notebook_view
 from branchwise.runs.journal import Listener, StoredJournal, list_runs
 from branchwise.runs.story import Story, read_run
 from branchwise.search.result import Result
 
-__all__ = ["Format", "Listener", "StorageError", "StoredJournal", "Story", "export", "list_runs", "read_run"]
+__all__ = [
+    "Format",
+    "Listener",
+    "StorageError",
+    "StoredJournal",
+    "Story",
+    "delete_runs",
+    "export",
+    "list_runs",
+    "read_run",
+]
 
 Result._repr_html_ = notebook_view  # type: ignore[attr-defined]  # set here, as the search knows no screen

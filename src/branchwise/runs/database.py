@@ -1,5 +1,6 @@
 """The one SQLite file that holds every run."""
 
+import errno
 import os
 import sqlite3
 import threading
@@ -14,6 +15,7 @@ from filelock import FileLock
 
 from branchwise.errors import BranchwiseError
 from branchwise.home import runs_file
+from branchwise.runs.writers import Writer
 
 FORMAT = 1
 BUSY_SECONDS = 30
@@ -33,6 +35,8 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 Rows = list[tuple[Any, ...]]
 
 
@@ -44,6 +48,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.owner = os.getpid()
+        self.writer = Writer(path.with_name("writers"))
         self._turn = threading.Lock()
         self._queued: dict[int, Rows] = {}
         with self._explained():
@@ -54,6 +59,7 @@ class Database:
                 path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             weakref.finalize(self, self._connection.close)
+            self._connection.text_factory = _text
             # In WAL mode this outlasts a killed process, and costs no disk flush at each commit.
             self._connection.execute("PRAGMA synchronous = NORMAL")
             self._connection.execute("PRAGMA wal_autocheckpoint = 4000")  # each checkpoint does flush
@@ -69,6 +75,32 @@ class Database:
     def execute(self, statement: str, *values: Any) -> list[Any]:
         with self._turn, self._explained():
             return self._connection.execute(statement, values).fetchall()
+
+    def begin(self, run: str) -> None:
+        """From now until it leaves `writer.runs`, or this process dies, the run counts as still going."""
+        with self._turn, self._explained():
+            self.writer.begin(run)
+
+    def is_writing(self, writer: str, run: str) -> bool:
+        with self._turn, self._explained():
+            return self.writer.is_writing(writer, run)
+
+    def erase(self, runs: list[str]) -> None:
+        """Deleted rows live on in the file's spare room and in the write-ahead log, so both are rewritten."""
+        with self._turn, self._explained():
+            self._connection.execute("PRAGMA secure_delete = ON")
+            with self._connection:
+                self._connection.execute("BEGIN IMMEDIATE")
+                self._connection.executemany("DELETE FROM events WHERE run = ?", zip(runs))
+            try:
+                self._empty_log()  # which makes room, too
+                self._connection.execute("VACUUM")
+                self._empty_log()
+            except sqlite3.OperationalError as error:
+                raise StorageError(
+                    f"The runs are deleted, but some of their text may still be in {self.path}: {error}. "
+                    "The next deletion clears it."
+                ) from error
 
     def queue(self, rows: Rows, row: tuple[Any, ...]) -> None:
         """Add to a run's unwritten `rows`, which any run's next commit will write and empty."""
@@ -94,6 +126,11 @@ class Database:
         for rows in batches:
             rows.clear()
 
+    def _empty_log(self) -> None:
+        is_blocked, *_ = self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if is_blocked:
+            raise sqlite3.OperationalError("another program is reading it")
+
     def _format(self) -> int:
         return int(self._connection.execute("PRAGMA user_version").fetchone()[0])
 
@@ -104,9 +141,26 @@ class Database:
         except sqlite3.IntegrityError as error:
             raise StorageError("Another process is writing this run.") from error
         except (sqlite3.Error, OSError) as error:
-            raise StorageError(
-                f"Cannot use the runs in {self.path}: {error}. Set BRANCHWISE_HOME to use another folder."
-            ) from error
+            raise StorageError(f"Cannot use the runs in {self.path}: {error}. {_remedy(error)}") from error
+
+
+def _remedy(error: sqlite3.Error | OSError) -> str:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # the rest of it is detail
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) or getattr(error, "errno", 0) in NO_ROOM:
+        return "If the disk is full, free some space."
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return "The file is damaged. Move it aside to start a new one; sqlite3's .recover may save its runs."
+    if code == sqlite3.SQLITE_BUSY:
+        return f"Another program has held it for {BUSY_SECONDS} s."
+    return "Set BRANCHWISE_HOME to use another folder."
+
+
+def _text(stored: bytes) -> str:
+    """Nothing for garbled text, so that it spoils one run and not each query that meets it."""
+    try:
+        return stored.decode()
+    except UnicodeDecodeError:
+        return ""
 
 
 _current: Database | None = None

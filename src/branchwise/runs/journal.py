@@ -5,14 +5,23 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
+from branchwise.environment import conceal, conceal_all
 from branchwise.errors import InputError, require_count
 from branchwise.runs.database import Rows, StorageError, database
 from branchwise.search.journal import Event
 
 Listener = Callable[[Event], None]
+
+EFFECT_FIELDS = {"kind", "key", "nodes", "request", "value", "usage"}
+USAGE_FIELDS = {"calls", "retrievals", "input_tokens", "output_tokens", "cost", "seconds"}
+
+# How a command started the next run to begin here, for `branchwise resume`.
+next_launch: ContextVar[dict[str, Any] | None] = ContextVar("next_launch", default=None)
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -20,28 +29,74 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 class StoredJournal:
     def __init__(self, resume: str | None = None, listener: Listener | None = None) -> None:
         self.run = find_run(resume) if resume else secrets.token_hex(6)
+        if resume:
+            require_ended(self.run)
         self.past = read_events(self.run) if resume else []
         self._count = len(self.past)
         self._listener = listener
         self._unwritten: Rows = []
         self._untold: deque[Event] = deque()  # the listener hears only of what is committed
         self._database = database()
+        self._failure: StorageError | None = None
+
+    def start(self, description: dict[str, Any]) -> None:
+        """Begins a sitting, which `close` must end."""
+        self._database.begin(self.run)
+        started = {"run": self.run, **description, "writer": self._database.writer.name}
+        if launch := next_launch.get():
+            started["launch"] = launch
+            next_launch.set(None)  # a run that this one's own code starts is not the command's
+        self.append("started", started)
+
+    def close(self) -> None:
+        self._database.writer.runs.discard(self.run)
 
     def append(self, kind: str, data: dict[str, Any]) -> None:
         self.queue(kind, data)
         self.commit()
 
     def queue(self, kind: str, data: dict[str, Any]) -> None:
+        if self._failure:
+            return
+        stored = _encode(data)
+        if conceal(stored) != stored:  # text by text, so that it stays JSON
+            stored = _encode(data := conceal_all(json.loads(stored)))
         event = Event(kind, time.time(), data)
-        self._database.queue(self._unwritten, (self.run, self._count, event.at, kind, _encode(data)))
+        self._database.queue(self._unwritten, (self.run, self._count, event.at, kind, stored))
         self._count += 1
         if self._listener:
             self._untold.append(event)
 
     def commit(self) -> None:
-        self._database.commit(self._unwritten)
+        """One failure is final: a run that went on would take its lost replies for failed branches."""
+        if self._failure:
+            raise self._failure
+        try:
+            self._database.commit(self._unwritten)
+        except StorageError as error:
+            has_record = self._count > len(self._unwritten)
+            self._failure = StorageError(f"{error} Run {self.run} can be resumed.") if has_record else error
+            raise self._failure from error.__cause__
         while self._listener and self._untold:
             self._listener(self._untold.popleft())
+
+
+class Unwatched:
+    """The same journal, for commits that a timer makes. If one fails, the next `append` says so."""
+
+    def __init__(self, journal: StoredJournal) -> None:
+        self.run = journal.run
+        self._journal = journal
+
+    def append(self, kind: str, data: dict[str, Any]) -> None:
+        self._journal.append(kind, data)
+
+    def queue(self, kind: str, data: dict[str, Any]) -> None:
+        self._journal.queue(kind, data)
+
+    def commit(self) -> None:
+        with suppress(StorageError):
+            self._journal.commit()
 
 
 def find_run(name: str) -> str:
@@ -57,13 +112,33 @@ def find_run(name: str) -> str:
     return str(found[0])
 
 
+def is_running(run: str) -> bool:
+    query = """
+        SELECT kind, data FROM events WHERE run = ? AND kind IN ('started', 'finished')
+        ORDER BY number DESC LIMIT 1
+    """
+    return any(
+        kind == "started" and database().is_writing(str((_parsed(data) or {}).get("writer", "")), run)
+        for kind, data in database().execute(query, run)
+    )
+
+
+def require_ended(run: str) -> None:
+    if is_running(run):
+        raise InputError(f"Run {run} is still going. Wait for it, or stop it first.")
+
+
+def damaged(run: str, how: str) -> StorageError:
+    return StorageError(f"Run {run} is damaged: {how}. `branchwise delete {run}` removes it.")
+
+
 def read_events(run: str) -> list[Event]:
     rows = database().execute("SELECT number, kind, at, data FROM events WHERE run = ? ORDER BY number", run)
     events = []
     for expected, (number, kind, at, data) in enumerate(rows):
         content = _parsed(data)
-        if number != expected or content is None:
-            raise StorageError(f"Run {run} is damaged: its event {expected} is missing or unreadable.")
+        if number != expected or content is None or not _is_whole(kind, content):
+            raise damaged(run, f"its event {expected} is missing or unreadable")
         events.append(Event(kind, at, content))
     return events
 
@@ -97,6 +172,13 @@ def _summary(run: str, at: float, started: str, finished: str | None) -> dict[st
         **{name: start.get(name) for name in ("command", "title")},
         **{name: end.get(name) for name in ("status", "stop", "choice", "usage")},
     }
+
+
+def _is_whole(kind: str, content: dict[str, Any]) -> bool:
+    if kind != "effect":
+        return bool(kind)
+    usage = content.get("usage")
+    return content.keys() >= EFFECT_FIELDS and isinstance(usage, dict) and usage.keys() == USAGE_FIELDS
 
 
 def _parsed(data: str) -> dict[str, Any] | None:

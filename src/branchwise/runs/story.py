@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from branchwise.runs.database import StorageError
-from branchwise.runs.journal import find_run, read_events
+from branchwise.runs.journal import damaged, find_run, read_events
 from branchwise.search.journal import Event
 from branchwise.search.result import Result
 
@@ -38,7 +37,7 @@ class Story:
             try:
                 self.add(event)
             except (KeyError, TypeError) as error:
-                raise StorageError(f"Run {run} is damaged: its event {number} is incomplete.") from error
+                raise damaged(run, f"its event {number} is incomplete") from error
         return self
 
 

@@ -14,6 +14,7 @@ from branchwise.search.result import Result
 
 Row = dict[str, Any]
 
+FOR_RESUMING = ("launch", "addresses", "writer")  # they describe this machine, and an export travels
 ADDED_REASON = re.compile(r" \(([^()]*)\)$")
 
 
@@ -93,10 +94,11 @@ class Trail:
     def to_json(self) -> Row:
         """The result's fields, and then how it came about."""
         unfinished = {"run": self.run, "status": "unfinished", "warnings": self.story.warnings}
+        started = {name: value for name, value in self.story.started.items() if name not in FOR_RESUMING}
         return {
             **(self.result.to_json() if self.result else unfinished),
             "basis": self.basis,
-            "started": self.story.started | {"at": self.story.began},
+            "started": started | {"at": self.story.began},
             "path": self.path,
             "nodes": [self.nodes[each] for each in sorted(self.nodes)],
             "effects": self.story.effects,

@@ -1,7 +1,10 @@
 """One file from Hugging Face, into its cache."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from branchwise.models.embedded.progress import Step
 
@@ -20,12 +23,19 @@ def download(repo: str, filename: str) -> Path:
 
     if isinstance(cached := try_to_load_from_cache(repo, filename), str):
         return Path(cached)
-    path = Path(hf_hub_download(repo, filename, tqdm_class=_hub_bar(shown=filename.endswith(WEIGHTS))))
-    if path.is_symlink():
-        # The hub's client neither resumes nor removes what a killed download left, which can be gigabytes.
-        for leftover in cache_folder(repo).glob(f"blobs/{path.readlink().name}.*incomplete"):
-            leftover.unlink(missing_ok=True)
-    return path
+    _clear_leftovers(cache_folder(repo))  # first, since they may fill the room that this one needs
+    path = hf_hub_download(repo, filename, tqdm_class=_hub_bar(shown=filename.endswith(WEIGHTS)))
+    _clear_leftovers(cache_folder(repo))  # of one that was killed while this one waited its turn
+    return Path(path)
+
+
+def _clear_leftovers(folder: Path) -> None:
+    """The hub's client neither resumes nor removes what a killed download left, which can be gigabytes."""
+    for leftover in folder.glob("blobs/*.incomplete"):
+        blob = leftover.name.partition(".")[0]
+        # The client holds this lock while it downloads, and a `Timeout` is an `OSError`.
+        with suppress(OSError), FileLock(folder.parent / ".locks" / folder.name / f"{blob}.lock", timeout=0):
+            leftover.unlink()
 
 
 def _hub_bar(*, shown: bool) -> Any:

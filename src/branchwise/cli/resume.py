@@ -1,0 +1,144 @@
+"""`branchwise resume`"""
+
+import io
+import os
+import shlex
+import sys
+from contextlib import chdir
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+import branchwise as bw
+from branchwise.cli.app import dispatch
+from branchwise.cli.launch import (
+    NOT_KEPT,
+    Launch,
+    Sitting,
+    given_options,
+    how_to_repeat,
+    known_servers,
+    within,
+)
+from branchwise.cli.options import Options, default
+from branchwise.cli.running import exit_status, report
+from branchwise.cli.text import console, literal
+from branchwise.models.loading import load_model, names_own_back_end
+from branchwise.runs.journal import damaged, find_run, require_ended
+
+RESUMABLE = ("ask", "diagnose", "solve")
+CUT_SHORT = ("cancelled", "deadline", "error")  # the stops that the same options may get past
+
+
+def resume(
+    run: str = "last", /, *command: str, allow_run: bool = False, options: Options | None = None
+) -> int:
+    """Carry on with a run that was killed, interrupted or stopped by a limit. Nothing recorded is repeated.
+
+    Parameters
+    ----------
+    run
+        A run's id, or the start of one. The default is the newest run. Options replace the run's own.
+    command
+        After --, the run's whole command, in place of the stored one.
+    allow_run
+        For repair: run model-written code without asking. An earlier permission does not carry over.
+    """
+    run = find_run(run)
+    require_ended(run)
+    story = bw.read_run(run)
+    given = given_options({"options": options, "allow_run": allow_run or None})
+    if command:
+        if command[0] not in RESUMABLE or given:
+            raise bw.InputError("After -- comes one whole ask, diagnose or solve command, with every option.")
+        return within(Sitting(resumes=run), partial(dispatch, command))
+    if story.result and story.result.stop not in CUT_SHORT and given.keys() <= {"json"}:
+        _say(f"Run {run} has already ended. This is its result.")
+        report(story.result, as_json=bool(given.get("json") or default("json", bool)))
+        return exit_status(story.result)
+
+    launch = _launch_of(run, story.started)
+    kept = {name: value for name, value in launch.options.items() if name not in NOT_KEPT}
+    chosen = kept | _models(run, story.started, launch, given) | given
+    shown = {name: value for name, value in chosen.items() if not name.endswith("base_url")}
+    _say(bw.mask(f"Resuming in {launch.folder}: {shlex.join(_words(launch, shown))}"))
+    if (home := Path(os.environ.get("BRANCHWISE_HOME") or "/").expanduser()) != home.absolute():
+        os.environ["BRANCHWISE_HOME"] = str(home.absolute())  # or it would move with the working folder
+    with chdir(launch.folder):
+        return within(Sitting(resumes=run, earlier=launch), partial(dispatch, _words(launch, chosen)))
+
+
+def _launch_of(run: str, started: dict[str, Any]) -> Launch:
+    """The stored launch, if it can be repeated as it stands."""
+    if not started.get("launch"):
+        raise bw.InputError(
+            f"Run {run} was not started by ask, diagnose or solve on the command line. "
+            f'Repeat the call in Python with resume="{run}", or repeat the eval that it belongs to.'
+        )
+    try:
+        launch = TypeAdapter(Launch).validate_python(started["launch"])
+    except ValidationError:
+        raise damaged(run, "its command is unreadable") from None
+    if launch.command not in RESUMABLE or not all(map(str.isidentifier, launch.options)):
+        raise damaged(run, "its command is not one that makes a run")
+    if not launch.is_whole:
+        raise bw.InputError(f"Run {run} was given a credential, which was not stored. {how_to_repeat(run)}")
+    if not (launch.folder and os.access(launch.folder, os.X_OK) and Path(launch.folder).is_dir()):
+        raise bw.InputError(f"Run {run} began in {launch.folder!r}, which is gone. {how_to_repeat(run)}")
+    if launch.command == "diagnose" and "-" in launch.arguments[1:] and not _has_input():
+        raise bw.InputError(f"Run {run} read standard input, which was not stored. Pipe the same text again.")
+    return launch
+
+
+def _models(run: str, started: dict[str, Any], launch: Launch, given: dict[str, Any]) -> dict[str, str]:
+    """The options that name the run's own models, whatever the settings now say."""
+    addresses = started.get("addresses", {})
+    explorer, writer = ((started.get(role), addresses.get(role)) for role in ("model", "answer_model"))
+    roles = [("model", "base_url", *explorer)]
+    if writer != explorer:
+        roles.append(("answer_model", "answer_base_url", *writer))
+    options = {}
+    for role, server, name, address in roles:
+        options[role] = name or "none"
+        if not address or server in given or names_own_back_end(given.get(role, "")):
+            continue
+        urls = [url for url in (*launch.servers, *known_servers({})) if _address_of(url) == address]
+        if not urls:
+            raise bw.InputError(
+                f"The URL of {name} at {address} was not stored, as it may hold a credential. "
+                f"Give it again: branchwise resume {run} {_flag(server)} URL"
+            )
+        options[server] = urls[0]
+    return options
+
+
+def _address_of(url: str) -> str | None:
+    try:
+        return bw.mask(getattr(load_model("any", base_url=url), "address", ""))
+    except bw.InputError:
+        return None
+
+
+def _words(launch: Launch, options: dict[str, Any]) -> list[str]:
+    """A command line on which no value can be taken for a flag."""
+    flags = [
+        _flag(name) if each is True else f"{_flag(name)}={each}"
+        for name, value in options.items()
+        for each in (value if isinstance(value, list) else [value])
+    ]
+    return [launch.command, *flags, "--", *launch.arguments]
+
+
+def _flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
+def _has_input() -> bool:
+    stream = getattr(sys.stdin, "buffer", None)
+    return isinstance(stream, io.BufferedReader) and not stream.isatty() and bool(stream.peek(1))
+
+
+def _say(news: str) -> None:
+    console(stderr=True).print(literal(news), soft_wrap=True)
