@@ -109,6 +109,12 @@ def sit(job: str, home: Path, url: str, resuming: bool) -> None:
         JOBS[job](url, resuming)
 
 
+class Server(ScriptedServer):
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), json.JSONDecodeError):  # a victim can die in mid-request
+            super().handle_error(request, client_address)
+
+
 class Whole(NamedTuple):
     """A run that nobody killed."""
 
@@ -121,7 +127,7 @@ class Bench:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.arrivals = threading.Semaphore(0)
-        self.server = ScriptedServer(lambda asked: self.arrivals.release() or reply(asked))
+        self.server = Server(lambda asked: self.arrivals.release() or reply(asked))
         self.whole = cache(self._whole)
 
     def kill_and_resume(self, job: str, chance: random.Random) -> Counter[str]:
