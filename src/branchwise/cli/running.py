@@ -11,13 +11,12 @@ from branchwise.cli.progress import showing_progress
 from branchwise.cli.report import Body, print_result
 from branchwise.cli.text import complain, console, print_json
 from branchwise.errors import ModelError
+from branchwise.runs.journal import next_launch
 from branchwise.search.result import Result
 
 
 def run_and_report(search: Callable[..., Result], options: Options, body: Body = print_result) -> int:
     """Calls `search` with the run options as keywords, prints its result, and returns the exit status."""
-    from branchwise.runs.journal import next_launch  # not needed for --help
-
     now = sitting()
     token = next_launch.set(now.launch.stored() if now.launch else None)
     try:
