@@ -76,14 +76,14 @@ async def _explain(case: Case, leader: Rival, ctx: Context) -> tuple[list[Claim]
     """The answer's claims, from the leader's evidence alone, and whether its citations hold."""
     question, own_quotes = case.question, list(grounds(case, leader)[1])
     quotes = own_quotes or [question.telling_sentence(each) for each in case.read[:2]]
-    if (cheap := case.cheap_pass) and cheap.choice and case.rival(cheap.choice) is leader:
+    if (cheap := case.cheap_pass) and cheap.choice and cheap.sentences and case.rival(cheap.choice) is leader:
         return cheap.writer.claims(leader.answer, cheap.sentences, quotes), cheap.writer.borne_out
     if case.route == "cheap" or (question.seeks_fact and not profile_of(ctx.answer_model).leads):
         # A small model's sentence would add nothing to a few words and their quotes.
         return [(leader.answer, quotes)], bool(own_quotes)
     writer = Writer(question, case.exhibits.labelled(_evidence_for(case, leader, ctx)), ctx)
     said, _ = await writer.ask(partial(prompts.write, question.text, leader.answer))
-    return writer.claims(leader.answer, said.sentences if said else (), quotes), writer.borne_out
+    return writer.claims(leader.answer, prompts.sentences_in(said), quotes), writer.borne_out
 
 
 def _evidence_for(case: Case, leader: Rival, ctx: Context) -> list[Passage]:

@@ -14,7 +14,7 @@ from branchwise.problems.ask.judging import compare
 from branchwise.problems.ask.reasons import grounds
 from branchwise.problems.ask.research import Research
 from branchwise.problems.ask.routing import promise_of, try_cheap_way
-from branchwise.problems.ask.wording import kind_of_answer, without_restatement
+from branchwise.problems.ask.wording import without_restatement
 from branchwise.search.budget import LimitReached
 from branchwise.search.problem import Score, Verdict
 from branchwise.thinking import Context
@@ -94,8 +94,7 @@ class Inquiry:
             case.hear("reading", await find_facts(case, self.branches, ctx))
             self._has_opinion = True
             return []
-        wanted = kind_of_answer(self.question)
-        prompt = prompts.propose(self.question, self.branches, wanted, with_queries=case.profile.leads)
+        prompt = prompts.propose(self.question, self.branches, with_queries=case.profile.leads)
         proposed = await self._proposals(case, prompt, self._opening(case), root, ctx)
         if proposed:
             case.rival(proposed[0].answer).first_thought = True

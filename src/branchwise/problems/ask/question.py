@@ -10,15 +10,12 @@ from branchwise.problems.ask.wording import (
     POINTS_BACK,
     Scale,
     Terms,
+    seeks_fact,
     sentences_of,
     terms_of,
 )
 from branchwise.search.citation import Citation
 
-ASKS_FOR_AN_ACCOUNT = re.compile(
-    r"^\W*(how (do|does|did|is|are|was|were|can|could|should|to)|what (happened|should)|explain|describe)\b",
-    re.IGNORECASE,
-)
 NAMES_ALTERNATIVES = re.compile(r"\b(or|between|among|versus|vs|which of|out of)\b", re.IGNORECASE)
 
 
@@ -28,7 +25,7 @@ class Question:
         self.scale = scale
         self.asked = terms_of(ASKS_FOR_A_CAUSE.sub(" ", text)) or terms_of(text)
         self.seeks_cause = bool(ASKS_FOR_A_CAUSE.search(text))
-        self.seeks_fact = not (self.seeks_cause or ASKS_FOR_AN_ACCOUNT.search(text))  # a few words will do
+        self.seeks_fact = seeks_fact(text)
 
     def own_terms(self, answer: str) -> Terms:
         """An answer earns nothing by repeating the question, unless it is one of its alternatives."""

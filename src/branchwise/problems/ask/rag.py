@@ -8,7 +8,7 @@ from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.exhibits import Exhibits, first, places, tidy
 from branchwise.problems.ask.question import Question
-from branchwise.problems.ask.wording import kind_of_answer, passage_terms, terms_of
+from branchwise.problems.ask.wording import passage_terms, terms_of
 from branchwise.problems.ask.writing import Writer, cited, quoted
 from branchwise.search.citation import Footnotes
 from branchwise.search.result import Candidate, Conclusion, Stop
@@ -45,7 +45,7 @@ async def read_plainly(
     """None if no model gave a reply of any use."""
     passages = plain_passages(found, ctx)
     writer = Writer(question, Exhibits().labelled(passages), ctx)
-    prompt_for = partial(prompts.rag, question.text, choices, kind_of_answer(question.text))
+    prompt_for = partial(prompts.rag, question.text, choices)
     said, reply = await writer.ask(prompt_for, logprobs=True)
     if not reply:
         return None
@@ -54,10 +54,10 @@ async def read_plainly(
         return PlainReading(writer, None, [])
     if choices:
         chances = odds(reply, choices, choice)
-        return PlainReading(writer, choice, said.sentences, chances, chances[choice])
+        return PlainReading(writer, choice, prompts.sentences_in(said), chances, chances[choice])
     chance = likelihood(reply, said.answer)
     founded = question.scale.share(terms_of(choice), frozenset().union(*map(passage_terms, passages)))
-    return PlainReading(writer, choice, said.sentences, {choice: chance}, chance * founded)
+    return PlainReading(writer, choice, prompts.sentences_in(said), {choice: chance}, chance * founded)
 
 
 async def plain_answer(

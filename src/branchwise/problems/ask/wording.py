@@ -17,6 +17,10 @@ LEAST_RARITY = 1.0
 
 WORD = re.compile(r"\w+(?:['\N{RIGHT SINGLE QUOTATION MARK}./-]\w+)*")
 ASKS_FOR_A_CAUSE = re.compile(r"\b(why|caus(e|ed|es|ing)|reasons?|went wrong|led to)\b", re.IGNORECASE)
+ASKS_FOR_AN_ACCOUNT = re.compile(
+    r"^\W*(how (do|does|did|is|are|was|were|can|could|should|to)|what (happened|should)|explain|describe)\b",
+    re.IGNORECASE,
+)
 NAMES_A_CAUSE = re.compile(
     r"\b(because|caus(e|ed|es|ing)|due to|result(ed|ing)? (of|in|from)|led to|leading to|culprit|trigger(ed)?"
     r"|traced|turn(ed|s) out|(determined|found|discovered|reali[sz]ed) that)\b",
@@ -114,6 +118,13 @@ def without_restatement(answer: str, question: str) -> str:
     return cause[0].upper() + cause[1:] if first_word.isalpha() and first_word.islower() else cause
 
 
+def seeks_fact(question: str) -> bool:
+    """Whether a few words will answer it."""
+    return not (ASKS_FOR_A_CAUSE.search(question) or ASKS_FOR_AN_ACCOUNT.search(question))
+
+
 def kind_of_answer(question: str) -> str:
     """Asked for an answer alone, a small model restates the symptom."""
-    return CAUSE_FORM if ASKS_FOR_A_CAUSE.search(question) else "a few words"
+    if ASKS_FOR_A_CAUSE.search(question):
+        return CAUSE_FORM
+    return "a few words" if seeks_fact(question) else "one short sentence"

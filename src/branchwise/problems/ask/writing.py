@@ -14,7 +14,7 @@ from branchwise.search.budget import LimitReached
 from branchwise.search.citation import Citation, Footnotes
 from branchwise.thinking import Context
 from branchwise.thinking.drafts import Draft
-from branchwise.thinking.profile import profile_of
+from branchwise.thinking.profile import Profile, profile_of
 
 Claim = tuple[str, list[Citation]]
 
@@ -37,12 +37,12 @@ class Writer:
         self.borne_out = False  # whether any claim has a quote that was found for it
 
     async def ask(
-        self, prompt_for: Callable[[list[str], int], prompts.Prompt], *, logprobs: bool = False
+        self, prompt_for: Callable[[list[str], Profile], prompts.Prompt], *, logprobs: bool = False
     ) -> tuple[Any, Reply | None]:
         """What was said, and the reply. None if there is no model, no room to ask it, or no usable reply."""
         if not (self._ctx.answer_model and self._exhibits):
             return None, None
-        text, form = prompt_for(list(self._exhibits), self._profile.sentences)
+        text, form = prompt_for(list(self._exhibits), self._profile)
         draft = Draft(
             text, shown(self._exhibits), prompts.SYSTEM, max_tokens=ANSWER_TOKENS, logprobs=logprobs
         )

@@ -17,6 +17,7 @@ from branchwise.search.citation import Footnotes
 from branchwise.search.problem import Problem
 from branchwise.search.result import Candidate, Conclusion
 from branchwise.thinking import Context
+from branchwise.thinking.profile import Profile
 
 RAG_PROMPT = {"rag": prompts.VERSIONS["rag"]}
 
@@ -37,8 +38,8 @@ class Brief:
     def wanted(self) -> str:
         return "one of the options" if self.choices else kind_of_answer(self.question)
 
-    def rag_prompt(self, labels: Sequence[str], most: int) -> prompts.Prompt:
-        return prompts.rag(self.question, self.choices, kind_of_answer(self.question), labels, most)
+    def rag_prompt(self, labels: Sequence[str], writer: Profile) -> prompts.Prompt:
+        return prompts.rag(self.question, self.choices, labels, writer)
 
     def choice_in(self, answer: str) -> str | None:
         """None if the model declined to answer."""
@@ -63,9 +64,9 @@ class Desk:
         self._question = Research(brief.question, ctx).question
         self.writer = Writer(self._question, self.exhibits, ctx)
 
-    def answer(self, choice: str, sentences: Iterable[Any]) -> str:
+    def answer(self, choice: str, reply: Any) -> str:
         nearest = [self._question.telling_sentence(each) for each in list(self.exhibits.values())[:1]]
-        return cited(self.writer.claims(choice, sentences, nearest), self.notes)
+        return cited(self.writer.claims(choice, prompts.sentences_in(reply), nearest), self.notes)
 
     @property
     def cited(self) -> list[str]:

@@ -20,6 +20,7 @@ from branchwise.search.outcome import Outcome
 from branchwise.search.problem import Problem
 from branchwise.search.result import Candidate, Conclusion
 from branchwise.thinking import Context
+from branchwise.thinking.profile import Profile
 from branchwise.thinking.sampling import record
 
 PROMPTS = {"react": "1", **RAG_PROMPT}
@@ -67,15 +68,15 @@ def problem(brief: Brief) -> Problem:
         trace: Trace = outcome.tree.nodes[-1].state
         desk = Desk(brief, _observed(trace), ctx)
 
-        def after_its_thoughts(labels: Sequence[str], most: int) -> prompts.Prompt:
-            text, form = brief.rag_prompt(labels, most)
+        def after_its_thoughts(labels: Sequence[str], writer: Profile) -> prompts.Prompt:
+            text, form = brief.rag_prompt(labels, writer)
             return _so_far(trace) + text, form
 
         reply, _ = await desk.writer.ask(after_its_thoughts)
         in_turns = list(filter(None, chain(*zip_longest(*(step.found for step in trace)))))
         if not (choice := reply and brief.choice_in(reply.answer)):
             return concluded(brief, [], in_turns)
-        answer = desk.answer(choice, reply.sentences)
+        answer = desk.answer(choice, reply)
         chosen = Candidate(choice, choice, "final", None, NOT_WEIGHED, desk.cited)
         return replace(concluded(brief, [chosen], in_turns, answer, desk.notes), steps=list(map(str, trace)))
 

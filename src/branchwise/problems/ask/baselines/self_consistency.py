@@ -51,7 +51,7 @@ class Poll:
             return []
         profile = profile_of(ctx.answer_model)
         self.desk = Desk(self.brief, plain_passages(self.found, ctx), ctx)
-        prompt = self.brief.rag_prompt(list(self.desk.exhibits), profile.sentences)
+        prompt = self.brief.rag_prompt(list(self.desk.exhibits), profile)
         try:
             while self._wants_more():
                 await self._sample(prompt, shown(self.desk.exhibits), ctx)
@@ -74,7 +74,7 @@ class Poll:
             if answer:
                 candidates.append(Candidate(choice, choice, "evaluated", score.value, score.reason))
             else:
-                answer = self.desk.answer(choice, reply.sentences)
+                answer = self.desk.answer(choice, reply)
                 candidates.append(
                     Candidate(choice, choice, "final", score.value, score.reason, self.desk.cited)
                 )

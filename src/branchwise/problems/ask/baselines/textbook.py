@@ -85,7 +85,7 @@ class Loop:
         passages = [each for node in best.path()[1:] for each in self.found.get(node.state, ())]
         desk = Desk(self.brief, passages, ctx)
         reply, _ = await desk.writer.ask(replace(self.brief, choices=[choice]).rag_prompt)
-        answer = desk.answer(choice, reply.sentences if reply else ())
+        answer = desk.answer(choice, reply)
         candidates = [Candidate(choice, choice, "final", best.score, best.reason, desk.cited)]
         for node in _best_for_each_answer(outcome.tree.nodes[1:]):
             if (rival := node.state[0]) != choice:
