@@ -71,9 +71,8 @@ def fact(question: str, options: Sequence[str]) -> Prompt:
 
 def write(question: str, answer: str, labels: Sequence[str], writer: Profile) -> Prompt:
     text = f"Question: {question}\nAnswer: {answer}\n\nExplain this answer. Reply in JSON. "
-    return text + SENTENCES.format(most=writer.sentences), _form(
-        "Answer", sentences=_sentences(labels, writer)
-    )
+    form = _form("Answer", sentences=_sentences(labels, writer))
+    return text + SENTENCES.format(most=writer.sentences), form
 
 
 def rag(question: str, choices: Sequence[str], labels: Sequence[str], writer: Profile) -> Prompt:
@@ -123,7 +122,7 @@ def _form(name: str, **fields: Any) -> Any:
 
 @lru_cache(maxsize=256)
 def _made(name: str, fields: tuple[tuple[str, Any, Any], ...]) -> Any:
-    """Making a model takes milliseconds. A Literal's values are in the key for their order, which it ignores."""
+    """Making one takes milliseconds. Literals are equal in any order, so their values are in the key too."""
     kinds: dict[str, Any] = {key: kind for key, kind, _ in fields}
     return create_model(name, **kinds)
 
