@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
@@ -16,6 +17,7 @@ from branchwise.evidence.passage import Passage
 TITLE_WEIGHT = 0.5
 PAIR_WEIGHT = 0.15
 MOST_QUERY_TERMS = 256
+MOST_KEPT = 1024  # passages, and parts of queries: a run's searches meet the same ones again and again
 
 
 def open_index(folder: Path) -> tantivy.Index:
@@ -55,6 +57,9 @@ class Snapshot:
         index.reload()
         self._schema, self._searcher = index.schema, index.searcher()
         self._sources = {_file_key(source): source for source in sources}
+        self._passage = lru_cache(MOST_KEPT)(partial(_stored_passage, self._searcher))
+        self._word = lru_cache(MOST_KEPT)(partial(_word_clauses, self._schema))
+        self._pair = lru_cache(MOST_KEPT)(partial(_pair_clause, self._schema))
 
     def __len__(self) -> int:
         return self._searcher.num_docs
@@ -72,19 +77,13 @@ class Snapshot:
         if source is not None:
             within = Query.const_score_query(Query.term_query(self._schema, "file", _file_key(source)), 0)
             query = Query.boolean_query([(Occur.Must, query), (Occur.Must, within)])
-        stored = (self._searcher.doc(address)["passage"][0] for address in self._best(query, limit))
-        return [Passage(*json.loads(fields)) for fields in stored]
+        return [self._passage(address.segment_ord, address.doc) for address in self._best(query, limit)]
 
     def _query(self, words: list[str]) -> Query:
         """BM25, with a little more for a word in the title and for neighbours that stay neighbours."""
-        clauses = []
-        for word in list(dict.fromkeys(words))[:MOST_QUERY_TERMS]:
-            clauses.append(Query.term_query(self._schema, "words", word, "freq"))
-            clauses.append(
-                Query.boost_query(Query.term_query(self._schema, "title", word, "freq"), TITLE_WEIGHT)
-            )
-        for pair in dict.fromkeys(pairwise(words[:MOST_QUERY_TERMS])):
-            clauses.append(Query.boost_query(Query.phrase_query(self._schema, "words", [*pair]), PAIR_WEIGHT))
+        distinct = list(dict.fromkeys(words))[:MOST_QUERY_TERMS]
+        clauses = [clause for word in distinct for clause in self._word(word)]
+        clauses += map(self._pair, dict.fromkeys(pairwise(words[:MOST_QUERY_TERMS])))
         return Query.boolean_query([(Occur.Should, clause) for clause in clauses])
 
     def _best(self, query: Query, limit: int) -> list[tantivy.DocAddress]:
@@ -104,6 +103,19 @@ class Snapshot:
             range(len(hits)), key=lambda i: (-scores[i], self._sources[int(files[i] or 0)], positions[i])
         )
         return [addresses[i] for i in order[:limit]]
+
+
+def _stored_passage(searcher: tantivy.Searcher, segment: int, number: int) -> Passage:
+    return Passage(*json.loads(searcher.doc(tantivy.DocAddress(segment, number))["passage"][0]))
+
+
+def _word_clauses(schema: tantivy.Schema, word: str) -> tuple[Query, Query]:
+    in_title = Query.term_query(schema, "title", word, "freq")
+    return Query.term_query(schema, "words", word, "freq"), Query.boost_query(in_title, TITLE_WEIGHT)
+
+
+def _pair_clause(schema: tantivy.Schema, pair: tuple[str, str]) -> Query:
+    return Query.boost_query(Query.phrase_query(schema, "words", [*pair]), PAIR_WEIGHT)
 
 
 def _file_key(source: str) -> int:

@@ -41,7 +41,7 @@ class Sources:
         if limit < 1:
             return []
         query, source = conceal(query), source and well_formed(source)
-        indexed = await in_thread(self._search_index, query, limit, source) if self._snapshot else []
+        indexed = await self._indexed_passages(query, limit, source) if self._snapshot else []
         if self.retriever is None or (source and self._snapshot and self._snapshot.holds(source)):
             return indexed
         retrieved = await retrieve(self.retriever, query, limit if source is None else MOST_TO_FILTER)
@@ -52,6 +52,9 @@ class Sources:
     def rarity(self, term: str) -> float:
         """The inverse document frequency of a term from `terms()`: above 0, and higher for rarer ones."""
         return self._snapshot.rarity(term) if self._snapshot else TYPICAL_RARITY
+
+    async def _indexed_passages(self, query: str, limit: int, source: str | None) -> list[Passage]:
+        return await in_thread(self._search_index, query, limit, source)
 
     def _refresh(self, rebuild: bool = False) -> list[str]:
         from branchwise.evidence.refresh import refresh
@@ -67,12 +70,18 @@ class Sources:
 
     def _search_index(self, query: str, limit: int, source: str | None) -> list[Passage]:
         def search() -> list[Passage]:
-            found = self._snapshot.search(query, limit, source) if self._snapshot else []
-            # The index may have been made before a credential was in the environment.
-            return [replace(each, text=conceal(each.text), title=conceal(each.title)) for each in found]
+            return _concealed(self._snapshot.search(query, limit, source)) if self._snapshot else []
 
         try:
             return search()
         except BaseException:  # Damage that opening could not see. A Rust panic is no Exception.
             self._refresh(rebuild=True)
             return search()
+
+
+def _concealed(found: list[Passage]) -> list[Passage]:
+    """The index may have been made before a credential was in the environment."""
+    whole = "".join(each.title + each.text for each in found)
+    if conceal(whole) == whole:  # one look at the environment, not two for each passage
+        return found
+    return [replace(each, text=conceal(each.text), title=conceal(each.title)) for each in found]

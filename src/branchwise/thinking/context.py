@@ -50,6 +50,7 @@ class Context:
         self._meter = meter
         self._effects = effects
         self._recorder = recorder
+        self._found: dict[str, list[Passage]] = {}  # by retrieval, to save rebuilding them from its record
         self._loop = asyncio.get_running_loop()
         self._senders = {
             id(each): Sender(each, meter, effects, recorder.warn, cache)
@@ -136,13 +137,14 @@ class Context:
         async def search() -> None:
             with self._meter.reserve(Amount(retrievals=1)):
                 try:
-                    found = [fields_of(each) for each in await sources.search(query, limit, source=source)]
+                    found = self._found[key] = await sources.search(query, limit, source=source)
                 except BaseException:
                     self._effects.record("retrieval", None, request, None, Usage(retrievals=1))
                     raise
-                self._effects.record("retrieval", key, request, found, Usage(retrievals=1))
+                self._effects.record("retrieval", key, request, [*map(fields_of, found)], Usage(retrievals=1))
 
-        return [Passage(**stored) for stored in await self._effects.once(key, search)]
+        stored = await self._effects.once(key, search)
+        return list(self._found.get(key) or (Passage(**fields) for fields in stored))
 
     async def _once(self, name: Any, action: Callable[[], Any]) -> Any:
         from pydantic_core import to_jsonable_python

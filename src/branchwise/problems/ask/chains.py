@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import permutations
 from operator import mul
 from typing import NamedTuple
@@ -118,10 +119,9 @@ def objection(scale: Scale, answer: str, answered: Terms, passages: Sequence[Pas
     if RULES_OUT.search(answer):
         return None
     for passage in passages:
-        for sentence, span in sentences_of(passage).items():
-            for clause in CLAUSE_BREAK.split(sentence):
-                if RULES_OUT.search(clause) and scale.share(answered, terms_of(clause)) >= OBJECTION_SHARE:
-                    return passage.cite(*span)
+        for denied, span in _denials(passage):
+            if scale.share(answered, denied) >= OBJECTION_SHARE:
+                return passage.cite(*span)
     return None
 
 
@@ -135,11 +135,27 @@ def names(scale: Scale, text: Terms, other: Passage) -> bool:
     return scale.share(terms_of(other.title), text) >= NAMED
 
 
+@lru_cache(maxsize=1024)
+def _denials(passage: Passage) -> list[tuple[Terms, tuple[int, int]]]:
+    """The terms of each clause that rules something out, and the span of its sentence."""
+    return [
+        (terms_of(clause), span)
+        for sentence, span in sentences_of(passage).items()
+        for clause in CLAUSE_BREAK.split(sentence)
+        if RULES_OUT.search(clause)
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _names_a_cause(sentence: str) -> bool:
+    return bool(NAMES_A_CAUSE.search(sentence))
+
+
 def _piece(question: Question, answered: Terms, passage: Passage) -> _Piece:
     scale, sentences = question.scale, sentences_of(passage)
 
     def is_causal(sentence: str) -> bool:
-        return not question.seeks_cause or bool(NAMES_A_CAUSE.search(sentence))
+        return not question.seeks_cause or _names_a_cause(sentence)
 
     on_question = max(sentences, key=lambda each: scale.weight(question.asked & terms_of(each)))
     on_answer = max(sentences, key=lambda each: (scale.weight(answered & terms_of(each)), is_causal(each)))
