@@ -74,6 +74,7 @@ def test_a_model_that_fails_later_costs_only_that_question(serve):
     [
         (QUESTION, {}, "not one question"),
         ([{"text": QUESTION}], {}, "must be text"),
+        ([QUESTION, {"question": QUESTION, "id": 2}], {}, "'id' is not an option"),
         (QUESTIONS, {"total": bw.Budget(depth=2)}, "A total must be"),
         (QUESTIONS, {"at_once": 0}, "at once"),
         (QUESTIONS, {"effort": "most"}, "The effort must be"),

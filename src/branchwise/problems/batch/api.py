@@ -1,5 +1,6 @@
 """The public function."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self, cast
@@ -19,6 +20,10 @@ from branchwise.search.result import Result
 
 Question = str | Mapping[str, Any]
 OnResult = Callable[[int, Result], object]
+
+ASK_KEYWORDS = {
+    name for name, each in inspect.signature(ask_async).parameters.items() if each.kind is each.KEYWORD_ONLY
+}
 
 
 async def ask_batch_async(
@@ -72,6 +77,8 @@ def _job(question: Question, paths: tuple[PathLike, ...], options: Mapping[str, 
         raise InputError(f'A question must be text, or a dict with a "question", not {question!r}.')
     keywords = {**options, **own}
     shared = {name: keywords.pop(name) for name in RunOptions.__optional_keys__ & keywords.keys()}
+    if unknown := keywords.keys() - ASK_KEYWORDS:  # now, or it would end the batch after others were paid for
+        raise InputError(f"{min(map(repr, unknown))} is not an option of `ask`.")
     return Job(text, paths, keywords, cast(RunOptions, shared))
 
 
