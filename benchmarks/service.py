@@ -1,9 +1,10 @@
 """Loads the HTTP service with searches of 7 requests, on a fake model of 200 ms in the same process.
 
-    python benchmarks/service.py [--rounds N] [--method M]
+    python benchmarks/service.py [--rounds N] [--method M] [--cpu]
 
 It prints the table in docs/serving.md. The callers are another process, so their CPU is not counted. Times
-on the wall clock need an idle machine. The exit status is 1 if a target is missed.
+on the wall clock need an idle machine. The exit status is 1 if a target is missed. `--cpu` measures only the
+rows on CPU, in one round unless told otherwise.
 """
 
 import argparse
@@ -40,8 +41,10 @@ from branchwise.server.shelf import KeptSources
 FOLDER = Path(__file__).parents[1] / "examples/outage"
 QUESTION = "Why did checkout fail on 14 March?"
 CROWD, REQUESTS, MODEL_SECONDS = 200, 7, 0.2
-OWN_CPU_MS, MOST_GROWTH = 25, 1.1
+CPU_MS, MOST_GROWTH = 25, 1.1
 UNDECIDED = ("unclear", "unknown", "unsupported")
+
+Row = tuple[str, str, bool | None]  # what was measured, its figure, and whether that meets its target, if any
 
 
 class FakeModel:
@@ -160,7 +163,7 @@ class Measures:
     most_in_flight: tuple[int, int] = (0, 0)
 
 
-async def measure(method: str, rounds: int) -> Measures:
+async def measure(method: str, rounds: int, only_cpu: bool) -> Measures:
     served, direct = search_options(method), search_options(method)
     service = Service(FOLDER, limits=limits.Limits(rate=10**6), **served)
     ask = partial(bw.ask_async, QUESTION, retriever=KeptSources([FOLDER], None), **direct)
@@ -175,7 +178,7 @@ async def measure(method: str, rounds: int) -> Measures:
     callers = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     with callers, Port() as port, serving(create_app(service, port), port):
         result, _ = await asyncio.gather(ask(), call(1, []))  # what is done only once is not measured
-        for _ in range(20):
+        for _ in range(0 if only_cpu else 20):
             await call(1, seen.alone)
         for _ in range(rounds):
             seen.ask_ms.append(await cpu_ms_each(lambda: asyncio.gather(*(ask() for _ in range(CROWD)))))
@@ -183,29 +186,32 @@ async def measure(method: str, rounds: int) -> Measures:
             # Measured apart, since it is smaller than the noise in the difference of those two.
             with patch("branchwise.server.service.ask_async", partial(in_place_of_ask, result)):
                 seen.own_ms.append(await cpu_ms_each(lambda: call(CROWD, [])))
-        for _ in range(rounds + 1):
+        for _ in range(0 if only_cpu else rounds + 1):
             await call(10 * CROWD, seen.flooded)
             seen.megabytes.append(psutil.Process().memory_info().rss / 2**20)
     seen.most_in_flight = served["model"].most_in_flight, served["answer_model"].most_in_flight
     return seen
 
 
-def rows(seen: Measures) -> Iterator[tuple[str, str, bool | None]]:
-    """What was measured, its figure, and whether that meets its target, if it has one."""
+def cpu_rows(seen: Measures) -> Iterator[Row]:
+    yield "Retrievals a search", f"{statistics.mean(each.retrievals for each in seen.crowded):.0f}", None
+    own_ms, ask_ms, total_ms = map(statistics.median, (seen.own_ms, seen.ask_ms, seen.total_ms))
+    yield f"CPU a search: the service's own (at most {CPU_MS})", f"{own_ms:.1f} ms", own_ms <= CPU_MS
+    yield "CPU a search: `ask` alone, with its retrieval and journal", f"{ask_ms:.1f} ms", None
+    yield f"CPU a search: both together (at most {CPU_MS})", f"{total_ms:.1f} ms", total_ms <= CPU_MS
+
+
+def rows(seen: Measures) -> Iterator[Row]:
     errors = sum(each.status != 200 for each in seen.crowded)
     yield "Searches under way together", f"{seen.most_running}", seen.most_running == CROWD
     yield f"Errors in {len(seen.crowded):,} searches", f"{errors}", not errors
     calls = {each.calls for each in seen.crowded + seen.flooded if each.status == 200}
     yield f"Requests a search, under a cap of {REQUESTS}", " or ".join(map(str, calls)), calls == {REQUESTS}
-    yield "Retrievals a search", f"{statistics.mean(each.retrievals for each in seen.crowded):.0f}", None
     caps = {"cheap": limits.MODEL_AT_ONCE, "answering": limits.ANSWER_MODEL_AT_ONCE}
     for (name, cap), most in zip(caps.items(), seen.most_in_flight, strict=True):
         yield f"Most in flight to the {name} model, under a cap of {cap}", f"{most}", most <= cap
 
-    own_ms, ask_ms, total_ms = map(statistics.median, (seen.own_ms, seen.ask_ms, seen.total_ms))
-    yield f"CPU a search: the service's own (at most {OWN_CPU_MS})", f"{own_ms:.1f} ms", own_ms <= OWN_CPU_MS
-    yield "CPU a search: `ask` alone, with its retrieval and journal", f"{ask_ms:.1f} ms", None
-    yield "CPU a search: both together", f"{total_ms:.1f} ms", None
+    yield from cpu_rows(seen)
     yield "p95 of one search alone", f"{p95(seen.alone):.2f} s", None
     yield f"p95 of {CROWD} at once", f"{p95(seen.crowded):.2f} s", None
 
@@ -220,14 +226,17 @@ def rows(seen: Measures) -> Iterator[tuple[str, str, bool | None]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--rounds", type=int, default=3, help="of each load; the default is 3")
+    parser.add_argument("--rounds", type=int, help="of each load; the default is 3, or 1 with --cpu")
     parser.add_argument("--method", default="tree", help="one that can make 7 requests; the default is tree")
+    parser.add_argument("--cpu", action="store_true", help="only the rows on CPU")
     given = parser.parse_args()
+    rounds = max(given.rounds or (1 if given.cpu else 3), 1)
     allow_many_connections()
     print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}, {given.method}")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         os.environ["BRANCHWISE_HOME"] = home
-        table = list(rows(asyncio.run(measure(given.method, max(given.rounds, 1)))))
+        seen = asyncio.run(measure(given.method, rounds, given.cpu))
+    table = list(cpu_rows(seen) if given.cpu else rows(seen))
     print("\n| What | Measured | |\n|---|--:|---|")
     for what, figure, met in table:
         print(f"| {what} | {figure} | {'' if met is None else 'met' if met else 'MISSED'} |")

@@ -76,6 +76,13 @@ def test_the_days_total_holds_for_callers_together(serve, limits):
     assert (last.json()["error"]["type"], int(last.headers["Retry-After"]) > 80_000) == ("spent", True)
 
 
+@pytest.mark.parametrize("name", ["tokens", "cost"])
+def test_a_caller_cannot_take_more_than_a_searchs_share_of_the_day(name):
+    with hosted(FOLDER, limits={f"daily_{name}": 9000, "at_once": 9}, model="none") as client:
+        assert client.ask(budget={name: 3000}).status_code == 200
+        assert "lowered from 3000" in client.ask(budget={name: 9000}).json()["error"]["message"]
+
+
 def test_the_total_is_renewed(serve, monkeypatch):
     monkeypatch.setattr(admission, "DAY", 0)
     with hosted(FOLDER, limits={"daily_calls": 1}, **serve(anything).options) as client:

@@ -53,6 +53,19 @@ def test_an_agent_can_ask_diagnose_and_search_over_stdio(serve):
     assert "not a file or folder among" in outside.content[0].text
 
 
+def test_an_agent_is_told_of_a_retrievers_failure_but_not_its_credentials(monkeypatch):
+    monkeypatch.setenv("WIKI_PASSWORD", password := "opensesame-4711")
+
+    def wiki(query):
+        raise ConnectionError(f"{password} was refused")
+
+    async def session():
+        async with Client(create_server(Service(retriever=wiki, model="none"))) as client:
+            return await client.call_tool("search", {"query": "checkout"})
+
+    assert "ConnectionError: [masked] was refused" in asyncio.run(session()).content[0].text
+
+
 def test_an_agent_that_gives_up_cancels_its_search(serve):
     model = serve(lambda _: HANG)
 

@@ -140,6 +140,36 @@ def test_only_what_is_served_can_be_named(tmp_path):
             assert [each["quote"] for each in found] == ["The word is in served/in/a.md"]
 
 
+@pytest.mark.parametrize(
+    ("name", "teams"), [(".", ["east", "west"]), ("notes.md", ["east", "west"]), ("west/notes.md", ["west"])]
+)
+def test_a_name_picks_all_that_it_fits(tmp_path, name, teams):
+    for team in ("east", "west"):
+        (tmp_path / team).mkdir()
+        (tmp_path / team / "notes.md").write_text(f"Notes of {team}")
+    with hosted(tmp_path / "east", tmp_path / "west", model="none") as client:
+        found = client.post("/v1/search", json={"query": "notes", "paths": [name]}).json()["citations"]
+    assert sorted(each["quote"] for each in found) == [f"Notes of {team}" for team in teams]
+
+
+def test_a_retriever_that_fails_is_named_and_its_credentials_are_not(monkeypatch):
+    monkeypatch.setenv("WIKI_PASSWORD", password := "opensesame-4711")
+
+    def wiki(query):
+        if query == "Why is the sky blue?":
+            return ["The sky is blue because air scatters light."]
+        raise ConnectionError(f"{password} was refused")
+
+    with hosted(retriever=wiki, model="none") as client:
+        for reply in (client.ask(), client.post("/v1/search", json={"query": "checkout"})):
+            assert "The retriever raised ConnectionError" in reply.json()["error"]["message"]
+            assert password not in reply.text
+        later = client.ask("Why is the sky blue?", choices=["Air", "Water"]).text
+        assert "ConnectionError" in later
+        assert password not in later
+        assert "only a retriever" in client.post("/v1/diagnose", json={"symptom": SYMPTOM}).text
+
+
 def test_the_index_is_opened_once_and_still_follows_the_folder(tmp_path, monkeypatch):
     folder = shutil.copytree(FOLDER, tmp_path / "outage")
     opened, real = [], refresh.refresh

@@ -36,6 +36,11 @@ class Purse:
         self._may_lower = may_lower
         self._turn = asyncio.Lock()
 
+    def most_for(self, own: Budget) -> Budget:
+        """A run's limits while the purse is full: its `own`, or else its share of each total."""
+        wanted = self._wanted(own)
+        return replace(own, **{name: getattr(wanted, name) for name in self._totals})
+
     async def spend(self, own: Budget, run: Callable[[Budget], Awaitable[Result]]) -> Result:
         """Calls `run` with its `own` limits, lowered to what is left. Raises LimitReached if nothing is."""
         wanted = self._wanted(own)

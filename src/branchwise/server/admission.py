@@ -79,6 +79,9 @@ class Allowance:
         self._at_once = at_once
         self._refill()
 
+    def most_for(self, own: Budget) -> Budget:
+        return self._purse.most_for(own)
+
     async def spend(self, own: Budget, run: Callable[[Budget], Awaitable[Result]]) -> Result:
         if time.monotonic() >= self._renewal:
             self._refill()

@@ -13,6 +13,7 @@ from fastapi.sse import format_sse_event
 from starlette.types import Receive, Scope, Send
 
 from branchwise.errors import InputError, ModelError
+from branchwise.evidence import mask
 from branchwise.evidence.files import well_formed
 from branchwise.runs import StorageError
 from branchwise.search.result import Result
@@ -108,7 +109,7 @@ def failure(error: BaseException) -> Response:
 
 
 def _explained(error: BaseException) -> tuple[int, dict[str, Any]]:
-    message = well_formed(str(error))
+    message = mask(well_formed(str(error)))  # a retriever's error may hold its password
     match error:
         case Refused():
             status, kind = 429, error.reason

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Unpack, get_args
 
-from branchwise.errors import InputError, require_count
+from branchwise.errors import BranchwiseError, InputError, require_count
 from branchwise.evidence import Retriever
 from branchwise.evidence.files import PathLike, find_files
 from branchwise.evidence.incident.clock import zone_named
@@ -76,10 +76,10 @@ class Service:
         at_once = limits.at_once or (
             usual.AT_ONCE_EMBEDDED if isinstance(model, EmbeddedModel) else usual.AT_ONCE
         )
-        self._daily = Budget(
+        daily = Budget(
             calls=limits.daily_calls or usual.DAILY_CALLS, tokens=limits.daily_tokens, cost=limits.daily_cost
         )
-        self._allowance = Allowance(self._daily, at_once)
+        self._allowance = Allowance(daily, at_once)
         self.gate = Gate(
             at_once, usual.QUEUE if limits.queue is None else limits.queue, Rate(limits.rate or usual.RATE)
         )
@@ -88,7 +88,7 @@ class Service:
 
     async def prepare(self) -> list[str]:
         """Finds a missing key or price before any caller does, builds the index, and returns its warnings."""
-        caps_cost = self._daily.cost is not None or self._ceiling("ask", None).cost is not None
+        caps_cost = self._ceiling("ask", None).cost is not None
         for model in self._remote:
             await model.open()
             await model.close()
@@ -128,13 +128,21 @@ class Service:
                     **options,
                 )
 
+        if not self._shelf.paths:
+            raise InputError("This service has only a retriever, and a diagnosis needs logs or metrics.")
         return await self._run("diagnose", search, query, on_event)
 
     async def search(self, query: SearchQuery) -> Found:
         async with self._admitted():
             sources = await self._shelf.sources(query.paths)
             warnings, notes = await sources.open(), Footnotes()
-            notes.add(passage.cite() for passage in await sources.search(query.query, query.limit))
+            try:
+                found = await sources.search(query.query, query.limit)
+            except BranchwiseError:
+                raise
+            except Exception as error:
+                raise InputError(f"The retriever raised {type(error).__name__}: {error}") from error
+        notes.add(passage.cite() for passage in found)
         return Found(notes.citations, warnings)
 
     async def _run(
@@ -164,7 +172,8 @@ class Service:
         most = self._options.get("effort") or "medium"
         if effort and EFFORTS.index(effort) > EFFORTS.index(most):
             raise InputError(f"The effort can be lowered from {most}, but not raised.")
-        return limits_of(command, self._method, {**self._options, "effort": effort or most})
+        own = limits_of(command, self._method, {**self._options, "effort": effort or most})
+        return self._allowance.most_for(own)  # or one caller could reserve the whole day's total
 
     @asynccontextmanager
     async def _admitted(self) -> AsyncIterator[None]:

@@ -67,11 +67,10 @@ class KeptSources(Sources):
                 self._warnings, self._indexed = await super().open(), stamp
         return self._warnings
 
-    async def search(self, query: str, limit: int = 5, *, source: str | None = None) -> list[Passage]:
-        is_small = self._snapshot and len(self._snapshot) <= MOST_SEARCHED_IN_PLACE
-        if is_small and limit > 0 and not (source or self.retriever):
-            return self._search_index(query, limit, None)
-        return await super().search(query, limit, source=source)
+    async def _indexed_passages(self, query: str, limit: int, source: str | None) -> list[Passage]:
+        if len(self._snapshot or ()) <= MOST_SEARCHED_IN_PLACE:
+            return self._search_index(query, limit, source)
+        return await super()._indexed_passages(query, limit, source)
 
     def _stamp_files(self) -> int:
         seen: list[object] = []
@@ -100,13 +99,13 @@ class Shelf:
     async def locate(self, names: Sequence[str]) -> tuple[Path, ...]:
         """A name is looked up among what is served, never on the disk, so no spelling of it leads out."""
         served = await self._served.latest() if names else set()
-        return tuple(sorted({self._find(name, served) for name in names}))
+        return tuple(sorted({path for name in names for path in self._find(name, served)}))
 
-    def _find(self, name: str, served: set[Path]) -> Path:
-        # It may start inside a served folder, or with as much of that folder's path as a citation shows.
-        for start in (*self.paths, *(parent for path in self.paths for parent in path.parents)):
-            if (path := Path(os.path.normpath(start / name))) in served:
-                return path
+    def _find(self, name: str, served: set[Path]) -> set[Path]:
+        # It may start inside the served folders, or with as much of a folder's path as a citation shows.
+        for starts in (self.paths, {parent for path in self.paths for parent in path.parents}):
+            if found := {Path(os.path.normpath(start / name)) for start in starts} & served:
+                return found
         raise InputError(f"{name!r} is not a file or folder among this service's sources.")
 
     def _list_served(self) -> set[Path]:

@@ -12,6 +12,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from branchwise.errors import BranchwiseError
+from branchwise.evidence import mask
+from branchwise.evidence.files import well_formed
 from branchwise.search.result import Result
 from branchwise.server import queries as q
 from branchwise.server.progress import Search, follow
@@ -92,4 +94,4 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except BranchwiseError as error:
-        raise ToolError(str(error)) from None
+        raise ToolError(mask(well_formed(str(error)))) from None
