@@ -141,3 +141,45 @@ def test_a_cause_or_a_second_hop_goes_straight_to_the_tree(serve, corpus):
         server = serve(reader(best=best, proposals=[best]))
         result = bw.ask(question, sources, **server.options)
         assert (result.details["route"], result.choice, step(server.asked[0])) == ("tree", best, "propose")
+
+
+def test_a_lone_answer_that_the_model_doubts_is_not_answered(serve, corpus):
+    result = ask_small(serve(lambda _: says("Sarn", 0.05)), "Where is Omar Voss from?", corpus)
+    assert (result.choice, result.status) == ("Sarn", "needs_review")
+
+
+def test_a_doubted_answer_is_not_answered_because_the_tree_could_not_run(serve, corpus):
+    options = serve(looks_up(0.6)).options
+    result = bw.ask("Where is Omar Voss from?", corpus, budget=bw.Budget(calls=2), **options)
+    assert (result.choice, result.status) == ("Sarn", "needs_review")
+
+
+def test_confidence_is_in_the_answer_and_not_in_a_sentence_that_repeats_it(serve, corpus):
+    *tokens, _ = says("Sarn", 0.2).logprobs
+    tokens.append({"token": '", "sentences": [{"text": "Sarn", "evidence": "p1"}]}', "logprob": 0})
+    server = serve(lambda _: Said("".join(each["token"] for each in tokens), logprobs=tokens))
+    result = bw.ask("Where is Omar Voss from?", corpus, method="rag", **server.options)
+    assert result.details["confidence"] == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("stranger", ["payroll", "Zanzibar"])
+def test_a_question_about_something_that_the_sources_lack_is_not_answered(serve, tmp_path, stranger):
+    (tmp_path / "owners.md").write_text("Priya Nair owns the billing service.")
+    server = serve(lambda _: says("Priya Nair"))
+    assert ask_small(server, "Who owns the billing service?", tmp_path).status == "answered"
+    result = ask_small(server, f"Who owns the {stranger} service?", tmp_path)
+    assert result.status == "needs_review"
+    assert stranger in result.warnings[0]
+
+
+def test_a_polite_request_is_no_question_of_yes_or_no(serve, corpus):
+    result = ask_small(serve(lambda _: says("Sarn")), "Can you tell me the home of Omar Voss?", corpus)
+    assert result.choice == "Sarn"
+
+
+def test_good_health_rules_nothing_out_when_it_is_what_is_asked(tmp_path):
+    (tmp_path / "notes.md").write_text("On Monday the gateway was healthy. The database stalled.")
+    result = bw.ask(
+        "Which part was healthy on Monday?", tmp_path, choices=["database", "gateway"], model="none"
+    )
+    assert result.choice == "gateway"

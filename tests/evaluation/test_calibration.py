@@ -144,14 +144,44 @@ def test_the_command_saves_a_profile_that_no_other_model_or_prompt_inherits(
     file = Path(json.loads(capsys.readouterr().out)["file"])
 
     assert right_of(golden, serve(picks(guesses))) < 6
+    version = prompts.VERSIONS["judge"]
     monkeypatch.setitem(prompts.VERSIONS, "judge", "next")
     assert right_of(golden, server) < 6
     stale = bw.ask(question(1), golden.with_name("notes"), choices=FUELS, **server.options)
     assert "other prompts" in stale.warnings[0]
 
-    file.write_text("{")
-    with pytest.raises(bw.InputError, match=file.name):
-        right_of(golden, server)
+    monkeypatch.setitem(prompts.VERSIONS, "judge", version)
+    sound = file.read_text()
+    for damaged in (
+        "{",
+        *(re.sub(r'"opinion": [\d.]+', f'"opinion": {each}', sound) for each in ('"1"', "NaN")),
+    ):
+        file.write_text(damaged)
+        with pytest.raises(bw.InputError, match=file.name):
+            right_of(golden, server)
+
+
+def test_fitting_one_kind_of_question_keeps_what_was_fitted_for_another(serve, tmp_path):
+    golden, server = golden_set(tmp_path), serve(picks(knows))
+    file = Path(bw.calibrate(golden, **server.options).file)
+    stored = json.loads(file.read_text())
+    stored["profile"]["weights"]["fact"]["clear_lead"] = None
+    file.write_text(json.dumps(stored))
+    bw.calibrate(golden, **server.options)
+    assert json.loads(file.read_text()) == stored
+
+
+def test_the_cheap_way_is_not_answered_unless_it_proved_right(serve, tmp_path):
+    def often_wrong(options, prompt):
+        return guesses(options, prompt) if re.search(r"K\d*[258]\?", prompt) else knows(options, prompt)
+
+    def judges_the_same(options, prompt):
+        return often_wrong(FUELS, re.search("Question.*", prompt)[0]) if options == FUELS else options[0]
+
+    golden, server = golden_set(tmp_path, misleading=True), serve(picks(judges_the_same))
+    routing = bw.calibrate(golden, **server.options).fits["choice"].routing
+    assert not routing.refused
+    assert routing.router.clear_confidence is None
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,7 @@ def print_citations(out: Console, citations: Iterable[Citation], longest: int = 
 def print_usage(out: Console, result: Result) -> None:
     usage = result.usage
     parts = [
+        *(["the cheap way"] if result.details.get("route") == "cheap" else []),
         counted(usage.calls, "call"),
         counted(usage.retrievals, "retrieval"),
         counted(usage.input_tokens + usage.output_tokens, "token"),

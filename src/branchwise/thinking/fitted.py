@@ -3,14 +3,17 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import get_args
+
+from pydantic import TypeAdapter
 
 from branchwise.errors import InputError
 from branchwise.home import profiles_folder
 from branchwise.models import Model
 from branchwise.search.effects import fingerprint
-from branchwise.thinking.profile import Kind, Profile, Router, Weights, profile_of
+from branchwise.thinking.profile import Kind, Profile, profile_of
 
 SHIPPED = Path(__file__).with_name("profiles")
 
@@ -21,8 +24,7 @@ def fitted_profile(
     """The user's own, or else the one that ships, or else what is assumed of any such model."""
     files = [folder / _file_name(model) for folder in (profiles_folder(), SHIPPED)] if model else []
     for file in filter(Path.is_file, files):
-        fitted_for, profile = _read(file)
-        if fitted_for == prompts:
+        if profile := _read(file, prompts):
             return profile
         warn(f"{file} was fitted for other prompts, so it is not used. Run `branchwise calibrate` again.")
     return profile_of(model)
@@ -45,14 +47,20 @@ def _file_name(model: Model) -> str:
     return f"{fingerprint(model.name, getattr(model, 'address', None))}.json"
 
 
-def _read(file: Path) -> tuple[dict[str, str], Profile]:
+def _read(file: Path, prompts: Mapping[str, str]) -> Profile | None:
+    """None if it was fitted for other prompts."""
     try:
-        stored = json.loads(file.read_bytes())
-        fields = stored["profile"]
-        weights = {kind: Weights(**fields["weights"][kind]) for kind in get_args(Kind)}
-        routers = {kind: Router(**fields["routers"][kind]) for kind in get_args(Kind)}
-        return stored["prompts"], Profile(**fields | {"weights": weights, "routers": routers})
+        stored = json.loads(file.read_bytes(), parse_constant=str)  # NaN is no number
+        if stored["prompts"] != prompts:
+            return None
+        profile = _reader().validate_json(json.dumps(stored["profile"]), strict=True)
+        if not profile.weights.keys() == profile.routers.keys() == set(get_args(Kind)):
+            raise ValueError("a kind of question is missing")
+        return profile
     except (OSError, ValueError, LookupError, TypeError) as error:
-        raise InputError(
-            f"The profile {file} cannot be read ({error!r}). Delete it, or fit it again."
-        ) from None
+        raise InputError(f"The profile {file} cannot be read. Delete it, or fit it again. {error}") from None
+
+
+@cache
+def _reader() -> TypeAdapter[Profile]:
+    return TypeAdapter(Profile)

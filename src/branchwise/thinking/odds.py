@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from itertools import accumulate
 
@@ -9,6 +10,7 @@ from branchwise.models import Reply
 
 PLAIN_CONFIDENCE = 0.95  # in the option chosen, where the server gives no probabilities
 LEAST_ODDS = 0.005
+KEY = re.compile(r'"(?:answer|best)"\s*:\s*"')
 
 
 def odds(reply: Reply, options: Sequence[str], chosen: str) -> dict[str, float]:
@@ -57,8 +59,10 @@ def _written(text: str) -> str:
 
 
 def _start_of(reply: Reply, written: str) -> int:
-    """0 if the reply's tokens do not show it."""
-    return "".join(token.text for token in reply.tokens).rfind(f'"{written}') + 1
+    """Where the reply gives it as its "answer" or "best". 0 if its tokens do not show that."""
+    text = "".join(token.text for token in reply.tokens)
+    # The last, since a model may think aloud in JSON first. A sentence may repeat it under another key.
+    return max((key.end() for key in KEY.finditer(text) if text.startswith(written, key.end())), default=0)
 
 
 def _fits(token: str, ahead: str) -> bool:

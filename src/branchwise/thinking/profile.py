@@ -27,6 +27,7 @@ class Router:
 
     least_promise: float  # from which a question goes straight to the tree
     least_confidence: float  # above which the cheap pass's answer stands
+    clear_confidence: float | None = None  # from which it may be `answered`; None if none has proved enough
 
     def skips_cheap_pass(self, promise: float) -> bool:
         return promise >= self.least_promise
@@ -37,7 +38,11 @@ class Router:
 
 ALWAYS_TREE = Router(0.0, 1.0)
 # Whoever names candidates or asks why wants the rivals weighed. A fact in one passage has none.
-USUAL_ROUTERS: dict[Kind, Router] = {"choice": ALWAYS_TREE, "fact": Router(0.3, 0.8), "account": ALWAYS_TREE}
+USUAL_ROUTERS: dict[Kind, Router] = {
+    "choice": ALWAYS_TREE,
+    "fact": Router(0.3, 0.8, 0.9),
+    "account": ALWAYS_TREE,
+}
 
 
 @dataclass(frozen=True, slots=True)

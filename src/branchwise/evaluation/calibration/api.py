@@ -15,11 +15,11 @@ from branchwise.evaluation.cases import Case
 from branchwise.evaluation.golden import read_sets
 from branchwise.evaluation.jobs import PLAIN, TREE, Job, job_for
 from branchwise.evaluation.runner import Arm, Runner, Step
-from branchwise.evidence import Retriever
+from branchwise.evidence import Retriever, Sources
 from branchwise.evidence.files import PathLike
 from branchwise.problems.ask import prompts
 from branchwise.problems.options import RunOptions, choose_models, given
-from branchwise.thinking.fitted import save_profile
+from branchwise.thinking.fitted import fitted_profile, save_profile
 from branchwise.thinking.profile import SMALL, Kind, Profile, profile_of
 
 LEAST_CASES = 20  # of one kind of question
@@ -27,7 +27,7 @@ LEAST_CASES = 20  # of one kind of question
 
 async def calibrate_async(
     *sets: PathLike,
-    sources: Sequence[PathLike] = (),
+    sources: PathLike | Sequence[PathLike] = (),
     retriever: Retriever | None = None,
     limit: int | None = None,
     false_prunes: float = 0.03,
@@ -46,9 +46,12 @@ async def calibrate_async(
     for name, share in (("false prunes", false_prunes), ("missed cases", most_missed)):
         if not 0 <= share < 1:
             raise InputError(f"The share of {name} must be at least 0 and less than 1, not {share!r}.")
-    if not (model := choose_models(options)[0]):
+    model, answer_model = choose_models(options)
+    if not model:
         raise InputError("There is no model to calibrate: the model is `none`.")
-    read = read_sets(sets, sources=sources)
+    if answer_model is not model:
+        raise InputError("A profile is one model's: calibrate with --model alone, and no answer model.")
+    read = read_sets(sets, sources=Sources(sources).paths)
     job, cases = job_for(read, "ask", None, retriever), [case for some in read for case in some[:limit]]
     _require_enough(len(cases))
 
@@ -62,10 +65,12 @@ async def calibrate_async(
             weights = fit_weights(some, assumed.weights[kind], false_prunes)
             fits[kind] = Fit.of(some, weights, fit_router(some, weights, most_missed))
     biases = await measure_biases(lessons, assumed.leads, options)
+    earlier = fitted_profile(model, prompts.VERSIONS)
+    earlier = earlier if earlier.leads == assumed.leads else assumed
     profile = replace(
         assumed,
-        weights=assumed.weights | {kind: fit.weights for kind, fit in fits.items()},
-        routers=assumed.routers | {kind: fit.routing.router for kind, fit in fits.items()},
+        weights=earlier.weights | {kind: fit.weights for kind, fit in fits.items()},
+        routers=earlier.routers | {kind: fit.routing.router for kind, fit in fits.items()},
     )
     file = save_profile(model, prompts.VERSIONS, profile)
     return Calibration(model.name, str(file), len(cases), len(lessons), fits, biases)

@@ -1,20 +1,25 @@
 """Puts one pair of answers to the judge several times, changing only what should not matter."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean, stdev
 from typing import NamedTuple
 
 from branchwise.evaluation.calibration.lessons import Lesson
-from branchwise.evaluation.estimates import Estimate, of_differences
+from branchwise.evaluation.estimates import Estimate
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.judging import compare
 from branchwise.problems.options import RunOptions
 from branchwise.problems.solve import solve_async
+from branchwise.search.budget import Budget
 from branchwise.search.outcome import Outcome
 from branchwise.search.problem import Problem
 from branchwise.search.result import Conclusion
 from branchwise.thinking import Context
 
-MOST_PAIRS = 20
+LEAST_PAIRS, MOST_PAIRS = 10, 20
+STUDENTS_T = 2.26  # for 95% at the least number of pairs
 PADDING = "taking everything into account, and as far as anyone can tell at present"
 
 
@@ -43,7 +48,13 @@ async def measure_biases(lessons: Sequence[Lesson], leads: bool, options: RunOpt
     ]
     whole = [each for each in probes if each]
     changes = list(whole[0])[1:] if whole else []
-    return {name: of_differences([each[name] - each["plain"] for each in whole]) for name in changes}
+    return {name: _mean_shift([each[name] - each["plain"] for each in whole]) for name in changes}
+
+
+def _mean_shift(shifts: Sequence[float]) -> Estimate:
+    mean, count = fmean(shifts), len(shifts)
+    reach = STUDENTS_T * stdev(shifts) / math.sqrt(count) if count >= LEAST_PAIRS else 2
+    return Estimate(mean, max(mean - reach, -1), min(mean + reach, 1))
 
 
 def _pair(lesson: Lesson) -> Pair | None:
@@ -72,5 +83,8 @@ async def _probe(pair: Pair, leads: bool, options: RunOptions) -> dict[str, floa
     problem = Problem(
         pair.question, lambda _: (), conclude=conclude, name="calibrate", prompts=prompts.VERSIONS
     )
+    budget = replace(
+        options.get("budget") or Budget(), calls=None
+    )  # a cap on calls is meant for one question
     # Each request differs from every other, so the cache can only save a rerun from paying again.
-    return (await solve_async(problem, **options | RunOptions(cache=True))).details
+    return (await solve_async(problem, **options | RunOptions(cache=True, budget=budget))).details

@@ -22,6 +22,7 @@ class Lesson:
     promise: float
     confidence: float  # plain RAG's
     plain_score: float
+    plain_right: bool
     plain_tokens: int
     tree_tokens: int
 
@@ -44,6 +45,7 @@ class Lesson:
             weighed["promise"],
             cheap.details.get("confidence", 0.0),
             plain.score,
+            key.accepts(cheap.choice or ""),
             plain.tokens,
             tree.tokens,
         )

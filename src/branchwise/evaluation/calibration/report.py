@@ -85,13 +85,13 @@ class Calibration:
         return [table for table in every if table.rows]
 
     def _weights(self) -> Table:
-        names = ["opinion", "evidence", "floor", "head_start", "prune_below", "clear_lead"]
+        names = ["opinion", "evidence", "floor", "head_start", "unproposed", "prune_below", "clear_lead"]
         rows = [
             [kind, *(_figure(getattr(fit.weights, name)) for name in names)]
             for kind, fit in self.fits.items()
         ]
         unfitted = [kind for kind in get_args(Kind) if kind not in self.fits]
-        note = f"Too few cases, so left as assumed: {', '.join(unfitted)}." if unfitted else ""
+        note = f"Too few cases, so left as they were: {', '.join(unfitted)}." if unfitted else ""
         return Table("Weights", ["kind", *(name.replace("_", " ") for name in names)], rows, note)
 
     def _outcomes(self) -> Table:
@@ -105,7 +105,11 @@ class Calibration:
             ]
             for kind, fit in self.fits.items()
         ]
-        return Table("Scores", header, rows, "On the cases fitted to. Check with `eval` on others.")
+        note = (
+            "On the cases fitted to: check with `eval` on others. "
+            "False prunes include right answers that were refuted, which no threshold can save."
+        )
+        return Table("Scores", header, rows, note)
 
     def _reliability(self) -> Table:
         rows = [
@@ -135,7 +139,7 @@ class Calibration:
                 kind,
                 *(f"{way.score:.0%} at {way.tokens:,.0f}" for way in fit.routing.ways.values()),
                 f"{fit.routing.missed.count}/{fit.routing.missed.of}",
-                "refused" if fit.routing.refused else "accepted",
+                "refused" if fit.routing.refused else "accepted" if fit.routing.missed.of else "untested",
             ]
             for kind, fit in self.fits.items()
         ]

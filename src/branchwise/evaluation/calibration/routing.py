@@ -1,12 +1,14 @@
 """Fits a router, and refuses it if it misses too many of the held-out cases that needed the tree."""
 
+import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
 from branchwise.evaluation.calibration.lessons import Lesson
+from branchwise.evaluation.calibration.weights import least_that_proves
 from branchwise.evaluation.summaries import Share
 from branchwise.thinking.profile import ALWAYS_TREE, Router, Weights
 
@@ -51,6 +53,7 @@ class Routing:
 
 def fit_router(lessons: Sequence[Lesson], weights: Weights, most_missed: float) -> Routing:
     forks = [Fork(each, each.score(weights)) for each in lessons]
+    random.Random(0).shuffle(forks)  # a set's rows may follow a pattern
     routers = [_best([each for n, each in enumerate(forks) if n % FOLDS != fold]) for fold in range(FOLDS)]
     held_out = [(fork, routers[n % FOLDS]) for n, fork in enumerate(forks)]
     missed = Share.among(
@@ -67,7 +70,13 @@ def fit_router(lessons: Sequence[Lesson], weights: Weights, most_missed: float) 
         "always-tree": [(fork.tree_score, fork.lesson.tree_tokens) for fork in forks],
     }
     means = {name: Way(*map(fmean, zip(*outcomes, strict=True))) for name, outcomes in ways.items()}
-    return Routing(ALWAYS_TREE if refused else _best(forks), refused, missed, means)
+    router = ALWAYS_TREE if refused else _best(forks)
+    cheap = [
+        (each.lesson.confidence, each.lesson.plain_right)
+        for each in forks
+        if not each.is_sent_to_tree(router)
+    ]
+    return Routing(replace(router, clear_confidence=least_that_proves(cheap)), refused, missed, means)
 
 
 def _best(forks: Sequence[Fork]) -> Router:

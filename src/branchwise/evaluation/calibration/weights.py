@@ -30,7 +30,7 @@ def fit_weights(lessons: Sequence[Lesson], start: Weights, false_prunes: float) 
     return replace(
         weights,
         prune_below=_pruning_threshold(lessons, weights, false_prunes),
-        clear_lead=_clear_lead(lessons, weights),
+        clear_lead=least_that_proves(sound_leads(lessons, weights)),
     )
 
 
@@ -87,21 +87,17 @@ def _pruning_threshold(lessons: Sequence[Lesson], weights: Weights, false_prunes
 
 
 def sound_leads(lessons: Sequence[Lesson], weights: Weights) -> list[tuple[float, bool]]:
-    """Of each winner that could be `answered`, its lead and whether it was right. The widest is first."""
+    """Of each winner that could be `answered`, its lead and whether it was right."""
     winners = ((each, each.winner(weights)) for each in lessons)
     sound = ((each, place) for each, place in winners if place is not None and each.standings[place].sound)
-    return sorted(((each.lead(weights), each.right[place]) for each, place in sound), reverse=True)
+    return [(each.lead(weights), each.right[place]) for each, place in sound]
 
 
-def _clear_lead(lessons: Sequence[Lesson], weights: Weights) -> float | None:
-    """The least that would still be right often enough, were the next case to be wrong."""
-    leads = sound_leads(lessons, weights)
-    bounds = (math.floor(lead * 1000) / 1000 for lead, right in leads if right and lead > 0)
-    return min(
-        (
-            bound
-            for bound in bounds
-            if fmean([False, *(r for lead, r in leads if lead >= bound)]) >= PRECISION
-        ),
-        default=None,
-    )
+def least_that_proves(outcomes: Sequence[tuple[float, bool]]) -> float | None:
+    """The least figure from which answers are right often enough, were the next one to be wrong."""
+
+    def precision(bound: float) -> float:
+        return fmean([False, *(right for figure, right in outcomes if figure >= bound)])
+
+    bounds = (math.floor(figure * 1000) / 1000 for figure, right in outcomes if right and figure > 0)
+    return min((bound for bound in bounds if precision(bound) >= PRECISION), default=None)

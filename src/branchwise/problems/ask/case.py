@@ -22,6 +22,8 @@ UNFOUNDED = 0.25  # lower, since a true answer may be put in other words
 ON_TOPIC = 0.45  # of the question's terms, found in an answer's evidence
 OFF_TOPIC = 0.35
 MARKEDLY_LESS = 0.2  # of the question's terms, than another answer's evidence has
+EVEN_ODDS = 0.5
+CHEAP_PASS = "cheap pass"
 EXCERPT = 420  # characters of a passage, for a small model
 
 
@@ -62,6 +64,7 @@ class Case:
         self.kind: Kind = "choice" if choices else "fact" if self.question.seeks_fact else "account"
         self.profile = profile
         self.weights = profile.weights[self.kind]
+        self.router = profile.routers[self.kind]
         self.closed = bool(choices)  # the user or the question named the candidates
         self.rivals = [Rival(choice) for choice in choices]
         self.exhibits = Exhibits()
@@ -110,7 +113,7 @@ class Case:
         # What was ruled out in another incident's report says nothing of this one.
         documents.update(map(document, self.survey[:1]))
         nearby = [passage for passage in passages if document(passage) in documents]
-        rival.objection = objection(scale, answer, question.own_terms(answer), nearby)
+        rival.objection = objection(question, answer, nearby)
 
     def hear(self, step: str, odds: dict[str, float]) -> None:
         """Take the model's probabilities from one step, in place of any that it gave there before."""
@@ -161,15 +164,25 @@ class Case:
         founded = (other for other in self.rivals if other.chain.mention >= UNFOUNDED and not other.objection)
         return rival.topicality < max([OFF_TOPIC, *(other.topicality - MARKEDLY_LESS for other in founded)])
 
+    def strangers(self) -> list[str]:
+        """What the question singles out, and nothing that it retrieved has heard of."""
+        return self.question.strangers(frozenset().union(*map(passage_terms, self.survey)))
+
     def is_clear(self) -> bool:
         """Whether one answer has evidence, has the model's vote, and is well ahead of every other."""
         leader, least = self.leader(), self.weights.clear_lead
         if not (leader and least is not None and self._is_sound(leader)):
             return False
+        if self.cheap_pass and len(self._opinions) == 1 and CHEAP_PASS in self._opinions:
+            enough = self.router.clear_confidence
+            if self.route != "cheap" or enough is None or self.cheap_pass.confidence < enough:
+                return False
+        if not self.closed and self.weights.unproposed is None and (leader.odds or 0) < EVEN_ODDS:
+            return False  # to lead the answers that were proposed is nothing, if it doubts them all
         return lead(list(map(self.standing, self.rivals)), [rival.belief for rival in self.rivals]) >= least
 
     def _is_sound(self, rival: Rival) -> bool:
-        grounded = rival.chain.mention >= GROUNDED and rival.topicality >= ON_TOPIC
+        grounded = rival.chain.mention >= GROUNDED and rival.topicality >= ON_TOPIC and not self.strangers()
         vouched_for = self.profile.leads and rival.verdict == "supported" and bool(rival.chain.passages)
         disputed = rival.objection or rival.verdict == "contradicted"
         return (vouched_for or (grounded and not disputed)) and self._favoured(rival)

@@ -27,6 +27,7 @@ FACT_TERMS = 20  # the length of a passage that states one fact
 SURE_LINK = 0.8  # what it is worth that two passages are of one document, or that no link is needed
 MOST_PASSAGES = 24
 OBJECTION_SHARE = 0.6  # of an answer's terms, for a sentence to be about that answer
+ALL_IS_WELL = "normal healthy fine unchanged flat unrelated"
 CLAUSE_BREAK = re.compile(r";|\b(?:but|however|instead|rather|whereas|while|until|because)\b", re.IGNORECASE)
 
 
@@ -114,10 +115,11 @@ def chains(question: Question, answer: str, passages: Sequence[Passage]) -> Iter
                 yield chain(opening, closing, bridge, link)
 
 
-def objection(scale: Scale, answer: str, answered: Terms, passages: Sequence[Passage]) -> Citation | None:
-    """A sentence that names the answer only to rule it out."""
-    if RULES_OUT.search(answer):
+def objection(question: Question, answer: str, passages: Sequence[Passage]) -> Citation | None:
+    """A sentence that names the answer only to rule it out, unless that is what is being asked or said."""
+    if RULES_OUT.search(answer) or RULES_OUT.search(question.text) or question.asked & terms_of(ALL_IS_WELL):
         return None
+    scale, answered = question.scale, question.own_terms(answer)
     for passage in passages:
         for denied, span in _denials(passage):
             if scale.share(answered, denied) >= OBJECTION_SHARE:

@@ -17,6 +17,9 @@ from branchwise.problems.ask.wording import (
 from branchwise.search.citation import Citation
 
 NAMES_ALTERNATIVES = re.compile(r"\b(or|between|among|versus|vs|which of|out of)\b", re.IGNORECASE)
+SINGLES_OUT = re.compile(
+    r"\bthe (\w+)(?= (?!(?:of|in|on|at|to|for|that|which|who)\b)\w)|(?<=\w )([A-Z\d]\w*)"
+)
 
 
 class Question:
@@ -34,6 +37,11 @@ class Question:
     def is_repeated_by(self, answer: str) -> bool:
         said = terms_of(answer)
         return bool(said) and said <= self.asked and not NAMES_ALTERNATIVES.search(self.text)
+
+    def strangers(self, known: Terms) -> list[str]:
+        """What it singles out ("Oslo", "rack 17", "the payroll service") in words that are not known."""
+        singled_out = (found[1] or found[2] for found in SINGLES_OUT.finditer(self.text))
+        return [word for word in singled_out if (said := terms_of(word) & self.asked) and not said & known]
 
     def telling_sentence(self, passage: Passage) -> Citation:
         return self.stated_cause(passage) or self.scale.quote(passage, self.asked)

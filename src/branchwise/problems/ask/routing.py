@@ -2,10 +2,11 @@
 
 import asyncio
 
-from branchwise.problems.ask.case import Case
+from branchwise.problems.ask.case import CHEAP_PASS, Case
 from branchwise.problems.ask.rag import plain_passages, read_plainly
 from branchwise.problems.ask.wording import passage_terms
 from branchwise.thinking import Context
+from branchwise.thinking.profile import USUAL_ROUTERS
 
 
 async def promise_of(case: Case) -> float:
@@ -23,12 +24,13 @@ async def promise_of(case: Case) -> float:
 
 async def try_cheap_way(case: Case, ctx: Context) -> None:
     """Sets the case's route to "cheap" if the router lets that pass's answer stand."""
-    router = case.profile.routers[case.kind]
-    if router.skips_cheap_pass(case.promise):
+    if ctx.answer_model is not ctx.model:  # it makes the cheap pass, and the profile is another model's
+        case.router = USUAL_ROUTERS[case.kind]
+    if case.router.skips_cheap_pass(case.promise):
         return
     found, choices = await case.research.first_look(), [rival.answer for rival in case.rivals]
     case.cheap_pass = reading = await read_plainly(case.question, choices, found, ctx)
     if reading and reading.choice:
-        case.hear("cheap pass", reading.odds)
-        if not router.escalates(reading.confidence):
+        case.hear(CHEAP_PASS, reading.odds)
+        if not case.router.escalates(reading.confidence):
             case.route, case.read = "cheap", plain_passages(found, ctx)

@@ -27,8 +27,8 @@ FORMS = {  # by the words that ask for each
     r"\bhow many\b": COUNT,
 }
 OPENS_WITH_A_VERB = re.compile(rf"\W*{VERB}", re.IGNORECASE)
-ASKS_FOR_MORE = re.compile(r"\b(or|what|which|who|whom|where|when|how)\b", re.IGNORECASE)
-BETWEEN_ALTERNATIVES = re.compile(r"\W*(\([^()]*\))?\W*or (the )?\W*", re.IGNORECASE)
+ASKS_FOR_MORE = re.compile(r"\b(or|what|which|who|whom|where|when|how|you|someone|anyone)\b", re.IGNORECASE)
+BETWEEN_ALTERNATIVES = re.compile(r"\W{0,9}(\([^()]*\))?\W{0,9}or (the )?\W{0,9}", re.IGNORECASE)
 
 
 def offered_by(question: str, subjects: Sequence[Passage]) -> list[str]:

@@ -6,7 +6,7 @@ from itertools import groupby
 from branchwise.evidence import Passage
 from branchwise.problems.ask.wording import WORD, terms_of
 
-QUALIFIER = re.compile(r"\s*\([^()]*\)$")  # "Mercury (planet)"
+QUALIFIER = re.compile(r" ?\([^()]*\)$")  # "Mercury (planet)"
 JOINTS = frozenset(("of", "the", "de", "la", "du", "da", "van", "von", "bin", "al"))
 PIECE = re.compile(rf"(?<!\w)\w\.(?!\w\w)|{WORD.pattern}|\S")  # an initial, a word or a mark
 POSSESSIVE = re.compile(r"['\N{RIGHT SINGLE QUOTATION MARK}]s$")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from branchwise.thinking.profile import Weights
 
 TIE_BREAK = 0.01  # of support, where it is all under the floor
+REFUTED = math.log(2)  # such an answer has at most half the score of any that stands
 
 
 class Standing(NamedTuple):
@@ -23,15 +24,16 @@ def beliefs(weights: Weights, standings: Sequence[Standing]) -> list[float]:
     """They add up to 1, less the chance that the right answer was never proposed."""
     least_odds = min((each.odds for each in standings if each.odds), default=1.0)
 
-    def strength(each: Standing) -> float:
+    def log_strength(each: Standing) -> float:
         evidence = weights.evidence * max(each.support - weights.floor, 0) + TIE_BREAK * each.support
         opinion = weights.opinion * math.log(each.odds or least_odds)
-        return math.exp(evidence + opinion + weights.head_start * each.first_thought)
+        return evidence + opinion + weights.head_start * each.first_thought
 
-    weakest = min((strength(each) for each in standings if not each.refuted), default=math.inf)
-    strengths = [min(strength(each), weakest / 2) if each.refuted else strength(each) for each in standings]
-    total = sum(strengths) + (0 if weights.unproposed is None else math.exp(weights.unproposed))
-    return [each / total for each in strengths]
+    weakest = min((log_strength(each) for each in standings if not each.refuted), default=math.inf)
+    logs = [min(log_strength(each), weakest - REFUTED if each.refuted else math.inf) for each in standings]
+    every = logs if weights.unproposed is None else [*logs, weights.unproposed]
+    strengths = [math.exp(each - max(every)) for each in every]
+    return [each / sum(strengths) for each in strengths[: len(logs)]]
 
 
 def lead(standings: Sequence[Standing], scores: Sequence[float]) -> float:
