@@ -164,6 +164,10 @@ class Case:
         founded = (other for other in self.rivals if other.chain.mention >= UNFOUNDED and not other.objection)
         return rival.topicality < max([OFF_TOPIC, *(other.topicality - MARKEDLY_LESS for other in founded)])
 
+    def chains_decide(self) -> bool:
+        """Whether some choice has more support than chance wording gives."""
+        return self.kind == "choice" and any(each.chain.support > self.weights.floor for each in self.rivals)
+
     def strangers(self) -> list[str]:
         """What the question singles out, and nothing that it retrieved has heard of."""
         return self.question.strangers(frozenset().union(*map(passage_terms, self.survey)))

@@ -65,8 +65,7 @@ async def close_case(case: Case, outcome: Outcome, ctx: Context) -> Conclusion:
 
 def _details(case: Case, rivals: list[Rival]) -> dict[str, Any]:
     """`weighed` is what calibration learns from."""
-    singles_out = case.kind == "choice" and case.promise > case.weights.floor
-    chain = rivals[0].chain.passages if singles_out else ()
+    chain = rivals[0].chain.passages if case.route == "tree" and case.chains_decide() else ()
     standings = [case.standing(rival)._asdict() for rival in rivals]
     return {
         "passages": places([*chain, *case.survey])[:MOST_PASSAGES],

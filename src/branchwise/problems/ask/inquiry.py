@@ -173,7 +173,7 @@ class Inquiry:
         profile = case.profile
         contenders = [rival for rival in rivals if profile.leads or not case.refuted(rival)]
         chains = dict.fromkeys(passage for rival in contenders for passage in rival.chain.passages)
-        if case.closed and not profile.leads and case.promise > case.weights.floor:  # the chains say it all
+        if case.chains_decide() and not profile.leads:
             return first(chains, profile.reading) or self._opening(case)
         opening = self._opening(case)
         added = first((each for each in chains if each not in opening), profile.reading // 3)

@@ -6,14 +6,18 @@ from branchwise.problems.ask.case import CHEAP_PASS, Case
 from branchwise.problems.ask.rag import plain_passages, read_plainly
 from branchwise.problems.ask.wording import passage_terms
 from branchwise.thinking import Context
-from branchwise.thinking.profile import USUAL_ROUTERS
+from branchwise.thinking.profile import USUAL_ROUTERS, Weights
+
+# On the cheap way the evidence can refute an answer, but has too little to say to outweigh one.
+AS_THE_MODEL_SAYS = Weights(opinion=1.0, evidence=0.0)
 
 
 async def promise_of(case: Case) -> float:
     """How much the tree has to offer, from 0 to 1, going by the wording and by retrieval alone."""
-    if case.kind == "choice":  # evidence that singles out a choice
+    if case.kind == "choice":  # how much of the question and of a choice the best chain covers
         await asyncio.gather(*(case.investigate(rival, "") for rival in case.rivals))
-        return max(rival.chain.support for rival in case.rivals)
+        best = max(case.rivals, key=lambda rival: rival.support).chain.measures
+        return best.relevance * best.stated
     if case.kind == "account" or len(case.research.trail) > 1:
         return 1.0
     question = case.question  # what no one passage covers
@@ -34,3 +38,4 @@ async def try_cheap_way(case: Case, ctx: Context) -> None:
         case.hear(CHEAP_PASS, reading.odds)
         if not case.router.escalates(reading.confidence):
             case.route, case.read = "cheap", plain_passages(found, ctx)
+            case.weights = AS_THE_MODEL_SAYS
