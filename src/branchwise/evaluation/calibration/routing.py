@@ -14,6 +14,7 @@ from branchwise.thinking.profile import ALWAYS_TREE, Router, Weights
 
 FOLDS = 5
 TOKEN_PRICE = 0.02  # the gain in score that is worth one more plain RAG call's tokens
+LEAST_GAIN = 0.25  # in score over all cases, for which a router is worth its risk
 PROMISES = [step / 20 for step in range(21)]
 CONFIDENCES = [step / 10 for step in range(10)]
 
@@ -85,4 +86,5 @@ def _best(forks: Sequence[Fork]) -> Router:
     def worth(router: Router) -> float:
         return sum(each.score(router) - price * each.tokens(router) for each in forks)
 
-    return max((Router(*each) for each in product(PROMISES, CONFIDENCES)), key=worth)
+    best = max((Router(*each) for each in product(PROMISES, CONFIDENCES)), key=worth)
+    return best if worth(best) - worth(ALWAYS_TREE) >= LEAST_GAIN else ALWAYS_TREE

@@ -62,7 +62,9 @@ def _from_repository(repo: str) -> Path:
         chosen = min(builds, key=_preference)
         path = download(repo, chosen)
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / CHOSEN).write_text(chosen, "utf-8")
+        draft = (folder / CHOSEN).with_suffix(".draft")  # half a name would break every later run
+        draft.write_text(chosen, "utf-8")
+        draft.replace(folder / CHOSEN)
         return path
     return _convert_once(repo, files, folder / CONVERTED)
 
