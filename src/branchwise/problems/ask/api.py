@@ -81,19 +81,14 @@ async def ask_async(
     async def conclude(outcome: Outcome, ctx: Context) -> Conclusion:
         case = inquiry.case(ctx)
         if len(outcome.tree.nodes) > 1 or (case.cheap_pass and case.cheap_pass.choice):
-            route, conclusion = case.route, await close_case(case, outcome, ctx)
+            conclusion = await close_case(case, outcome, ctx)
         else:
             if method != "rag" and case.survey and outcome.stop == "exhausted":
                 ctx.warn("No answer was proposed, so this is plain RAG: no rival answers were weighed.")
-            route, conclusion = (
-                "cheap",
-                await plain_answer(case.question, candidates, case.survey, outcome.stop, ctx),
-            )
-        return (
-            replace(conclusion, details=conclusion.details | {"route": route})
-            if inquiry.routed
-            else conclusion
-        )
+            case.route = "cheap"
+            conclusion = await plain_answer(case.question, candidates, case.survey, outcome.stop, ctx)
+        route = {"route": case.route} if inquiry.routed else {}
+        return replace(conclusion, details=conclusion.details | route)
 
     problem = Problem(
         Branch(question),

@@ -63,6 +63,7 @@ async def diagnose_async(
     """
     if not symptom.strip():
         raise InputError('Say what went wrong and when, such as "checkout latency spiked at 14:32 UTC".')
+    symptom = mask(symptom)
     choices = list(dict.fromkeys(map(mask, [choices] if isinstance(choices, str) else choices)))
     if not all(choice.strip() for choice in choices):
         raise InputError("A choice cannot be empty.")
