@@ -16,6 +16,10 @@ RECORDS = {
     "Port Avel": "Port Avel is a fishing town. It has 12,400 people and a lighthouse.",
     "Night Ferry": "Night Ferry is a 1962 film directed by Omar Voss.",
     "Omar Voss": "Omar Voss is a director from Sarn.",
+    "Low Tide": "Low Tide is a 1950 film directed by Edda Roke.",
+    "Edda Roke": "Edda Roke (1901 - 1999) was a director.",
+    "Fog Bank": "Fog Bank is a 1955 film directed by Piet Lund.",
+    "Piet Lund": "Piet Lund (2 June 1920 - 9 May 1970) was a director.",
     "Place of birth": "The place of birth is where a director or anyone else was born.",
     **{
         f"Film {n}": f"The director of this film was born when lights were new, in {1900 + n}."
@@ -183,3 +187,19 @@ def test_good_health_rules_nothing_out_when_it_is_what_is_asked(tmp_path):
         "Which part was healthy on Monday?", tmp_path, choices=["database", "gateway"], model="none"
     )
     assert result.choice == "gateway"
+
+
+@pytest.mark.parametrize(
+    ("question", "right", "wrong"),
+    [
+        ("Which was released first, Night Ferry or Low Tide?", "Low Tide", "Night Ferry"),
+        ("Which is newer, Night Ferry or Low Tide?", "Night Ferry", "Low Tide"),
+        ("Which film has the director who died earlier, Low Tide or Fog Bank?", "Fog Bank", "Low Tide"),
+    ],
+)
+def test_years_and_not_a_small_models_guess_say_which_came_first(serve, corpus, question, right, wrong):
+    result = ask_small(serve(lambda _: says(wrong)), question, corpus)
+    winner, loser = result.candidates
+    assert (winner.choice, loser.choice, loser.status) == (right, wrong, "pruned")
+    year = loser.reason.split()[3].rstrip(",")
+    assert any(year in each.quote for each in result.citations if each.id in loser.citations)

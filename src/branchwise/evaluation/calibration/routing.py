@@ -15,7 +15,7 @@ from branchwise.thinking.profile import ALWAYS_TREE, Router, Weights
 FOLDS = 5
 TOKEN_PRICE = 0.02  # the gain in score that is worth one more plain RAG call's tokens
 LEAST_GAIN = 0.5  # in score over all cases, for which a router is worth its risk
-PROMISES = [step / 20 for step in range(21)]
+PROMISES = [step / 20 for step in range(22)]  # the last is more than any question promises
 CONFIDENCES = [step / 10 for step in range(10)]
 
 

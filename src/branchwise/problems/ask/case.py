@@ -28,7 +28,7 @@ EXCERPT = 420  # characters of a passage, for a small model
 
 
 class Finding(NamedTuple):
-    """What a judge said of one answer."""
+    """What a judge, or a comparison of dates, said of one answer."""
 
     verdict: str
     reason: str
@@ -147,7 +147,7 @@ class Case:
         """Whether the evidence speaks against it, or does not speak of it."""
         if self.profile.leads and rival.odds is not None:
             return not self._favoured(rival) and (self._none_favoured() or rival.verdict == "contradicted")
-        if rival.objection:
+        if rival.objection or rival.verdict == "contradicted":
             return True
         if self.closed or is_yes_or_no(rival.answer):  # its words need not be the sources'
             return not self._opinions and not rival.chain.mention

@@ -5,7 +5,8 @@ Each further passage costs it accuracy, and asked for several answers it does wo
 
 from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
-from branchwise.problems.ask.case import UNFOUNDED, Case
+from branchwise.problems.ask.case import UNFOUNDED, Case, Finding
+from branchwise.problems.ask.dating import in_order
 from branchwise.problems.ask.exhibits import tidy
 from branchwise.problems.ask.spans import form_of_answer, is_yes_or_no, offered_by, spans_in, spelled_out
 from branchwise.problems.ask.titles import names_in
@@ -32,6 +33,11 @@ async def find_facts(case: Case, most: int, ctx: Context) -> dict[str, float]:
         found = await _read(case, passages, of_its_form, most, ctx) or found
     case.closed = bool(offered and found)
     case.read = passages
+    if case.closed and (dated := in_order(question, offered, trail)):
+        wanted, other = dated
+        for own, rival, verdict in ((wanted, other, "supported"), (other, wanted, "contradicted")):
+            reason = f"Its year is {own.year}, against {rival.year}."
+            case.rival(own.answer).finding = Finding(verdict, reason, own.passage)
     return found
 
 
