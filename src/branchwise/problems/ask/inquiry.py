@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from branchwise.evidence import Passage
-from branchwise.problems.ask import prompts
+from branchwise.problems.ask import prompts, readings
 from branchwise.problems.ask.case import Case, Finding, Rival
-from branchwise.problems.ask.exhibits import first, tidy
+from branchwise.problems.ask.exhibits import tidy
 from branchwise.problems.ask.facts import find_facts
 from branchwise.problems.ask.judging import compare
 from branchwise.problems.ask.reasons import grounds
@@ -22,7 +22,6 @@ from branchwise.thinking.fitted import fitted_profile
 from branchwise.thinking.profile import Profile
 
 TOKENS_A_PROPOSAL = 90
-WITHIN_REACH = 0.15  # of the best support: further behind, a small model's vote could not save a choice
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +94,7 @@ class Inquiry:
             self._has_opinion = True
             return []
         prompt = prompts.propose(self.question, self.branches, with_queries=case.profile.leads)
-        proposed = await self._proposals(case, prompt, self._opening(case), root, ctx)
+        proposed = await self._proposals(case, prompt, readings.opening(case), root, ctx)
         if proposed:
             case.rival(proposed[0].answer).first_thought = True
         return proposed
@@ -109,7 +108,7 @@ class Inquiry:
             )
         tried = [self.question, *filter(None, rival.queries)]
         prompt = prompts.deepen(self.question, rival.answer, tried, self.branches, may_revise=not case.closed)
-        return await self._proposals(case, prompt, self._reading(case, case.ranked()), branch, ctx)
+        return await self._proposals(case, prompt, readings.evidence_on(case, case.rivals), branch, ctx)
 
     async def _proposals(
         self, case: Case, prompt: prompts.Prompt, passages: list[Passage], parent: Branch, ctx: Context
@@ -135,8 +134,8 @@ class Inquiry:
         return branches
 
     async def _compare(self, case: Case, ctx: Context) -> None:
-        contenders = self._contenders(case)
-        passages = self._reading(case, sorted(contenders, key=lambda rival: -rival.belief))
+        contenders = readings.contenders(case)
+        passages = readings.evidence_on(case, contenders)
         answers, evidence = [rival.answer for rival in contenders], case.shown(passages)
         if self._last_compared == (compared := ({*answers}, {*evidence})):  # nothing new has turned up
             return
@@ -155,33 +154,6 @@ class Inquiry:
         exhibits = case.exhibits.labelled(passages)
         for answer, said in judgement.findings.items():
             case.rival(answer).finding = Finding(said.verdict, tidy(said.reason), exhibits.get(said.evidence))
-
-    def _contenders(self, case: Case) -> list[Rival]:
-        """A small model leans to the first choice, so the one with the least evidence gets that help."""
-        if case.profile.leads or not case.closed:
-            return case.rivals
-        ranked = sorted(case.rivals, key=lambda rival: -rival.support)
-        least = ranked[0].support - WITHIN_REACH
-        within = [each for each in ranked if max(each.support, case.weights.floor) >= least]
-        return max(within, ranked[:2], key=len)[::-1]
-
-    def _opening(self, case: Case) -> list[Passage]:
-        return first(case.survey, case.profile.reading // (3 if case.closed else 1))
-
-    def _reading(self, case: Case, rivals: list[Rival]) -> list[Passage]:
-        """The opening passages and each contender's chain; for a strong model, its other finds too."""
-        profile = case.profile
-        contenders = [rival for rival in rivals if profile.leads or not case.refuted(rival)]
-        chains = dict.fromkeys(passage for rival in contenders for passage in rival.chain.passages)
-        if case.chains_decide() and not profile.leads:
-            return first(chains, profile.reading) or self._opening(case)
-        opening = self._opening(case)
-        added = first((each for each in chains if each not in opening), profile.reading // 3)
-        if profile.leads:
-            share = profile.reading // len(contenders)
-            for rival in contenders:
-                added += first((each for each in rival.passages if each not in opening), share)
-        return opening + added
 
     def _score(self, case: Case, rival: Rival, repeats: Counter[Rival]) -> Score:
         verdict = Verdict.OPEN
