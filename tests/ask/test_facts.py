@@ -203,3 +203,10 @@ def test_years_and_not_a_small_models_guess_say_which_came_first(serve, corpus, 
     assert (winner.choice, loser.choice, loser.status) == (right, wrong, "pruned")
     year = loser.reason.split()[3].rstrip(",")
     assert any(year in each.quote for each in result.citations if each.id in loser.citations)
+
+
+def test_the_words_that_ask_for_a_count_are_not_looked_for_in_the_sources(serve):
+    result = ask_small(
+        serve(lambda _: says("180")), "How many connections did the revenue export hold?", FOLDER
+    )
+    assert (result.choice, result.status, result.warnings) == ("180", "answered", [])

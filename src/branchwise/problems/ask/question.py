@@ -16,6 +16,7 @@ from branchwise.problems.ask.wording import (
 )
 from branchwise.search.citation import Citation
 
+HOW_MANY = re.compile(r"\bhow (many|much)\b", re.IGNORECASE)
 NAMES_ALTERNATIVES = re.compile(r"\b(or|between|among|versus|vs|which of|out of)\b", re.IGNORECASE)
 SINGLES_OUT = re.compile(
     r"\bthe (\w+)(?= (?!(?:of|in|on|at|to|for|that|which|who)\b)\w)|(?<=\w )([A-Z\d]\w*)"
@@ -26,7 +27,7 @@ class Question:
     def __init__(self, text: str, scale: Scale) -> None:
         self.text = text
         self.scale = scale
-        self.asked = terms_of(ASKS_FOR_A_CAUSE.sub(" ", text)) or terms_of(text)
+        self.asked = terms_of(HOW_MANY.sub(" ", ASKS_FOR_A_CAUSE.sub(" ", text))) or terms_of(text)
         self.seeks_cause = bool(ASKS_FOR_A_CAUSE.search(text))
         self.seeks_fact = seeks_fact(text)
 
