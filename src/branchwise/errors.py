@@ -1,5 +1,8 @@
 """The failures that a caller can act on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class BranchwiseError(Exception):
     """Its message is written for the user, and names the cause."""
@@ -16,3 +19,14 @@ class ModelError(BranchwiseError):
 def require_count(name: str, value: int | None) -> None:
     if value is not None and not (isinstance(value, int) and value >= 1):
         raise InputError(f"The {name} must be a whole number, 1 or more, not {value!r}.")
+
+
+@contextmanager
+def blaming_retriever() -> Iterator[None]:
+    """Reports an error of the user's retriever as bad input."""
+    try:
+        yield
+    except BranchwiseError:
+        raise
+    except Exception as error:
+        raise InputError(f"The retriever raised {type(error).__name__}: {error}") from error

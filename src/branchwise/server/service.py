@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Unpack, get_args
 
-from branchwise.errors import BranchwiseError, InputError, require_count
+from branchwise.errors import InputError, blaming_retriever, require_count
 from branchwise.evidence import Retriever
 from branchwise.evidence.files import PathLike, find_files
 from branchwise.evidence.incident.clock import zone_named
@@ -136,12 +136,8 @@ class Service:
         async with self._admitted():
             sources = await self._shelf.sources(query.paths)
             warnings, notes = await sources.open(), Footnotes()
-            try:
+            with blaming_retriever():
                 found = await sources.search(query.query, query.limit)
-            except BranchwiseError:
-                raise
-            except Exception as error:
-                raise InputError(f"The retriever raised {type(error).__name__}: {error}") from error
         notes.add(passage.cite() for passage in found)
         return Found(notes.citations, warnings)
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from branchwise.evidence import Passage
@@ -168,6 +169,7 @@ class Case:
         """Whether some choice has more support than chance wording gives."""
         return self.kind == "choice" and any(each.chain.support > self.weights.floor for each in self.rivals)
 
+    @cached_property
     def strangers(self) -> list[str]:
         """What the question singles out, and nothing that it retrieved has heard of."""
         return self.question.strangers(frozenset().union(*map(passage_terms, self.survey)))
@@ -186,7 +188,7 @@ class Case:
         return lead(list(map(self.standing, self.rivals)), [rival.belief for rival in self.rivals]) >= least
 
     def _is_sound(self, rival: Rival) -> bool:
-        grounded = rival.chain.mention >= GROUNDED and rival.topicality >= ON_TOPIC and not self.strangers()
+        grounded = rival.chain.mention >= GROUNDED and rival.topicality >= ON_TOPIC and not self.strangers
         vouched_for = self.profile.leads and rival.verdict == "supported" and bool(rival.chain.passages)
         disputed = rival.objection or rival.verdict == "contradicted"
         return (vouched_for or (grounded and not disputed)) and self._favoured(rival)

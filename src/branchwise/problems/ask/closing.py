@@ -48,8 +48,8 @@ async def close_case(case: Case, outcome: Outcome, ctx: Context) -> Conclusion:
         return Conclusion(
             candidates=candidates, citations=notes.citations, details=details | why_no_answer(outcome.stop)
         )
-    if not case.profile.leads and (strangers := case.strangers()):
-        ctx.warn(f'The evidence may be off the point: it does not mention "{strangers[0]}".')
+    if not case.profile.leads and case.strangers:
+        ctx.warn(f'The evidence may be off the point: it does not mention "{case.strangers[0]}".')
     elif not case.closed and leader.topicality < ON_TOPIC:
         ctx.warn(f"The evidence may be off the point: it does not mention {uncovered(case, leader)}.")
     finished = outcome.stop not in ("error", "cancelled")

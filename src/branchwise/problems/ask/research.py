@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from itertools import chain
 
-from branchwise.errors import BranchwiseError, InputError
+from branchwise.errors import blaming_retriever
 from branchwise.evidence import Passage
 from branchwise.problems.ask.chains import Chain, document, names
 from branchwise.problems.ask.question import Question
@@ -33,12 +33,8 @@ class Research:
 
     async def first_look(self) -> list[Passage]:
         """What the question alone finds. Without that nothing can go on, so a failure here is final."""
-        try:
+        with blaming_retriever():
             return list(await self._ctx.retrieve(self.question.text, SURVEY_PASSAGES))
-        except BranchwiseError:
-            raise
-        except Exception as error:
-            raise InputError(f"The retriever raised {type(error).__name__}: {error}") from error
 
     async def survey(self) -> list[Passage]:
         """The first look, and what its best passages lead to, most useful first."""

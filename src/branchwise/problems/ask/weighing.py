@@ -32,8 +32,10 @@ def beliefs(weights: Weights, standings: Sequence[Standing]) -> list[float]:
     weakest = min((log_strength(each) for each in standings if not each.refuted), default=math.inf)
     logs = [min(log_strength(each), weakest - REFUTED if each.refuted else math.inf) for each in standings]
     every = logs if weights.unproposed is None else [*logs, weights.unproposed]
-    strengths = [math.exp(each - max(every)) for each in every]
-    return [each / sum(strengths) for each in strengths[: len(logs)]]
+    highest = max(every, default=0.0)
+    strengths = [math.exp(each - highest) for each in every]
+    total = sum(strengths)
+    return [each / total for each in strengths[: len(logs)]]
 
 
 def lead(standings: Sequence[Standing], scores: Sequence[float]) -> float:
