@@ -2,6 +2,7 @@ from .blocking import Interrupted as Interrupted
 from .errors import BranchwiseError as BranchwiseError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
+from .errors import StorageError as StorageError
 from .evaluation.api import evaluate as evaluate
 from .evaluation.api import evaluate_async as evaluate_async
 from .evaluation.calibration import calibrate as calibrate
@@ -25,7 +26,6 @@ from .problems.solve import solve as solve
 from .problems.solve import solve_async as solve_async
 from .problems.tuned import Task as Task
 from .problems.tuned import TunedProblem as TunedProblem
-from .runs import StorageError as StorageError
 from .runs import delete_runs as delete_runs
 from .runs import export as export
 from .runs import list_runs as list_runs

@@ -14,7 +14,7 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C ended a run. `result` is the best so far."""
 
     def __init__(self, result: Any) -> None:
-        super().__init__(f"Run {result.run} was interrupted.")
+        super().__init__(f'The run was interrupted. To carry on, repeat the call with resume="{result.run}".')
         self.result = result
 
 

@@ -16,6 +16,10 @@ class ModelError(BranchwiseError):
     """The model cannot be used, and asking again would not help. The command exits with status 3."""
 
 
+class StorageError(BranchwiseError):
+    """Runs cannot be stored or read back. The command exits with status 2."""
+
+
 def require_count(name: str, value: int | None) -> None:
     if value is not None and not (isinstance(value, int) and value >= 1):
         raise InputError(f"The {name} must be a whole number, 1 or more, not {value!r}.")

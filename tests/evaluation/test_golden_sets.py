@@ -1,5 +1,6 @@
 """Golden sets are read as people save them, and their labels stay out of the search's reach."""
 
+import asyncio
 import json
 import pickle
 
@@ -95,6 +96,6 @@ def test_no_label_reaches_a_model_even_from_inside_the_sources(serve, write_set,
 def test_a_trial_and_its_attempt_survive_pickling(golden):
     [[case, *_]] = read_sets([golden])
     trial = pickle.loads(pickle.dumps(Trial(Job(), case.question, "tree", {"model": "none"})))
-    attempt = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(run_trial))(trial)))
+    attempt = pickle.loads(pickle.dumps(asyncio.run(run_trial(trial))))
     assert attempt.result.choice == "Tromsø"
     assert bw.read_run(attempt.run).result == attempt.result

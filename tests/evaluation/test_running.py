@@ -12,6 +12,7 @@ import branchwise as bw
 from branchwise.cli import main
 from branchwise.problems.ask.baselines import direct
 from branchwise.problems.game24 import game24
+from branchwise.runs.database import database
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -99,6 +100,32 @@ def test_a_killed_evaluation_continues_its_run_from_the_journal(serve, golden):
     [mark] = bw.evaluate(golden, methods=["react"], limit=1, **server.options).marks
     assert (mark.run, mark.error) == (killed["run"], None)
     assert mark.calls == len(server.asked) - 1  # only the request in flight was repeated
+
+
+def test_a_case_that_another_evaluation_is_running_is_not_counted_as_failed(serve, golden):
+    def script(asked):
+        if asked.number == 1:
+            others.append(bw.evaluate(golden, **options))
+        return anything(asked)
+
+    others, options = [], {"methods": ["direct"], "limit": 2, **serve(script).options}
+    first = bw.evaluate(golden, **options)
+    assert [each.error for report in (first, *others) for each in report.marks] == [None] * 4
+
+
+def test_a_run_that_cannot_be_stored_ends_it_rather_than_counting_as_wrong(golden):
+    bw.evaluate(golden, model="none", limit=1)
+    [(used,)] = database().execute("PRAGMA page_count")
+    database().execute(f"PRAGMA max_page_count = {used}")
+    with pytest.raises(bw.StorageError, match="free some space"):
+        bw.evaluate(golden, model="none")
+
+
+def test_a_sweep_over_width_keeps_the_rest_of_the_strategy(golden):
+    strategy = bw.DepthFirst(steps=7)
+    bw.evaluate(golden, methods=["tree"], model="none", limit=1, strategy=strategy, sweep={"width": [1, 2]})
+    used = {bw.read_run(each["run"]).started["strategy"] for each in bw.list_runs()}
+    assert used == {repr(bw.DepthFirst(width, steps=7)) for width in (None, 1, 2)}
 
 
 def test_a_failed_case_counts_as_wrong_and_is_repeated_next_time(serve, golden, knowing):

@@ -1,5 +1,6 @@
 """A full disk, a read-only source, a spoilt index and an interrupted download."""
 
+import asyncio
 import json
 import os
 import resource
@@ -46,6 +47,18 @@ def test_a_full_disk_under_the_nodes_alone_is_one_error(caplog):
     with room_for(1), pytest.raises(bw.StorageError, match="free some space"):
         bw.solve(bw.Problem(0, lambda n: [2 * n + 1, 2 * n + 2] if n < 300 else []))
     assert caplog.text == ""
+
+
+def test_a_full_disk_calls_off_the_rest_of_the_round():
+    done, turn = [], asyncio.Lock()
+
+    async def score(n, ctx):
+        async with turn:
+            return len(await ctx.once(n, lambda: done.append(n) or "x" * 100_000))
+
+    with room_for(5), pytest.raises(bw.StorageError, match="free some space"):
+        bw.solve(bw.Problem(0, lambda n: [] if n else range(1, 50), score=score))
+    assert len(done) <= 2  # the one that could not be recorded, and one that had begun by then
 
 
 def test_a_full_disk_leaves_no_half_of_an_index(home, tmp_path):

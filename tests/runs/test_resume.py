@@ -154,6 +154,20 @@ def test_a_problems_name_is_never_taken_for_code(run, own_problem):
     assert (status, "in Python" in err, own_problem()) == (2, True, [])
 
 
+def test_a_run_begun_in_python_is_resumed_in_the_way_that_the_command_says(run, serve, cut_short):
+    server, job = serve(steady), ["Why did checkout fail?", ROOT / "examples/outage"]
+    whole = bw.ask(*job, **server.options)
+    cut_short(len(bw.read_run("last").effects))
+    status, _, err = run("resume")
+    assert (status, f'resume="{whole.run}"' in err, f"resume {whole.run} -- COMMAND" in err) == (
+        2,
+        True,
+        True,
+    )
+    resumed = json.loads(run("resume", whole.run, "--", "ask", *job, "--json", *server.flags)[1])
+    assert (resumed["answer"], len(server.asked)) == (whole.answer, whole.usage.calls)
+
+
 def test_a_run_inside_a_run_is_not_the_commands(run, monkeypatch):
     def propose(_):
         bw.solve(bw.Problem(0, lambda _: []))

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from scripted import anything
 
 import branchwise as bw
 
@@ -41,6 +42,9 @@ def test_only_their_owner_can_read_them(home):
         "UPDATE events SET data = '{\"other\": 1}' WHERE kind = 'finished'",
         "UPDATE events SET data = CAST(x'7bfffe' AS TEXT) WHERE number = 0",
         "UPDATE events SET kind = 'effect' WHERE number = 1",
+        "UPDATE events SET data = replace(data, 'thought', 'thoughu') WHERE kind = 'nodes'",
+        "UPDATE events SET data = replace(data, 'pruned', 'prunee') WHERE kind = 'nodes'",
+        "UPDATE events SET data = replace(data, 'answered', 'answeree') WHERE kind = 'finished'",
     ],
 )
 def test_a_damaged_run_is_reported_spoils_no_other_and_can_be_deleted(run, tamper, damage):
@@ -52,6 +56,32 @@ def test_a_damaged_run_is_reported_spoils_no_other_and_can_be_deleted(run, tampe
     other = bw.solve(COUNTING).run
     assert [each["run"] for each in bw.list_runs()] == [other, name]
     assert bw.delete_runs(name) == [name]
+
+
+@pytest.mark.parametrize("field", ["text", "locator", "usage"])
+def test_a_garbled_reply_or_passage_is_not_replayed(serve, tamper, field):
+    async def propose(_, ctx):
+        return [await ctx.ask("Why?", evidence=await ctx.retrieve("pump"))]
+
+    options = {"retriever": lambda _: ["It leaks."], "budget": bw.Budget(depth=1), **serve(anything).options}
+    name = bw.solve(problem := bw.Problem("", propose), **options).run
+    tamper("UPDATE events SET data = replace(data, ?, '\"other\"') WHERE kind = 'effect'", f'"{field}"')
+    with pytest.raises(bw.StorageError, match="damaged"):
+        bw.solve(problem, resume=name, **options)
+
+
+def test_a_run_that_was_killed_while_resumed_is_listed_as_unfinished(tamper):
+    name = bw.solve(COUNTING, budget=bw.Budget(depth=1)).run
+    bw.solve(COUNTING, resume=name)
+    tamper("DELETE FROM events WHERE number = (SELECT max(number) FROM events)")
+    assert [each["status"] for each in bw.list_runs()] == ["unfinished"]
+
+
+def test_an_unfinished_run_is_shown_with_the_command_that_resumes_it_and_not_the_newest(run, cut_short):
+    name = bw.solve(COUNTING).run
+    cut_short(0)
+    bw.solve(COUNTING)
+    assert f"`branchwise resume {name}`" in run("show", name[:8])[2]
 
 
 def test_a_file_cut_off_is_called_damaged(home):

@@ -75,7 +75,8 @@ def _launch_of(run: str, started: dict[str, Any]) -> Launch:
     if not started.get("launch"):
         raise bw.InputError(
             f"Run {run} was not started by ask, diagnose or solve on the command line. "
-            f'Repeat the call in Python with resume="{run}", or repeat the eval that it belongs to.'
+            f'Repeat the call in Python with resume="{run}", or repeat the eval that it belongs to, '
+            f"or give the same job as a command: branchwise resume {run} -- COMMAND..."
         )
     try:
         launch = TypeAdapter(Launch).validate_python(started["launch"])

@@ -8,6 +8,7 @@ import branchwise as bw
 from branchwise.cli.outline import outline
 from branchwise.cli.running import report
 from branchwise.cli.text import complain, console, counted, literal, one_line, print_json
+from branchwise.runs.journal import find_run
 
 MOST_NODES = 200
 
@@ -46,11 +47,12 @@ def show(run: str = "last", /, *, json: bool = False) -> int:
     json
         Print its result as one JSON document.
     """
-    story = bw.read_run(run)
+    story = bw.read_run(run := find_run(run))
     if not json:
         console().print(outline(story, MOST_NODES), "")
     if story.result is None:
-        complain("This run has not finished. If it was killed, `branchwise resume` carries on.", "Warning")
+        advice = f"If it was killed, `branchwise resume {run}` carries on."
+        complain(f"This run has not finished. {advice}", "Warning")
         if json:
             print_json({"status": "unfinished", "warnings": story.warnings})
         return 1

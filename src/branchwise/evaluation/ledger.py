@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from branchwise.errors import StorageError
 from branchwise.home import runs_file
-from branchwise.runs import Listener, StorageError
+from branchwise.runs import Listener
 from branchwise.search.journal import Event
 
 

@@ -10,7 +10,7 @@ from branchwise.evaluation.answers import Key
 from branchwise.evaluation.cases import Case
 from branchwise.evaluation.jobs import Job
 from branchwise.evaluation.marks import Mark, mark
-from branchwise.evaluation.trial import Attempt, Trial, run_trial_async
+from branchwise.evaluation.trial import Attempt, Trial, run_trial
 from branchwise.problems.batch.pool import each_of
 from branchwise.problems.options import RunOptions
 from branchwise.search.budget import Budget
@@ -44,7 +44,7 @@ class Runner:
     cases: Sequence[Case]
     fresh: bool = False
     on_step: Callable[[Step], object] | None = None
-    perform: Callable[[Trial], Awaitable[Attempt]] = run_trial_async
+    perform: Callable[[Trial], Awaitable[Attempt]] = run_trial
     at_once: int = 1  # cases
     _done: int = field(default=0, init=False)
     _errors: list[BranchwiseError] = field(default_factory=list, init=False)

@@ -9,7 +9,7 @@ from typing import Self
 
 from branchwise.errors import InputError
 from branchwise.evaluation.runner import Runner
-from branchwise.evaluation.trial import Trial, run_trial_async, search_here
+from branchwise.evaluation.trial import Trial, run_trial, search_here
 from branchwise.problems.batch.pool import Pool, open_pool
 from branchwise.problems.batch.work import portable_options, portable_path
 from branchwise.problems.options import RunOptions
@@ -28,7 +28,7 @@ async def spread(runner: Runner, scheduler: str | None, total: Budget | None) ->
     for arm in runner.arms.values():
         _require_own_limits(total, arm.options.get("budget") or Budget())
     async with open_pool(scheduler, purse, at_once=None if scheduler else 1) as pool:
-        perform = partial(run_trial_async, elsewhere=partial(_search_in, pool))
+        perform = partial(run_trial, elsewhere=partial(_search_in, pool))
         try:
             yield replace(runner, perform=perform, at_once=pool.at_once)
         except LimitReached as limit:

@@ -66,4 +66,4 @@ def varied(options: RunOptions, name: str, value: int) -> RunOptions:
         return options | RunOptions(strategy=Beam(value))
     if not isinstance(strategy, Beam | BestFirst | DepthFirst):
         raise InputError(f"{type(strategy).__name__} has no width to sweep. Sweep branches or depth.")
-    return options | RunOptions(strategy=type(strategy)(value))
+    return options | RunOptions(strategy=replace(strategy, width=value))

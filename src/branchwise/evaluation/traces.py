@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from branchwise.runs import StorageError, Story
+from branchwise.errors import StorageError
+from branchwise.runs import Story
 from branchwise.runs.journal import read_events
 from branchwise.search.meter import Usage
 from branchwise.search.result import Result

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, cast
 
-from branchwise.blocking import blocking
-from branchwise.errors import BranchwiseError, ModelError
+from branchwise.errors import BranchwiseError, ModelError, StorageError
 from branchwise.evaluation import ledger
 from branchwise.evaluation.cases import Question
 from branchwise.evaluation.identity import identity
@@ -19,7 +18,7 @@ from branchwise.problems.batch.work import ClusterError
 from branchwise.problems.diagnose import diagnose_async
 from branchwise.problems.options import RunOptions, choose_models
 from branchwise.problems.solve import solve_async
-from branchwise.runs import StorageError
+from branchwise.runs.journal import is_running
 from branchwise.search.budget import LimitReached
 from branchwise.search.result import Result
 from branchwise.thinking.profile import Profile
@@ -45,7 +44,7 @@ class Attempt:
     reused: bool = False
 
 
-async def run_trial_async(
+async def run_trial(
     trial: Trial, elsewhere: Callable[[Trial, RunOptions], Awaitable[Result]] | None = None
 ) -> Attempt:
     """Reuses a finished run of the same trial, continues a killed one, and repeats one that failed."""
@@ -56,11 +55,12 @@ async def run_trial_async(
         earlier = _stored(run) if run else None
         if earlier and earlier.result:
             return replace(earlier, reused=True)
-        run = run if earlier and not earlier.error and not elsewhere else None
+        was_killed = run and earlier and not earlier.error and not is_running(run)
+        run = run if was_killed and not elsewhere else None
         options = trial.options | RunOptions(cache=False, resume=run, on_event=ledger.keeper(key, run))
         run = (await (elsewhere or search_here)(trial, options)).run
         return _stored(run) or Attempt(run, None, error=StorageError(f"Run {run} cannot be read back."))
-    except (ClusterError, LimitReached):  # no fault of this trial's, and no other could run
+    except (ClusterError, LimitReached, StorageError):  # no fault of this trial's, and no other could run
         raise
     except Exception as error:
         partial_result = getattr(error, "result", None)
@@ -72,9 +72,6 @@ async def run_trial_async(
         return Attempt(
             run, None, read_trace(run)[1] if partial_result and run else Trace(), kind(mask(str(error)))
         )
-
-
-run_trial = blocking(run_trial_async)
 
 
 def _stored(run: str) -> Attempt | None:

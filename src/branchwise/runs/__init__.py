@@ -1,6 +1,5 @@
 """Stored runs: an append-only journal in SQLite, and its exports."""
 
-from branchwise.runs.database import StorageError
 from branchwise.runs.deleting import delete_runs
 from branchwise.runs.exports import Format, export
 from branchwise.runs.exports.notebook import notebook_view
@@ -11,7 +10,6 @@ from branchwise.search.result import Result
 __all__ = [
     "Format",
     "Listener",
-    "StorageError",
     "StoredJournal",
     "Story",
     "delete_runs",

@@ -13,7 +13,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from branchwise.errors import BranchwiseError
+from branchwise.errors import StorageError
 from branchwise.home import runs_file
 from branchwise.runs.writers import Writer
 
@@ -38,10 +38,6 @@ COMMIT;
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Rows = list[tuple[Any, ...]]
-
-
-class StorageError(BranchwiseError):
-    """Runs cannot be stored or read back. The command exits with status 2."""
 
 
 class Database:

@@ -11,14 +11,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from branchwise.environment import conceal, conceal_all
-from branchwise.errors import InputError, require_count
-from branchwise.runs.database import Rows, StorageError, database
+from branchwise.errors import InputError, StorageError, require_count
+from branchwise.runs.database import Rows, database
+from branchwise.runs.integrity import is_whole
 from branchwise.search.journal import Event
 
 Listener = Callable[[Event], None]
-
-EFFECT_FIELDS = {"kind", "key", "nodes", "request", "value", "usage"}
-USAGE_FIELDS = {"calls", "retrievals", "input_tokens", "output_tokens", "cost", "seconds"}
 
 # How a command started the next run to begin here, for `branchwise resume`.
 next_launch: ContextVar[dict[str, Any] | None] = ContextVar("next_launch", default=None)
@@ -137,7 +135,7 @@ def read_events(run: str) -> list[Event]:
     events = []
     for expected, (number, kind, at, data) in enumerate(rows):
         content = _parsed(data)
-        if number != expected or content is None or not _is_whole(kind, content):
+        if number != expected or content is None or not is_whole(kind, content):
             raise damaged(run, f"its event {expected} is missing or unreadable")
         events.append(Event(kind, at, content))
     return events
@@ -153,8 +151,8 @@ def list_runs(limit: int | None = None) -> list[dict[str, Any]]:
     require_count("limit", limit)
     query = """
         SELECT run, at, data, (
-            SELECT data FROM events AS later
-            WHERE later.run = first.run AND kind IN ('started', 'finished') AND kind = 'finished'
+            SELECT CASE kind WHEN 'finished' THEN data END FROM events AS later
+            WHERE later.run = first.run AND kind IN ('started', 'finished')
             ORDER BY number DESC
         )
         FROM events AS first WHERE kind IN ('started', 'finished') AND number = 0 ORDER BY rowid DESC LIMIT ?
@@ -172,13 +170,6 @@ def _summary(run: str, at: float, started: str, finished: str | None) -> dict[st
         **{name: start.get(name) for name in ("command", "title")},
         **{name: end.get(name) for name in ("status", "stop", "choice", "usage")},
     }
-
-
-def _is_whole(kind: str, content: dict[str, Any]) -> bool:
-    if kind != "effect":
-        return bool(kind)
-    usage = content.get("usage")
-    return content.keys() >= EFFECT_FIELDS and isinstance(usage, dict) and usage.keys() == USAGE_FIELDS
 
 
 def _parsed(data: str) -> dict[str, Any] | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from branchwise.runs.journal import damaged, find_run, read_events
+from branchwise.runs.journal import find_run, read_events
 from branchwise.search.journal import Event
 from branchwise.search.result import Result
 
@@ -33,11 +33,8 @@ class Story:
         return sum(effect["usage"][what] or 0 for effect in self.effects)
 
     def read(self, run: str) -> Self:
-        for number, event in enumerate(read_events(run)):
-            try:
-                self.add(event)
-            except (KeyError, TypeError) as error:
-                raise damaged(run, f"its event {number} is incomplete") from error
+        for event in read_events(run):
+            self.add(event)
         return self
 
 

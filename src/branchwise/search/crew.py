@@ -8,7 +8,7 @@ from contextlib import suppress
 from types import CoroutineType
 from typing import Any, TypeVar
 
-from branchwise.errors import InputError, ModelError
+from branchwise.errors import InputError, ModelError, StorageError
 from branchwise.search.budget import LimitReached
 from branchwise.search.functions import Function, working_on
 from branchwise.search.journal import Recorder
@@ -16,7 +16,7 @@ from branchwise.search.meter import SETTLING_SECONDS, Meter
 from branchwise.search.tree import Node
 from branchwise.threads import in_thread
 
-FATAL = (InputError, ModelError)  # the next node would meet the same
+FATAL = (InputError, ModelError, StorageError)  # the next node would meet the same
 GRACE_SECONDS = 0.05  # past the deadline, for quick code to check and score what has been paid for
 BREATH_SECONDS = 0.01  # the longest that quick code keeps the event loop to itself
 MOST_FAILURES_SHOWN = 3

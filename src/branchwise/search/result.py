@@ -2,8 +2,9 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
+from branchwise.errors import InputError
 from branchwise.search.citation import Citation
 from branchwise.search.meter import Usage
 from branchwise.search.states import json_of
@@ -36,6 +37,10 @@ class Conclusion:
     citations: list[Citation] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # particular to the problem
 
+    def __post_init__(self) -> None:
+        if self.status not in get_args(Status):
+            raise InputError(f"The status must be answered, needs_review or no_answer, not {self.status!r}.")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result(Conclusion):
@@ -47,10 +52,7 @@ class Result(Conclusion):
     def to_json(self) -> dict[str, Any]:
         try:
             json.dumps(state := json_of(self.state))
-        except (
-            RecursionError,
-            ValueError,
-        ):  # it is nested too deeply, or holds a number with too many digits
+        except (RecursionError, ValueError):  # nested too deeply, or a number with too many digits
             state = f"<{type(self.state).__name__}>"
         fields = json_of(vars(self) | {"state": None})
         return {"run": self.run, "status": self.status, "stop": self.stop, **fields, "state": state}

@@ -12,10 +12,9 @@ from fastapi import Response
 from fastapi.sse import format_sse_event
 from starlette.types import Receive, Scope, Send
 
-from branchwise.errors import InputError, ModelError
+from branchwise.errors import InputError, ModelError, StorageError
 from branchwise.evidence import mask
 from branchwise.evidence.files import well_formed
-from branchwise.runs import StorageError
 from branchwise.search.result import Result
 from branchwise.server.access import error_body
 from branchwise.server.limits import Refused

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 from branchwise.blocking import blocking
-from branchwise.errors import BranchwiseError, InputError, ModelError
+from branchwise.errors import BranchwiseError, InputError, ModelError, StorageError
 from branchwise.evidence.files import PathLike
 from branchwise.problems.ask import ask_async
 from branchwise.problems.batch.pool import Pool, each_of, open_pool
 from branchwise.problems.batch.work import ClusterError, portable_options, portable_path
 from branchwise.problems.options import RunOptions
 from branchwise.problems.purse import Purse, limits_of
-from branchwise.runs import StorageError
 from branchwise.search.budget import Budget, LimitReached
 from branchwise.search.meter import Usage
 from branchwise.search.result import Result
