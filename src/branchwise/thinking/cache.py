@@ -1,11 +1,11 @@
 """Replies kept from one run to the next, a file each, so that processes can share them without locks."""
 
 import json
-import secrets
 from collections.abc import Callable
 from pathlib import Path
 
 from branchwise.models import Model, Reply
+from branchwise.replacing import replacing
 from branchwise.search.effects import fingerprint
 from branchwise.search.states import fields_of
 
@@ -27,11 +27,9 @@ class ReplyCache:
             return None
 
     def put(self, model: Model, key: str, reply: Reply, warn: Callable[[str], None]) -> None:
-        unfinished = self._folder / f"{secrets.token_hex(8)}.part"
         try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            unfinished.write_text(json.dumps(fields_of(reply)))
-            unfinished.replace(self._file(model, key))
+            with replacing(self._file(model, key)) as draft:
+                draft.write_text(json.dumps(fields_of(reply)))
         except OSError as error:
             warn(f"Replies cannot be cached in {self._folder}: {error.strerror}.")
 

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from branchwise.errors import InputError
 from branchwise.home import profiles_folder
 from branchwise.models import Model
+from branchwise.replacing import replacing
 from branchwise.search.effects import fingerprint
 from branchwise.thinking.profile import Kind, Profile, profile_of
 
@@ -34,10 +35,9 @@ def save_profile(model: Model, prompts: Mapping[str, str], profile: Profile) -> 
     file = profiles_folder() / _file_name(model)
     stored = {"model": model.name, "prompts": dict(prompts), "profile": asdict(profile)}
     try:
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = file.with_suffix(".draft")
-        draft.write_text(json.dumps(stored, indent=2) + "\n", "utf-8")
-        return draft.replace(file)
+        with replacing(file) as draft:
+            draft.write_text(json.dumps(stored, indent=2) + "\n", "utf-8")
+        return file
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}.") from None
 
