@@ -66,7 +66,7 @@ def openai_response(say, asked):
         "id": "r",
         "object": "response",
         "created_at": 1,
-        "status": "incomplete" if cut else "completed",
+        "status": "incomplete" if cut else "failed" if say.finish == "error" else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
         "output": [{"type": "message", "id": "m", "role": "assistant", "content": [part]}]
         if say.text
@@ -88,7 +88,9 @@ def anthropic_message(say, _):
         "type": "message",
         "role": "assistant",
         "content": [thought, {"type": "text", "text": say.text}] if say.text else [thought],
-        "stop_reason": {"stop": "end_turn", "length": "max_tokens", "refusal": "refusal"}[say.finish],
+        "stop_reason": {"stop": "end_turn", "length": "max_tokens", "refusal": "refusal"}.get(
+            say.finish, "schema_enforcement_failed"
+        ),
         "usage": {"input_tokens": 20, "cache_read_input_tokens": 10, "output_tokens": 7},
     }
 
@@ -96,7 +98,9 @@ def anthropic_message(say, _):
 def gemini_content(say, _):
     candidate = {
         "content": {"role": "model", "parts": [{"text": "Hmm.", "thought": True}, {"text": say.text}]},
-        "finishReason": {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}[say.finish],
+        "finishReason": {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}.get(
+            say.finish, "LANGUAGE"
+        ),
     }
     usage = {
         "promptTokenCount": 30,

@@ -69,6 +69,30 @@ def test_a_refused_temperature_is_left_out_from_then_on(load, server):
     assert ['"temperature": 0.625' in json.dumps(seen.body) for seen in server.seen] == [True, False]
 
 
+def test_a_refused_system_message_moves_into_the_prompt(load, server):
+    model, request = load(), Request("Hello", system="Be brief.")
+    server.script = [failure(400, "Developer instruction is not enabled for this model")]
+    with pytest.raises(TryAgain):
+        complete(model, request)
+    complete(model, request)
+    assert ["Be brief.\\n\\nHello" in json.dumps(seen.body) for seen in server.seen] == [False, True]
+
+
+def test_a_mapping_keeps_its_free_keys(load, server):
+    counts = {"type": "object", "additionalProperties": {"type": "integer"}}
+    complete(load(), Request("Count", schema=SCHEMA | {"properties": {"colour": counts}}))
+    sent = json.dumps(server.seen[0].body).replace("\\", "")
+    assert json.dumps(counts) in sent
+    assert '"strict": true' not in sent
+
+
+def test_a_filtered_prompt_is_one_refusal_and_not_the_end_of_the_run(load, server):
+    server.script = [
+        failure(400, "Invalid prompt: your prompt was flagged as potentially violating a policy")
+    ]
+    assert complete(load(), HELLO).finish == "refusal"
+
+
 @pytest.mark.parametrize("finish", ["length", "refusal"])
 def test_a_cut_or_refused_reply_says_so(load, server, finish):
     model = load()
@@ -105,6 +129,7 @@ def test_final_failures_say_what_to_do(load, server):
         (failure(403, "Forbidden"), "may use this model"),
         (failure(404, "No such model"), "Check the model's name"),
         (failure(429, "Out", type="insufficient_quota"), "quota is used up"),
+        (failure(429, "Out", code="organization_usage_limit_exceeded"), "quota is used up"),
         (failure(429, "Out", details=[{"quotaId": "RequestsPerDay"}]), "quota is used up"),
         (failure(400, "Your credit balance is too low"), "quota is used up"),
         (failure(400, "Something else"), "Something else"),
@@ -123,7 +148,12 @@ def test_an_overflow_names_the_window(load, server):
 
 
 def test_a_lost_or_garbled_reply_may_have_been_billed(load, server):
-    for step in ["drop", Raw(200, "<html>Sign in</html>"), Raw(200, {"hello": "world"})]:
+    for step in [
+        "drop",
+        Say("The cause is", "error"),
+        Raw(200, "<html>Sign in</html>"),
+        Raw(200, {"hello": "world"}),
+    ]:
         assert fails(load, server, step, TryAgain).billed
 
 

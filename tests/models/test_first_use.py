@@ -22,7 +22,9 @@ WEIGHTS = "model.safetensors"
 class HubHandler(QuietHandler):
     def do_HEAD(self):
         path = self.server.files / self.path.rpartition("/")[2]
-        self.begin(200, path.stat().st_size, {"etag": path.stem, "x-repo-commit": "a" * 40})
+        named = self.path.split("/")[-2]
+        commit = self.server.commit if named == "main" else named
+        self.begin(200, path.stat().st_size, {"etag": path.stem, "x-repo-commit": commit})
         return path
 
     def do_GET(self):
@@ -35,9 +37,10 @@ class HubHandler(QuietHandler):
             listing = json.dumps(files if "/tree/" in self.path else {}).encode()
             self.begin(200, len(listing), {})
             self.wfile.write(listing)
-        elif (path := self.do_HEAD()).name == WEIGHTS and self.server.script:
-            self.server.script.pop()
-            self.server.stopping.wait()
+        elif (path := self.do_HEAD()).stem == "model" and self.server.script:
+            if self.server.script.pop() == "hang":
+                self.server.stopping.wait()
+            self.wfile.write(b"only the start")
         else:
             with path.open("rb") as file:
                 self.connection.sendfile(file)
@@ -46,6 +49,7 @@ class HubHandler(QuietHandler):
 @pytest.fixture
 def hub():
     with serving(HubHandler) as server:
+        server.commit = "a" * 40
         yield server
 
 
@@ -73,15 +77,25 @@ def test_a_killed_download_then_two_racing_processes_then_no_network(hub, start,
     assert list(tmp_path.rglob("*.incomplete"))
 
     hub.seen.clear()
+    hub.commit = "b" * 40  # its owner has edited the repository meanwhile
     said = "".join(map(stderr_of, [start(), start()]))
     assert hub.seen.count(WEIGHTS) == 1
     assert said.count("Downloading the model (0.3 GB, once) [####################] 100%") == 1
     assert said.count("Quantising the model (once) [####################] 100%") == 1
-    assert not [*tmp_path.rglob("*.incomplete"), *tmp_path.rglob("*.partial")]
+    assert not [*tmp_path.rglob("*.incomplete"), *tmp_path.rglob("*.draft")]
 
     hub.shutdown()
     hub.server_close()
     assert stderr_of(start()) == ""
+
+
+def test_a_download_whose_connection_drops_is_carried_through(hub, start, tmp_path):
+    (files := tmp_path / "files").mkdir()
+    (files / "model.gguf").write_text("Not a model, but all of it arrives.")
+    hub.files, hub.script = files, ["drop"]
+    assert "fetched again if you delete it" in stderr_of(start(), status=1)
+    [fetched] = (tmp_path / "cache").rglob("model.gguf")
+    assert (fetched.read_bytes(), hub.script) == ((files / "model.gguf").read_bytes(), [])
 
 
 def test_an_unconvertible_model_is_refused_before_its_weights_are_fetched(hub, start, tmp_path):

@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 import pytest
-from models.loopback import KEY, SCHEMA, complete
+from models.loopback import KEY, SCHEMA, Raw, Say, complete, openai_response
 
 from branchwise.errors import InputError, ModelError
-from branchwise.models import Price, Request, Token, load_model
+from branchwise.models import Price, PromptTooLong, Request, Token, load_model
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -28,6 +28,17 @@ def test_openai_stores_nothing_and_gets_a_strict_schema(server):
     assert body["max_output_tokens"] == 16
     assert body["text"]["format"]["strict"] is True
     assert body["text"]["format"]["schema"]["additionalProperties"] is False
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"), [("insufficient_quota", ModelError), ("context_length_exceeded", PromptTooLong)]
+)
+def test_openai_may_fail_inside_a_200(server, code, kind):
+    server.script = [
+        Raw(200, openai_response(Say("", "error"), {}) | {"error": {"code": code, "message": "No"}})
+    ]
+    with pytest.raises(kind):
+        sent(server, "openai:gpt-4.1-mini")
 
 
 @pytest.mark.parametrize("spec", ["openai:gpt-4.1-mini", "openai:gpt-5.4", "ollama:llama3.2"])
@@ -62,6 +73,7 @@ def test_a_model_that_cannot_be_held_to_a_schema_is_shown_it(server):
 def test_ollama_is_free_small_and_never_sees_openai_credentials(server, monkeypatch):
     monkeypatch.delenv("OLLAMA_API_KEY")
     monkeypatch.setenv("OPENAI_ORG_ID", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"x-gateway-key: {KEY}")
     model, body = sent(server, "ollama:qwen3:8b")
     assert (model.window, model.price) == (4096, Price(0, 0))
     assert (
@@ -74,6 +86,8 @@ def test_ollama_may_have_a_larger_window_or_a_bill(server, monkeypatch):
     monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "16384")
     model, _ = sent(server, "ollama:qwen3:480b-cloud")
     assert (model.window, model.price) == (16384, None)
+    _, body = sent(server, "ollama:qwen3:480b-cloud", Request("Pick", schema=SCHEMA))
+    assert json.dumps(SCHEMA) in body["messages"][0]["content"]
     monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "lots")
     with pytest.raises(InputError, match="OLLAMA_CONTEXT_LENGTH"):
         sent(server, "ollama:qwen3")

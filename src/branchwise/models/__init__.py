@@ -2,7 +2,16 @@
 
 from branchwise.models.embedded.progress import progress_to
 from branchwise.models.loading import load_model
-from branchwise.models.protocol import Model, Price, PromptTooLong, Reply, Request, Token, TryAgain
+from branchwise.models.protocol import (
+    Model,
+    Price,
+    PromptTooLong,
+    Reply,
+    Request,
+    SettingRefused,
+    Token,
+    TryAgain,
+)
 
 __all__ = [
     "Model",
@@ -10,6 +19,7 @@ __all__ = [
     "PromptTooLong",
     "Reply",
     "Request",
+    "SettingRefused",
     "Token",
     "TryAgain",
     "load_model",

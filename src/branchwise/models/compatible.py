@@ -1,11 +1,13 @@
 """Any OpenAI-compatible chat-completions server, over plain HTTP: an SDK takes seconds to import."""
 
 import json
+from collections.abc import Set
 from typing import TYPE_CHECKING
 
 from branchwise.models import wire
 from branchwise.models.connections import Connections, is_loopback, read_key, split_url
-from branchwise.models.failures import Failure, Peer
+from branchwise.models.failures import Failure
+from branchwise.models.peer import Peer
 from branchwise.models.protocol import Price, Reply, Request
 
 if TYPE_CHECKING:
@@ -23,8 +25,8 @@ class CompatibleModel:
         self.price = price
         self.thinking_tokens = 0
         self._url, address = _locate(base_url)
-        self.address = address  # two servers may give one name to different models
-        self._connections = Connections(direct=is_loopback(base_url))
+        self.address: str | None = address  # two servers may give one name to different models
+        self._connections = Connections(direct=is_loopback(self._url))
         self._peer = Peer(
             label=f"{name} at {address}",
             key_variable=KEY_VARIABLE,
@@ -32,12 +34,11 @@ class CompatibleModel:
         )
 
     async def open(self) -> None:
-        self._peer.key = read_key(KEY_VARIABLE)
+        self._peer.key = read_key(self._peer.key_variable)
         await self._connections.open()
 
     async def complete(self, request: Request) -> Reply:
-        body, sent = wire.encode(self.name, request, self._peer.refused)
-        reply = await chat(self._connections.client, self._peer, self._url, body, sent)
+        reply = await chat(self._connections.client, self._peer, self._url, *self._encode(request))
         if wire.was_spent_thinking(reply):
             self.thinking_tokens = wire.thinking_room(self.window)
         return reply
@@ -45,20 +46,26 @@ class CompatibleModel:
     async def close(self) -> None:
         await self._connections.close()
 
+    def _encode(self, request: Request) -> tuple[wire.Json, Set[str]]:
+        return wire.encode(self.name, request, self._peer.refused)
+
 
 async def chat(
-    client: "httpx2.AsyncClient", peer: Peer, url: str, body: wire.Json, sent: frozenset[str] = frozenset()
+    client: "httpx2.AsyncClient", peer: Peer, url: str, body: wire.Json, sent: Set[str] = frozenset()
 ) -> Reply:
-    reply = await post(client, peer, url, body, sent)
+    response = await post(client, peer, url, body)
+    if not response.is_success:
+        return peer.reply_in(Failure(response.status_code, response.text, response.headers), sent)
     try:
-        return wire.decode(reply)
-    except (LookupError, TypeError, AttributeError):
-        raise peer.lost(ValueError(f"not a chat completion: {json.dumps(reply)}")) from None
+        completion = json.loads(response.text)
+        if not (error := wire.error_inside(completion)):
+            return wire.decode(completion)
+    except wire.GARBLED:
+        raise peer.lost(ValueError(f"not a whole chat completion: {response.text}")) from None
+    return peer.reply_in(Failure(wire.status_of(error), json.dumps(error)), sent)
 
 
-async def post(
-    client: "httpx2.AsyncClient", peer: Peer, url: str, body: wire.Json, sent: frozenset[str] = frozenset()
-) -> wire.Json:
+async def post(client: "httpx2.AsyncClient", peer: Peer, url: str, body: wire.Json) -> "httpx2.Response":
     import httpx2
 
     headers = {"content-type": "application/json"}
@@ -66,19 +73,9 @@ async def post(
         headers["authorization"] = f"Bearer {peer.key}"
     content = wire.sendable(json.dumps(body, ensure_ascii=False))
     try:
-        response = await client.post(url, content=content, headers=headers)
-    except httpx2.RequestError as error:
+        return await client.post(url, content=content, headers=headers)
+    except (httpx2.RequestError, httpx2.InvalidURL) as error:
         raise peer.lost(error) from None
-    if not response.is_success:
-        raise peer.classify(Failure(response.status_code, response.text, response.headers), sent)
-    try:
-        reply = dict(json.loads(response.text))
-    except (ValueError, TypeError):
-        raise peer.lost(ValueError(f"not a JSON object: {response.text}")) from None
-    if error_inside := reply.get("error"):  # gateways send their 200 before the model has failed
-        code = error_inside.get("code") if isinstance(error_inside, dict) else None
-        raise peer.classify(Failure(code if isinstance(code, int) else 502, response.text), sent)
-    return reply
 
 
 def _locate(base_url: str) -> tuple[str, str]:

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 10
 REPLY_SECONDS = 600
+BAD_PROXY = (
+    "The proxy settings cannot be used. Check ALL_PROXY, HTTPS_PROXY, HTTP_PROXY and NO_PROXY. "
+    "A SOCKS proxy needs a socks5:// address and the socksio package."
+)
 
 _preparing = threading.Lock()
 
@@ -54,12 +58,15 @@ class Connections:
     def _new_client(self) -> "httpx2.AsyncClient":
         import httpx2
 
-        return httpx2.AsyncClient(
-            verify=tls(),
-            trust_env=not self._direct,
-            timeout=httpx2.Timeout(self._reply_seconds, connect=CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-        )
+        try:
+            return httpx2.AsyncClient(
+                verify=tls(),
+                trust_env=not self._direct,
+                timeout=httpx2.Timeout(self._reply_seconds, connect=CONNECT_SECONDS),
+                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+            )
+        except (ImportError, ValueError, httpx2.InvalidURL):  # its message may quote the proxy's password
+            raise ModelError(BAD_PROXY) from None
 
 
 def split_url(url: str, called: str) -> SplitResult:
@@ -102,4 +109,7 @@ def tls() -> ssl.SSLContext:
     import httpcore2  # noqa: F401
     import httpx2
 
-    return httpx2.create_ssl_context()
+    try:
+        return httpx2.create_ssl_context()
+    except OSError as error:
+        raise ModelError(f"Cannot read the certificates in SSL_CERT_FILE: {error.strerror}.") from None

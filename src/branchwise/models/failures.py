@@ -1,17 +1,13 @@
-"""Decides what a failed request means, for every back end: try again, shorten the prompt, or give up."""
+"""What a failed request's response says, in the many ways that servers have of saying it."""
 
 import json
 import math
 import re
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Set
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-
-from branchwise.environment import conceal
-from branchwise.errors import BranchwiseError, ModelError
-from branchwise.models.protocol import PromptTooLong, TryAgain
+from typing import Any
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -25,29 +21,39 @@ OUT_OF_CREDIT = _any_of(
     "credit.balance",
     "credits are depleted",
     "(billing|hard|spend|spending).(limit|cap)",
-    "billing_not_active",
-    "API usage limits",
+    "billing_(not_active|error)",
+    "API usage limits|usage_limit_",
     r"quotaId\W+\w+PerDay",
     r"limit: 0\b",
 )
+NO_SUCH_ROUTE = _any_of("unexpected endpoint")  # LM Studio sends this as a 200
+# A filter's verdict on one prompt, and a check of one reply: the next request may do well.
+FILTERED = _any_of(
+    "content_(filter|policy_violation)", "content (management|filtering) policy", "(input|prompt) was flagged"
+)
+MALFORMED = _any_of("json_validate_failed")
 OVERFLOW = _any_of(
     "context.(length|size|window|limit)",
     "(prompt|input) is too long",
     "maximum (model|prompt) length",
     "exceeds the maximum number of tokens",
     "request.too.large",
+    "reduce the length of the messages",
+    "`inputs` (tokens|must have less)",
 )
-WINDOW = _any_of(
-    r"n_ctx\W+(\d+)",
-    r"(?:context|model|prompt) (?:length|size|window) (?:is |of |\()(?:only )?(\d+)",
-    r"(?:tokens|\d) > (\d+)",
-    r"tokens allowed \(?(\d+)",
-    r"limit of (\d+) tokens",
+_WINDOW = _any_of(
+    r"n_ctx\W+(\d{1,9})",
+    r"(?:context|model|prompt) (?:length|size|window) (?:is |of |\()(?:only )?(\d{1,9})",
+    r"(\d{1,9}) maximum context",
+    r"(?:tokens|\d) > (\d{1,9})",
+    r"(?:must be <=|less than) (\d{1,9})",
+    r"tokens allowed \(?(\d{1,9})",
+    r"limit of (\d{1,9}) tokens",
+    r"\(TPM\): limit (\d{1,9})",  # no request can be larger than a minute's allowance
 )
-RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")  # Gemini names its wait in the body
-PASSING_STATUSES = frozenset({408, 409, 425, 429})
-GATEWAY_GAVE_UP = frozenset({504, 524})  # the model behind it may have finished all the same
-LONGEST_MESSAGE = 400
+_DELAY = _any_of(r"(?:retryDelay\W+|(?:try again in|retry after) )([\d.]+) ?s")
+_LOADING = _any_of("loading model")
+LOADING_SECONDS = 10
 
 # Settings that a request can do without, and the words by which a server turns each down.
 OPTIONAL_SETTINGS = {
@@ -55,101 +61,76 @@ OPTIONAL_SETTINGS = {
     "temperature": _any_of("temperature"),
     "seed": _any_of(r"\bseed\b"),
     "thinking": _any_of(r"\bthink", "reasoning.(effort|value)"),
+    "system": _any_of(r"\b(system|developer)\W+(role|message|prompt|instruction)", r"\broles?\b"),
     "max_tokens": _any_of(
         r"max_tokens.*(max_completion_tokens|supported)", "(unknown|unrecog|unsupp).*max_tokens"
     ),
-    "json_schema": _any_of("schema", "response.format", r"(output|text).format", "structured.output"),
-    "json_object": _any_of("json.object", "response.format"),
+    "json_schema": _any_of(
+        "schema", "response.format", r"(output|text).format", "structured.output", "json.mode", "grammar"
+    ),
+    "json_object": _any_of("json.(object|mode)", "response.format"),
 }
+# These repeat the request or the reply, whose evidence may well speak of a quota or a context window.
+_ECHOES = ("input", "flagged_input", "failed_generation")
+_LONGEST_BODY = 20_000
 
 
-@dataclass(frozen=True, slots=True)
 class Failure:
-    status: int
-    body: str
-    headers: Mapping[str, str] = field(default_factory=dict)  # names in lower case
+    def __init__(self, status: int, body: str, headers: Mapping[str, str] | None = None) -> None:
+        self.status = status
+        self._headers = headers or {}  # names in lower case
+        try:
+            parsed = json.loads(body, object_hook=_without_echoes)
+            message, body = _message(parsed), json.dumps(parsed, ensure_ascii=False)
+        except (ValueError, RecursionError):
+            message = ""
+        self._body = body[:_LONGEST_BODY]
+        self.message = (message or body or "(no message)")[:_LONGEST_BODY]
+
+    def says(self, words: re.Pattern[str]) -> bool:
+        return words.search(self._body) is not None
+
+    def refused_among(self, sent: Set[str]) -> str | None:
+        said = " ".join([self.message, *re.findall(r'"param": "[^"]*"', self._body)])
+        named = (name for name, words in OPTIONAL_SETTINGS.items() if name in sent and words.search(said))
+        return next(named, None)
+
+    @property
+    def window(self) -> int | None:
+        named = _WINDOW.search(self._body)
+        return int(named[named.lastindex or 0]) if named else None
+
+    @property
+    def wait(self) -> float | None:
+        after = self._headers.get("retry-after", "")
+        delay = _DELAY.search(self._body)
+        named = (
+            _number(self._headers.get("retry-after-ms", "")) / 1000,
+            _number(after),
+            _seconds_until(after),
+            _number(delay[1] if delay else ""),
+            LOADING_SECONDS if self.status == 503 and self.says(_LOADING) else math.nan,
+        )
+        return next((max(seconds, 0.0) for seconds in named if math.isfinite(seconds)), None)
 
 
-@dataclass(slots=True)
-class Peer:
-    """The far end of a model's requests, and what its failures have taught us."""
-
-    label: str  # as messages name it
-    key_variable: str
-    if_missing: str  # what to do about a 404
-    key: str = field(default="", repr=False)
-    refused: set[str] = field(default_factory=set)  # of OPTIONAL_SETTINGS
-
-    def classify(self, failure: Failure, sent: frozenset[str] = frozenset()) -> BranchwiseError:
-        """`sent` names the optional settings that were in the request."""
-        status, body = failure.status, failure.body
-        said = f"{self.label} answered {status}: {self._printable(_message(body))}"
-        if status == 401 or BAD_KEY.search(body):
-            return ModelError(f"{said}\nSet {self.key_variable} to a valid key.")
-        if status == 402 or (status < 500 and OUT_OF_CREDIT.search(body)):
-            return ModelError(
-                f"{said}\nThe quota is used up: add credit, raise the limit or use another model."
-            )
-        if status == 403:
-            return ModelError(f"{said}\nCheck that the key in {self.key_variable} may use this model.")
-        if status == 404 or 300 <= status < 400:
-            return ModelError(f"{said}\n{self.if_missing}")
-        if status == 413 or OVERFLOW.search(body):
-            named = WINDOW.search(body)
-            return PromptTooLong(said, window=int(named[named.lastindex or 0]) if named else None)
-        if status in (400, 422, 500, 501) and (setting := _refused_setting(body, sent)):
-            self.refused.add(setting)
-            return TryAgain(said, wait=0)
-        if status in PASSING_STATUSES or status >= 500:
-            return TryAgain(said, wait=_wait(failure), billed=status in GATEWAY_GAVE_UP)
-        return ModelError(said)
-
-    def lost(self, error: BaseException) -> TryAgain:
-        """A request that got no usable reply."""
-        causes = _causes(error)
-        # By name, because each SDK may bring its own copy of the HTTP library.
-        unsent = any(type(cause).__name__ in ("ConnectError", "ConnectTimeout") for cause in causes)
-        detail = self._printable(str(error) or type(error).__name__)
-        trouble = "Could not connect to" if unsent else "Got no usable reply from"
-        return TryAgain(f"{trouble} {self.label}: {detail}", billed=not unsent)
-
-    def _printable(self, text: str) -> str:
-        masked = text.replace(self.key, "***") if self.key else text
-        return " ".join(conceal(masked).split())[:LONGEST_MESSAGE]
+def _without_echoes(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name not in _ECHOES}
 
 
-def _refused_setting(body: str, sent: frozenset[str]) -> str | None:
-    body = _message(body) + " " + " ".join(re.findall(r'"param":\s*"[^"]*"', body))
-    return next(
-        (name for name, words in OPTIONAL_SETTINGS.items() if name in sent and words.search(body)), None
-    )
-
-
-def _message(body: str) -> str:
-    """The sentence inside any of the usual error envelopes, or else the whole body."""
-    try:
-        inner = json.loads(body)
-    except ValueError:
-        return body or "(no message)"
-    for key in ("error", "detail", "message"):
-        if isinstance(inner, dict):
-            inner = inner.get(key) or inner
-    if isinstance(inner, list):  # validation errors, which echo the request under "input"
-        errors = (item for item in inner if isinstance(item, dict) and "msg" in item)
-        return "; ".join(f"{error.get('loc')}: {error['msg']}" for error in errors) or body
-    return inner if isinstance(inner, str) else body
-
-
-def _wait(failure: Failure) -> float | None:
-    after = failure.headers.get("retry-after", "")
-    delay = RETRY_DELAY.search(failure.body)
-    named = (
-        _number(failure.headers.get("retry-after-ms", "")) / 1000,
-        _number(after),
-        _seconds_until(after),
-        _number(delay[1] if delay else ""),
-    )
-    return next((max(seconds, 0.0) for seconds in named if math.isfinite(seconds)), None)
+def _message(error: Any) -> str:
+    """The sentence inside any of the usual envelopes, or else nothing."""
+    match error:
+        case {"metadata": {"raw": str(upstream)}}:  # a gateway's own message says only that there was one
+            return Failure(0, upstream).message
+        case {"loc": place, "msg": fault}:
+            return f"{place}: {fault}"
+        case dict():
+            inner = (_message(error.get(key)) for key in ("error", "detail", "message"))
+            return next(filter(None, inner), "")
+        case list():
+            return "; ".join(filter(None, map(_message, error)))
+    return error if isinstance(error, str) else ""
 
 
 def _number(text: str) -> float:
@@ -162,10 +143,6 @@ def _number(text: str) -> float:
 def _seconds_until(date: str) -> float:
     try:
         moment = parsedate_to_datetime(date)
-    except ValueError:
+    except (ValueError, OverflowError):
         return math.nan
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
-
-
-def _causes(error: BaseException | None) -> list[BaseException]:
-    return [error, *_causes(error.__cause__)] if error else []

@@ -7,6 +7,7 @@ from branchwise.models.compatible import CompatibleModel
 from branchwise.models.embedded.model import DEFAULT_SOURCE, EmbeddedModel
 from branchwise.models.hosted.model import HostedModel
 from branchwise.models.hosted.providers import PROVIDERS
+from branchwise.models.ollama import OllamaModel
 from branchwise.models.protocol import Model, Price
 
 FORMS = (
@@ -27,6 +28,8 @@ def load_model(spec: str, *, base_url: str | None = None, price: Price | None = 
     kind, _, name = spec.partition(":")
     if kind == "local" and LOCAL_SOURCE.fullmatch(name):
         return EmbeddedModel(name, price)
+    if kind == "ollama" and name.strip():
+        return OllamaModel(name.strip(), price)
     if kind in PROVIDERS and name.strip():
         return HostedModel(PROVIDERS[kind], name.strip(), price)
     raise InputError(f"{spec!r} does not name a model. Use {FORMS}.")
@@ -34,4 +37,4 @@ def load_model(spec: str, *, base_url: str | None = None, price: Price | None = 
 
 def names_own_back_end(spec: str) -> bool:
     """Whether `spec` says where its model runs, and so needs no base URL."""
-    return spec.partition(":")[0] in ("none", "local", *PROVIDERS)
+    return spec.partition(":")[0] in ("none", "local", "ollama", *PROVIDERS)

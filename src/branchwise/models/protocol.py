@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from branchwise.errors import BranchwiseError
 
+Finish = Literal["stop", "length", "refusal"]
+
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -30,7 +32,7 @@ class Reply:
     text: str
     input_tokens: int | None  # the whole prompt, cached or not; None when the server does not say
     output_tokens: int | None  # thinking included
-    finish: Literal["stop", "length", "refusal"] = "stop"
+    finish: Finish = "stop"
     tokens: tuple[Token, ...] = ()
 
 
@@ -61,12 +63,16 @@ class Model(Protocol):
 
 
 class TryAgain(BranchwiseError):
-    """A failure that may pass: overload, a rate limit, a lost connection, a setting found to be refused."""
+    """A failure that may pass: overload, a rate limit, a lost connection."""
 
     def __init__(self, message: str, *, wait: float | None = None, billed: bool = False) -> None:
         super().__init__(message)
         self.wait = wait  # seconds, when the server named a time
         self.billed = billed  # the server may have done the work, as when a reply is lost
+
+
+class SettingRefused(TryAgain):
+    """The next attempt goes without it. There are few such settings, so this cannot go on for long."""
 
 
 class PromptTooLong(BranchwiseError):

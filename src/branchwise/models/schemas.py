@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from branchwise.models.protocol import Request
@@ -19,6 +20,17 @@ def closed(schema: Any) -> Any:
     return copy
 
 
-def prompt_with_schema(request: Request) -> str:
+def can_be_strict(schema: Any) -> bool:
+    """Not with a mapping whose keys are free, which strict servers reject and their SDKs empty in silence."""
+    if isinstance(schema, list | tuple):
+        return all(map(can_be_strict, schema))
+    if not isinstance(schema, Mapping):
+        return True
+    is_mapping = schema.get("type") == "object" and "properties" not in schema
+    return not is_mapping and all(map(can_be_strict, schema.values()))
+
+
+def with_schema_in_prompt(request: Request) -> Request:
     """For a model that cannot be held to a schema, and can only be asked."""
-    return f"{request.prompt}\n\nReply with only a JSON object of this schema:\n{json.dumps(request.schema)}"
+    wish = f"Reply with only a JSON object of this schema:\n{json.dumps(request.schema)}"
+    return replace(request, prompt=f"{request.prompt}\n\n{wish}")

@@ -1,57 +1,90 @@
 """The chat-completions format: a request as JSON, and JSON as a reply."""
 
+import re
 from collections.abc import Mapping, Set
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
-from branchwise.models.protocol import Reply, Request, Token
-from branchwise.models.schemas import closed, prompt_with_schema
+from branchwise.models.protocol import Finish, Reply, Request, Token
+from branchwise.models.schemas import can_be_strict, closed, with_schema_in_prompt
 
 Json = dict[str, Any]
 
 ALTERNATIVES = 20  # the most that OpenAI and vLLM allow
 THINKING_TOKENS = 4096
-FINISHES: dict[str, Literal["length", "refusal"]] = {"length": "length", "content_filter": "refusal"}
+FINISHES: dict[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
+GARBLED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 
 
-def encode(model: str, request: Request, refused: Set[str] = frozenset()) -> tuple[Json, frozenset[str]]:
+def encode(
+    model: str, request: Request, refused: Set[str] = frozenset(), effort: str | None = None
+) -> tuple[Json, Set[str]]:
     """The body, and the names of the optional settings in it."""
     optional: dict[str, Json] = {
         "temperature": {"temperature": request.temperature},
         "seed": {"seed": request.sample},
         "max_tokens": {"max_tokens": request.max_tokens},
     }
+    if effort:
+        optional["thinking"] = {"reasoning_effort": effort}
     if request.logprobs:
         optional["logprobs"] = {"logprobs": True, "top_logprobs": ALTERNATIVES}
-    prompt = request.prompt
     if request.schema and "json_schema" in refused:
-        prompt = prompt_with_schema(request)
+        request = with_schema_in_prompt(request)
         optional["json_object"] = {"response_format": {"type": "json_object"}}
     elif request.schema:
-        schema = {"name": "reply", "strict": True, "schema": closed(request.schema)}
+        schema = {"name": "reply", "strict": can_be_strict(request.schema), "schema": closed(request.schema)}
         optional["json_schema"] = {"response_format": {"type": "json_schema", "json_schema": schema}}
 
-    system = [{"role": "system", "content": request.system}] if request.system else []
-    body: Json = {"model": model, "messages": [*system, {"role": "user", "content": prompt}]}
+    request = with_system_in_prompt(request) if "system" in refused else request
+    body: Json = {"model": model, "messages": [{"role": "user", "content": request.prompt}]}
+    if request.system:
+        optional["system"] = {"messages": [{"role": "system", "content": request.system}, *body["messages"]]}
     sent = [name for name in optional if name not in refused]
     for name in sent:
         body |= optional[name]
     if "max_tokens" in refused:
         body["max_completion_tokens"] = request.max_tokens
-    return body, frozenset(sent)
+    return body, set(sent)
+
+
+def with_system_in_prompt(request: Request) -> Request:
+    """For a model whose chat template has no such role."""
+    return replace(request, system="", prompt="\n\n".join(filter(None, (request.system, request.prompt))))
+
+
+def error_inside(body: Json) -> Any:
+    """A gateway sends its 200 before the model has failed."""
+    return body.get("error") or body["choices"][0].get("error")
+
+
+def status_of(error: Any) -> int:
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    return int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502
 
 
 def decode(body: Json) -> Reply:
-    """Raises `LookupError`, `TypeError` or `AttributeError` if this is not a chat completion."""
+    """Raises one of `GARBLED` if this is no whole completion."""
     choice = body["choices"][0]
     message = choice["message"]
     usage = body.get("usage") or {}
+    finish = "refusal" if message.get("refusal") else finish_of(choice.get("finish_reason"))
+    text = _text(message.get("content") or message.get("refusal") or "")
     return Reply(
-        text=_text(message.get("content") or message.get("refusal") or ""),
-        input_tokens=usage.get("prompt_tokens") or None,  # servers that do not count send zero
-        output_tokens=usage.get("completion_tokens"),
-        finish="refusal" if message.get("refusal") else FINISHES.get(choice.get("finish_reason"), "stop"),
+        text=text or (_misplaced_json(message) if finish == "stop" else ""),
+        input_tokens=_count(usage.get("prompt_tokens")) or None,  # servers that do not count send zero
+        output_tokens=_count(usage.get("completion_tokens")),
+        finish=finish,
         tokens=tuple(map(token, (choice.get("logprobs") or {}).get("content") or ())),
     )
+
+
+def finish_of(reason: str | None) -> Finish:
+    """Raises `ValueError` if the server broke off, so that half an answer does not pass for one."""
+    if reason in BROKEN_OFF:
+        raise ValueError(f"it broke off ({reason})")
+    return FINISHES.get(reason or "", "stop")
 
 
 def sendable(text: str) -> str:
@@ -75,10 +108,20 @@ def _text(content: str | list[Json]) -> str:
     return "".join(part["text"] for part in content if part.get("type") == "text")
 
 
+def _misplaced_json(message: Json) -> str:
+    """Some servers hold a model's thinking to the schema, and so end before its answer begins."""
+    thought = str(message.get("reasoning_content") or message.get("reasoning") or "").strip()
+    return thought if thought.startswith("{") and thought.endswith("}") else ""
+
+
+def _count(tokens: Any) -> int | None:
+    return int(tokens) if isinstance(tokens, int | float) and 0 <= tokens < 1e9 else None
+
+
 def token(entry: Mapping[str, Any]) -> Token:
     # A grammar can force a token that is not among the likeliest, so the chosen one is added.
     rivals = [each for each in (*(entry.get("top_logprobs") or ()), entry) if each.get("logprob") is not None]
     alternatives: dict[str, float] = {}
     for rival in sorted(rivals, key=lambda each: -each["logprob"]):
-        alternatives.setdefault(rival["token"], rival["logprob"])
-    return Token(entry["token"], alternatives)
+        alternatives.setdefault(str(rival["token"]), min(0.0, rival["logprob"]))
+    return Token(str(entry["token"]), alternatives)

@@ -1,6 +1,8 @@
 """A Python type as a reply's schema, and a reply's text as a value of that type."""
 
 import json
+import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +12,8 @@ from branchwise.thinking.memo import remembered
 
 WRAPPER = "value"  # a schema's root must be an object, so any other type goes under this key
 PLACE = "tuple_item_{}"  # strict servers have no arrays of mixed types, so such a tuple goes as an object
-END_OF_THINKING = "</think>"
+START_OF_THINKING = re.compile(r"<(?:think|thinking|thought)>|\[THINK]")
+END_OF_THINKING = re.compile(r"</(?:think|thinking|thought)>|\[/THINK]|<\|channel\|>final<\|message\|>")
 
 
 class Form:
@@ -30,8 +33,8 @@ class Form:
 
     def read(self, text: str) -> Any:
         """Raises `ValueError` if the text holds no such value."""
-        said = text.rpartition(END_OF_THINKING)[2].strip()
-        if not said or said.startswith("<think>"):
+        said = (text if _is_json(text) else END_OF_THINKING.split(text)[-1]).strip()
+        if not said or START_OF_THINKING.match(said):
             raise ValueError("was empty")
         if self.schema is None:
             return said
@@ -50,7 +53,10 @@ form_of = remembered(Form)
 
 def _json_in(text: str) -> Iterator[Any]:
     """Each outermost object or array, whatever prose or code fences surround it; or a bare value."""
-    decoder, position = json.JSONDecoder(strict=False, object_hook=_as_tuple), 0
+    decoder = json.JSONDecoder(
+        strict=False, object_hook=_as_tuple, parse_float=_finite, parse_constant=_finite
+    )
+    position = 0
     while position < len(text):
         if text[position] in "{[" or position == 0:
             try:
@@ -62,6 +68,19 @@ def _json_in(text: str) -> Iterator[Any]:
                     yield value
                 position = end - 1
         position += 1
+
+
+def _is_json(text: str) -> bool:
+    """Then a closing tag in it is a quotation, and ends no thought."""
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _finite(number: str) -> float | None:
+    """NaN would pass for a score, and then spoil every comparison."""
+    return value if math.isfinite(value := float(number)) else None
 
 
 def _as_tuple(fields: dict[str, Any]) -> Any:

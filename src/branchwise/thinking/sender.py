@@ -5,12 +5,11 @@ import math
 import random
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 from branchwise.environment import conceal_all
 from branchwise.errors import InputError, ModelError
-from branchwise.models import Model, PromptTooLong, Reply, Request, Token, TryAgain
+from branchwise.models import Model, PromptTooLong, Reply, Request, SettingRefused, Token, TryAgain
 from branchwise.search.budget import LimitReached
 from branchwise.search.effects import Effects, fingerprint
 from branchwise.search.meter import Amount, Meter, Usage
@@ -72,8 +71,10 @@ class Sender:
         await self._get_ready()
         evidence_bytes = draft.evidence_bytes
         failure: TryAgain | None = None
-        for attempt in count(1):
+        setbacks = 0
+        while True:
             evidence_bytes = min(evidence_bytes, self._room_for_evidence(draft))
+            output_limit = self._output_limit(draft)
             try:
                 async with self._slots:
                     await self._attempt(draft, evidence_bytes, sample, key)
@@ -87,17 +88,20 @@ class Sender:
                 self._warn(str(failure))
                 raise
             except PromptTooLong as overflow:
-                if evidence_bytes <= LEAST_EVIDENCE_BYTES:
+                self._window = min(self._window, max(overflow.window or math.inf, SMALLEST_REAL_WINDOW))
+                if evidence_bytes > LEAST_EVIDENCE_BYTES:
+                    evidence_bytes = max(evidence_bytes // 2, LEAST_EVIDENCE_BYTES)
+                    self._warn(f"The evidence was cut to fit the window of {self.model.name}.")
+                elif self._output_limit(draft) >= output_limit:  # servers count that against the window too
                     raise ModelError(f"The prompt is too long for the model. {overflow}") from None
-                self._window = min(self._window, overflow.window or math.inf)
-                evidence_bytes = max(evidence_bytes // 2, LEAST_EVIDENCE_BYTES)
-                self._warn(f"The evidence was cut to fit the window of {self.model.name}.")
+            except SettingRefused as refusal:
+                failure = refusal
             except TryAgain as trouble:
-                failure = trouble
-                if attempt >= MOST_ATTEMPTS or (trouble.wait or 0) > LONGEST_WAIT_SECONDS:
+                failure, setbacks = trouble, setbacks + 1
+                if setbacks >= MOST_ATTEMPTS or (trouble.wait or 0) > LONGEST_WAIT_SECONDS:
                     self._give_up(trouble, key)
                     return
-                await self._wait(trouble, attempt)
+                await self._wait(trouble, setbacks)
 
     async def _get_ready(self) -> None:
         """On first use, so that a search that asks nothing loads nothing."""

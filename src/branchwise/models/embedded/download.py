@@ -17,14 +17,15 @@ def cache_folder(repo: str) -> Path:
     return Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}")
 
 
-def download(repo: str, filename: str) -> Path:
+def download(repo: str, filename: str, revision: str | None = None) -> Path:
     """Touches the network only if the file is not in the cache."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(repo, filename), str):
+    if isinstance(cached := try_to_load_from_cache(repo, filename, revision=revision), str):
         return Path(cached)
     _clear_leftovers(cache_folder(repo))  # first, since they may fill the room that this one needs
-    path = hf_hub_download(repo, filename, tqdm_class=_hub_bar(shown=filename.endswith(WEIGHTS)))
+    bar = _hub_bar(shown=filename.endswith(WEIGHTS))
+    path = hf_hub_download(repo, filename, revision=revision, tqdm_class=bar)
     _clear_leftovers(cache_folder(repo))  # of one that was killed while this one waited its turn
     return Path(path)
 

@@ -12,7 +12,7 @@ from branchwise.models import wire
 from branchwise.models.compatible import chat, post
 from branchwise.models.connections import Connections
 from branchwise.models.embedded import process
-from branchwise.models.failures import Peer
+from branchwise.models.peer import Peer
 from branchwise.models.protocol import Price, Reply, Request
 from branchwise.models.schemas import closed
 from branchwise.threads import in_thread
@@ -62,7 +62,7 @@ class EmbeddedModel:
             return request
         query = {"content": " ".join(suspects), "with_pieces": True}
         found = await post(self._connections.client, peer, f"{url}/tokenize", query)
-        markers = suspects & {str(token["piece"]) for token in found["tokens"]}
+        markers = suspects & {str(token["piece"]) for token in found.json()["tokens"]}
 
         def split(match: re.Match[str]) -> str:
             return f"{match[0][0]} {match[0][1:]}" if match[0] in markers else match[0]

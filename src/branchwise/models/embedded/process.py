@@ -57,8 +57,12 @@ class LlamaProcess:
                 threading.Thread(target=self._log.extend, args=(self._child.stdout,), daemon=True).start()
                 return str(line.strip())
             self._log.append(line)
-        self._stop(os.getpid())
-        raise ModelError(f"llama.cpp could not load {weights}:\n{''.join(self._log).strip()}")
+        status = self._child.wait()  # it says nothing if it ran out of memory, or this CPU is too old for it
+        raise ModelError(
+            f"llama.cpp could not load {weights.resolve()} (exit status {status}). "
+            "Check the free memory. A damaged download is fetched again if you delete it.\n"
+            f"{''.join(self._log)}".strip()
+        )
 
     def _ask_window(self) -> int:
         request = urllib.request.Request(f"{self.url}/props", headers={"authorization": f"Bearer {self.key}"})

@@ -9,10 +9,12 @@ from filelock import FileLock, Timeout
 from branchwise.errors import ModelError
 from branchwise.models.embedded.download import cache_folder, download
 from branchwise.models.embedded.progress import Step
+from branchwise.replacing import replacing
 
 CONVERTED = "converted-v1.Q4_0.gguf"  # a change to the converter's output needs a new name
 CHOSEN = "chosen.txt"  # which of a GGUF repository's files to use, so that later runs need no network
-SMALL_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"]
+CONFIG = "config.json"
+TOKENIZER_FILES = ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja"]
 PREFERRED_QUANTISATIONS = ("q4_0", "q4_k_m", "q4", "q5", "q8")
 
 
@@ -33,11 +35,18 @@ def find_weights(source: str) -> Path:
     except ModelError:
         raise
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the disk's
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise ModelError(
-            f"Could not get {source} from Hugging Face: {cause}\n"
-            "Check the name, the connection and the free disk space, or name a file: local:FILE.gguf."
-        ) from error
+        raise ModelError(f"Could not get {source} from Hugging Face: {_explained(error)}") from error
+
+
+def _explained(error: Exception) -> str:
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.RepositoryNotFoundError | errors.GatedRepoError):
+        return "there is no such model, or it needs a token. Check the name, or set HF_TOKEN."
+    if isinstance(error, errors.RemoteEntryNotFoundError):
+        return "the repository has no such file."
+    cause = str(error).strip().partition("\n")[0] or type(error).__name__
+    return f"{cause}\nCheck the connection and the free disk space, or name a file: local:FILE.gguf."
 
 
 def _turn_off_telemetry() -> None:
@@ -61,10 +70,8 @@ def _from_repository(repo: str) -> Path:
     if builds := [file for file in files if _is_whole_gguf(file)]:
         chosen = min(builds, key=_preference)
         path = download(repo, chosen)
-        folder.mkdir(parents=True, exist_ok=True)
-        draft = (folder / CHOSEN).with_suffix(".draft")  # half a name would break every later run
-        draft.write_text(chosen, "utf-8")
-        draft.replace(folder / CHOSEN)
+        with replacing(folder / CHOSEN) as draft:
+            draft.write_text(chosen, "utf-8")
         return path
     return _convert_once(repo, files, folder / CONVERTED)
 
@@ -73,17 +80,21 @@ def _convert_once(repo: str, files: list[str], target: Path) -> Path:
     from branchwise.models.embedded.convert import check_convertible, convert
 
     shards = [file for file in files if file.startswith("model") and file.endswith(".safetensors")]
-    if not shards or "config.json" not in files:
+    if not shards or CONFIG not in files:
         raise ModelError(f"{repo} holds neither a single-file GGUF model nor a safetensors one.")
     with _alone(target.with_suffix(".lock")):
         if not target.exists():  # another process may have made it while this one waited
-            snapshot, *_ = [download(repo, file).parent for file in SMALL_FILES if file in files]
+            # All from one revision, though the repository may have moved on since an interrupted try.
+            snapshot = download(repo, CONFIG).parent
+            for file in (name for name in TOKENIZER_FILES if name in files):
+                download(repo, file, snapshot.name)
             check_convertible(snapshot)
             for shard in shards:
-                download(repo, shard)
-            partial = target.with_suffix(".partial")
-            convert(snapshot, partial)
-            partial.replace(target)
+                download(repo, shard, snapshot.name)
+            for leftover in target.parent.glob(f"{target.name}.*"):  # of a conversion that was killed
+                leftover.unlink()
+            with replacing(target) as draft:
+                convert(snapshot, draft)
     return target
 
 

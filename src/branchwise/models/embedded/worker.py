@@ -37,13 +37,16 @@ def serve(path: str, key: str, threads: int | None) -> Any:
 
 
 def exit_with_parent() -> None:
-    sys.stdin.read()
+    os.read(sys.stdin.fileno(), 1)  # not the buffered stream, whose lock Python needs in order to exit
     os._exit(0)
 
 
 if __name__ == "__main__":
     settings = json.loads(sys.stdin.readline())
     threading.Thread(target=exit_with_parent, daemon=True).start()
-    server = serve(**settings)
+    try:
+        server = serve(**settings)
+    except RuntimeError:  # llama.cpp has logged the cause, which a traceback would bury
+        sys.exit(1)
     print(server.listening_address, flush=True)
     threading.Event().wait()

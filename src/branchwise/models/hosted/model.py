@@ -1,18 +1,17 @@
-"""A model at OpenAI, Anthropic, Gemini or Ollama."""
+"""A model at OpenAI, Anthropic or Gemini."""
 
 import asyncio
 import os
 import threading
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
 
-from branchwise.errors import InputError, ModelError
+from branchwise.errors import ModelError
 from branchwise.models.compatible import ASSUMED_WINDOW
 from branchwise.models.connections import Connections, is_loopback, read_key, split_url
-from branchwise.models.failures import Peer
-from branchwise.models.hosted.providers import OLLAMA, Provider
+from branchwise.models.hosted.providers import Provider
 from branchwise.models.hosted.sdks import Access
+from branchwise.models.peer import Peer
 from branchwise.models.protocol import Price, Reply, Request
 from branchwise.models.wire import thinking_room, was_spent_thinking
 from branchwise.threads import in_thread
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 
     from branchwise.models.hosted.session import Session
 
-OLLAMA_WINDOW = 4096  # whatever the model could take; it cuts a longer prompt in silence
+IF_MISSING = "Check the model's name, and that your account may use it."
 
 _importing = threading.Lock()  # threads that import one package at once can find it half made
 
@@ -38,7 +37,7 @@ class HostedModel:
         url = os.environ.get(provider.url_variable) or provider.default_url
         self._url = split_url(url, provider.url_variable).geturl().rstrip("/")
         self._connections = Connections(direct=is_loopback(self._url))
-        self._peer = Peer(self.name, provider.key_variables[-1], provider.if_missing)
+        self._peer = Peer(self.name, provider.key_variables[-1], IF_MISSING)
         self._sessions: dict[httpx2.AsyncClient, Session] = {}
         self._connecting: WeakKeyDictionary[httpx2.AsyncClient, asyncio.Lock] = WeakKeyDictionary()
 
@@ -71,8 +70,7 @@ class HostedModel:
             if key := read_key(variable):
                 self._peer.key_variable, self._peer.key = variable, key
                 return
-        if self._provider is not OLLAMA:
-            raise ModelError(f"{self.name} needs a key. Set {' or '.join(self._provider.key_variables)}.")
+        raise ModelError(f"{self.name} needs a key. Set {' or '.join(self._provider.key_variables)}.")
 
     def _connect(self, client: "httpx2.AsyncClient") -> "Session":
         with _importing:
@@ -86,23 +84,8 @@ class HostedModel:
     def _describe(self, session: "Session") -> None:
         from branchwise.models.hosted.prices import look_up
 
-        if self._provider is OLLAMA:
-            self.window = _ollama_window()
-            in_cloud = (
-                self._name.endswith(("-cloud", ":cloud")) or urlsplit(self._url).hostname == "ollama.com"
-            )
-            listed = None if in_cloud else Price(0.0, 0.0)
-        else:
-            listed, dearer_from = look_up(session.vendor, self._name)
-            # Prompts stay where the one price holds, so that a cap on cost holds too.
-            self.window = min([session.window or ASSUMED_WINDOW, *dearer_from])
+        listed, dearer_from = look_up(session.vendor, self._name)
+        # Prompts stay where the one price holds, so that a cap on cost holds too.
+        self.window = min([session.window or ASSUMED_WINDOW, *dearer_from])
         self.price = self.price or listed
         self.thinking_tokens = thinking_room(self.window) if session.thinks else 0
-
-
-def _ollama_window() -> int:
-    """A request cannot set it, so this reads the variable by which the server is given more."""
-    try:
-        return max(int(os.environ.get("OLLAMA_CONTEXT_LENGTH") or 0), 0) or OLLAMA_WINDOW
-    except ValueError:
-        raise InputError("OLLAMA_CONTEXT_LENGTH must be a number of tokens.") from None

@@ -11,7 +11,6 @@ class Provider:
     key_variables: tuple[str, ...]  # the first that is set wins
     url_variable: str
     default_url: str
-    if_missing: str = "Check the model's name, and that your account may use it."
     settings: Mapping[str, Any] = field(default_factory=dict)  # sent with every request
     least_output: int = 1  # a lower limit is rejected
     takes_temperature: bool = True
@@ -42,13 +41,4 @@ GEMINI = Provider(
     "https://generativelanguage.googleapis.com",
     takes_seed=True,
 )
-OLLAMA = Provider(
-    "ollama",
-    ("OLLAMA_API_KEY",),
-    "OLLAMA_BASE_URL",
-    "http://localhost:11434/v1",
-    if_missing="Check the model's name, and fetch it with `ollama pull`.",
-    takes_seed=True,
-    gives_logprobs=True,
-)
-PROVIDERS = {"openai": OPENAI, "anthropic": ANTHROPIC, "gemini": GEMINI, "google": GEMINI, "ollama": OLLAMA}
+PROVIDERS = {"openai": OPENAI, "anthropic": ANTHROPIC, "gemini": GEMINI, "google": GEMINI}

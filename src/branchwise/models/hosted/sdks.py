@@ -9,7 +9,6 @@ from branchwise.models.connections import REPLY_SECONDS, tls
 
 if TYPE_CHECKING:
     import httpx2
-    from openai import AsyncOpenAI
     from pydantic_ai.models import Model
 
 
@@ -20,30 +19,13 @@ class Access(NamedTuple):
 
 
 def _openai(name: str, access: Access) -> "Model":
+    from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    return OpenAIResponsesModel(name, provider=OpenAIProvider(openai_client=_openai_client(access)))
-
-
-def _ollama(name: str, access: Access) -> "Model":
-    from pydantic_ai.models.ollama import OllamaModel
-    from pydantic_ai.providers.ollama import OllamaProvider
-
-    # Given no key, the SDK would send the user's OpenAI key.
-    client = _openai_client(
-        Access(access.url.removesuffix("/v1") + "/v1", access.key or "none", access.client)
-    )
-    client.organization = client.project = None
-    return OllamaModel(name, provider=OllamaProvider(openai_client=client))
-
-
-def _openai_client(access: Access) -> "AsyncOpenAI":
-    from openai import AsyncOpenAI
-
     client = AsyncOpenAI(api_key=access.key, base_url=access.url, http_client=access.client, max_retries=0)
-    _ = client.responses, client.chat.completions  # imported at first use, which would be on the event loop
-    return client
+    _ = client.responses  # imported at first use, which would be on the event loop
+    return OpenAIResponsesModel(name, provider=OpenAIProvider(openai_client=client))
 
 
 def _anthropic(name: str, access: Access) -> "Model":
@@ -74,4 +56,4 @@ def _gemini(name: str, access: Access) -> "Model":
     return GoogleModel(name, provider=GoogleProvider(client=client))
 
 
-BUILDERS = {"openai": _openai, "anthropic": _anthropic, "gemini": _gemini, "ollama": _ollama}
+BUILDERS = {"openai": _openai, "anthropic": _anthropic, "gemini": _gemini}

@@ -6,17 +6,22 @@ from typing import Any, cast
 
 from pydantic_ai import ModelRequest, ModelResponse, ModelSettings, TextPart
 from pydantic_ai.direct import model_request
-from pydantic_ai.exceptions import ModelHTTPError, ModelSchemaTooComplexError, UserError
+from pydantic_ai.exceptions import (
+    ModelHTTPError,
+    ModelQuotaExceededError,
+    ModelRequestRejectedError,
+    UserError,
+)
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
-from branchwise.errors import BranchwiseError
 from branchwise.models import wire
-from branchwise.models.failures import Failure, Peer
-from branchwise.models.hosted.providers import OLLAMA, Provider
+from branchwise.models.failures import Failure
+from branchwise.models.hosted.providers import Provider
 from branchwise.models.hosted.sdks import BUILDERS, Access
+from branchwise.models.peer import Peer
 from branchwise.models.protocol import Reply, Request
-from branchwise.models.schemas import closed, prompt_with_schema
+from branchwise.models.schemas import can_be_strict, closed, with_schema_in_prompt
 
 
 class Session:
@@ -28,12 +33,7 @@ class Session:
         self._profile = profile = self._model.profile
         self.window = profile.get("context_window")
         self.vendor = self._model.system  # as the price table knows it
-        # Ollama's window has little room for thinking, so there it is turned off where it can be.
-        self.thinks = bool(
-            profile.get("thinking_always_enabled")
-            or name.startswith("gpt-oss")  # always thinks, though its profile does not say so
-            or (profile.get("thinking_enabled_by_default") and provider is not OLLAMA)
-        )
+        self.thinks = any(map(profile.get, ("thinking_always_enabled", "thinking_enabled_by_default")))
 
     async def send(self, request: Request, peer: Peer) -> Reply:
         optional = self._optional_settings(request, peer.refused)
@@ -42,26 +42,27 @@ class Session:
             "max_tokens": max(request.max_tokens, self._provider.least_output),
             **{key: value for group in optional.values() for key, value in group.items()},
         }
-        prompt, parameters = request.prompt, ModelRequestParameters()
+        parameters = ModelRequestParameters()
         if request.schema and "json_schema" in optional:
             shape = OutputObjectDefinition(closed(request.schema), name="reply", strict=True)
             parameters = ModelRequestParameters(output_mode="native", output_object=shape)
         elif request.schema:
-            prompt = prompt_with_schema(request)
-        system = wire.sendable(request.system) or None
+            request = with_schema_in_prompt(request)
+        request = request if "system" in optional else wire.with_system_in_prompt(request)
+        prompt, system = wire.sendable(request.prompt), wire.sendable(request.system) or None
         try:
             response = await model_request(
                 self._model,
-                [ModelRequest.user_text_prompt(wire.sendable(prompt), instructions=system)],
+                [ModelRequest.user_text_prompt(prompt, instructions=system)],
                 model_settings=cast(ModelSettings, settings),
                 model_request_parameters=parameters,
                 instrument=False,  # a host application's tracing would record the evidence
             )
+            return _reply(response)
         except Exception as error:  # on a malformed reply, an SDK can raise anything
-            raise _explain(error, peer, frozenset(optional)) from None
-        if not (response.parts or response.finish_reason or response.usage.input_tokens):
-            raise peer.lost(ValueError("the reply holds no completion"))
-        return _reply(response)
+            if failure := _failure(error):
+                return peer.reply_in(failure, optional.keys())
+            raise peer.lost(error) from None
 
     def _optional_settings(self, request: Request, refused: Set[str]) -> dict[str, wire.Json]:
         """By the names under which a provider can refuse them."""
@@ -76,28 +77,33 @@ class Session:
             offered["logprobs"] = {"openai_logprobs": True, "openai_top_logprobs": wire.ALTERNATIVES}
         if provider.takes_seed:
             offered["seed"] = {"seed": request.sample}
-        if provider is OLLAMA:
-            offered["thinking"] = {"openai_reasoning_effort": "low" if self.thinks else "none"}
-        elif self.thinks:  # briefly, so that it fits the room allowed for it
+        if self.thinks:  # briefly, so that it fits the room allowed for it
             offered["thinking"] = {"thinking": "low"}
-        if request.schema and profile.get("supports_json_schema_output"):
-            offered["json_schema"] = {}  # travels apart from the settings
+        # These two travel apart from the settings.
+        if request.system:
+            offered["system"] = {}
+        if request.schema and profile.get("supports_json_schema_output") and can_be_strict(request.schema):
+            offered["json_schema"] = {}
         return {name: group for name, group in offered.items() if name not in refused}
 
 
-def _explain(error: Exception, peer: Peer, sent: frozenset[str]) -> BranchwiseError:
+def _failure(error: Exception) -> Failure | None:
+    """None if the provider said nothing that can be read."""
     if isinstance(error, ModelHTTPError):
         body = error.body if isinstance(error.body, str) else json.dumps(error.body or {}, default=str)
-        return peer.classify(Failure(error.status_code, body, error.headers or {}), sent)
+        return Failure(error.status_code, body, error.headers)
     response = getattr(error.__cause__, "response", None)
     if response is not None and 300 <= response.status_code < 400:  # not an HTTP error to pydantic-ai
-        return peer.classify(Failure(response.status_code, response.text))
-    if isinstance(error, UserError | ModelSchemaTooComplexError):  # turned down on the provider's behalf
-        return peer.classify(Failure(400, str(error)), sent)
-    return peer.lost(error)
+        return Failure(response.status_code, response.text)
+    # Turned down on the provider's behalf, or inside a 200.
+    if isinstance(error, UserError | ModelRequestRejectedError | ModelQuotaExceededError):
+        return Failure(400, str(error))
+    return None
 
 
 def _reply(response: ModelResponse) -> Reply:
+    if not (response.parts or response.finish_reason or response.usage.input_tokens):
+        raise ValueError("the reply holds no completion")
     texts = [part for part in response.parts if isinstance(part, TextPart)]
     details: dict[str, Any] = response.provider_details or {}
     logprobs = details.get("logprobs") or [
@@ -109,6 +115,6 @@ def _reply(response: ModelResponse) -> Reply:
         text="".join(part.content for part in texts) or details.get("refusal", ""),
         input_tokens=usage.input_tokens if counted else None,
         output_tokens=usage.output_tokens if counted else None,
-        finish=wire.FINISHES.get(response.finish_reason or "", "stop"),
+        finish=wire.finish_of(response.finish_reason),
         tokens=tuple(map(wire.token, logprobs)),
     )
