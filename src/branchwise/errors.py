@@ -1,5 +1,6 @@
-"""The failures that a caller can act on."""
+"""The failures that a caller can act on, and the checks of arguments that raise them."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,8 +22,24 @@ class StorageError(BranchwiseError):
 
 
 def require_count(name: str, value: int | None) -> None:
-    if value is not None and not (isinstance(value, int) and value >= 1):
-        raise InputError(f"The {name} must be a whole number, 1 or more, not {value!r}.")
+    """For an option that may be left out."""
+    if value is not None:
+        require_whole(name, value, least=1)
+
+
+def require_whole(name: str, value: object, *, least: int) -> None:
+    if not (isinstance(value, int) and value >= least):
+        raise InputError(f"The {name} must be a whole number, {least} or more, not {value!r}.")
+
+
+def require_amount(name: str, value: object) -> None:
+    if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
+        raise InputError(f"`{name}` must be a number, 0 or more, not {value!r}.")
+
+
+def require_function(name: str, value: object, *, optional: bool = False) -> None:
+    if not (callable(value) or (optional and value is None)):
+        raise InputError(f"`{name}` must be a function, not {value!r}.")
 
 
 @contextmanager

@@ -221,6 +221,7 @@ def test_a_label_that_raises_costs_no_search():
         ({"judge": lambda _: [1, 2]}, {}, "`judge` must return 1 scores"),
         ({"judge": len, "score": float}, {}, "not both"),
         ({"conclude": lambda _: "done"}, {}, "`conclude` must return a Conclusion"),
+        ({"conclude": lambda _: bw.Conclusion(status="done")}, {}, "The status must be"),
         ({}, {"until": "last"}, "`until` must be"),
         ({}, {"branches": 0}, "number of branches"),
         ({}, {"prune_below": "low"}, "`prune_below` must be a number"),

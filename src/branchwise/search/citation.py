@@ -13,6 +13,10 @@ class Citation:
     quote: str
     id: str = ""
 
+    @property
+    def place(self) -> str:
+        return ", ".join(filter(None, (self.source, self.locator)))
+
 
 class Footnotes:
     """Numbers citations in the order of their first use."""

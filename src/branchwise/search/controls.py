@@ -9,7 +9,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from branchwise.errors import InputError, require_count
+from branchwise.errors import require_amount, require_count, require_function
 from branchwise.search.tree import Node
 
 
@@ -30,16 +30,10 @@ class Controls:
         require_count("patience", self.patience)
         for name in ("diversity", "margin", "step_cost"):
             require_amount(name, getattr(self, name))
-        if not (self.similarity is None or callable(self.similarity)):
-            raise InputError(f"`similarity` must be a function, not {self.similarity!r}.")
+        require_function("similarity", self.similarity, optional=True)
 
     def in_use(self) -> list[str]:
         return [each.name for each in fields(self) if getattr(self, each.name) is not each.default]
-
-
-def require_amount(name: str, value: Any) -> None:
-    if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
-        raise InputError(f"`{name}` must be a number, 0 or more, not {value!r}.")
 
 
 class Ranking:
@@ -119,6 +113,8 @@ class Stalled(Exception):
 
 
 class Progress:
+    """Watches the best score from round to round, and raises `Stalled` when `patience` runs out."""
+
     def __init__(self, controls: Controls) -> None:
         self.watched = controls.patience is not None or controls.step_cost is not None
         self._patience = controls.patience or 1

@@ -54,9 +54,10 @@ class Crew:
         done: Callable[[Job, Any], None],
         failed: Callable[[Job, str], None],
     ) -> None:
-        """Call `function` on each job's state.
+        """Call `function` on each job's state, and give `done` its value or `failed` the reason.
 
-        Report each job's outcome in the jobs' order, so that timing cannot change a search.
+        They hear of the jobs in order, so that timing cannot change a search. Neither hears of one that a
+        limit cut short.
         """
         if not jobs:
             return
@@ -121,9 +122,9 @@ class Crew:
                     value = await value
                 outcomes[index] = value
             except (Exception, asyncio.CancelledError) as error:
-                if isinstance(cause := _cause(error), FATAL):
+                if isinstance(cause := _unwrapped(error), FATAL):
                     fatal = cause
-                elif not ended.done():  # so the cancellation is not ours: something that it awaited was
+                elif not ended.done():  # once it is done, any cancellation is our own, and no failure
                     outcomes[index] = _Failure(cause)
             running -= 1
             if (fatal or not running) and not ended.done():
@@ -164,7 +165,7 @@ def _attempt(function: Function, argument: Any) -> Any:
         return _Failure(error)
 
 
-def _cause(error: BaseException) -> BaseException:
+def _unwrapped(error: BaseException) -> BaseException:
     """A task group wraps what its tasks raise, which would pass a limit or a bad key off as a bug."""
     while isinstance(error, BaseExceptionGroup):
         error = (error.subgroup(FATAL) or error).exceptions[0]

@@ -49,14 +49,14 @@ class Search:
         self.root = self.tree.root
         self.crew = Crew(meter, recorder)
         self.scorer = Scorer(problem, self.tree, self.crew, context, prune_below)
-        self.may_hurry = meter.budget.seconds is not None
+        self.may_hurry = meter.budget.seconds is not None  # that is, fall back to one linear pass
         self._recorder = recorder
         self._context = context
         self._until = until
         self._key = Key(problem.key, context)
         self._propose = Proposer(problem.propose, self._key, context, meter, branches)
         self._check = problem.check and Function("check", problem.check, context)
-        self._controls = controls.in_use() + ([] if prune_below is None else ["prune_below"])
+        self._controls_in_use = controls.in_use() + ([] if prune_below is None else ["prune_below"])
         self._ranking = Ranking(controls, recorder.thought)
         self._progress = Progress(controls)
         self._pace = Pace(meter)
@@ -76,7 +76,7 @@ class Search:
                 await self._linear_pass(growing[0])
         await self._grow(parents)
         children = [child for parent in parents for child in self._unclaimed.pop(parent, ())]
-        if self.tree.moves <= len(self.tree.nodes):  # beyond that, shortcuts wait, so the cost stays linear
+        if self.tree.shortcuts_taken <= len(self.tree.nodes):  # the rest wait, so the cost stays linear
             children += self.tree.reopen()
         return [node for node in children if node.alive]
 
@@ -143,8 +143,9 @@ class Search:
         self._counts[what] += 1
 
     async def follow(self, strategy: Callable[["Search"], Awaitable[None]]) -> None:
+        """Check the start, and let the strategy run until it has nothing left to expand."""
         self.tree.changed(self.root)
-        await self.crew.run(self._key, [self.root], self.tree.file, self.tree.prune)
+        await self.crew.run(self._key, [self.root], self.tree.set_key, self.tree.prune)
         await self._check_all([self.root])
         if self.root.status == "pruned":
             self._recorder.warn(f"The start was ruled out, so nothing was searched: {self.root.reason}")
@@ -163,7 +164,7 @@ class Search:
     def idle_controls(self, ignored: Collection[str]) -> list[str]:
         """Those that were asked for and can do nothing, given the ones that the strategy ignores."""
         scored = self.problem.score or self.problem.judge
-        return [name for name in self._controls if name in ignored or not scored]
+        return [name for name in self._controls_in_use if name in ignored or not scored]
 
     async def _grow(self, parents: list[Node]) -> None:
         known, jobs = len(self.tree.nodes), []

@@ -20,17 +20,18 @@ working_on: ContextVar[Sequence[Node]] = ContextVar("working_on", default=())
 class Function:
     """Calling it gives the value, or something to await.
 
-    A plain function is called for one state at a time, so it costs least and needs no locks. A sync one
-    that takes a context gets a thread, because `ctx.ask` must block for it while its siblings go on.
+    A `plain` function is sync and takes no context. It is called for one state at a time, so it costs least
+    and needs no locks. A sync one that takes a context `blocks` in `ctx.ask`, so it gets a thread, and its
+    siblings go on.
     """
 
     def __init__(self, role: str, function: Callable[..., Any], context: Any) -> None:
         self.role = role
         self.takes_context = _takes_context(function)
         self.plain = not (self.takes_context or _is_async(function))
+        self.blocks = self.takes_context and not _is_async(function)
         self._function = function
         self._context = context
-        self.blocks = self.takes_context and not _is_async(function)
         self._threads = asyncio.Semaphore(MOST_THREADS)
 
     def __call__(self, argument: Any) -> Any:
@@ -51,19 +52,19 @@ class Key(Function):
 
     def __call__(self, argument: Any) -> Any:
         if not self.plain:
-            return self._to_come(argument)
+            return self._when_ready(argument)
         try:
             return frozen(self._function(argument))
         except Exception as error:
-            raise _fatal(error) from error
+            raise _key_error(error) from error
 
-    async def _to_come(self, state: Any) -> Any:
+    async def _when_ready(self, state: Any) -> Any:
         try:
             return frozen(await super().__call__(state))
         except BranchwiseError:
             raise
         except Exception as error:
-            raise _fatal(error) from error
+            raise _key_error(error) from error
 
 
 class Judge(Function):
@@ -71,15 +72,20 @@ class Judge(Function):
 
     def __call__(self, argument: Any) -> Any:
         scores, most = super().__call__(argument), len(argument) + 1
-        if hasattr(scores, "__await__") or hasattr(scores, "__anext__"):
-            return self._to_come(scores, most)
+        if is_pending(scores):
+            return self._when_ready(scores, most)
         return list(islice(scores, most)) if isinstance(scores, Iterator) else scores
 
-    async def _to_come(self, scores: Any, most: int) -> Any:
+    async def _when_ready(self, scores: Any, most: int) -> Any:
         scores = await resolved(scores)
         if isinstance(scores, Iterator):  # its body has yet to run, and may block on ctx
             return await call_aside(list, islice(scores, most))
         return await first_of(scores, most) if isinstance(scores, AsyncIterator) else scores
+
+
+def is_pending(value: Any) -> bool:
+    """Whether it has to be awaited, whole or item by item."""
+    return hasattr(value, "__await__") or hasattr(value, "__anext__")
 
 
 async def first_of(stream: AsyncIterable[Any], most: int) -> list[Any]:
@@ -100,7 +106,7 @@ async def resolved(value: Any) -> Any:
     return await value if inspect.isawaitable(value) else value
 
 
-def _fatal(error: Exception) -> InputError:
+def _key_error(error: Exception) -> InputError:
     return InputError(f"`key` raised {type(error).__name__}: {error}")
 
 

@@ -47,6 +47,10 @@ class Usage:
     cost: float | None = 0.0  # None once a model with no known price has been used
     seconds: float = 0.0
 
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
 
 class Meter:
     def __init__(self, budget: Budget) -> None:
@@ -78,10 +82,12 @@ class Meter:
         self.deadline -= (self.budget.seconds or 0) * ANSWER_TIME_SHARE
 
     def release(self) -> None:
+        """Hand over what was held back."""
         self._held = Amount()
         self.deadline = self._started + (self.budget.seconds or math.inf)
 
     def close(self) -> None:
+        """Nothing more may be spent."""
         self._caps = Amount()
 
     async def call_off(self) -> None:
@@ -138,7 +144,7 @@ class Meter:
 
     def _free(self) -> Amount:
         used = self.usage
-        spent = used.calls, used.retrievals, used.input_tokens + used.output_tokens, self._priced
+        spent = used.calls, used.retrievals, used.tokens, self._priced
         return Amount._make(map(_left, self._caps, spent, self._held, self._reserved))
 
     def _refuse(self, scarce: str, need: float) -> LimitReached:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
-from branchwise.errors import InputError
+from branchwise.errors import InputError, require_function
 from branchwise.search.citation import Citation
 from branchwise.search.states import frozen
 
@@ -51,10 +51,10 @@ class Problem:
     def __post_init__(self) -> None:
         if self.score and self.judge:
             raise InputError("Give a problem `score` or `judge`, not both.")
-        for role in ("propose", "check", "score", "key", "judge", "describe", "conclude"):
-            given = getattr(self, role)
-            if not callable(given) and (given is not None or role in ("propose", "key", "describe")):
-                raise InputError(f"`{role}` must be a function, not {given!r}.")
+        for role in ("propose", "key", "describe"):
+            require_function(role, getattr(self, role))
+        for role in ("check", "score", "judge", "conclude"):
+            require_function(role, getattr(self, role), optional=True)
         if inspect.iscoroutinefunction(self.describe):
             raise InputError("`describe` must be a plain function, not an async one.")
 

@@ -8,7 +8,7 @@ from typing import Any
 from branchwise.errors import InputError
 from branchwise.search.budget import LimitReached
 from branchwise.search.crew import GRACE_SECONDS
-from branchwise.search.functions import Function, Key, call_aside, resolved
+from branchwise.search.functions import Function, Key, call_aside, is_pending, resolved
 from branchwise.search.meter import Meter
 
 Proposals = Iterable[tuple[Any, Hashable]]
@@ -32,11 +32,11 @@ class Proposer(Function):
 
     def __call__(self, argument: Any) -> Any:
         proposed = super().__call__(argument)
-        if hasattr(proposed, "__await__") or hasattr(proposed, "__anext__"):
-            return self._to_come(proposed)
+        if is_pending(proposed):
+            return self._when_ready(proposed)
         return self._keyed(self._take(proposed))
 
-    async def _to_come(self, proposed: Any) -> Any:
+    async def _when_ready(self, proposed: Any) -> Any:
         proposed = await resolved(proposed)
         if isinstance(proposed, AsyncIterator):
             with self._collecting() as (states, began):
@@ -86,7 +86,7 @@ class Proposer(Function):
     def _keyed(self, states: list[Any]) -> Any:
         if self._key.plain:
             return zip(states, list(map(self._key, states)), strict=True)
-        return self._keys_to_come(states)
+        return self._keyed_when_ready(states)
 
-    async def _keys_to_come(self, states: list[Any]) -> Proposals:
+    async def _keyed_when_ready(self, states: list[Any]) -> Proposals:
         return [(state, await self._key(state)) for state in states]

@@ -25,7 +25,7 @@ class Run:
         conclude = search.problem.conclude
         self._conclude = conclude and Function("conclude", conclude, context)
         self._stop: Stop = "exhausted"
-        self._interruption: BaseException | None = None
+        self._interruption: BaseException | None = None  # to be raised once the run is stored
 
     async def complete(self, prepare: Callable[[], Awaitable[None]]) -> Result:
         """An error or a cancellation is raised once the run is stored, with the best so far as `.result`."""
@@ -45,6 +45,7 @@ class Run:
         return result
 
     async def _explore(self, prepare: Callable[[], Awaitable[None]]) -> None:
+        """Ends by raising its reason to stop, unless the tree simply ran out."""
         search = self._search
         for control in search.idle_controls(getattr(self._strategy, "ignores", ())):
             self._recorder.warn(f"`{control}` has no effect on this search.")

@@ -21,7 +21,7 @@ class Samples:
             if effect["kind"] == "reply" and effect["key"]:
                 request, _, number = effect["key"].rpartition("/")
                 drawn[request].setdefault(tuple(effect["nodes"]), []).append(int(number))
-        # Any other request needs no owner, and is found even if a wider search has renumbered the nodes.
+        # A request that only one node made is not tied to it, as a wider search may renumber the nodes.
         self._owed = {request: askers for request, askers in drawn.items() if len(askers) > 1}
         self._taken = {
             (request, number)

@@ -28,16 +28,16 @@ class Scorer:
         """As far as the budget allows. A function that raises leaves its scores unknown."""
         if self._score:
             unscored = [node for node in nodes if node.parts is None]
-            await self._crew.run(self._score, unscored, self._apply, self._shrug)
+            await self._crew.run(self._score, unscored, self._apply, self._leave_unknown)
         elif self._judge and nodes:
             rivals = Rivals(nodes)
             if self.anchored and self.leader and self.leader not in rivals:
                 rivals.append(self.leader)
-            await self._crew.run(self._judge, [rivals], self._apply_judgement, self._shrug_all)
+            await self._crew.run(self._judge, [rivals], self._apply_judgement, self._leave_all_unknown)
 
     def _apply_judgement(self, nodes: Rivals, returned: Any) -> None:
         scores = dict(zip(nodes, read_judgement(returned, len(nodes)), strict=True))
-        shift = 0.0
+        shift = 0.0  # puts this call on the earlier ones' scale: the anchor keeps the score that it had
         if self.anchored and (anchor := self.leader):
             now = read_number(read_score(scores.pop(anchor)).value)
             if now is not None and math.isfinite(self._highest - now):
@@ -45,13 +45,13 @@ class Scorer:
         for node, score in scores.items():
             self._apply(node, score, shift)
 
-    def _shrug(self, node: Node, reason: str) -> None:
+    def _leave_unknown(self, node: Node, reason: str) -> None:
         if node.parts is None:
             self._apply(node, (None, reason))
 
-    def _shrug_all(self, nodes: Rivals, reason: str) -> None:
+    def _leave_all_unknown(self, nodes: Rivals, reason: str) -> None:
         for node in nodes:
-            self._shrug(node, reason)
+            self._leave_unknown(node, reason)
 
     def _apply(self, node: Node, returned: Any, shift: float = 0.0) -> None:
         value, verdict, node.parts = returned, OPEN, NO_PARTS

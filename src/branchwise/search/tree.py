@@ -62,10 +62,10 @@ class Tree:
         self.changed = changed
         self._shortcuts: list[tuple[int, int, Node, Node, Any]] = []  # a heap, shallowest first
         self._serial = count()
-        self.moves = 0  # shortcuts taken
+        self.shortcuts_taken = 0
         self._expanded_before: set[Node] = set()
 
-    def file(self, node: Node, key: Hashable) -> None:
+    def set_key(self, node: Node, key: Hashable) -> None:
         self.by_key[key] = node
 
     def add(self, parent: Node, state: Any, key: Hashable) -> Node:
@@ -121,7 +121,7 @@ class Tree:
                 continue
             node.parents = [parent, *(other for other in node.parents if other is not parent)]
             node.state, node.depth = state, depth
-            self.moves += 1
+            self.shortcuts_taken += 1
             self.changed(node)
             if node in self.too_deep:
                 self.too_deep.remove(node)

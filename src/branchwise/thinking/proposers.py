@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from branchwise.errors import InputError, require_count
+from branchwise.errors import require_count, require_whole
 from branchwise.search.budget import LimitReached
 from branchwise.search.states import frozen, json_of
 from branchwise.thinking.context import Context
@@ -61,8 +61,7 @@ def list_steps(
     the model is shown what it has said and asked for the rest, up to `retries` times.
     """
     require_count("count", count)
-    if not isinstance(retries, int) or retries < 0:
-        raise InputError(f"The number of retries must be a whole number, 0 or more, not {retries!r}.")
+    require_whole("number of retries", retries, least=0)
     write = writer(prompt)
 
     async def propose(state: Any, ctx: Context) -> list[Any]:

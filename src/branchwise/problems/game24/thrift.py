@@ -39,9 +39,7 @@ def _ease(number: Fraction) -> float:
 class Thrift:
     prior: Callable[[Hand], float] = field(default=ease, repr=False)
 
-    @property
-    def ignores(self) -> tuple[str, ...]:
-        return "explore", "margin"  # it has no width
+    ignores = ("explore", "margin")  # it has no width
 
     async def run(self, search: Search) -> None:
         calls = search.meter.budget.calls or 0

@@ -11,12 +11,10 @@ from branchwise.search.engine import Search
 class Beam:
     width: int | None = None  # None keeps every branch: plain breadth-first search
 
+    ignores = ("normalise",)  # rivals are always of one depth
+
     def __post_init__(self) -> None:
         require_count("width", self.width)
-
-    @property
-    def ignores(self) -> tuple[str, ...]:
-        return ("normalise",)  # rivals are always of one depth
 
     async def run(self, search: Search) -> None:
         level = [search.root]

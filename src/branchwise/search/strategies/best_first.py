@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from heapq import heappop, heappush
 
-from branchwise.errors import require_count
+from branchwise.errors import require_whole
 from branchwise.search.engine import Search
 from branchwise.search.tree import Node
 
@@ -15,7 +15,7 @@ class BestFirst:
     width: int = 1  # states expanded at once: more of them take fewer rounds
 
     def __post_init__(self) -> None:
-        require_count("width", 0 if self.width is None else self.width)
+        require_whole("width", self.width, least=1)
 
     async def run(self, search: Search) -> None:
         search.use_one_scale()

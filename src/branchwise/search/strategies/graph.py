@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from branchwise.errors import InputError, require_count
+from branchwise.errors import InputError, require_function, require_whole
 from branchwise.search.engine import Search
 from branchwise.search.problem import read_number
 from branchwise.search.tree import Node
@@ -25,25 +25,23 @@ class Graph:
     enough: float | None = None  # a score that needs no refining
     split_again: Step | None = None  # `split`, for a combination that is too large to refine in one piece
 
+    ignores = ("explore", "normalise", "margin", "patience", "step_cost")
+
     def __post_init__(self) -> None:
-        require_count("number of rounds", 0 if self.rounds is None else self.rounds)
-        read_number(self.enough)
-        for role in ("split", "combine", "split_again"):
-            if not callable(step := getattr(self, role)) and (step is not None or role != "split_again"):
-                raise InputError(f"`{role}` must be a function, not {step!r}.")
+        require_function("split", self.split)
+        require_function("combine", self.combine)
+        require_function("split_again", self.split_again, optional=True)
+        require_whole("number of rounds", self.rounds, least=1)
+        read_number(self.enough)  # raises if it is no number
 
     def __repr__(self) -> str:
         return f"Graph(rounds={self.rounds})"
 
-    @property
-    def ignores(self) -> tuple[str, ...]:
-        return "explore", "normalise", "margin", "patience", "step_cost"
-
     async def run(self, search: Search) -> None:
-        await _Work(self, search).solve([search.root], self.split)
+        await _Division(self, search).solve([search.root], self.split)
 
 
-class _Work:
+class _Division:
     """All the tasks of a level go together, so that they run at once and timing changes nothing."""
 
     def __init__(self, graph: Graph, search: Search) -> None:

@@ -7,8 +7,7 @@ from numbers import Real
 from random import Random
 from typing import Any
 
-from branchwise.errors import InputError, require_count
-from branchwise.search.controls import require_amount
+from branchwise.errors import InputError, require_amount, require_count, require_function, require_whole
 from branchwise.search.engine import Search
 from branchwise.search.problem import Verdict
 from branchwise.search.tree import Node
@@ -62,17 +61,13 @@ class MCTS:
     prior: Callable[[Any], float] | None = field(default=None, repr=False)  # state -> weight among siblings
     seed: int = 0
 
+    ignores = ("explore", "margin")  # it has no width
+
     def __post_init__(self) -> None:
         require_amount("exploration", self.exploration)
         require_count("number of iterations", self.iterations)
-        if not (isinstance(self.rollout, int) and self.rollout >= 0):
-            raise InputError(f"`rollout` must be a whole number, 0 or more, not {self.rollout!r}.")
-        if not (self.prior is None or callable(self.prior)):
-            raise InputError(f"`prior` must be a function, not {self.prior!r}.")
-
-    @property
-    def ignores(self) -> tuple[str, ...]:
-        return "explore", "margin"  # it has no width
+        require_whole("rollout", self.rollout, least=0)
+        require_function("prior", self.prior, optional=True)
 
     async def run(self, search: Search) -> None:
         search.use_one_scale()
