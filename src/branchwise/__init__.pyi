@@ -65,5 +65,6 @@ from .thinking.gate import Permission as Permission
 from .thinking.proposers import list_steps as list_steps
 from .thinking.proposers import sample_steps as sample_steps
 from .thinking.sampling import gather_known as gather_known
+from .thinking.sampling import hinted as hinted
 from .thinking.sampling import record as record
 from .thinking.voting import vote as vote

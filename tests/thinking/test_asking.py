@@ -171,3 +171,12 @@ def test_an_action_is_done_once_and_not_again_on_resuming():
     first = bw.solve(bw.Problem(0, propose))
     again = bw.solve(bw.Problem(0, propose), resume=first.run)
     assert (first.state, again.state, done) == (1, 1, [1])
+
+
+def test_a_hint_is_in_the_schema_but_fails_no_reply(serve):
+    async def propose(_, ctx):
+        return [(await ctx.ask("Which?", bw.record(town=bw.hinted(str, enum=["Lyon"]))))["town"]]
+
+    server = serve(lambda _: {"town": "Graz"})
+    assert bw.solve(bw.Problem("", propose), budget=bw.Budget(depth=1), **server.options).state == "Graz"
+    assert [each.fields["town"] for each in server.asked] == [{"type": "string", "enum": ["Lyon"]}]

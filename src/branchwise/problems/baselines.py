@@ -76,11 +76,11 @@ def baseline(method: Method, task: Task | str) -> TunedProblem:
 
 
 def _direct(task: Task) -> dict[str, Any]:
-    return {"propose": _one_cold_try(DIRECT.format(question=task.question), record(answer=str))}
+    return {"propose": _likeliest_reply(DIRECT.format(question=task.question), record(answer=str))}
 
 
 def _chain_of_thought(task: Task) -> dict[str, Any]:
-    return {"propose": _one_cold_try(f"{task.question}\n\n{REASONED}", _reasoned())}
+    return {"propose": _likeliest_reply(f"{task.question}\n\n{REASONED}", _reasoned())}
 
 
 def _self_consistency(task: Task) -> dict[str, Any]:
@@ -88,7 +88,7 @@ def _self_consistency(task: Task) -> dict[str, Any]:
         same, samples = attempt.agreement
         return Score(same / samples, f"{same} of {samples} samples")
 
-    return {"propose": _many_warm_tries(task), "score": agreement, "until": "best"}
+    return {"propose": _sampled_replies(task), "score": agreement, "until": "best"}
 
 
 def _best_of_n(task: Task) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def _best_of_n(task: Task) -> dict[str, Any]:
         return f"{attempt.reasoning}\nAnswer: {attempt.answer}"
 
     judge = vote(lambda _: CHOOSE.format(question=task.question), describe=with_reasoning)
-    return {"propose": _many_warm_tries(task), "judge": judge, "until": "best"}
+    return {"propose": _sampled_replies(task), "judge": judge, "until": "best"}
 
 
 def _refine(task: Task) -> dict[str, Any]:
@@ -110,8 +110,8 @@ def _refine(task: Task) -> dict[str, Any]:
         text = f"{revision if last.draft else task.question}\n\n{REASONED}"
         reply = await ctx.ask(text, _reasoned(), temperature=WARM if wrong else 0, max_tokens=REPLY_TOKENS)
         attempt = reply and Attempt(**reply, draft=last.draft + 1)
-        content = attempt and last.draft and not wrong and attempt.gist == last.gist
-        return [attempt] if attempt and not content else []
+        has_settled = attempt and last.draft and not wrong and attempt.gist == last.gist
+        return [attempt] if attempt and not has_settled else []
 
     def check(attempt: Attempt) -> tuple[Verdict, str]:
         """A wrong draft stays open, to be revised."""
@@ -137,7 +137,7 @@ def _reasoned() -> Any:
     return record(reasoning=str, answer=str)
 
 
-def _one_cold_try(prompt: str, form: Any) -> Callable[..., Any]:
+def _likeliest_reply(prompt: str, form: Any) -> Callable[..., Any]:
     async def propose(state: Attempt, ctx: Context) -> list[Attempt]:
         reply = None if state.draft else await ctx.ask(prompt, form, max_tokens=REPLY_TOKENS)
         return [Attempt(**reply)] if reply else []
@@ -145,7 +145,7 @@ def _one_cold_try(prompt: str, form: Any) -> Callable[..., Any]:
     return propose
 
 
-def _many_warm_tries(task: Task) -> Callable[..., Any]:
+def _sampled_replies(task: Task) -> Callable[..., Any]:
     sample = sample_steps(
         lambda _: f"{task.question}\n\n{REASONED}",
         _reasoned(),

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Annotated, Any
+from typing import Any
 
 import branchwise as bw
 
@@ -32,11 +32,9 @@ class Piece:
     def __str__(self) -> str:
         if self.attempt is not None:
             return _written(self.attempt)
-        return (
-            "merge " + " and ".join(map(_written, self.runs))
-            if self.runs
-            else f"sort {_written(self.numbers)}"
-        )
+        if self.runs:
+            return "merge " + " and ".join(map(_written, self.runs))
+        return f"sort {_written(self.numbers)}"
 
     @property
     def so_far(self) -> Numbers:
@@ -158,11 +156,9 @@ def _request(piece: Piece) -> str:
 
 def _reply_form(numbers: Numbers) -> Any:
     """A server that enforces schemas holds the model to the length. From any other, a slip is an error."""
-    from pydantic import WithJsonSchema  # slow to import
-
     kind = "integer" if all(isinstance(number, int) for number in numbers) else "number"
-    schema = {"type": "array", "items": {"type": kind}, "minItems": len(numbers), "maxItems": len(numbers)}
-    return bw.record(sorted=Annotated[list[int | float], WithJsonSchema(schema)])
+    form = bw.hinted(list[int | float], items={"type": kind}, minItems=len(numbers), maxItems=len(numbers))
+    return bw.record(sorted=form)
 
 
 def _misplaced(numbers: Sequence[float]) -> int:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import branchwise as bw
-from branchwise.problems.options import Effort
 
 PROMPTS = {"step": "1", "vote": "1", "answer": "1"}
 SO_FAR = "Problem: {problem}\n\nSteps so far:\n{steps}\n\n"
@@ -17,7 +16,7 @@ ANSWER = """Now answer the problem. Reply in JSON, with these keys.
 "explanation": why the answer is right, in a few sentences
 "answer": the answer alone, in a few words"""
 UNCONFIRMED = "Nothing outside the model has confirmed this answer."
-SHAPES: dict[Effort, bw.Shape] = {
+SHAPES: dict[bw.Effort, bw.Shape] = {
     "low": bw.Shape(1, 2, bw.Budget(calls=16, depth=2, nodes=1000)),
     "medium": bw.Shape(2, 3, bw.Budget(calls=50, depth=4, nodes=1000)),
     "high": bw.Shape(3, 4, bw.Budget(calls=150, depth=8, nodes=1000)),

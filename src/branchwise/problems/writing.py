@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from textwrap import shorten
-from typing import Annotated, Any
+from typing import Any
 
 import branchwise as bw
-from branchwise.problems.options import Effort
 
 PARAGRAPHS = 4
 PROMPTS = {"plan": "1", "passage": "1", "vote": "1", "whole": "1"}
@@ -31,7 +30,7 @@ KEYS = [f"paragraph_{number + 1}" for number in range(PARAGRAPHS)]
 SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)([\"'\u201d\u2019]?)\s+(?![a-z])"
 )
-SHAPES: dict[Effort, bw.Shape] = {
+SHAPES: dict[bw.Effort, bw.Shape] = {
     "low": bw.Shape(1, 2, bw.Budget(calls=20, nodes=1000)),
     "medium": bw.Shape(1, 5, bw.Budget(calls=40, nodes=1000)),
     "high": bw.Shape(2, 5, bw.Budget(calls=80, nodes=1000)),
@@ -107,11 +106,8 @@ def conclude(outcome: bw.Outcome) -> bw.Conclusion:
 
 def _paragraph_form(ending: str) -> Any:
     """A server that enforces schemas holds the model to the ending. Others do not, hence the check."""
-    from pydantic import WithJsonSchema  # slow to import
-
-    if '"' in ending:  # strict servers refuse a choice that holds one
-        return bw.record(opening=str, ending=str)
-    return bw.record(opening=str, ending=Annotated[str, WithJsonSchema({"type": "string", "enum": [ending]})])
+    is_allowed = '"' not in ending  # strict servers refuse a choice that holds a quotation mark
+    return bw.record(opening=str, ending=bw.hinted(str, enum=[ending]) if is_allowed else str)
 
 
 def _paragraph(opening: str, ending: str) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from branchwise.errors import InputError
 from branchwise.search.budget import LimitReached
@@ -43,6 +43,16 @@ def _record(fields: tuple[tuple[str, Any], ...]) -> Any:
     from typing_extensions import TypedDict  # before Python 3.12, pydantic accepts no other
 
     return TypedDict("Reply", dict(fields))  # type: ignore[operator]
+
+
+def hinted(kind: Any, **keywords: Any) -> Any:
+    """`kind`, with these keywords in its schema. They bind a model on a server that enforces schemas.
+
+    From any other, a value that breaks them is read all the same, so that one slip does not void a reply.
+    """
+    from pydantic import Field  # slow to import
+
+    return Annotated[kind, Field(json_schema_extra=keywords)]
 
 
 async def gather_known(ctx: Context, requests: Iterable[Awaitable[T | None]]) -> list[T]:

@@ -39,7 +39,7 @@ async def open_pool(scheduler: str | None, purse: Purse, at_once: int | None = N
     """On the cluster at `scheduler`, or else in this process."""
     require_count("number of runs at once", at_once)
     if scheduler is None:
-        yield Pool(_run_here, purse, at_once or AT_ONCE)
+        yield Pool(lambda work, budget: work.run(budget), purse, at_once or AT_ONCE)
         return
     # Given no address, Dask would start a cluster of its own, with a dashboard on every interface.
     if not (isinstance(scheduler, str) and scheduler.rpartition("://")[2].strip().rpartition(":")[0]):
@@ -67,7 +67,3 @@ async def each_of(items: Iterable[T], do: Callable[[T], Awaitable[R]], at_once: 
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
     return [done[place] for place in range(len(done))]
-
-
-async def _run_here(work: Work, budget: Budget) -> Result:
-    return await work.run(budget)

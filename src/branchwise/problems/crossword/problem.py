@@ -8,7 +8,6 @@ from typing import Any, Literal
 import branchwise as bw
 from branchwise.problems.crossword.board import BLANK, SIZE, SLOTS, Board
 from branchwise.problems.crossword.clues import Clues, read_clues
-from branchwise.problems.options import Effort
 from branchwise.search.tree import Node
 
 PROMPTS = {"words": "1", "verdicts": "1", "whole": "1"}
@@ -43,7 +42,7 @@ def _shape(width: int, steps: int) -> bw.Shape:
     return bw.Shape(width, None, budget, bw.DepthFirst(width, steps, order="proposals"), prune_below=0.01)
 
 
-SHAPES: dict[Effort, bw.Shape] = {"low": _shape(2, 20), "medium": _shape(3, 100), "high": _shape(5, 300)}
+SHAPES: dict[bw.Effort, bw.Shape] = {"low": _shape(2, 20), "medium": _shape(3, 100), "high": _shape(5, 300)}
 
 
 def crossword(clues: Clues) -> bw.TunedProblem:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from branchwise.problems.decide.decision import Decision, Option
 from branchwise.problems.decide.findings import FAILS, MARKS, PASSES, UNKNOWN, Finding
+from branchwise.thinking.sampling import weighted_mean
 
 CLEAR_LEAD = 0.05
 NOT_REACHED = Finding(UNKNOWN, "The search did not get to it.")
@@ -27,13 +28,8 @@ class Case:
 
     def total(self, unknown: float | None = None) -> float | None:
         """The weighted mean of its marks. Those that are not known count as `unknown`, or else not at all."""
-        marks = [
-            (MARKS.get(self[each.name].verdict, unknown), each.weight) for each in self.decision.criteria
-        ]
-        known = [(mark, weight) for mark, weight in marks if mark is not None]
-        return (
-            sum(mark * weight for mark, weight in known) / sum(each[1] for each in known) if known else None
-        )
+        weights = {each.name: each.weight for each in self.decision.criteria}
+        return weighted_mean({name: MARKS.get(self[name].verdict, unknown) for name in weights}, weights)
 
     @property
     def standing(self) -> tuple[bool, bool, float]:

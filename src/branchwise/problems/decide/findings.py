@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
-
-from pydantic import Field
+from typing import Any, Literal
 
 import branchwise as bw
 from branchwise.problems.decide.decision import Criterion, Gate, Option
@@ -104,10 +102,9 @@ def _numbered(passages: Sequence[bw.Passage]) -> tuple[list[str], dict[int, bw.C
 
 
 def _form(quotes: Mapping[int, bw.Citation], verdicts: list[str], *, reasoned: bool) -> Any:
-    """The bounds guide a model that obeys schemas, and fail no reply: an invented number is dropped."""
-    bounds: Any = {"items": {"type": "integer", "enum": list(quotes)}, "minItems": 1, "maxItems": MOST_QUOTES}
+    numbers = {"type": "integer", "enum": list(quotes)}
     return bw.record(
-        evidence=Annotated[list[int], Field(json_schema_extra=bounds)],
+        evidence=bw.hinted(list[int], items=numbers, minItems=1, maxItems=MOST_QUOTES),
         **({"reason": str} if reasoned else {}),
         verdict=Literal[(*verdicts, UNKNOWN)],
     )

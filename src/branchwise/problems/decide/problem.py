@@ -68,12 +68,12 @@ async def _open_cases(decision: Decision, ctx: bw.Context) -> list[Case]:
 
     requests = (mark(case, criterion) for case in cases if not case.failed for criterion in decision.criteria)
     marks = await bw.gather_known(ctx, requests)
-    return [
-        replace(
-            case, findings={name: found for whose, name, found in marks if whose is case} | {**case.findings}
-        )
-        for case in cases
-    ]
+
+    def marked(case: Case) -> Case:
+        own = {name: found for whose, name, found in marks if whose is case}
+        return replace(case, findings={**own, **case.findings})
+
+    return list(map(marked, cases))
 
 
 def check(case: Case | None) -> tuple[bw.Verdict, str]:

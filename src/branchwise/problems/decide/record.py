@@ -1,12 +1,10 @@
 """Writes the decision up, in Markdown. Whatever came from a user, a document or a model stays plain text."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import branchwise as bw
 from branchwise.problems.decide.case import Case
-
-MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#]|^[-+]|(?:(?<=^\d)|(?<=^\d\d))[.)](?!\d)")
+from branchwise.runs.exports.markdown import plain
 
 
 def write_record(
@@ -15,13 +13,13 @@ def write_record(
     cases = [winner, *rivals] if winner else rivals
     sections = {
         "Decision": list(_decision(winner, doubts, notes)),
-        "To review": [f"- {_plain(doubt)}" for doubt in doubts],
+        "To review": [f"- {plain(doubt)}" for doubt in doubts],
         "Comparison": list(_comparison(cases)),
         "Rejected options": [line for rival in rivals for line in _rejection(rival, winner, notes)][1:],
         "Sources": list(map(_source, notes.citations)),
     }
     written = (f"## {title}\n\n" + "\n".join(lines) for title, lines in sections.items() if lines)
-    return "\n\n".join([f"# {_plain(cases[0].decision.question)}", *written])
+    return "\n\n".join([f"# {plain(cases[0].decision.question)}", *written])
 
 
 def summary(case: Case, winner: Case | None) -> str:
@@ -36,7 +34,7 @@ def _decision(winner: Case | None, doubts: Sequence[str], notes: bw.Footnotes) -
         yield "None: every option that was weighed fails a gate."
         return
     word = "Proposed" if doubts else "Chosen"
-    yield f"{word}: **{_plain(winner.option.name)}**. {summary(winner, winner)}\n"
+    yield f"{word}: **{plain(winner.option.name)}**. {summary(winner, winner)}\n"
     yield from _findings(winner, winner.findings, notes)
 
 
@@ -52,7 +50,7 @@ def _comparison(cases: Sequence[Case]) -> Iterator[str]:
 
 
 def _rejection(rival: Case, winner: Case | None, notes: bw.Footnotes) -> list[str]:
-    heading = f"### {_plain(rival.option.name)}\n\n{_plain(summary(rival, winner))}"
+    heading = f"### {plain(rival.option.name)}\n\n{plain(summary(rival, winner))}"
     grounds = _findings(rival, rival.failed or rival.findings, notes)
     return ["", heading, *([""] if grounds else []), *grounds]
 
@@ -60,15 +58,14 @@ def _rejection(rival: Case, winner: Case | None, notes: bw.Footnotes) -> list[st
 def _findings(case: Case, names: Iterable[str], notes: bw.Footnotes) -> list[str]:
     def line(name: str) -> str:
         found = case[name]
-        parts = f"- {_plain(name)}: {found.verdict}.", _plain(found.reason), notes.marks(found.quotes)
+        parts = f"- {plain(name)}: {found.verdict}.", plain(found.reason), notes.marks(found.quotes)
         return " ".join(filter(None, parts))
 
     return list(map(line, names))
 
 
 def _source(citation: bw.Citation) -> str:
-    place = ", ".join(filter(None, (citation.source, citation.locator)))
-    return f'- [{citation.id}] {_plain(place)}: "{_plain(citation.quote)}"'
+    return f'- [{citation.id}] {plain(citation.place)}: "{plain(citation.quote)}"'
 
 
 def _total(case: Case) -> str:
@@ -76,8 +73,4 @@ def _total(case: Case) -> str:
 
 
 def _row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(map(_plain, cells))} |"
-
-
-def _plain(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return f"| {' | '.join(map(plain, cells))} |"

@@ -10,7 +10,6 @@ from operator import attrgetter
 import branchwise as bw
 from branchwise.problems.game24.arithmetic import Hand, Term, evaluate
 from branchwise.problems.game24.thrift import Thrift
-from branchwise.problems.options import Effort
 
 TARGET = 24
 PROMPTS = {"moves": "1", "value": "1", "whole": "1"}
@@ -30,7 +29,7 @@ RUBRIC = (
     bw.Level("likely", 0.15, "you found none, but some results came near"),
     bw.Level("impossible", 0.09, "every result is far from 24"),
 )
-SHAPES: dict[Effort, bw.Shape] = {
+SHAPES: dict[bw.Effort, bw.Shape] = {
     "low": bw.Shape(2, None, bw.Budget(calls=15, nodes=10_000), Thrift()),
     "medium": bw.Shape(5, None, bw.Budget(calls=60, nodes=10_000), Thrift()),
     "high": bw.Shape(15, None, bw.Budget(calls=240, nodes=10_000), Thrift()),

@@ -50,9 +50,8 @@ class Diary(Input):
     def walks(self, order: Sequence[Meeting]) -> list[float]:
         """The metres to each meeting."""
         places = [meeting.at for meeting in order]
-        return [
-            math.dist(*leg) for leg in pairwise([self.start, *places] if self.start else places[:1] + places)
-        ]
+        start = [self.start] if self.start else places[:1]
+        return [math.dist(*leg) for leg in pairwise(start + places)]
 
     def timetable(self, order: Sequence[Meeting]) -> Timetable:
         """Each meeting begins as early as it can."""

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from branchwise.environment import MASK
 from branchwise.problems.repair.edits import Edit, Refused, apply
 from branchwise.problems.repair.project import Project
 
@@ -23,7 +24,6 @@ MEDDLING = re.compile(
 INLINE_TESTS = re.compile(
     r"""^[ \t]*>>> .*(?:\n(?![ \t]*(?:\"\"\"|'''|\r?$)).*)*|^#\[(?:cfg\(test\)|test)\](?s:.*)""", re.MULTILINE
 )
-MASK = "[masked]"
 IMPLICIT_NAMES = {*dir(builtins), "__file__", "__path__", "__class__"}
 
 

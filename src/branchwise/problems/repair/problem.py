@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 import branchwise as bw
@@ -165,14 +165,17 @@ class _Repair:
     async def _patch(
         self, cause: str, evidence: list[str], ctx: bw.Context, *, is_first: bool
     ) -> Patch | None:
-        edit = {"file": _one_of(self._project.editable), "old": str, "new": str}
-        most_edits, most_tokens = None, MOST_PATCH_TOKENS
+        files = self._project.editable
+        file = bw.hinted(str, enum=files) if len(files) <= MOST_FILES_LISTED else str
+        edit = {"file": file, "old": str, "new": str}
+        further: Any = bw.record(**edit)
+        more, most_tokens = list[further], MOST_PATCH_TOKENS
         if not ctx.trusts_model:  # a small one may loop up to any limit, and a patch is as short as its code
-            most_edits = MOST_FURTHER_EDITS
+            more = bw.hinted(more, maxItems=MOST_FURTHER_EDITS)
             most_tokens = min(100 + sum(map(len, evidence)) // 3, MOST_PATCH_TOKENS)
         reply = await ctx.ask(
             PATCH.format(cause=cause),
-            bw.record(**edit, more=_list_of(bw.record(**edit), most_edits)),
+            bw.record(**edit, more=more),
             evidence=evidence,
             temperature=0.0 if is_first else 0.8,
             max_tokens=most_tokens,
@@ -202,18 +205,3 @@ def _with_reason(candidate: bw.Candidate, outcome: bw.Outcome) -> bw.Candidate:
     """A cause is ruled out by its patches."""
     tried = {bw.mask(node.state.cause) for node in outcome.tree.root.children or () if node.children}
     return replace(candidate, reason="no patch for it passed") if candidate.thought in tried else candidate
-
-
-def _list_of(kind: Any, most: int | None) -> Any:
-    from pydantic import Field  # slow to import
-
-    return Annotated[list[kind], Field(json_schema_extra={"maxItems": most} if most else None)]
-
-
-def _one_of(files: list[str]) -> Any:
-    """A hint for servers that enforce schemas. Any name is read, so that a wrong one gets its reason."""
-    from pydantic import WithJsonSchema  # slow to import
-
-    if len(files) > MOST_FILES_LISTED:
-        return str
-    return Annotated[str, WithJsonSchema({"type": "string", "enum": files})]

@@ -36,9 +36,8 @@ class Tour:
         """The shortest detour and the most slack among the openings for `stop`, if it has any."""
         if stop.id not in self._offers:
             found = list(self.openings(stop))
-            self._offers[stop.id] = (
-                (min(found).detour, max([each.slack for each in found])) if found else None
-            )
+            best = (min(found).detour, max([each.slack for each in found])) if found else None
+            self._offers[stop.id] = best
         return self._offers[stop.id]
 
     def with_stop(self, stop: Stop, position: int) -> "Tour":

@@ -58,8 +58,8 @@ async def _ask_for_moves(plan: Plan, ctx: bw.Context) -> list[Plan]:
 
 
 def _one_of(names: list[str]) -> Any:
-    """A model that obeys schemas is held to these. Another's invention costs it one move, not the reply."""
-    return Annotated[str, Field(json_schema_extra={"enum": [*names]}, coerce_numbers_to_str=True)]
+    """A model may write an id such as 7 without its quotation marks."""
+    return bw.hinted(Annotated[str, Field(coerce_numbers_to_str=True)], enum=names)
 
 
 def _carry_out(plan: Plan, said: dict[str, str]) -> Plan:

@@ -83,9 +83,8 @@ def _margins(day: Day, routes: Routes) -> Iterator[list[float]]:
         if not (right := next((step for step in steps if _leads_to(step, routes)), None)):
             return  # the routes use another of several vans that are alike
         ours = Traits.of(plan := right)
-        for rival in (
-            Traits.of(step)._replace(imbalance=ours.imbalance) for step in steps if step is not right
-        ):
+        for wrong in (step for step in steps if step is not right):
+            rival = Traits.of(wrong)._replace(imbalance=ours.imbalance)
             yield [theirs - own for theirs, own in zip(rival, ours, strict=True)]
 
 
