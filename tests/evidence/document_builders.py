@@ -8,6 +8,7 @@ from pptx import Presentation
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
+WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 SCAN = "BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
 
 
@@ -39,9 +40,27 @@ def docx(*paragraphs):
         f'<w:p><w:pPr><w:pStyle w:val="{style}"/></w:pPr><w:r><w:t>{text}</w:t></w:r></w:p>'
         for style, text in paragraphs
     )
-    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-    document = f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>'
-    return archive({"word/document.xml": document})
+    return archive({"word/document.xml": f"<w:document {WORD}><w:body>{body}</w:body></w:document>"})
+
+
+def annotated_docx():
+    def paragraph(text, more=""):
+        return f"<w:p><w:r><w:t>{text}</w:t></w:r>{more}</w:p>"
+
+    field = '<w:fldSimple w:instr="DATE"><w:r><w:t>3 May</w:t></w:r></w:fldSimple>'
+    marks = '<w:r><w:footnoteReference w:id="2"/><w:commentReference w:id="0"/></w:r>'
+    code = "<w:r><w:tab/><w:instrText>PAGE</w:instrText><w:t>Draft</w:t></w:r>"
+    parts = {
+        "document": ("document", f"<w:body>{paragraph('It cracked on ', field + marks)}</w:body>"),
+        "footnotes": ("footnotes", f'<w:footnote w:id="2">{paragraph("By the log")}</w:footnote>'),
+        "comments": ("comments", f'<w:comment w:id="0">{paragraph("Was it June?")}</w:comment>'),
+        "header1": ("hdr", paragraph("INC-42", code)),
+        "header2": ("hdr", paragraph("INC-42", code)),
+        "footer1": ("ftr", paragraph("Revision 7")),
+    }
+    return archive(
+        {f"word/{name}.xml": f"<w:{tag} {WORD}>{inner}</w:{tag}>" for name, (tag, inner) in parts.items()}
+    )
 
 
 def xlsx(sheets):

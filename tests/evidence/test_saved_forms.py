@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import zlib
 from base64 import a85encode
 from zipfile import ZipFile
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 
 import branchwise as bw
 from branchwise.evidence.files import SourceFile, UnreadableError
-from branchwise.evidence.readers import read
+from branchwise.evidence.readers import contained, read
 
 SAID = "The gasket cracked."
 PDF, DOCX, PPTX, EPUB = build.pdf(SAID), build.docx(("Normal", SAID)), build.pptx(), build.epub()
@@ -43,14 +44,11 @@ def as_utf16(part):
     return part.decode().replace("UTF-8", "UTF-16").encode("utf-16")
 
 
-HUGE = zlib.compress(bytes(31_000_000), 1)
-PICTURE = b"9 0 obj\n<</Subtype /Image/Filter/FlateDecode>>\nstream\n" + HUGE + b"\nendstream\nendobj\n"
 XHTML = b'<html><head><title/><script src="a.js"/></head><body><h1>Wear'
 FORMS = {
     "marked.pdf": (b"\xef\xbb\xbf\r\n" + PDF + bytes(2000), PDF),
     "packed.pdf": (packed_pdf(zlib.compress(DRAWING)), PDF),
     "ascii.pdf": (packed_pdf(a85encode(zlib.compress(DRAWING)) + b"~>", "/ASCII85Decode/FlateDecode"), PDF),
-    "picture.pdf": (packed_pdf(zlib.compress(DRAWING), other=PICTURE), PDF),
     "download": (PDF, PDF),
     "macros.docm": (DOCX, DOCX),
     "macros.pptm": (PPTX, PPTX),
@@ -69,9 +67,6 @@ for usual in (DOCX, PPTX, EPUB):
 NESTED = b"<w:tbl><w:tr><w:tc>" * 500 + b"</w:tc></w:tr></w:tbl>" * 500 + b"</w:body>"
 STRICT = b"schemas.openxmlformats.org/officeDocument/2006", b"purl.oclc.org/ooxml/officeDocument"
 REFUSED = {
-    "page.pdf": (packed_pdf(HUGE), "limit of 30 MB"),
-    "twice.pdf": (packed_pdf(zlib.compress(HUGE), "/FlateDecode/FlateDecode"), "limit of 30 MB"),
-    "ascii.pdf": (packed_pdf(a85encode(HUGE) + b"~>", "/ASCII85Decode/FlateDecode"), "limit of 30 MB"),
     "nested.docx": (resaved(DOCX, lambda part: part.replace(b"</w:body>", NESTED)), "nested too deeply"),
     "strict.pptx": (resaved(PPTX, lambda part: part.replace(*STRICT)), "save it as an ordinary PPTX"),
     "show.ppsx": (PPTX, "save it as PPTX"),
@@ -97,11 +92,46 @@ def test_a_refusal_says_why(tmp_path, name):
         contents(tmp_path, name, data)
 
 
-def test_a_pdfs_streams_are_limited_together_too(tmp_path):
-    stream = b"9 0 obj\n<</Filter/FlateDecode>>\nstream\n%b\nendstream\nendobj\n"
-    many = stream % zlib.compress(bytes(26_000_000), 1) * 20
-    with pytest.raises(UnreadableError, match="limit of 500 MB"):
-        contents(tmp_path, "a.pdf", packed_pdf(zlib.compress(DRAWING), other=many))
+@pytest.mark.parametrize(
+    ("limit", "value", "reason"),
+    [("MOST_MEMORY", 120_000_000, "limit of 120 MB of memory"), ("MOST_SECONDS", 0, "limit of 0 seconds")],
+)
+def test_a_pdf_is_stopped_at_a_limit_however_it_is_packed(tmp_path, monkeypatch, limit, value, reason):
+    packed = zlib.compress(DRAWING * 1_000_000, 1).hex().encode()
+    with monkeypatch.context() as patch:
+        patch.setattr(contained, limit, value)
+        with pytest.raises(UnreadableError, match=reason):
+            contents(tmp_path, "a.pdf", packed_pdf(packed, "/ASCIIHexDecode/FlateDecode"))
+    assert contents(tmp_path, "a.pdf", PDF) == [(SAID, "page 1", "")]
+
+
+def test_a_parser_that_crashes_costs_only_its_file(tmp_path):
+    with pytest.raises(UnreadableError, match="damaged"):
+        contained.contained(os._exit, 134)
+    assert contents(tmp_path, "a.pdf", PDF) == [(SAID, "page 1", "")]
+
+
+def test_a_word_files_fields_notes_comments_and_margins_are_read(tmp_path):
+    assert [found[:2] for found in contents(tmp_path, "a.docx", build.annotated_docx())] == [
+        ("It cracked on 3 May[1][1]", "paragraph 1"),
+        ("1. By the log", "notes, paragraph 1"),
+        ("Comment [1]\n\nWas it June?", "comments, paragraph 1"),
+        ("INC-42 Draft", "page header"),
+        ("Revision 7", "page footer"),
+    ]
+
+
+def test_what_was_filled_into_a_pdf_is_read(tmp_path):
+    field = b"/Annots[<</Subtype/Widget/FT/Tx/F 4/Rect[20 600 220 620]/AP<</N 9 0 R>>>>]/Contents"
+    drawing = b"BT /F 12 Tf 2 2 Td (Lisbon) Tj ET"
+    shown = b"9 0 obj\n<</Subtype/Form/BBox[0 0 200 20]/Length %d>>\nstream\n%b\nendstream\nendobj\ntrailer"
+    form = PDF.replace(b"/Contents", field).replace(b"trailer", shown % (len(drawing), drawing))
+    assert contents(tmp_path, "a.pdf", form) == [(f"{SAID}\nLisbon", "page 1", "")]
+
+
+def test_a_page_inside_a_form_is_read_with_its_exponents(tmp_path):
+    page = b"<body><form><p>It leaked 10<sup>3</sup> litres on the 1<sup>st</sup>.</p></form></body>"
+    assert contents(tmp_path, "a.html", page) == [("It leaked 10^3 litres on the 1st.", "paragraph 1", "")]
 
 
 @pytest.mark.parametrize(
@@ -149,6 +179,7 @@ def test_parquet_in_any_types_gives_the_answer_of_its_csv(tmp_path, time, number
 
 SAMPLES = {name: data for data, name in USUAL_NAMES.items()} | {
     "b.pdf": FORMS["ascii.pdf"][0],
+    "b.docx": build.annotated_docx(),
     "a.xlsx": build.xlsx({"Parts": {"A1": ["part", "password"], "A2": ["gasket", 2]}}),
     "a.csv": b'Parts;;\npart;"password";age\n"gas\nket";x;1,5\n',
     "a.jsonl": b'{"id": 1, "text": "The gasket"}\n{"msg": "cracked"}',

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from html_to_markdown import ConversionOptions, WarningKind, convert
+from html_to_markdown import ConversionOptions, PreprocessingOptions, WarningKind, convert
 
 from branchwise.evidence.cutting import Piece
 from branchwise.evidence.files import UnreadableError, Warn, decode
@@ -20,9 +20,11 @@ _OPTIONS = ConversionOptions(
     skip_images=True,
     compact_tables=True,
     max_depth=DEEPEST,
+    preprocessing=PreprocessingOptions(remove_forms=False),  # some sites put the whole page in one
 )
 # XHTML may close these at once. Read as HTML, each would stay open and swallow the page.
 _CLOSED_AT_ONCE = re.compile(r"(?i)<(?:title|script|style|textarea|iframe)\b[^<>]*+(?<=/)>")
+_EXPONENT = re.compile(r"(?i)(?<=\d)(?=<sup>[-\u2212]?\d)")  # or ten cubed would read as 103
 
 
 def read(data: bytes, source: str, warn: Warn) -> list[Passage]:
@@ -34,7 +36,7 @@ def html_passages(html: str, source: str, warn: Warn, title: str = "", within: s
     def locate(piece: Piece) -> str:
         return within + (f"section {piece.section}" if piece.section else f"paragraph {piece.paragraph}")
 
-    page = convert(_CLOSED_AT_ONCE.sub("", html), _OPTIONS)
+    page = convert(_EXPONENT.sub("^", _CLOSED_AT_ONCE.sub("", html)), _OPTIONS)
     if any(warning.kind == WarningKind.DEPTH_LIMIT_EXCEEDED for warning in page.warnings):
         warn(f"{within}markup nested deeper than the limit of {DEEPEST:,} levels was left out")
     text = page.content or ""

@@ -1,28 +1,22 @@
 """PDFs with a text layer, a page at a time."""
 
-import threading
 from collections.abc import Iterator
 
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
 from branchwise.evidence.files import UnreadableError, Warn
 from branchwise.evidence.passage import Passage
+from branchwise.evidence.readers.contained import contained
 from branchwise.evidence.readers.limits import LARGEST_FILE, refuse_over
-from branchwise.evidence.readers.pdf_streams import refuse_oversized
 from branchwise.evidence.readers.text import passages
 
-_ONE_AT_A_TIME = threading.Lock()  # PDFium is not safe across threads, even for different documents.
 _SOFT_HYPHENS = {0x02: None, 0xFFFE: None, 0xAD: None}
 _DEFAULT_TITLES = ("untitled", "(anonymous)", "microsoft word - ")
 _MOST_PAGES_NAMED = 10
 
 
 def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
-    refuse_oversized(data)
-    with _ONE_AT_A_TIME, _opened(data) as document:
-        title = document.get_metadata_value("Title")
-        title = "" if title.lower().startswith(_DEFAULT_TITLES) else title
-        pages = list(_pages(document))
+    title, pages = contained(_title_and_pages, data)
     if not any(text for text, _ in pages):
         raise UnreadableError("it has no text layer; a scan needs OCR first")
     if scans := [str(number) for number, (_, is_scan) in enumerate(pages, 1) if is_scan]:
@@ -30,6 +24,12 @@ def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
         warn(f"there is no text layer on page{'s' if scans[1:] else ''} {named}; a scan needs OCR first")
     for number, (text, _) in enumerate(pages, 1):
         yield from passages(text, source, f"page {number}", title)
+
+
+def _title_and_pages(data: bytes) -> tuple[str, list[tuple[str, bool]]]:
+    with _opened(data) as document:
+        title = document.get_metadata_value("Title")
+        return "" if title.lower().startswith(_DEFAULT_TITLES) else title, list(_pages(document))
 
 
 def _opened(data: bytes) -> pdfium.PdfDocument:
@@ -43,9 +43,20 @@ def _opened(data: bytes) -> pdfium.PdfDocument:
 
 def _pages(document: pdfium.PdfDocument) -> Iterator[tuple[str, bool]]:
     size = 0  # Any number of pages can draw one stream.
-    for text, is_scan in map(_contents, document):
+    for number in range(len(document)):
+        text, is_scan = _contents(_as_shown(document, number))
         refuse_over(LARGEST_FILE, size := size + len(text), "its text is")
         yield text, is_scan
+
+
+def _as_shown(document: pdfium.PdfDocument, number: int) -> pdfium.PdfPage:
+    """What was filled into a form, or typed over the page, is no part of its text until it is flattened."""
+    page = document[number]
+    if not pdfium.raw.FPDFPage_GetAnnotCount(page):
+        return page
+    pdfium.raw.FPDFPage_Flatten(page, pdfium.raw.FLAT_NORMALDISPLAY)
+    page.close()
+    return document[number]
 
 
 def _contents(page: pdfium.PdfPage) -> tuple[str, bool]:

@@ -2,13 +2,14 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
 
 from python_calamine import CalamineSheet, CalamineWorkbook
 
 from branchwise.evidence.files import UnreadableError, Warn
 from branchwise.evidence.passage import Passage, numbered
+from branchwise.evidence.readers.contained import contained
 from branchwise.evidence.readers.limits import LARGEST_UNPACKED, checked_archive
 from branchwise.evidence.readers.tables import table_passages
 
@@ -17,8 +18,8 @@ _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^<>]*?\br=["']([A-Z]+)(\d+)["'][^<>]
 
 
 def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
-    for sheet in sheets_in(data):
-        yield from _sheet_passages(sheet, source)
+    for name, text in contained(_tables, data):
+        yield from _sheet_passages(name, text, source)
 
 
 def sheets_in(data: bytes, *, is_packed: bool = True) -> Iterator[CalamineSheet]:
@@ -44,16 +45,22 @@ def _extent(sheet: bytes) -> int:
     return last_row * max(reduce(lambda total, letter: total * 26 + letter - 64, name, 0) for name in columns)
 
 
-def _sheet_passages(sheet: CalamineSheet, source: str) -> Iterator[Passage]:
-    # One line a row, empty ones too, so that line numbers are row numbers.
-    rows = sheet.to_python(skip_empty_area=False)
-    text = "\n".join(" | ".join(map(_shown, row)).rstrip(" |") for row in rows)
+def _tables(data: bytes) -> list[tuple[str, str]]:
+    """Each sheet's name and text: one line a row, empty ones too, so that line numbers are row numbers."""
+    return [
+        (sheet.name, "\n".join(map(_line, sheet.to_python(skip_empty_area=False))))
+        for sheet in sheets_in(data)
+    ]
+
+
+def _sheet_passages(name: str, text: str, source: str) -> Iterator[Passage]:
     return table_passages(
-        text,
-        source,
-        lambda piece: f"sheet {sheet.name}, {numbered('row', piece.line, piece.text)}",
-        sheet.name,
+        text, source, lambda piece: f"sheet {name}, {numbered('row', piece.line, piece.text)}", name
     )
+
+
+def _line(row: Iterable[object]) -> str:
+    return " | ".join(map(_shown, row)).rstrip(" |")
 
 
 def _shown(value: object) -> str:

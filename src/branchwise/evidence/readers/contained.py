@@ -1,0 +1,115 @@
+"""Runs a parser in a child process, under caps on memory and time.
+
+PDFium and the workbook parser set no limits of their own, and no look at a file's bytes can foretell what
+they will unpack. Apart, neither their appetite nor their crashes can end the user's process.
+"""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from branchwise.evidence.files import UnreadableError
+from branchwise.evidence.readers.limits import MEGABYTE
+
+T = TypeVar("T")
+
+MOST_MEMORY = 1000 * MEGABYTE
+MOST_SECONDS = 120  # of CPU, so that a busy machine refuses nothing
+_WATCH_SECONDS = 0.02
+_TOO_LARGE, _TOO_SLOW = 3, 4  # the child's exit statuses
+
+_children: dict[int, "subprocess.Popen[bytes]"] = {}  # by their parent, since a fork cannot share one
+_one_at_a_time = threading.Lock()
+
+
+def contained(parse: Callable[[bytes], T], data: bytes) -> T:
+    """`parse(data)`, for a module's own function. Raises UnreadableError, however that fails."""
+    with _one_at_a_time:
+        if not (child := _children.get(os.getpid())) or child.poll() is not None:
+            child = _children[os.getpid()] = _start()
+        assert child.stdin
+        assert child.stdout
+        try:
+            pickle.dump((parse, data, MOST_MEMORY, MOST_SECONDS), child.stdin)
+            child.stdin.flush()
+            outcome: T | UnreadableError = pickle.load(child.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            raise _cause_of(child.wait()) from None
+        except BaseException:  # or its reply would be taken for the next file's
+            _stop()
+            raise
+    if isinstance(outcome, UnreadableError):
+        raise outcome
+    return outcome
+
+
+def _start() -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        start_new_session=True,  # Ctrl-C must not make a sound file look damaged
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
+@atexit.register
+def _stop() -> None:
+    if child := _children.pop(os.getpid(), None):
+        with suppress(OSError), child:
+            child.kill()
+
+
+def _cause_of(status: int) -> Exception:
+    if status == _TOO_LARGE:
+        return UnreadableError(f"it needs more than the limit of {MOST_MEMORY // MEGABYTE:,} MB of memory")
+    if status == _TOO_SLOW:
+        return UnreadableError(f"it takes longer to read than the limit of {MOST_SECONDS} seconds")
+    # The system's doing, when memory is short: that is no verdict on the file.
+    return MemoryError() if status == -9 else UnreadableError("it is damaged, or too large for its parser")
+
+
+def _serve() -> None:
+    """The child's life, which ends with its parent's end of the pipe."""
+    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
+        parse, data, *limits = pickle.load(sys.stdin.buffer)
+        done = threading.Event()
+        threading.Thread(target=_watch, args=(done, *limits), daemon=True).start()
+        outcome = _outcome(parse, data)
+        done.set()
+        pickle.dump(outcome, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+
+
+def _outcome(parse: Callable[[bytes], Any], data: bytes) -> Any:
+    try:
+        return parse(data)
+    except UnreadableError as refusal:
+        return refusal
+    except BaseException as error:  # A Rust panic is no Exception.
+        return UnreadableError(f"it is damaged, or not what its name says ({type(error).__name__})")
+
+
+def _watch(done: threading.Event, most_memory: int, most_seconds: float) -> None:
+    """Only Linux would enforce a limit on memory by itself."""
+    import psutil  # type: ignore[import-untyped]
+
+    process, deadline = psutil.Process(), time.process_time() + most_seconds
+    while not done.wait(_WATCH_SECONDS):
+        if process.memory_info().rss > most_memory:
+            os._exit(_TOO_LARGE)
+        if time.process_time() > deadline:
+            os._exit(_TOO_SLOW)
+
+
+if __name__ == "__main__":
+    _serve()
