@@ -4,8 +4,8 @@ import html
 import json
 import os
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
@@ -34,7 +34,16 @@ def conceal(text: str) -> str:
 
 def conceal_all(value: Any) -> Any:
     """`conceal` for each text in a value that JSON could hold."""
-    return _walk(value, secrets) if (secrets := _secrets()) else value
+    return each_text(partial(_without, secrets=secrets), value) if (secrets := _secrets()) else value
+
+
+def each_text(change: Callable[[str], str], value: Any) -> Any:
+    """A value that JSON could hold, with `change` made to each text in it, keys included."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {each_text(change, name): each_text(change, each) for name, each in value.items()}
+    return [each_text(change, each) for each in value] if isinstance(value, list | tuple) else value
 
 
 def blanked(secret: str) -> str:
@@ -46,14 +55,6 @@ def _without(text: str, secrets: tuple[str, ...]) -> str:
         if secret in text:
             text = text.replace(secret, blanked(secret))
     return text
-
-
-def _walk(value: Any, secrets: tuple[str, ...]) -> Any:
-    if isinstance(value, str):
-        return _without(value, secrets)
-    if isinstance(value, dict):
-        return {_walk(name, secrets): _walk(each, secrets) for name, each in value.items()}
-    return [_walk(each, secrets) for each in value] if isinstance(value, list | tuple) else value
 
 
 def _secrets() -> tuple[str, ...]:

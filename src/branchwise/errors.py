@@ -4,9 +4,14 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from branchwise.environment import conceal_all
+
 
 class BranchwiseError(Exception):
     """Its message is written for the user, and names the cause."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*conceal_all(args))
 
 
 class InputError(BranchwiseError, ValueError):
@@ -19,6 +24,11 @@ class ModelError(BranchwiseError):
 
 class StorageError(BranchwiseError):
     """Runs cannot be stored or read back. The command exits with status 2."""
+
+
+def missing_extra(user: str, extra: str) -> InputError:
+    """Not "branchwise[...]": a package of that name on an index is not this project."""
+    return InputError(f'{user} needs an extra. In the checkout of Branchwise, run: pip install ".[{extra}]"')
 
 
 def require_count(name: str, value: int | None) -> None:

@@ -67,13 +67,16 @@ def dispatch(arguments: Sequence[str] | None) -> int:
 
 def _complain(message: str) -> None:
     from branchwise.cli.text import complain
+    from branchwise.evidence import mask
 
-    complain(message)
+    complain(mask(message))  # it may quote an input, or a retriever's own error
 
 
 def _print_crash(kind: object, error: BaseException, trace: object) -> None:
     """The user's own code may quote a key as it fails."""
-    sys.stderr.write(conceal("".join(traceback.format_exception(error))))
+    from branchwise.evidence import mask
+
+    sys.stderr.write(mask("".join(traceback.format_exception(error))))
 
 
 def _drop_output() -> None:

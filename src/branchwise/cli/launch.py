@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import branchwise as bw
 from branchwise import settings
+from branchwise.environment import each_text
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -154,8 +155,4 @@ def _plain(value: Any) -> Any:
 
 
 def _masked(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _masked(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_masked, value))
-    return bw.mask(value) if isinstance(value, str) else value
+    return each_text(bw.mask, value)

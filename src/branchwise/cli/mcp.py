@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from branchwise.cli.options import Options
 from branchwise.cli.serve import Served, ServiceLimits, make_service
-from branchwise.errors import InputError
+from branchwise.errors import missing_extra
 
 
 def mcp(
@@ -18,7 +18,7 @@ def mcp(
         Files and folders to answer from. The agent can reach no others through it.
     """
     if not find_spec("mcp"):
-        raise InputError('The MCP server needs an extra: pip install "branchwise[mcp]".')
+        raise missing_extra("The MCP server", "mcp")
     from branchwise.server.tools import create_server
 
     create_server(make_service(paths, served, options, limits)).run()

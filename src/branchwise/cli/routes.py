@@ -15,7 +15,7 @@ class RoutesOptions:
     draw: Path | None = None
     """Save a map of the routes in this .svg file."""
     confirm: bool = False
-    """Have OR-Tools check the finished plan too. It needs branchwise[ortools]."""
+    """Have OR-Tools check the finished plan too. It needs the ortools extra."""
 
 
 def solve_and_draw(problem: "bw.Problem", drawing: Path, **options: Any) -> "bw.Result":

@@ -24,6 +24,7 @@ from pydantic import (
 )
 
 from branchwise.errors import InputError
+from branchwise.evidence import mask
 from branchwise.evidence.files import UnreadableError, decode, listed
 
 Given = Path | str | Mapping[str, Any]  # a file, its text, or what that would parse to
@@ -69,9 +70,11 @@ def _in_order(span: tuple[float, float]) -> tuple[float, float]:
     return span
 
 
+# A text of either kind may be shown to a model, and stored.
 Name = Annotated[
-    str, Field(min_length=1, max_length=200), AfterValidator(lambda name: " ".join(name.split()))
+    str, Field(min_length=1, max_length=200), AfterValidator(lambda name: " ".join(mask(name).split()))
 ]
+Sentence = Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(mask)]
 Amount = Annotated[float, Field(ge=0, le=LARGEST)]
 Coordinate = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Place = tuple[Coordinate, Coordinate]
@@ -93,7 +96,7 @@ class Input(BaseModel):
         try:
             return cls.model_validate(_parse(given, what) if isinstance(given, str) else given)
         except ValidationError as error:
-            raise InputError(f"{what} cannot be used: {_explain(error.errors()[0])}.") from None
+            raise InputError(f"{what} cannot be used: {mask(_explain(error.errors()[0]))}.") from None
 
     def warn_of_unknown_keys(self, warn: Callable[[str], None]) -> None:
         """One of them may be a rule that the user expects to be kept."""

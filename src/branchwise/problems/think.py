@@ -33,7 +33,7 @@ class Reasoning:
 
 
 def think(problem: str) -> bw.TunedProblem:
-    if not (problem := problem.strip()):
+    if not (problem := bw.mask(problem).strip()):
         raise bw.InputError("The problem is empty. Say in words what to think about.")
 
     async def conclude(outcome: bw.Outcome, ctx: bw.Context) -> bw.Conclusion:

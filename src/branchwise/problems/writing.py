@@ -116,7 +116,7 @@ def _paragraph(opening: str, ending: str) -> str:
 
 
 def _read_endings(given: str | Sequence[str]) -> list[str]:
-    endings = _lines(given if isinstance(given, str) else "\n".join(given))
+    endings = _lines(bw.mask(given if isinstance(given, str) else "\n".join(given)))
     if len(endings) != PARAGRAPHS:
         endings = _lines(SENTENCE_END.sub(r"\1\n", " ".join(endings)))
     if len(endings) != PARAGRAPHS or not all(map(_words, endings)):

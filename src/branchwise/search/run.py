@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
+from branchwise.environment import each_text
 from branchwise.errors import InputError
 from branchwise.search.budget import LimitReached
 from branchwise.search.controls import Stalled
@@ -133,5 +134,8 @@ class Run:
             usage=usage,
             warnings=list(recorder.warnings),
         )
-        recorder.journal.append("finished", result.to_json())
+        stored = result.to_json()
+        # The caller gets these exactly, as a patch must apply. The record need not hold a credential in them.
+        stored |= {name: each_text(recorder.mask, stored[name]) for name in ("answer", "state")}
+        recorder.journal.append("finished", stored)
         return result

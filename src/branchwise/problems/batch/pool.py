@@ -7,7 +7,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import TypeVar
 
-from branchwise.errors import InputError, require_count
+from branchwise.errors import InputError, missing_extra, require_count
 from branchwise.problems.batch.work import Work, WorkerLost
 from branchwise.problems.purse import Purse
 from branchwise.search.budget import Budget
@@ -45,7 +45,7 @@ async def open_pool(scheduler: str | None, purse: Purse, at_once: int | None = N
     if not (isinstance(scheduler, str) and scheduler.rpartition("://")[2].strip().rpartition(":")[0]):
         raise InputError(f"A scheduler's address looks like tcp://HOST:8786, not {scheduler!r}.")
     if not find_spec("distributed"):
-        raise InputError('A cluster needs Dask: pip install "branchwise[cluster]".')
+        raise missing_extra("A cluster", "cluster")
     from branchwise.problems.batch.cluster import connect
 
     async with connect(scheduler) as cluster:

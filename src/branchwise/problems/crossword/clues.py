@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from branchwise.errors import InputError
+from branchwise.evidence import mask
 from branchwise.problems.crossword.board import SLOTS
 
 Clues = str | Sequence[str] | Mapping[str, Any]
@@ -28,7 +29,7 @@ def read_clues(given: Clues) -> dict[str, str]:
     clues = {str(slot).lower(): clue for slot, clue in found.items()}
     if missing := [slot for slot in SLOTS if not (isinstance(clues.get(slot), str) and clues[slot].strip())]:
         raise InputError(f"{FORM} There is none for {', '.join(missing)}.")
-    return {slot: " ".join(clues[slot].split()) for slot in SLOTS}
+    return {slot: " ".join(mask(clues[slot]).split()) for slot in SLOTS}
 
 
 def _parse(text: str) -> Any:

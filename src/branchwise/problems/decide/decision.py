@@ -4,11 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from branchwise.problems.inputs import LARGEST, Input, Name, require_distinct
+from branchwise.problems.inputs import LARGEST, Input, Name, Sentence, require_distinct
 
 MOST = 12  # options, criteria and gates, each
-
-Sentence = Annotated[str, Field(min_length=1, max_length=2000)]
 
 
 class _Strict(Input):
@@ -53,7 +51,7 @@ class Gate(_Named):
 
 class Decision(_Strict):
     question: Sentence
-    sources: tuple[Sentence, ...] = ()
+    sources: tuple[Annotated[str, Field(min_length=1, max_length=2000)], ...] = ()
     options: Annotated[tuple[Option, ...], Field(max_length=MOST)] = ()  # with none, the model proposes them
     criteria: Annotated[tuple[Criterion, ...], Field(min_length=1, max_length=MOST)]
     gates: Annotated[tuple[Gate, ...], Field(max_length=MOST)] = ()

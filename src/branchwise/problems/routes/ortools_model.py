@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-import branchwise as bw
+from branchwise.errors import missing_extra
 from branchwise.problems.routes.day import Day, Routes
 
 SCALE = 10_000  # OR-Tools counts in whole numbers
@@ -77,7 +77,7 @@ def require_ortools() -> Any:
     try:
         from ortools.constraint_solver import pywrapcp
     except ImportError:
-        raise bw.InputError("OR-Tools is not installed: pip install 'branchwise[ortools]'.") from None
+        raise missing_extra("A check by OR-Tools", "ortools") from None
     return pywrapcp
 
 
