@@ -12,9 +12,10 @@ from branchwise.evaluation.answers import Key
 from branchwise.evaluation.cases import Case, Labels, Question
 from branchwise.evaluation.estimates import of_differences, of_scores
 from branchwise.evaluation.marks import mark
+from branchwise.evaluation.places import Place
 from branchwise.evaluation.summaries import Group
 from branchwise.evaluation.sweeps import Sweep
-from branchwise.evaluation.traces import Branch, Place, Trace
+from branchwise.evaluation.traces import Branch, Trace
 from branchwise.evaluation.trial import Attempt
 from branchwise.search.meter import Usage
 

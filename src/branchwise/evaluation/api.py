@@ -60,7 +60,7 @@ async def evaluate_async(
     plan, earlier = sweeps.planned(sweep), regression.read_earlier(against) if against else {}
     read = read_sets(sets, sources=Sources(sources).paths, hidden=[*hidden, *filter(None, [against])])
     job, cases = job_for(read, command, problem, retriever), [case for some in read for case in some[:limit]]
-    model, answer_model = choose_models(options, default="none" if job.command == "diagnose" else "local")
+    model, answer_model = choose_models(options, default=job.default_model)
     if not (model or answer_model):
         options["model"] = "none"
     sample = job.sample(cases)

@@ -17,6 +17,11 @@ class Question:
     playbook: str | None = None
     input_file: Path | None = None  # the one that `text` names, for a problem that is read from a file
 
+    @property
+    def playbook_file(self) -> Path | None:
+        """None for a playbook that is bundled."""
+        return file if (file := Path(self.playbook or "")).is_file() else None
+
 
 @dataclass(frozen=True, slots=True)
 class Labels:

@@ -14,6 +14,11 @@ class Estimate:
     low: float
     high: float
 
+    @property
+    def verdict(self) -> str:
+        """On a difference: whether its interval leaves out 0."""
+        return "ahead" if self.low > 0 else "behind" if self.high < 0 else "unclear"
+
 
 def of_scores(scores: Sequence[float]) -> Estimate:
     """Agresti and Coull's: as if two more cases had been right and two wrong."""

@@ -37,12 +37,11 @@ def identity(
     models = choose_models(options)
     is_ask_tree = job.command == "ask" and method in (TREE, AUTO)
     options = shaped(options, api.SHAPES) if is_ask_tree else RunOptions(budget=Budget()) | given(options)
-    playbook = Path(question.playbook or "")
     files = {
         "sources": _contents(question.sources),
         "baseline": _contents(question.baseline),
         "input_file": _contents(filter(None, [question.input_file])),
-        "playbook": _contents([playbook]) if playbook.is_file() else question.playbook,
+        "playbook": _contents([question.playbook_file]) if question.playbook_file else question.playbook,
     }
     return fingerprint(
         _own_version(),

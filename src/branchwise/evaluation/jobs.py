@@ -27,14 +27,17 @@ class Job:
     problem: MakeProblem | None = None  # for `solve`: a case's input -> its problem
     retriever: Retriever | None = None
 
+    @property
+    def default_model(self) -> str:
+        return "none" if self.command == "diagnose" else "local"
+
     def methods(self) -> list[str]:
         """From the least search to the most. An incident's files can be put to any of `ask`'s too."""
         if self.command == "solve":
             return [*get_args(baselines.Method), TREE]
         first, last = ("direct", PLAIN), (TREE, AUTO)
-        known = get_args(api.Method)
-        ordered = [*first, *(each for each in known if each not in first + last), *last]
-        return [each for each in ordered if each in known and (self.command, each) != ("diagnose", AUTO)]
+        between = [each for each in get_args(api.Method) if each not in first + last]
+        return [*first, *between, TREE] if self.command == "diagnose" else [*first, *between, *last]
 
     def choose(self, methods: Iterable[str], sample: Question, *, has_model: bool) -> list[str]:
         """Those that were named, or else all that can run. The tree comes too where one needs its budget."""
@@ -52,7 +55,9 @@ class Job:
 
     def needs(self, method: str) -> tuple[str, ...]:
         """The methods whose spending on a case sets this one's: the tree's, and that of one sample."""
-        return () if method != VOTING else (TREE, "cot") if self.command == "solve" else (TREE,)
+        if method != VOTING:
+            return ()
+        return (TREE, "cot") if self.command == "solve" else (TREE,)
 
     def make(self, question: Question) -> Problem:
         assert self.problem
@@ -114,6 +119,5 @@ def _likely_command(cases: Sequence[Case]) -> Command:
     if len({each.sources for each in questions}) < len(questions):
         return "ask"
     files = find_files(questions[0].sources, lambda _: None)
-    return (
-        "diagnose" if 2 * sum(file.path.suffix.lower() in TELEMETRY for file in files) > len(files) else "ask"
-    )
+    telemetry = sum(file.path.suffix.lower() in TELEMETRY for file in files)
+    return "diagnose" if telemetry > len(files) / 2 else "ask"

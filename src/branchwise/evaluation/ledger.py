@@ -4,7 +4,7 @@ from pathlib import Path
 
 from branchwise.errors import StorageError
 from branchwise.home import runs_file
-from branchwise.runs import Listener
+from branchwise.replacing import replacing
 from branchwise.search.journal import Event
 
 
@@ -15,18 +15,14 @@ def run_of(key: str) -> str | None:
         return None
 
 
-def keeper(key: str, resumed: str | None) -> Listener:
-    """Notes a new run as it starts, so that it can be continued after a kill."""
-
-    def hear(event: Event) -> None:
-        if event.kind == "started" and not resumed:
-            try:
-                _entry(key).parent.mkdir(mode=0o700, exist_ok=True)
-                _entry(key).write_text(event.data["run"], "ascii")
-            except OSError as error:
-                raise StorageError(f"Cannot write in {_entry(key).parent}: {error.strerror}.") from error
-
-    return hear
+def note_run(key: str, event: Event) -> None:
+    """Hears a run's events, and notes its id as it starts, so that it can be continued after a kill."""
+    if event.kind == "started":
+        try:
+            with replacing(_entry(key)) as draft:
+                draft.write_text(event.data["run"], "ascii")
+        except OSError as error:
+            raise StorageError(f"Cannot write in {_entry(key).parent}: {error.strerror}.") from error
 
 
 def _entry(key: str) -> Path:

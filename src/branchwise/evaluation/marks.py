@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from statistics import fmean, pvariance
 from typing import Literal
 
 from branchwise.evaluation.answers import Key, Metric
-from branchwise.evaluation.traces import Branch, Place, Trace
+from branchwise.evaluation.places import Place, found_among
+from branchwise.evaluation.traces import Branch, Trace
 from branchwise.evaluation.trial import Attempt
 from branchwise.search.result import Result
 
@@ -18,8 +19,6 @@ Miss = Literal["never retrieved", "never proposed", "pruned", "outranked", "writ
 TOP = 5
 MOST_SCORES = 40  # kept of a run's pruned branches, and of its others
 ID_IN_LOCATOR = re.compile(r"(?:^|, )id (.+)")
-LINE_LABEL = re.compile(r"(?P<source>.+):(?P<line>\d{1,12})")
-LINES = re.compile(r"\b(?:line|row)s? (\d+)(?:-(\d+))?")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -68,7 +67,7 @@ def mark(key: Key, method: str, attempt: Attempt) -> Mark:
         expected=next(chain(labels.answers, labels.rubric), None),
         calls=usage.calls,
         retrievals=usage.retrievals,
-        tokens=usage.input_tokens + usage.output_tokens,
+        tokens=usage.tokens,
         cost=usage.cost,
         seconds=round(usage.seconds, 3),
     )
@@ -95,26 +94,6 @@ def mark(key: Key, method: str, attempt: Attempt) -> Mark:
     return _with_judge(_with_scores(graded, key, result, attempt.trace), key, attempt.trace)
 
 
-def is_at(label: str, place: Place) -> bool:
-    """A label is a passage's id, a file's name, or FILE:LINE."""
-    at_line, lines = LINE_LABEL.fullmatch(label), LINES.search(place.locator)
-    if label == place.id or _same_file(label, place.source):
-        return True
-    if not (at_line and lines and _same_file(at_line["source"], place.source)):
-        return False
-    return int(lines[1]) <= int(at_line["line"]) <= int(lines[2] or lines[1])
-
-
-def _same_file(label: str, source: str) -> bool:
-    """One may be named from a higher folder than the other."""
-    shorter, longer = sorted((f"/{label}", f"/{source}"), key=len)
-    return bool(source) and longer.endswith(shorter)
-
-
-def _found(labels: Iterable[str], places: Sequence[Place]) -> list[bool]:
-    return [any(is_at(label, place) for place in places) for label in labels]
-
-
 def _fates(key: Key, result: Result, trace: Trace) -> list[bool]:
     """For each time that the right answer was put forward, whether it was pruned."""
     weighed = (each for each in result.candidates if result.choice or each.status != "open")
@@ -128,7 +107,8 @@ def _why_missed(key: Key, result: Result, trace: Trace, fates: list[bool]) -> Mi
     winners = (each.choice or each.thought for each in result.candidates[:1] if each.status == "final")
     if any(key.accepts(each) for each in (result.choice, *winners) if each):
         return "written wrongly"
-    if trace.retrievals and not all(_found(key.case.labels.evidence, list({*chain(*trace.retrievals)}))):
+    retrieved = list({*chain(*trace.retrievals)})
+    if trace.retrievals and not all(found_among(key.case.labels.evidence, retrieved)):
         return "never retrieved"
     return "never proposed" if not fates else "pruned" if all(fates) else "outranked"
 
@@ -145,7 +125,7 @@ def _with_evidence(graded: Mark, key: Key, result: Result, trace: Trace) -> Mark
     def explains(rival: str, passages: Iterable[str]) -> bool:
         alike = (each for each in result.candidates if key.same(rival, each.choice or each.thought))
         rejected = (each for each in alike if each.status != "final")
-        return any(_found(passages, [cited[name] for each in rejected for name in each.citations]))
+        return any(found_among(passages, [cited[name] for each in rejected for name in each.citations]))
 
     graded = replace(graded, why_nots=[explains(*each) for each in labels.ruled_out.items() if each[1]])
     if not labels.evidence:
@@ -153,10 +133,10 @@ def _with_evidence(graded: Mark, key: Key, result: Result, trace: Trace) -> Mark
     listed = result.details.get("passages")
     ranked = next(iter(trace.retrievals), None) if listed is None else list(map(Place.of, listed))
     own = [place for name, place in cited.items() if f"[{name}]" in (result.answer or "")]
-    hits = [any(_found(labels.evidence, [place])) for place in dict.fromkeys(own)]
+    hits = [any(found_among(labels.evidence, [place])) for place in dict.fromkeys(own)]
     return replace(
         graded,
-        recall=None if ranked is None else fmean(_found(labels.evidence, ranked[:TOP])),
+        recall=None if ranked is None else fmean(found_among(labels.evidence, ranked[:TOP])),
         cites_gold=any(hits),
         citations_on_gold=fmean(hits) if hits else None,
     )
@@ -178,11 +158,12 @@ def _with_scores(graded: Mark, key: Key, result: Result, trace: Trace) -> Mark:
 
 
 def _with_judge(graded: Mark, key: Key, trace: Trace) -> Mark:
+    """In `ask`, a branch whose thought starts with an ancestor's is a second look at the same answer."""
+
     def opinion(branch: Branch) -> float | None:
         """A user's problem need not say which part of its score is the model's."""
-        return (
-            branch.score if branch.judge is None and key.command == "solve" and graded.calls else branch.judge
-        )
+        is_all_opinion = branch.judge is None and key.command == "solve" and graded.calls
+        return branch.score if is_all_opinion else branch.judge
 
     siblings, repeats = defaultdict[int, list[float]](list), defaultdict[int, list[float]](list)
     first_of: dict[int, int] = {}  # the branch that first put each one's answer forward

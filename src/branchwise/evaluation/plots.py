@@ -5,7 +5,6 @@ from typing import NamedTuple, get_args
 from xml.etree.ElementTree import Element, SubElement
 
 from branchwise.evaluation.estimates import Estimate
-from branchwise.evaluation.jobs import PLAIN
 from branchwise.evaluation.marks import Miss
 from branchwise.evaluation.report import Report
 from branchwise.evaluation.summaries import Group, Spread, Summary
@@ -15,6 +14,7 @@ WIDTH, LEFT, RIGHT, ROW, TOP = 520, 130, 30, 28, 8
 TALL = 220  # of a plot that has no rows
 # Okabe and Ito's, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#888888")
+VERDICT_COLOURS = {"ahead": COLOURS[2], "behind": COLOURS[5], "unclear": COLOURS[6]}
 SHARES = (0, 0.25, 0.5, 0.75, 1)
 
 
@@ -85,15 +85,14 @@ def _scores(group: Group) -> Plot:
 
 
 def _gains(group: Group) -> Iterator[Plot]:
-    if gains := {each.method: each.score for each in group.differences if each.against == PLAIN}:
-        reach = next(
-            r for r in (0.1, 0.2, 0.5, 1) if all(-r <= g.low and g.high <= r for g in gains.values())
-        )
+    if gains := group.gains:
+        furthest = max(max(-gain.low, gain.high) for gain in gains.values())
+        reach = next(each for each in (0.1, 0.2, 0.5, 1) if each >= furthest)
         ticks = [reach * step / 2 for step in range(-2, 3)]
         canvas = Canvas(ROW * len(gains), ticks, lambda tick: f"{100 * tick:+.0f}" if tick else "0")
         canvas.add("line", "zero", x1=canvas.x(0), x2=canvas.x(0), y1=TOP, y2=canvas.bottom)
         for place, (method, gain) in enumerate(gains.items()):
-            colour = COLOURS[2] if gain.low > 0 else COLOURS[5] if gain.high < 0 else COLOURS[6]
+            colour = VERDICT_COLOURS[gain.verdict]
             canvas.span(canvas.row(place, method), gain.low, gain.mean, gain.high, colour)
         yield Plot("Points over plain RAG on the same cases; grey is unclear", canvas.svg)
 

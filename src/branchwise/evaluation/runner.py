@@ -52,14 +52,15 @@ class Runner:
 
     async def run(self) -> dict[str, list[Mark]]:
         """Each arm's marks, in the order of the cases."""
-        by_case = await each_of(self.cases, self.run_case, self.at_once)
-        if len(self._errors) == self._done:
+        by_case = await each_of(self.cases, self._run_case, self.at_once)
+        if len(self._errors) == self._done:  # the fault is the evaluation's, not one case's
             raise self._errors[0]
         return {name: [marks[name] for marks in by_case] for name in self.arms}
 
-    async def run_case(self, case: Case) -> dict[str, Mark]:
+    async def _run_case(self, case: Case) -> dict[str, Mark]:
         marks: dict[str, Mark] = {}
-        for name, arm in sorted(self.arms.items(), key=lambda each: bool(self.job.needs(each[1].method))):
+        dependants_last = sorted(self.arms.items(), key=lambda each: bool(self.job.needs(each[1].method)))
+        for name, arm in dependants_last:
             trial = Trial(
                 self.job, case.question, arm.method, arm.options, fresh=self.fresh, profile=arm.profile
             )

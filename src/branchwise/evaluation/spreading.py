@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Self
 
 from branchwise.errors import InputError
@@ -60,13 +59,13 @@ class _Search:
         return await search_here(self.trial, self.options | RunOptions(budget=budget))
 
     def portable(self) -> Self:
-        question, playbook = self.trial.question, Path(self.trial.question.playbook or "")
+        question, playbook = self.trial.question, self.trial.question.playbook_file
         question = replace(
             question,
             sources=tuple(map(portable_path, question.sources)),
             baseline=tuple(map(portable_path, question.baseline)),
             input_file=question.input_file and portable_path(question.input_file),
-            playbook=str(portable_path(playbook)) if playbook.is_file() else question.playbook,
+            playbook=str(portable_path(playbook)) if playbook else question.playbook,
         )
-        options = portable_options(self.options, "local" if self.trial.job.command != "diagnose" else "none")
+        options = portable_options(self.options, self.trial.job.default_model)
         return replace(self, trial=replace(self.trial, question=question, options=options), options=options)

@@ -99,11 +99,13 @@ class Group:
         metrics = sorted({each.metric for some in marks.values() for each in some})
         summaries = {method: summarise(some, marks.get(PLAIN, ())) for method, some in marks.items()}
         in_order = sorted(marks, key=lambda method: method != PLAIN)  # so that all are measured against it
-        differences = [
-            difference(method, marks[method], other, marks[other])
-            for other, method in combinations(in_order, 2)
-        ]
+        differences = [_difference(marks, method, other) for other, method in combinations(in_order, 2)]
         return cls(" / ".join(metrics), summaries, differences, _routing(marks) if AUTO in marks else None)
+
+    @property
+    def gains(self) -> dict[str, Estimate]:
+        """Each method's, over plain RAG."""
+        return {each.method: each.score for each in self.differences if each.against == PLAIN}
 
 
 def summarise(marks: Sequence[Mark], plain: Sequence[Mark] = ()) -> Summary:
@@ -141,8 +143,12 @@ def summarise(marks: Sequence[Mark], plain: Sequence[Mark] = ()) -> Summary:
     )
 
 
-def difference(method: str, marks: Sequence[Mark], against: str, others: Sequence[Mark]) -> Difference:
-    gains = [own.score - other.score for own, other in zip(marks, others, strict=True)]
+def paired_gains(marks: Sequence[Mark], others: Sequence[Mark]) -> list[float]:
+    return [own.score - other.score for own, other in zip(marks, others, strict=True)]
+
+
+def _difference(marks: ByMethod, method: str, against: str) -> Difference:
+    gains = paired_gains(marks[method], marks[against])
     wins, losses = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
     return Difference(method, against, of_differences(gains), wins, losses)
 

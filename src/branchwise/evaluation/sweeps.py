@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from branchwise.errors import InputError, require_count
-from branchwise.evaluation.estimates import Estimate
+from branchwise.evaluation.estimates import Estimate, of_differences
 from branchwise.evaluation.marks import Mark
-from branchwise.evaluation.summaries import Summary, difference, summarise
+from branchwise.evaluation.summaries import Summary, paired_gains, summarise
 from branchwise.problems.options import RunOptions
 from branchwise.search.budget import Budget
 from branchwise.search.strategies import Beam, BestFirst, DepthFirst
@@ -32,7 +32,7 @@ class Sweep:
     def of(cls, marks: Mapping[int, Sequence[Mark]], plain: Sequence[Mark]) -> "Sweep":
         def gains(value: int) -> dict[int, Estimate]:
             larger = (other for other in marks if other > value)
-            return {other: difference("", marks[other], "", marks[value]).score for other in larger}
+            return {other: of_differences(paired_gains(marks[other], marks[value])) for other in larger}
 
         enough = next(value for value in marks if all(gain.low <= 0 for gain in gains(value).values()))
         best, gain = max(gains(enough).items(), key=lambda each: each[1].mean, default=(None, None))

@@ -15,20 +15,11 @@ Columns = Mapping[str, Callable[[Summary], str]]
 
 UNKNOWN = "-"
 WORTH_HAVING = 0.02  # a gain in score
-TEXT_COLUMNS = (
-    "kind",
-    "judged by",
-    "a wrong answer",
-    "method",
-    "methods",
-    "case",
-    "cases",
-    "verdict",
-    "why",
-    "expected",
-    "given",
-    "run",
-)
+# These are set flush left, and figures flush right.
+TEXT_COLUMNS = {
+    "a wrong answer", "case", "cases", "expected", "given", "judged by", "kind", "method", "methods", "run",
+    "verdict", "why",
+}  # fmt: skip
 ROUTES = {PLAIN: "never-tree (rag)", AUTO: "auto", TREE: "always-tree"}
 
 
@@ -102,6 +93,7 @@ TOKENS: Columns = {
     "tokens": lambda each: f"{each.tokens:,.0f}",
     "to rag": lambda each: _number(each.tokens_to_rag, "{:.1f}x"),
 }
+AT_A_LIMIT: Columns = {"stopped by a limit": lambda each: _share(each.at_a_limit)}
 COST: Columns = {
     "calls": lambda each: f"{each.calls:.1f}",
     **TOKENS,
@@ -157,7 +149,7 @@ def _scores(group: Group) -> Table:
         **_score_column(group.metric),
         "exact" if group.metric == "F1" else "right": lambda each: f"{each.right.count}/{each.cases}",
         "right when answered": lambda each: _share(each.answered_right),
-        "stopped by a limit": lambda each: _share(each.at_a_limit),
+        **AT_A_LIMIT,
     }
     return _by_method("Scores", group.methods, columns, "In brackets after a score, its 95% interval.")
 
@@ -169,7 +161,7 @@ def _differences(group: Group) -> Table:
             _gain(each.score),
             str(each.wins),
             str(each.losses),
-            "ahead" if each.score.low > 0 else "behind" if each.score.high < 0 else "unclear",
+            each.score.verdict,
         ]
         for each in group.differences
         if each.against == PLAIN or each.method in (TREE, AUTO)
@@ -191,10 +183,9 @@ def _routing(group: Group) -> Iterator[Table]:
 def _by_group(title: str, groups: Mapping[str, Group]) -> Table:
     rows = []
     for name, group in groups.items():
-        gains = {each.method: each.score for each in group.differences if each.against == PLAIN}
         for place, (method, each) in enumerate(group.methods.items()):
             label = "" if place else f"{name} ({each.cases}, {group.metric})"
-            gain = _gain(gains[method]) if method in gains else UNKNOWN
+            gain = _gain(group.gains[method]) if method in group.gains else UNKNOWN
             figures = [_interval(each.score), gain, TOKENS["to rag"](each), percent(each.recall_at_5)]
             rows.append([label, method, *figures])
     return Table(
@@ -208,7 +199,7 @@ def _sweep(name: str, sweep: Sweep, metric: str) -> Table:
         "calls": COST["calls"],
         **TOKENS,
         "p50": COST["p50"],
-        "stopped by a limit": lambda each: _share(each.at_a_limit),
+        **AT_A_LIMIT,
     }
     note = f"More search still pays at {name} {sweep.enough}, the largest tried."
     if sweep.gain_beyond:

@@ -2,27 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from branchwise.errors import StorageError
+from branchwise.evaluation.places import Place
 from branchwise.runs import Story
 from branchwise.runs.journal import read_events
-from branchwise.search.meter import Usage
+from branchwise.search.budget import Budget
+from branchwise.search.meter import Meter, Usage
 from branchwise.search.result import Result
-
-
-class Place(NamedTuple):
-    """Where a passage stands."""
-
-    id: str
-    source: str
-    locator: str
-
-    @classmethod
-    def of(cls, passage: Mapping[str, Any]) -> "Place":
-        return cls(*(str(passage.get(name) or "") for name in cls._fields))
 
 
 class Branch(NamedTuple):
@@ -48,15 +38,14 @@ def read_trace(run: str) -> tuple[Result | None, Trace]:
     for event in events:
         story.add(event)
     effects = [effect for effect in story.effects if effect["key"]]
-    is_priced = all(effect["usage"]["cost"] is not None for effect in story.effects)
-    counts = (int(story.spent(each)) for each in ("calls", "retrievals", "input_tokens", "output_tokens"))
-    usage = Usage(*counts)
-    usage.cost = story.spent("cost") if is_priced else None
-    usage.seconds = sum(later.at - event.at for event, later in pairwise(events) if later.kind != "started")
+    meter = Meter(Budget())
+    for effect in story.effects:
+        meter.charge(Usage(**effect["usage"]))
+    seconds = sum(later.at - event.at for event, later in pairwise(events) if later.kind != "started")
     return story.result, Trace(
         [list(map(Place.of, effect["value"])) for effect in effects if effect["kind"] == "retrieval"],
         {number: _branch(node) for number, node in story.nodes.items() if number},
-        usage,
+        replace(meter.usage, seconds=seconds),
         any(effect["kind"] == "reply" and effect["value"] is None for effect in effects),
     )
 

@@ -57,21 +57,21 @@ async def run_trial(
             return replace(earlier, reused=True)
         was_killed = run and earlier and not earlier.error and not is_running(run)
         run = run if was_killed and not elsewhere else None
-        options = trial.options | RunOptions(cache=False, resume=run, on_event=ledger.keeper(key, run))
+        options = trial.options | RunOptions(cache=False, resume=run, on_event=partial(ledger.note_run, key))
         run = (await (elsewhere or search_here)(trial, options)).run
         return _stored(run) or Attempt(run, None, error=StorageError(f"Run {run} cannot be read back."))
     except (ClusterError, LimitReached, StorageError):  # no fault of this trial's, and no other could run
         raise
     except Exception as error:
-        partial_result = getattr(error, "result", None)
-        if not isinstance(error, BranchwiseError):
-            error = BranchwiseError(f"{type(error).__name__}: {error}")
-        # Made anew, since an error that carries a result or a traceback may not pickle.
-        kind = ModelError if isinstance(error, ModelError) else BranchwiseError
-        run = partial_result.run if partial_result else run
-        return Attempt(
-            run, None, read_trace(run)[1] if partial_result and run else Trace(), kind(mask(str(error)))
-        )
+        so_far = getattr(error, "result", None)
+        run, trace = (so_far.run, read_trace(so_far.run)[1]) if so_far else (run, Trace())
+        return Attempt(run, None, trace, _bare(error))
+
+
+def _bare(error: Exception) -> BranchwiseError:
+    """Made anew, since an error that carries a result or a traceback may not pickle."""
+    message = str(error) if isinstance(error, BranchwiseError) else f"{type(error).__name__}: {error}"
+    return (ModelError if isinstance(error, ModelError) else BranchwiseError)(mask(message))
 
 
 def _stored(run: str) -> Attempt | None:

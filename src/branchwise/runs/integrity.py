@@ -43,4 +43,4 @@ def _is_effect(effect: dict[str, Any]) -> bool:
         return True
     if effect["kind"] == "retrieval":
         return all(passage.keys() >= PASSAGE for passage in effect["value"])
-    return effect["kind"] != "reply" or effect["value"].keys() >= REPLY
+    return effect["kind"] != "reply" or REPLY.issubset(effect["value"])

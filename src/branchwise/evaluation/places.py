@@ -1,0 +1,38 @@
+"""Where a passage stands, and whether a case's label means it."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+LINE_LABEL = re.compile(r"(?P<source>.+):(?P<line>\d{1,12})")
+LINES = re.compile(r"\b(?:line|row)s? (\d+)(?:-(\d+))?")
+
+
+class Place(NamedTuple):
+    id: str
+    source: str
+    locator: str
+
+    @classmethod
+    def of(cls, passage: Mapping[str, Any]) -> "Place":
+        return cls(*(str(passage.get(name) or "") for name in cls._fields))
+
+    def is_called(self, label: str) -> bool:
+        """A label is a passage's id, a file's name, or FILE:LINE."""
+        if label == self.id or _same_file(label, self.source):
+            return True
+        at_line, lines = LINE_LABEL.fullmatch(label), LINES.search(self.locator)
+        if not (at_line and lines and _same_file(at_line["source"], self.source)):
+            return False
+        return int(lines[1]) <= int(at_line["line"]) <= int(lines[2] or lines[1])
+
+
+def found_among(labels: Iterable[str], places: Sequence[Place]) -> list[bool]:
+    """For each label, whether it is one of the places."""
+    return [any(place.is_called(label) for place in places) for label in labels]
+
+
+def _same_file(label: str, source: str) -> bool:
+    """One may be named from a higher folder than the other."""
+    shorter, longer = sorted((f"/{label}", f"/{source}"), key=len)
+    return bool(source) and longer.endswith(shorter)
