@@ -14,6 +14,8 @@ from scripted import Refused, anything
 
 import branchwise as bw
 from branchwise import runs
+from branchwise.problems.repair import repair
+from branchwise.problems.think import think
 from branchwise.runs.exports import WRITERS
 from branchwise.runs.journal import read_events
 
@@ -42,13 +44,21 @@ def assert_hidden(home, model):
     return check
 
 
-def planted(folder, tmp_path, *words):
+@pytest.fixture(params=["in the environment", "known by its name"])
+def credential(request, model, monkeypatch):
+    if request.param == "in the environment":
+        return SECRET
+    monkeypatch.delenv("DEPLOY_TOKEN")
+    return f"token={SECRET}"
+
+
+def planted(folder, tmp_path, *words, credential=SECRET):
     """A copy of an example, with the credential after each of these words."""
     copy = shutil.copytree(EXAMPLES / folder, tmp_path / "copy")
     for file in filter(Path.is_file, copy.rglob("*")):
         text = file.read_text("utf-8")
         for word in words:
-            text = text.replace(word, f"{word} {SECRET}")
+            text = text.replace(word, f"{word} {credential} ")
         file.write_text(text, "utf-8")
     assert any(SECRET in file.read_text("utf-8") for file in copy.rglob("*.*"))
     return copy
@@ -80,8 +90,10 @@ def test_diagnose(command, model, assert_hidden, tmp_path):
         ("crossword", "puzzles", " a", "crossword.txt"),
     ],
 )
-def test_problems_that_read_files(command, model, assert_hidden, tmp_path, problem, example, word, file):
-    folder = planted(example, tmp_path, word)
+def test_problems_that_read_files(
+    command, model, assert_hidden, tmp_path, credential, problem, example, word, file
+):
+    folder = planted(example, tmp_path, word, credential=credential)
     given = next(folder.glob(file)) if file else folder
     printed = command("solve", problem, given, "--max-calls", 6, "--json", *model.flags)
     assert_hidden(printed)
@@ -89,9 +101,10 @@ def test_problems_that_read_files(command, model, assert_hidden, tmp_path, probl
 
 
 @pytest.mark.parametrize("method", ["tree", "cot"])
-def test_think(command, model, assert_hidden, method):
-    assert_hidden(command("solve", "think", f"Is {SECRET} safe?", "--method", method, *model.flags))
-    assert "Is [masked] safe?" in model.asked[0].prompt
+def test_think(command, model, assert_hidden, credential, method):
+    assert_hidden(command("solve", "think", f"Is {credential} safe?", "--method", method, *model.flags))
+    assert "[masked] safe?" in model.asked[0].prompt
+    assert_hidden(bw.solve(think(f"Is {credential} safe?"), **model.options))
 
 
 def test_repair(command, model, assert_hidden, tmp_path):
@@ -100,6 +113,22 @@ def test_repair(command, model, assert_hidden, tmp_path):
     flags = ["--test", "python test_app.py", "--allow-run", "--max-calls", 2, "--json", *model.flags]
     assert_hidden(command("solve", "repair", tmp_path, *flags))
     assert "LOGIN = '[masked]'" in model.asked[0].prompt
+
+
+def test_a_repairs_diff_is_exact_for_its_caller_and_masked_in_the_record(
+    serve, assert_hidden, monkeypatch, tmp_path
+):
+    def script(asked):
+        edit = {"file": "app.py", "old": "PORT = 1", "new": "PORT = 2", "more": []}
+        return edit if "old" in asked.fields else anything(asked)
+
+    monkeypatch.delenv("DEPLOY_TOKEN")
+    (tmp_path / "app.py").write_text(f"PASSWORD = '{SECRET}'\nPORT = 1\n")
+    (tmp_path / "test_app.py").write_text("import app\nassert app.PORT == 2\n")
+    server = serve(script)
+    result = bw.solve(repair(tmp_path, [sys.executable, "test_app.py"], bw.Gate(True)), **server.options)
+    assert f" PASSWORD = '{SECRET}'\n-PORT = 1\n+PORT = 2\n" in result.state["diff"]
+    assert_hidden(server.asked)
 
 
 @pytest.mark.parametrize("secret", [SECRET, f'{CORE} "é\\/<&', f"first line\n{CORE}"])
@@ -172,6 +201,22 @@ def test_errors(command, serve, assert_hidden, tmp_path):
     assert "[masked]" in crash
     missing = command("search", "why", SECRET, status=[2])
     assert_hidden(refusal.value, crash, missing, command("runs", "--limit", SECRET, status=[2]))
+
+
+def test_an_error_that_quotes_the_input_or_a_retriever(
+    command, assert_hidden, credential, tmp_path, monkeypatch
+):
+    (tmp_path / "leaky_store.py").write_text(f"def find(query):\n    raise OSError('refused {credential}')")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert_hidden(
+        command("search", "why", "--retriever", "leaky_store:find", status=[2]),
+        command("solve", "game24", credential, status=[2]),
+    )
+
+
+def test_our_own_exceptions_hold_no_credential_of_the_environment(model):
+    with pytest.raises(bw.InputError, match=r"no file or folder at '\[masked]'"):
+        bw.retrieve("why", SECRET)
 
 
 def test_an_index_made_before_the_variable_was_set(tmp_path, monkeypatch):
