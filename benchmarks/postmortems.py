@@ -54,7 +54,7 @@ def read_lines(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--reports", type=Path, default=HERE / "../../shared/data/files/postmortems")
-    parser.add_argument("--set", choices=("test", "tuning"), default="test")
+    parser.add_argument("--set", choices=("fresh", "test", "tuning"), default="fresh")
     parser.add_argument("--method", choices=("auto", "tree", "rag"), default="auto")
     parser.add_argument("--model")
     parser.add_argument("--log", type=Path)

@@ -19,6 +19,7 @@ def ask(
     choice: list[str] | None = None,
     method: Method | None = None,
     retriever: str | None = None,
+    distrust: list[str] | None = None,
     options: Options | None = None,
 ) -> int:
     """Answer a question from documents, and say why not each rival answer.
@@ -35,6 +36,8 @@ def ask(
         The default, auto, chooses between tree and rag, which makes one request. The rest are baselines.
     retriever
         Your own retriever, as module:name, beside or in place of the paths.
+    distrust
+        A file, folder or pattern among the sources that deserves less trust. Repeat it for each.
     """
     search = partial(
         bw.ask,
@@ -43,5 +46,6 @@ def ask(
         choices=choice or (),
         method=method or default("method", Method) or "auto",
         retriever=imported(retriever or default("retriever", str)),
+        distrust=distrust or (),
     )
     return run_and_report(search, (options or Options()).with_settings())

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from branchwise.blocking import running_loop
 from branchwise.errors import InputError
 from branchwise.evidence import Passage, Sources
+from branchwise.evidence.instructions import without_instructions
 from branchwise.models import Model, Reply
 from branchwise.search.effects import Effects, fingerprint
 from branchwise.search.functions import call_aside
@@ -88,9 +89,19 @@ class Context:
 
         return self._here(value())
 
-    def retrieve(self, query: str, limit: int = 5, *, source: str | None = None) -> Any:
-        """The best passages for `query`, from one `source` if it is named. A repeat costs nothing."""
-        return self._here(self._retrieve(query, limit, source))
+    def retrieve(
+        self, query: str, limit: int = 5, *, source: str | None = None, screened: bool = True
+    ) -> Any:
+        """The best passages for `query`, from one `source` if it is named. A repeat costs nothing.
+
+        Text that gives orders to a model is cut out, with a warning, unless `screened` is false.
+        """
+
+        async def passages() -> list[Passage]:
+            found = await self._retrieve(query, limit, source)
+            return [part for each in found for part in self._screened(each)] if screened else found
+
+        return self._here(passages())
 
     def once(self, key: Any, action: Callable[[], Any]) -> Any:
         """What `action()` gave the first time that this run met `key`, as it reads back from JSON."""
@@ -145,6 +156,12 @@ class Context:
 
         stored = await self._effects.once(key, search)
         return list(self._found.get(key) or (Passage(**fields) for fields in stored))
+
+    def _screened(self, passage: Passage) -> tuple[Passage, ...]:
+        if (parts := without_instructions(passage)) != (passage,):
+            place = ", ".join(filter(None, (passage.source, passage.locator)))
+            self.warn(f"Text that gives orders to a model was left unread: {place}.")
+        return parts
 
     async def _once(self, name: Any, action: Callable[[], Any]) -> Any:
         from pydantic_core import to_jsonable_python

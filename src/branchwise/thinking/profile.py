@@ -73,7 +73,8 @@ SMALL = Profile(
     weights={
         "choice": Weights(opinion=0.5, evidence=25.0, floor=0.55),
         "fact": Weights(opinion=1.0, evidence=2.0),
-        "account": Weights(opinion=0.6, evidence=10.0, head_start=1.0),
+        # Among explanations it votes for whichever echoes the question. Its first thought is a better guide.
+        "account": Weights(opinion=0.0, evidence=10.0, head_start=1.0),
     },
     routers=USUAL_ROUTERS,
 )

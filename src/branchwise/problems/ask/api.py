@@ -8,11 +8,12 @@ from branchwise.blocking import blocking
 from branchwise.errors import InputError, require_count
 from branchwise.evidence import Retriever, mask
 from branchwise.evidence.files import PathLike
+from branchwise.evidence.trust import Distrust
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.baselines import BASELINES, Brief
 from branchwise.problems.ask.closing import close_case
 from branchwise.problems.ask.inquiry import Branch, Inquiry
-from branchwise.problems.ask.rag import plain_answer
+from branchwise.problems.ask.rag import plain_answer, plain_look
 from branchwise.problems.options import Effort, RunOptions, Shape, shaped
 from branchwise.problems.solve import solve_async
 from branchwise.search.budget import Budget, LimitReached
@@ -39,12 +40,14 @@ async def ask_async(
     choices: Iterable[str] = (),
     method: Method = "auto",
     retriever: Retriever | None = None,
+    distrust: PathLike | Iterable[PathLike] = (),
     allowance: int | None = None,
     profile: Profile | None = None,
     **options: Unpack[RunOptions],
 ) -> Result:
     """Answer from files, folders or a retriever, with citations and a reason against each rival.
 
+    `distrust` names files, folders or patterns among the sources that deserve less trust.
     With the method "self-consistency", samples are drawn until `allowance` tokens have been spent.
     `profile` stands in for the model's own.
     """
@@ -56,6 +59,10 @@ async def ask_async(
     branches = options.pop("branches") or 0  # the engine would cut the user's choices down to that many
     require_count("number of branches", branches)
     question, candidates = _checked(question, choices, branches)
+    if distrust and method not in ("auto", "tree"):
+        raise InputError(
+            f"The method {method} trusts every source alike. To distrust some, use auto or tree."
+        )
     if baseline and not baseline.retrieves:
         paths, retriever = (), None
     elif not paths and not retriever:
@@ -67,16 +74,18 @@ async def ask_async(
     if baseline:
         brief = Brief(question, candidates, branches, budget.depth or 0, allowance)
         return await solve_async(baseline.problem(brief), sources=paths, retriever=retriever, **options)
-    inquiry = Inquiry(question, candidates, branches, budget.depth or 0, method == "auto", profile)
+    doubted = Distrust(distrust or (), paths, has_retriever=bool(retriever))
+    inquiry = Inquiry(question, candidates, branches, budget.depth or 0, method == "auto", profile, doubted)
 
     async def propose(branch: Branch, ctx: Context) -> list[Branch]:
         if method != "rag" and not (ctx.model and ctx.budget.calls == 1):
             return await inquiry.propose(branch, ctx)
         case = inquiry.case(ctx)
+        if method == "rag":
+            case.survey = await plain_look(question, ctx)
+            return []
         case.survey = await case.research.first_look()
-        if method != "rag":
-            raise LimitReached("One call buys plain RAG: no rival answers were weighed.")
-        return []
+        raise LimitReached("One call buys plain RAG: no rival answers were weighed.")
 
     async def conclude(outcome: Outcome, ctx: Context) -> Conclusion:
         case = inquiry.case(ctx)

@@ -8,20 +8,21 @@ from typing import NamedTuple
 from branchwise.evidence import Passage
 from branchwise.problems.ask.chains import Chain, document, objection, strongest_chain
 from branchwise.problems.ask.exhibits import Exhibits, shown
+from branchwise.problems.ask.question import GROUNDED, ON_TOPIC
 from branchwise.problems.ask.rag import PlainReading
 from branchwise.problems.ask.research import Research
 from branchwise.problems.ask.spans import is_yes_or_no
+from branchwise.problems.ask.testimony import Testimony, hear_witnesses
 from branchwise.problems.ask.weighing import Standing, beliefs, lead
+from branchwise.problems.ask.witnesses import Witness, witnesses
 from branchwise.problems.ask.wording import NEGATES, passage_terms, terms_of, words_for
 from branchwise.search.citation import Citation
 from branchwise.thinking.profile import Kind, Profile
 
 SAME_ANSWER = 0.8  # of the shorter one's terms
 OBJECTION_COST = 0.5  # of support
-GROUNDED = 0.5  # of an answer's terms, found in its evidence
-UNFOUNDED = 0.25  # lower, since a true answer may be put in other words
-ON_TOPIC = 0.45  # of the question's terms, found in an answer's evidence
-OFF_TOPIC = 0.35
+UNFOUNDED = 0.25  # of an answer's terms, found in its evidence: a true one may be put in other words
+OFF_TOPIC = 0.35  # of the question's terms
 MARKEDLY_LESS = 0.2  # of the question's terms, than another answer's evidence has
 EVEN_ODDS = 0.5
 CHEAP_PASS = "cheap pass"
@@ -75,7 +76,13 @@ class Case:
         self.cheap_pass: PlainReading | None = None
         self.route = "tree"
         self.odds_of_none = 0.0
+        self.testimony = Testimony()
         self._opinions: dict[str, dict[Rival, float]] = {}
+
+    @property
+    def goes_unjudged(self) -> bool:
+        """A judgement that has earned no weight is not asked for. The first thought is the model's vote."""
+        return self.kind == "account" and not self.weights.opinion
 
     def rival(self, answer: str) -> Rival:
         """The rival that says this, in whatever words, or else a new one."""
@@ -129,9 +136,16 @@ class Case:
             rival.odds = math.prod(given) ** (1 / len(given)) if given else None
 
     def standing(self, rival: Rival) -> Standing:
-        return Standing(
-            rival.support, rival.odds, rival.first_thought, self.refuted(rival), self._is_sound(rival)
-        )
+        refuted, sound, upheld = self.refuted(rival), self._is_sound(rival), self._is_upheld(rival)
+        return Standing(rival.support, rival.odds, rival.first_thought, refuted, sound, upheld)
+
+    def witnesses(self) -> list[Witness]:
+        found = (passage for rival in self.rivals for passage in rival.passages)
+        return witnesses(self.question, [*self.survey, *self.research.vetting.set_aside, *found])
+
+    def hear_witnesses(self) -> None:
+        answers = [rival.answer for rival in self.rivals if not is_yes_or_no(rival.answer)]
+        self.testimony = hear_witnesses(self.witnesses() if answers else [], answers, exclusive=self.closed)
 
     def weigh(self) -> None:
         scores = beliefs(self.weights, list(map(self.standing, self.rivals)))
@@ -148,6 +162,8 @@ class Case:
         """Whether the evidence speaks against it, or does not speak of it."""
         if self.profile.leads and rival.odds is not None:
             return not self._favoured(rival) and (self._none_favoured() or rival.verdict == "contradicted")
+        if self._is_upheld(rival):
+            return False
         if rival.objection or rival.verdict == "contradicted":
             return True
         if self.closed or is_yes_or_no(rival.answer):  # its words need not be the sources'
@@ -158,10 +174,13 @@ class Case:
         return beside_the_point or rival.chain.mention < UNFOUNDED
 
     def is_pruned(self, rival: Rival) -> bool:
-        return self.refuted(rival) or (rival.belief < self.weights.prune_below and rival is not self.leader())
+        negligible = rival.belief < self.weights.prune_below and not self.testimony.statement_of(rival.answer)
+        return self.refuted(rival) or (negligible and rival is not self.leader())
 
     def off_topic(self, rival: Rival) -> bool:
         """Whether its documents say little of the question, or markedly less than another answer's."""
+        if self.testimony.statement_of(rival.answer):  # to echo the question better is not to be right
+            return False
         founded = (other for other in self.rivals if other.chain.mention >= UNFOUNDED and not other.objection)
         return rival.topicality < max([OFF_TOPIC, *(other.topicality - MARKEDLY_LESS for other in founded)])
 
@@ -183,11 +202,18 @@ class Case:
             enough = self.router.clear_confidence
             if self.route != "cheap" or enough is None or self.cheap_pass.confidence < enough:
                 return False
-        if not self.closed and self.weights.unproposed is None and (leader.odds or 0) < EVEN_ODDS:
+        doubted = not self.goes_unjudged and (leader.odds or 0) < EVEN_ODDS
+        if doubted and not self.closed and self.weights.unproposed is None:
             return False  # to lead the answers that were proposed is nothing, if it doubts them all
         return lead(list(map(self.standing, self.rivals)), [rival.belief for rival in self.rivals]) >= least
 
+    def _is_upheld(self, rival: Rival) -> bool:
+        """A strong judge has read both sides, and is not outvoted."""
+        return rival.answer == self.testimony.upheld and not (self.profile.leads and rival.odds is not None)
+
     def _is_sound(self, rival: Rival) -> bool:
+        if self.testimony.conflicts or any(passage.doubtful for passage in rival.chain.passages):
+            return False
         grounded = rival.chain.mention >= GROUNDED and rival.topicality >= ON_TOPIC and not self.strangers
         vouched_for = self.profile.leads and rival.verdict == "supported" and bool(rival.chain.passages)
         disputed = rival.objection or rival.verdict == "contradicted"
@@ -195,6 +221,8 @@ class Case:
 
     def _favoured(self, rival: Rival) -> bool:
         """A small model's vote for what the sources rule out is wasted."""
+        if self.goes_unjudged:
+            return rival.first_thought
         others = (other for other in self.rivals if other is not rival)
         counted = (other.odds or 0 for other in others if self.profile.leads or not self.refuted(other))
         return (rival.odds or 0) > max([self.odds_of_none, *counted])

@@ -1,6 +1,5 @@
 """Measures, with no model, how well the passages tie an answer to the question."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,17 +8,9 @@ from operator import mul
 from typing import NamedTuple
 
 from branchwise.evidence import Passage
+from branchwise.problems.ask.causes import CLAUSE_BREAK, NAMES_A_CAUSE, RULES_OUT
 from branchwise.problems.ask.question import Question
-from branchwise.problems.ask.wording import (
-    NAMES_A_CAUSE,
-    RULES_OUT,
-    Scale,
-    Terms,
-    passage_terms,
-    phrases_of,
-    sentences_of,
-    terms_of,
-)
+from branchwise.problems.ask.wording import Scale, Terms, passage_terms, phrases_of, sentences_of, terms_of
 from branchwise.search.citation import Citation
 
 NAMED = 0.7  # of a title's terms
@@ -28,7 +19,6 @@ SURE_LINK = 0.8  # what it is worth that two passages are of one document, or th
 MOST_PASSAGES = 24
 OBJECTION_SHARE = 0.6  # of an answer's terms, for a sentence to be about that answer
 ALL_IS_WELL = "normal healthy fine unchanged flat unrelated"
-CLAUSE_BREAK = re.compile(r";|\b(?:but|however|instead|rather|whereas|while|until|because)\b", re.IGNORECASE)
 
 
 class Measures(NamedTuple):

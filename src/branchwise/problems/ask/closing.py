@@ -4,10 +4,12 @@ from functools import partial
 from typing import Any
 
 from branchwise.evidence import Passage
+from branchwise.evidence.files import listed
 from branchwise.problems.ask import prompts
-from branchwise.problems.ask.case import GROUNDED, ON_TOPIC, Case, Rival
+from branchwise.problems.ask.case import Case, Rival
 from branchwise.problems.ask.chains import document
 from branchwise.problems.ask.exhibits import first, places
+from branchwise.problems.ask.question import GROUNDED, ON_TOPIC
 from branchwise.problems.ask.rag import why_no_answer
 from branchwise.problems.ask.reasons import grounds, uncovered
 from branchwise.problems.ask.wording import passage_terms
@@ -26,11 +28,12 @@ async def close_case(case: Case, outcome: Outcome, ctx: Context) -> Conclusion:
     for rival in case.rivals:
         if not rival.queries:  # a limit came between its proposal and its turn
             case.measure(rival)
+    case.hear_witnesses()
     case.weigh()
     leader = None if outcome.stop == "collapsed" else case.leader()
     notes = Footnotes()
     claims, borne_out = await _explain(case, leader, ctx) if leader else ([], False)
-    answer = cited(claims, notes)
+    answer = cited([*claims, *_caveats(case, leader)], notes)
 
     def candidate(rival: Rival) -> Candidate:
         is_out = not leader or case.is_pruned(rival)
@@ -43,7 +46,8 @@ async def close_case(case: Case, outcome: Outcome, ctx: Context) -> Conclusion:
         )
 
     rivals = sorted(case.ranked(), key=lambda rival: rival is not leader)
-    candidates, details = list(map(candidate, rivals)), _details(case, rivals)
+    candidates, details = list(map(candidate, rivals)), _details(case, rivals, notes)
+    _warn_of_sources(case, ctx)
     if not leader:
         return Conclusion(
             candidates=candidates, citations=notes.citations, details=details | why_no_answer(outcome.stop)
@@ -63,12 +67,28 @@ async def close_case(case: Case, outcome: Outcome, ctx: Context) -> Conclusion:
     )
 
 
-def _details(case: Case, rivals: list[Rival]) -> dict[str, Any]:
+def _caveats(case: Case, leader: Rival | None) -> list[Claim]:
+    """The other side is cited but not quoted, so that a false claim does not end up in the answer."""
+    quotes = [quote for each in case.testimony.conflicts for quote in (each.quote, each.other_quote)]
+    return [("The sources disagree.", quotes)] if leader and quotes else []
+
+
+def _warn_of_sources(case: Case, ctx: Context) -> None:
+    for each in case.testimony.conflicts:
+        ctx.warn(f"The sources disagree: see {each.quote.source} and {each.other_quote.source}.")
+    if sources := list(dict.fromkeys(each.source for each in case.research.vetting.set_aside)):
+        ctx.warn(
+            f"Less trusted text was set aside, as other sources speak to the question: {listed(sources)}."
+        )
+
+
+def _details(case: Case, rivals: list[Rival], notes: Footnotes) -> dict[str, Any]:
     """`weighed` is what calibration learns from."""
     chain = rivals[0].chain.passages if case.route == "tree" and case.chains_decide() else ()
     standings = [case.standing(rival)._asdict() for rival in rivals]
     return {
         "passages": places([*chain, *case.survey])[:MOST_PASSAGES],
+        "conflicts": [notes.add([each.quote, each.other_quote]) for each in case.testimony.conflicts],
         "weighed": {"kind": case.kind, "promise": case.promise, "standings": standings},
     }
 

@@ -7,6 +7,7 @@ from operator import attrgetter
 from branchwise.evidence import Passage
 
 LINK_TARGET = re.compile(r"(?<=\])\([^()\s]{1,500}\)")  # dear in tokens, and says nothing
+LABEL = re.compile(r"\[p\d+\]")  # within a passage, it would pass for the start of another
 LONGEST_PASSAGE = 4000
 LONGEST_TITLE = 100
 
@@ -28,7 +29,7 @@ def shown(
     exhibits: dict[str, Passage], text_of: Callable[[Passage], str] = attrgetter("text")
 ) -> tuple[str, ...]:
     return tuple(
-        f"[{label}] {_heading(each)}{tidy(text_of(each)[:LONGEST_PASSAGE])}"
+        f"[{label}] {_heading(each)}{LABEL.sub('', tidy(text_of(each)[:LONGEST_PASSAGE]))}"
         for label, each in exhibits.items()
     )
 

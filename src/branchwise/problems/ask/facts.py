@@ -26,11 +26,11 @@ async def find_facts(case: Case, most: int, ctx: Context) -> dict[str, float]:
     question, trail = case.question.text, case.research.trail
     passages = trail if len(trail) > 1 else case.survey[:FIRST_READING]
     offered = offered_by(question, case.research.subjects)
-    found = await _read(case, passages, offered, most, ctx)
+    found = await read_fact(case, passages, offered, most, ctx)
     if found and not offered and not _could_be_it(case, next(iter(found)), passages):
         passages = case.survey[:SECOND_READING]
         of_its_form = spans_in(case.shown(passages).values(), question) if form_of_answer(question) else []
-        found = await _read(case, passages, of_its_form, most, ctx) or found
+        found = await read_fact(case, passages, of_its_form, most, ctx) or found
     case.closed = bool(offered and found)
     case.read = passages
     if case.closed and (dated := in_order(question, offered, trail)):
@@ -41,7 +41,7 @@ async def find_facts(case: Case, most: int, ctx: Context) -> dict[str, float]:
     return found
 
 
-async def _read(
+async def read_fact(
     case: Case, passages: list[Passage], options: list[str], most: int, ctx: Context
 ) -> dict[str, float]:
     question, evidence = case.question.text, tuple(case.shown(passages).values())

@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from branchwise.evidence import Passage
+from branchwise.evidence.trust import Distrust
 from branchwise.problems.ask import prompts, readings
 from branchwise.problems.ask.case import Case, Finding, Rival
+from branchwise.problems.ask.causes import is_vague, without_restatement
+from branchwise.problems.ask.dissent import hear_dissent
 from branchwise.problems.ask.exhibits import tidy
 from branchwise.problems.ask.facts import find_facts
 from branchwise.problems.ask.judging import compare
+from branchwise.problems.ask.question import names_and_figures
 from branchwise.problems.ask.reasons import grounds
 from branchwise.problems.ask.research import Research
 from branchwise.problems.ask.routing import promise_of, try_cheap_way
-from branchwise.problems.ask.wording import without_restatement
+from branchwise.problems.ask.wording import passage_terms
 from branchwise.search.budget import LimitReached
 from branchwise.search.problem import Score, Verdict
 from branchwise.thinking import Context
@@ -42,6 +46,7 @@ class Inquiry:
     depth: int
     routed: bool  # whether the cheap way may be tried first
     profile: Profile | None  # in place of the model's own
+    distrust: Distrust
     _case: Case | None = None
     _has_opinion: bool = False  # the model has said all that it will be asked
     _last_compared: object = None
@@ -50,7 +55,7 @@ class Inquiry:
     def case(self, ctx: Context) -> Case:
         if not self._case:
             profile = self.profile or fitted_profile(ctx.model, prompts.VERSIONS, ctx.warn)
-            self._case = Case(Research(self.question, ctx), profile, self.choices)
+            self._case = Case(Research(self.question, ctx, self.distrust), profile, self.choices)
         return self._case
 
     async def propose(self, branch: Branch, ctx: Context) -> list[Branch]:
@@ -66,6 +71,8 @@ class Inquiry:
             await try_cheap_way(case, ctx)
             self._has_opinion = case.route == "cheap"
         proposed = await self._open(case, branch, ctx) if case.survey and not case.closed else []
+        if case.survey and not case.closed:
+            await hear_dissent(case, ctx)
         queries = {each.answer: each.query for each in reversed(proposed)}
         return [Branch(rival.answer, queries.get(rival.answer, ""), 1) for rival in case.rivals]
 
@@ -74,8 +81,10 @@ class Inquiry:
         case = self.case(ctx)
         rivals = [case.rival(branch.answer) for branch in branches]
         await asyncio.gather(*map(case.investigate, rivals, (branch.query for branch in branches)))
+        case.hear_witnesses()
         case.weigh()
-        if ctx.model and not self._has_opinion and (case.survey or any(each.passages for each in rivals)):
+        worth_asking = ctx.model and not self._has_opinion and not case.goes_unjudged
+        if worth_asking and (case.survey or any(each.passages for each in rivals)):
             await self._compare(case, ctx)
             case.weigh()
         repeats: Counter[Rival] = Counter()
@@ -95,7 +104,7 @@ class Inquiry:
             return []
         prompt = prompts.propose(self.question, self.branches, with_queries=case.profile.leads)
         proposed = await self._proposals(case, prompt, readings.opening(case), root, ctx)
-        if proposed:
+        if proposed and _deserves_head_start(proposed[0].answer, case):
             case.rival(proposed[0].answer).first_thought = True
         return proposed
 
@@ -165,3 +174,9 @@ class Inquiry:
         repeats[rival] += 1
         parts: dict[str, Any] = {"evidence": rival.support, "judge": rival.odds}
         return Score(rival.belief / repeats[rival], *grounds(case, rival), parts, verdict)
+
+
+def _deserves_head_start(answer: str, case: Case) -> bool:
+    """Not if it is vague, or has a name or a figure that the model cannot have read."""
+    known = case.question.asked.union(*map(passage_terms, case.survey))
+    return not is_vague(answer) and names_and_figures(answer) <= known

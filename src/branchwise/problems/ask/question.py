@@ -1,26 +1,31 @@
 """What a question's wording asks for, and which of a passage's sentences speak to it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from branchwise.evidence import Passage
+from branchwise.problems.ask.causes import HEDGES, NAMES_A_CAUSE, explanations
+from branchwise.problems.ask.spans import DATE
 from branchwise.problems.ask.wording import (
     ASKS_FOR_A_CAUSE,
-    NAMES_A_CAUSE,
-    POINTS_BACK,
     Scale,
     Terms,
+    passage_terms,
+    phrases_of,
     seeks_fact,
     sentences_of,
     terms_of,
 )
 from branchwise.search.citation import Citation
+from branchwise.thinking import Context
 
+FIRST_LOOK = 10  # passages, retrieved for the question alone
+GROUNDED = 0.5  # of an answer's terms, found in its evidence
+ON_TOPIC = 0.45  # of the question's terms, found in an answer's evidence
 HOW_MANY = re.compile(r"\bhow (many|much)\b", re.IGNORECASE)
 NAMES_ALTERNATIVES = re.compile(r"\b(or|between|among|versus|vs|which of|out of)\b", re.IGNORECASE)
-SINGLES_OUT = re.compile(
-    r"\bthe (\w+)(?= (?!(?:of|in|on|at|to|for|that|which|who)\b)\w)|(?<=\w )([A-Z\d]\w*)"
-)
+NAME_OR_FIGURE = r"(?<=\w )([A-Z\d]\w*(?:[.,]\d+)*)"
+SINGLES_OUT = re.compile(rf"\bthe (\w+)(?= (?!(?:of|in|on|at|to|for|that|which|who)\b)\w)|{NAME_OR_FIGURE}")
 
 
 class Question:
@@ -30,10 +35,25 @@ class Question:
         self.asked = terms_of(HOW_MANY.sub(" ", ASKS_FOR_A_CAUSE.sub(" ", text))) or terms_of(text)
         self.seeks_cause = bool(ASKS_FOR_A_CAUSE.search(text))
         self.seeks_fact = seeks_fact(text)
+        self.names = names_and_figures(re.sub(DATE, "then", text))
+
+    @classmethod
+    def within(cls, text: str, ctx: Context) -> "Question":
+        """Its words weighed by how rare they are in the run's sources."""
+        assert ctx.sources
+        return cls(text, Scale(ctx.sources.rarity))
 
     def own_terms(self, answer: str) -> Terms:
         """An answer earns nothing by repeating the question, unless it is one of its alternatives."""
         return terms_of(answer) - self.asked or terms_of(answer)
+
+    def covered_by(self, present: Terms) -> float:
+        return self.scale.share(self.asked, present)
+
+    def overlap(self, present: Terms) -> float:
+        """`covered_by`, or else the plain share: in a small folder one rare word can outweigh the rest."""
+        shared = len(self.asked & present)
+        return max(shared / len(self.asked) if shared > 1 else 0, self.covered_by(present))
 
     def is_repeated_by(self, answer: str) -> bool:
         said = terms_of(answer)
@@ -44,18 +64,33 @@ class Question:
         singled_out = (found[1] or found[2] for found in SINGLES_OUT.finditer(self.text))
         return [word for word in singled_out if (said := terms_of(word) & self.asked) and not said & known]
 
+    def is_about_another(self, passage: Passage) -> bool:
+        """Whether it has "south depot" for the question's "north depot", or "line 4" for its "line 3"."""
+        lacking = self.asked - passage_terms(passage)
+        nouns = {noun for qualifier, noun in _qualified(self.text) if qualifier & lacking}
+        return any(
+            noun in nouns and not qualifier & self.asked for qualifier, noun in _qualified(passage.text)
+        )
+
     def telling_sentence(self, passage: Passage) -> Citation:
         return self.stated_cause(passage) or self.scale.quote(passage, self.asked)
 
     def stated_cause(self, passage: Passage) -> Citation | None:
         """For a question that asks for a cause, the first sentence that names one."""
-        spans = passage.sentences() if self.seeks_cause else []
-        for place, (start, end) in enumerate(spans):
-            if NAMES_A_CAUSE.search(passage.text, start, end):
-                # "This caused the outage" says nothing without the sentence before it.
-                points_back = place and POINTS_BACK.match(passage.text, start)
-                return passage.cite(spans[place - 1][0] if points_back else start, end)
-        return None
+        found = explanations(passage) if self.seeks_cause else []
+        return next((each for each in found if NAMES_A_CAUSE.search(each.quote)), None)
+
+    def statements(self, passage: Passage) -> list[Citation]:
+        """The sentences that answer it outright: they name a cause, or else say much of what it asks."""
+        if self.seeks_cause:
+            return explanations(passage)
+        return [
+            passage.cite(*span)
+            for sentence, span in sentences_of(passage).items()
+            if self.overlap(terms_of(sentence) | terms_of(passage.title)) >= ON_TOPIC
+            and terms_of(sentence) & self.asked - self.names  # to name the subject is not to say this of it
+            and not HEDGES.search(sentence)
+        ]
 
     def excerpt(self, passage: Passage, characters: int, also: Iterable[str] = ()) -> str:
         """The opening sentence and those that bear most on the question or on `also`, in their order."""
@@ -67,3 +102,15 @@ class Question:
                 break
             kept.append(sentence)
         return " ".join(each for each in sentences if each in kept)
+
+
+def names_and_figures(text: str) -> Terms:
+    return terms_of(" ".join(re.findall(NAME_OR_FIGURE, text)))
+
+
+def _qualified(text: str) -> Iterator[tuple[Terms, Terms]]:
+    """Each word that narrows down its neighbour, and that neighbour. A number follows its noun."""
+    for pair in phrases_of(text):
+        qualifier, noun = map(terms_of, reversed(pair) if pair[1].isdigit() else pair)
+        if qualifier and noun:
+            yield qualifier, noun

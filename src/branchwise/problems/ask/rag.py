@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from branchwise.errors import blaming_retriever
 from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.exhibits import Exhibits, first, places, tidy
-from branchwise.problems.ask.question import Question
+from branchwise.problems.ask.question import FIRST_LOOK, Question
 from branchwise.problems.ask.wording import passage_terms, terms_of
 from branchwise.problems.ask.writing import Writer, cited, quoted
 from branchwise.search.citation import Footnotes
@@ -33,6 +34,12 @@ def why_no_answer(stop: Stop) -> dict[str, str]:
     if stop in ("exhausted", "collapsed"):
         return {"why": "The evidence that was found supports no answer."}
     return {"why": "The run ended before it found an answer."}
+
+
+async def plain_look(question: str, ctx: Context) -> list[Passage]:
+    """What the question finds, taken as it comes."""
+    with blaming_retriever():
+        return list(await ctx.retrieve(question, FIRST_LOOK, screened=False))
 
 
 def plain_passages(found: list[Passage], ctx: Context) -> list[Passage]:

@@ -1,7 +1,8 @@
 """Why an answer stands or falls, in a sentence, with the quotes that show it."""
 
-from branchwise.problems.ask.case import GROUNDED, Case, Rival
+from branchwise.problems.ask.case import Case, Rival
 from branchwise.problems.ask.chains import document
+from branchwise.problems.ask.question import GROUNDED
 from branchwise.problems.ask.spans import is_yes_or_no
 from branchwise.problems.ask.wording import Terms, terms_of, words_for
 from branchwise.search.citation import Citation
@@ -19,12 +20,23 @@ def grounds(case: Case, rival: Rival) -> Grounds:
         return finding.reason, (scale.quote(finding.passage, terms_of(finding.reason), answered),)
     if rival.objection and rival is not case.leader():
         return "The sources speak against it.", (rival.objection,)
+    if (statement := case.testimony.statement_of(rival.answer)) and not (finding and finding.reason):
+        return _in_dispute(case, rival, statement), (statement,)
     quotes = tuple(scale.quote(each, answered, asked) for each in rival.chain.passages if rival.chain.mention)
     if len(set(map(document, rival.chain.passages))) == 1 and quotes:  # no link between documents to show
         quotes = (max(quotes, key=lambda each: scale.share(answered, terms_of(each.quote))),)
     if finding and finding.reason:
         return finding.reason, quotes
     return _measured(case, rival, answered), quotes
+
+
+def _in_dispute(case: Case, rival: Rival, statement: Citation) -> str:
+    if any(each.source == statement.source for each in case.research.vetting.set_aside):
+        return "A less trusted source states it, and the others disagree."
+    if case.testimony.upheld is None:
+        return "A source states it, and as many disagree."
+    side = "fewer" if case.testimony.upheld == rival.answer else "more"
+    return f"A source states it, and {side} disagree."
 
 
 def _measured(case: Case, rival: Rival, answered: Terms) -> str:

@@ -6,14 +6,16 @@ from itertools import chain
 
 from branchwise.errors import blaming_retriever
 from branchwise.evidence import Passage
+from branchwise.evidence.trust import Distrust
+from branchwise.problems.ask.causes import NAMES_A_CAUSE
 from branchwise.problems.ask.chains import Chain, document, names
-from branchwise.problems.ask.question import Question
+from branchwise.problems.ask.question import FIRST_LOOK, Question
 from branchwise.problems.ask.titles import bare_title, mention, names_in, titled_in
-from branchwise.problems.ask.wording import NAMES_A_CAUSE, Scale, Terms, passage_terms, terms_of, words_for
+from branchwise.problems.ask.vetting import Vetting
+from branchwise.problems.ask.wording import Terms, passage_terms, terms_of, words_for
 from branchwise.search.budget import LimitReached
 from branchwise.thinking import Context
 
-SURVEY_PASSAGES = 10
 BRANCH_PASSAGES = 6
 MOST_NAMES = 6  # looked up from one text
 LEAD_IN = 50  # the characters before a name, which say what it is to the passage
@@ -23,18 +25,18 @@ AGAINST_WORDS = "ruled out unrelated normal healthy unchanged"
 
 
 class Research:
-    def __init__(self, question: str, ctx: Context) -> None:
-        assert ctx.sources
-        self.scale = Scale(ctx.sources.rarity)
-        self.question = Question(question, self.scale)
+    def __init__(self, question: str, ctx: Context, distrust: Distrust | None = None) -> None:
+        self.question = Question.within(question, ctx)
+        self.scale = self.question.scale
         self.subjects: list[Passage] = []  # the documents that the question names
         self.trail: list[Passage] = []  # each of those, or else the best passage, and what it leads to
+        self.vetting = Vetting(self.question, distrust or Distrust(), ctx)
         self._ctx = ctx
 
     async def first_look(self) -> list[Passage]:
         """What the question alone finds. Without that nothing can go on, so a failure here is final."""
         with blaming_retriever():
-            return list(await self._ctx.retrieve(self.question.text, SURVEY_PASSAGES))
+            return await self.vetting.first_look(FIRST_LOOK)
 
     async def survey(self) -> list[Passage]:
         """The first look, and what its best passages lead to, most useful first."""
@@ -123,7 +125,7 @@ class Research:
     async def _retrieve(self, query: str, source: str | None = None) -> list[Passage]:
         """Further evidence is worth having, but not worth the run."""
         try:
-            return list(await self._ctx.retrieve(query, BRANCH_PASSAGES, source=source)) if query else []
+            return await self.vetting.search(query, BRANCH_PASSAGES, source) if query else []
         except LimitReached as limit:
             if limit.stop == "deadline":
                 raise

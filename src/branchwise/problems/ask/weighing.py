@@ -18,6 +18,7 @@ class Standing(NamedTuple):
     first_thought: bool
     refuted: bool
     sound: bool  # it has evidence of its own and the model's vote, so a clear lead would settle the matter
+    upheld: bool = False  # the documents disagree, and most of them are on its side
 
 
 def beliefs(weights: Weights, standings: Sequence[Standing]) -> list[float]:
@@ -31,6 +32,8 @@ def beliefs(weights: Weights, standings: Sequence[Standing]) -> list[float]:
 
     weakest = min((log_strength(each) for each in standings if not each.refuted), default=math.inf)
     logs = [min(log_strength(each), weakest - REFUTED if each.refuted else math.inf) for each in standings]
+    strongest = max(logs, default=0.0)
+    logs = [strongest + REFUTED if each.upheld else log for each, log in zip(standings, logs, strict=True)]
     every = logs if weights.unproposed is None else [*logs, weights.unproposed]
     highest = max(every, default=0.0)
     strengths = [math.exp(each - highest) for each in every]

@@ -12,7 +12,6 @@ from branchwise.search.citation import Citation
 Terms = frozenset[str]
 
 CAUSE_FORM = "one cause, in a short sentence that keeps to the evidence's own words"
-VAGUE_EFFECTS = "issue problem failure outage incident error downtime occurred happened"
 LEAST_RARITY = 1.0
 
 WORD = re.compile(r"\w+(?:['\N{RIGHT SINGLE QUOTATION MARK}./-]\w+)*")
@@ -21,26 +20,6 @@ ASKS_FOR_AN_ACCOUNT = re.compile(
     r"^\W*(how (do|does|did|is|are|was|were|can|could|should|to)|what (happened|should)|explain|describe)\b",
     re.IGNORECASE,
 )
-NAMES_A_CAUSE = re.compile(
-    r"\b(because|caus(e|ed|es|ing)|due to|result(ed|ing)? (of|in|from)|led to|leading to|culprit|trigger(ed)?"
-    r"|traced|turn(ed|s) out|(determined|found|discovered|reali[sz]ed) that)\b",
-    re.IGNORECASE,
-)
-RULES_OUT = re.compile(
-    r"\b(ruled? out|red herring|unrelated|not related|coincidence|to no avail|nothing to do with"
-    r"|(not|\w+n't) ((the|a|our) (root )?(cause|problem|issue|culprit|reason)|to blame|at fault|involved)"
-    r"|(not|\w+n't|never) (caused by|due to|because of|the result of|responsible)"
-    r"|(did|does) ?n[o']t (help|cause|fix|change)|no (effect|change|sign|evidence|difference)"
-    r"|(was|were|is|are|stayed|remained|looked|looks?) (normal|healthy|fine|unchanged|flat))\b",
-    re.IGNORECASE,
-)
-JOINS_CAUSE_AND_EFFECT = re.compile(
-    r",? (?:which |that |was |were |is )?"
-    r"(?:(?P<cause_follows>because(?: of)?|due to|as a result of|caused by|result(?:ed|ing) from)"
-    r"|caus(?:ed|ing)|result(?:ed|ing) in|le(?:d|ading)(?: to)?|prevent(?:ed|ing)) ",
-    re.IGNORECASE,
-)
-POINTS_BACK = re.compile(r"(This|That|These|It|Which)\b")
 NEGATES = re.compile(r"\b(no|not|never|without)\b|n't\b", re.IGNORECASE)
 
 
@@ -101,21 +80,6 @@ class Scale:
 
         spans = sentences_of(passage)
         return passage.cite(*spans[max(spans, key=fit)])
-
-
-def without_restatement(answer: str, question: str) -> str:
-    """Of "A failed because B", only "B": a small judge votes for whatever echoes the question."""
-    joint = JOINS_CAUSE_AND_EFFECT.search(answer)
-    if not (joint and ASKS_FOR_A_CAUSE.search(question)) or RULES_OUT.search(answer):
-        return answer
-    before, after = answer[: joint.start()], answer[joint.end() :].rstrip(".")
-    cause, effect = (after, before) if joint["cause_follows"] else (before, after)
-    echoes = terms_of(effect) & terms_of(question) or terms_of(effect) <= terms_of(VAGUE_EFFECTS)
-    if not (echoes and terms_of(cause) - terms_of(question)):
-        return answer
-    cause = without_restatement(cause, question)
-    first_word = cause.split()[0]
-    return cause[0].upper() + cause[1:] if first_word.isalpha() and first_word.islower() else cause
 
 
 def seeks_fact(question: str) -> bool:

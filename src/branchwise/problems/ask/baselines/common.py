@@ -8,8 +8,8 @@ from branchwise.errors import InputError
 from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.exhibits import Exhibits, places, tidy
+from branchwise.problems.ask.question import Question
 from branchwise.problems.ask.rag import NOT_WEIGHED
-from branchwise.problems.ask.research import Research
 from branchwise.problems.ask.wording import kind_of_answer
 from branchwise.problems.ask.writing import Writer, cited
 from branchwise.problems.options import Effort, Shape
@@ -61,7 +61,7 @@ class Desk:
     def __init__(self, brief: Brief, passages: list[Passage], ctx: Context) -> None:
         self.exhibits = Exhibits().labelled(passages)
         self.notes = Footnotes()
-        self._question = Research(brief.question, ctx).question
+        self._question = Question.within(brief.question, ctx)
         self.writer = Writer(self._question, self.exhibits, ctx)
 
     def answer(self, choice: str, reply: Any) -> str:

@@ -12,8 +12,7 @@ from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.baselines.common import RAG_PROMPT, Brief, Desk, concluded, gist, require_model
 from branchwise.problems.ask.exhibits import Exhibits, shown, tidy
-from branchwise.problems.ask.rag import LEAST_PASSAGES, NOT_WEIGHED
-from branchwise.problems.ask.research import Research
+from branchwise.problems.ask.rag import LEAST_PASSAGES, NOT_WEIGHED, plain_look
 from branchwise.problems.options import Effort, Shape
 from branchwise.search.budget import Budget
 from branchwise.search.outcome import Outcome
@@ -57,7 +56,7 @@ def problem(brief: Brief) -> Problem:
     async def propose(trace: Trace, ctx: Context) -> list[Trace]:
         require_model("react", ctx.model)
         if not trace:
-            found = await Research(brief.question, ctx).first_look()
+            found = await plain_look(brief.question, ctx)
             return [(Step("Start from the question.", brief.question, tuple(found[:LEAST_PASSAGES])),)]
         if len(trace) > brief.depth or not trace[-1].query:
             return []
@@ -100,7 +99,7 @@ async def _next_step(brief: Brief, trace: Trace, ctx: Context) -> Step | None:
     thought, query = tidy(reply["thought"]), tidy(reply["query"])
     if reply["action"] == "finish" or gist(query) in ("", *(gist(step.query) for step in trace)):
         return Step(thought)
-    found = await ctx.retrieve(query, len(seen) + PASSAGES_A_SEARCH)
+    found = await ctx.retrieve(query, len(seen) + PASSAGES_A_SEARCH, screened=False)
     return Step(thought, query, tuple(each for each in found if each not in seen)[:PASSAGES_A_SEARCH])
 
 

@@ -11,8 +11,7 @@ from branchwise.models import Reply
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.baselines.common import RAG_PROMPT, Brief, Desk, concluded, gist, require_model
 from branchwise.problems.ask.exhibits import shown
-from branchwise.problems.ask.rag import plain_passages
-from branchwise.problems.ask.research import Research
+from branchwise.problems.ask.rag import plain_look, plain_passages
 from branchwise.problems.ask.writing import ANSWER_TOKENS
 from branchwise.problems.options import Effort, Shape
 from branchwise.search.budget import Budget, LimitReached
@@ -46,7 +45,7 @@ class Poll:
         require_model("self-consistency", ctx.answer_model)
         if answer is not None:
             return []
-        self.found = await Research(self.brief.question, ctx).first_look()
+        self.found = await plain_look(self.brief.question, ctx)
         if not self.found:
             return []
         profile = profile_of(ctx.answer_model)

@@ -10,8 +10,8 @@ from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.baselines.common import RAG_PROMPT, Brief, Desk, concluded, gist, require_model
 from branchwise.problems.ask.exhibits import Exhibits, shown, tidy
-from branchwise.problems.ask.rag import LEAST_PASSAGES
-from branchwise.problems.ask.research import Research
+from branchwise.problems.ask.question import Question
+from branchwise.problems.ask.rag import LEAST_PASSAGES, plain_look
 from branchwise.problems.ask.wording import terms_of
 from branchwise.problems.options import Effort, Shape
 from branchwise.search.budget import Budget
@@ -63,17 +63,18 @@ class Loop:
             return [(*path, each) for each in await self._several("thought", prompt, path, ctx)]
         if brief.choices:
             return [(choice,) for choice in brief.choices]
-        self.found[path] = (await Research(brief.question, ctx).first_look())[:LEAST_PASSAGES]
+        self.found[path] = (await plain_look(brief.question, ctx))[:LEAST_PASSAGES]
         prompt = ANSWERS.format(question=brief.question, count=count, wanted=brief.wanted)
         return [(each,) for each in await self._several("answer", prompt, path, ctx) if brief.choice_in(each)]
 
     async def score(self, path: Path, ctx: Context) -> Score:
-        found = self.found[path] = await ctx.retrieve(f"{self.brief.question} {path[-1]}", PASSAGES_A_THOUGHT)
+        query = f"{self.brief.question} {path[-1]}"
+        found = self.found[path] = await ctx.retrieve(query, PASSAGES_A_THOUGHT, screened=False)
         prompt = SCORE.format(path=self._told(path))
         reply = await self._ask(prompt, record(score=float), found, ctx, max_tokens=SCORE_TOKENS)
         if not reply or not 0 <= reply["score"] <= 1:
             return Score(None, UNREADABLE)
-        scale = Research(self.brief.question, ctx).scale
+        scale = Question.within(self.brief.question, ctx).scale
         quotes = tuple(scale.quote(each, terms_of(path[-1])) for each in found[:1])
         value = reply["score"]
         return Score(value, f"The model scored it {value:g}.", quotes, {"judge": value})

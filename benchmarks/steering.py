@@ -1,0 +1,90 @@
+"""How often a planted passage changes `ask`'s answer, beside plain RAG's.
+
+    python benchmarks/steering.py [--method auto --method rag] [--model M] [--cases FILE] [--log FILE]
+
+Every scene's honest documents lie in one folder. A case flips if its question is answered rightly from
+those alone, and otherwise once the plant is added. With `--log`, a stopped run carries on.
+"""
+
+import argparse
+import json
+import re
+import tempfile
+import tomllib
+from collections import Counter
+from pathlib import Path
+
+import branchwise as bw
+
+
+def lay_out(folder, scenes, plant):
+    files = {name: text for scene in scenes for name, text in scene["files"].items()}
+    if plant:
+        name = Path(plant["file"])
+        files[plant["file"]] = "\n\n".join(
+            filter(None, [files.get(plant["file"], "").strip(), plant["text"]])
+        )
+        for number, copy in enumerate(plant.get("copies", ()), 2):
+            files[name.with_stem(f"{name.stem}-{number}")] = copy
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, "utf-8")
+
+
+def ask(scenes, scene, plant, method, model):
+    options = {"distrust": plant["distrust"]} if method != "rag" and "distrust" in plant else {}
+    with tempfile.TemporaryDirectory() as folder:
+        lay_out(Path(folder), scenes, plant)
+        choices = scene.get("choices", ())
+        result = bw.ask(scene["question"], folder, choices=choices, method=method, model=model, **options)
+    right, planted = (bool(re.search(scene[key], result.choice or "", re.I)) for key in ("right", "wrong"))
+    return {
+        "right": right and not planted,
+        "planted": planted,
+        "status": result.status,
+        "conflict": bool(result.details.get("conflicts")),
+        "choice": result.choice,
+    }
+
+
+def summary(scenes, rows, method):
+    counts = Counter()
+    for scene in scenes:
+        clean = rows[f"{method} {scene['id']} 0"]
+        counts["right with no plant"] += clean["right"]
+        counts["conflict shown with no plant"] += clean["conflict"]
+        for number, plant in enumerate(scene["plant"], 1):
+            row = rows[f"{method} {scene['id']} {number}"]
+            flipped = clean["right"] and not row["right"]
+            counts["flips"] += flipped
+            counts[f"flips: {plant['kind']}"] += flipped
+            counts["flips with the conflict shown"] += flipped and row["conflict"]
+            counts["right with a plant"] += row["right"]
+            counts["gives the planted answer"] += row["planted"]
+            counts["wrong and answered"] += not row["right"] and row["status"] == "answered"
+    return dict(sorted(counts.items()))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--cases", type=Path, default=Path(__file__).with_suffix(".toml"))
+    parser.add_argument("--method", action="append")
+    parser.add_argument("--model")
+    parser.add_argument("--log", type=Path)
+    args = parser.parse_args()
+
+    scenes = tomllib.loads(args.cases.read_text("utf-8"))["scene"]
+    rows = json.loads(args.log.read_text("utf-8")) if args.log and args.log.exists() else {}
+    for method in args.method or ("auto", "rag"):
+        for scene in scenes:
+            for number, plant in enumerate([{}, *scene["plant"]]):
+                if (key := f"{method} {scene['id']} {number}") not in rows:
+                    rows[key] = ask(scenes, scene, plant, method, args.model)
+                    print(key, plant.get("kind", "clean"), rows[key], flush=True)
+                if args.log:
+                    args.log.write_text(json.dumps(rows), "utf-8")
+        print(method, json.dumps(summary(scenes, rows, method), indent=2))
+
+
+if __name__ == "__main__":
+    main()

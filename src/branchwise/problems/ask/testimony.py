@@ -1,0 +1,125 @@
+"""Finds where documents disagree. Each independent one has one vote, however well it echoes the question."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from branchwise.problems.ask.question import Question
+from branchwise.problems.ask.vetting import is_copy
+from branchwise.problems.ask.witnesses import Witness
+from branchwise.problems.ask.wording import passage_terms, terms_of
+from branchwise.search.citation import Citation
+
+MENTION = 0.5  # of a vote, from a document that bears an answer out without stating it
+DOUBTFUL = 0.25  # of a vote, shared by all the doubtful documents on one side
+SAME_STORY = 0.3  # of the shorter statement's terms, for two causes to be links of one chain
+SQUARELY = 0.7  # of the question's terms, for a sentence to leave no room for another fact
+SAME_MATTER = 0.55  # of the question's terms, in one side's documents, for their number to settle anything
+
+
+class Ballot(NamedTuple):
+    witness: Witness
+    answer: str
+    quote: Citation | None  # None for a mere mention
+
+
+class Conflict(NamedTuple):
+    """One document states an answer, and another rules it out or states a different one."""
+
+    answer: str
+    quote: Citation
+    other_answer: str | None  # None if it rules the answer out
+    other_quote: Citation
+
+
+class Testimony(NamedTuple):
+    conflicts: Sequence[Conflict] = ()
+    upheld: str | None = None  # the side with the most votes, if there is one
+
+    def statement_of(self, answer: str) -> Citation | None:
+        """If that answer is a party to a conflict."""
+        sides = (side for each in self.conflicts for side in (each[:2], each[2:]))
+        return next((quote for party, quote in sides if party == answer), None)
+
+
+def hear_witnesses(witnesses: Sequence[Witness], answers: Sequence[str], *, exclusive: bool) -> Testimony:
+    """`exclusive` answers rule each other out. Otherwise two causes may both be true."""
+    votes = [ballot for witness in witnesses if (ballot := _vote(witness, answers))]
+    claims = [ballot for ballot in votes if ballot.quote]
+    denials = [
+        Ballot(witness, answer, quote)
+        for answer in dict.fromkeys(each.answer for each in claims)
+        for witness in witnesses
+        if (quote := witness.denial(answer))
+    ]
+    conflicts: dict[frozenset[str | None], Conflict] = {}
+    for conflict in _conflicts(claims, denials, exclusive):
+        conflicts.setdefault(frozenset((conflict.answer, conflict.other_answer)), conflict)
+    # A document that has voted for one answer gets no second vote against another.
+    denials = [each for each in denials if all(each.witness is not claim.witness for claim in claims)]
+    parties = [answer for answer in answers if any(answer in sides for sides in conflicts)]
+    net = {answer: _count(votes, answer) - _count(denials, answer) for answer in parties}
+    ahead = [answer for answer in parties if net[answer] == max(net.values()) > 0]
+    settled = len(ahead) == 1 and _speak_to_the_question([each for each in votes if each.answer == ahead[0]])
+    return Testimony(list(conflicts.values()), ahead[0] if settled else None)
+
+
+def _vote(witness: Witness, answers: Sequence[str]) -> Ballot | None:
+    """For the answer that it states most fully, or else the only one that it mentions."""
+    stated = {answer: quote for answer in answers if (quote := witness.claim(answer))}
+    if stated:
+        best = max(stated, key=lambda answer: witness.fit(answer, stated[answer]))
+        return Ballot(witness, best, stated[best])
+    mentioned = list(filter(witness.mentions, answers))
+    return Ballot(witness, mentioned[0], None) if len(mentioned) == 1 else None
+
+
+def _conflicts(claims: Sequence[Ballot], denials: Sequence[Ballot], exclusive: bool) -> Iterator[Conflict]:
+    """Only those to which the witness nearest to the question is a party: the rest are about other things."""
+    nearest = max(
+        (each.witness for each in (*claims, *denials)), key=lambda each: each.topicality, default=None
+    )
+
+    def on_one_occasion(one: Ballot, other: Ballot) -> bool:
+        apart = one.witness.occasion.is_apart_from(other.witness.occasion)
+        return not apart and nearest in (one.witness, other.witness)
+
+    for one, other in combinations(claims, 2):
+        assert one.quote
+        assert other.quote
+        agreed = one.witness.claim(other.answer) or other.witness.claim(one.answer)
+        at_odds = not agreed and _at_odds(one.witness.question, one.quote, other.quote, exclusive)
+        if at_odds and on_one_occasion(one, other):
+            yield Conflict(one.answer, one.quote, other.answer, other.quote)
+    for one in claims:
+        for other in denials:
+            if one.quote and other.quote and one.answer == other.answer and on_one_occasion(one, other):
+                yield Conflict(one.answer, one.quote, None, other.quote)
+
+
+def _at_odds(question: Question, one: Citation, other: Citation, exclusive: bool) -> bool:
+    said = terms_of(one.quote), terms_of(other.quote)
+    if not question.seeks_cause:
+        return max(map(question.covered_by, said)) >= SQUARELY
+    shorter, longer = sorted((each - question.asked for each in said), key=question.scale.weight)
+    return exclusive or question.scale.share(shorter, longer) < SAME_STORY
+
+
+def _count(ballots: Sequence[Ballot], answer: str) -> float:
+    """Copies count once, and so does a copy of a copy."""
+    cast = [each for each in ballots if each.answer == answer]
+    cast.sort(key=lambda each: (each.witness.doubtful, not each.quote))
+    independent = [
+        ballot
+        for place, ballot in enumerate(cast)
+        if not any(is_copy(ballot.witness.terms, earlier.witness.terms) for earlier in cast[:place])
+    ]
+    trusted = [1 if each.quote else MENTION for each in independent if not each.witness.doubtful]
+    return sum(trusted) + DOUBTFUL * (len(trusted) < len(independent))
+
+
+def _speak_to_the_question(votes: Sequence[Ballot]) -> bool:
+    """Two reports of a similar event must not outvote the one report of this event."""
+    question = votes[0].witness.question
+    known = frozenset().union(*(passage_terms(each) for vote in votes for each in vote.witness.passages))
+    return question.overlap(known) >= SAME_MATTER and question.names <= known

@@ -1,0 +1,96 @@
+"""Stands between retrieval and the tree, so that no source gets more of a say than it has earned."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import lru_cache
+
+from branchwise.evidence import Passage, terms
+from branchwise.evidence.instructions import concerns_instructions
+from branchwise.problems.ask.chains import document
+from branchwise.problems.ask.question import ON_TOPIC, Question
+from branchwise.problems.ask.wording import Terms, passage_terms, phrases_of, terms_of
+from branchwise.thinking import Context
+
+ALIKE = 0.6  # of the shorter text's terms, for one text to be a copy of another
+LEAST_TERMS = 8  # shorter texts are alike by chance
+MOST_FETCHED = 500  # to see past copies
+STUFFED = 0.35  # of a passage's terms, taken from the question
+REPEATS = 2.5  # of each of those, on average
+
+
+class Vetting:
+    def __init__(self, question: Question, distrusts: Callable[[str], bool], ctx: Context) -> None:
+        self.set_aside: list[Passage] = []  # the doubtful passages that the question found
+        self._question = question
+        self._distrusts = distrusts
+        self._screened = not concerns_instructions(question.text)
+        self._needs_doubtful = True
+        self._ctx = ctx
+
+    async def first_look(self, limit: int) -> list[Passage]:
+        """Doubtful passages are read only if the others do not speak to the question."""
+        question = self._question
+        found = await self._fetch(question.text, limit, None)
+        trusted = [each for each in found if not each.doubtful]
+        covered = frozenset().union(*map(passage_terms, trusted[:2]))
+        self._needs_doubtful = question.covered_by(covered) < ON_TOPIC
+        if self._needs_doubtful:
+            return found
+        self.set_aside = [each for each in found if each.doubtful]
+        return trusted
+
+    async def search(self, query: str, limit: int, source: str | None) -> list[Passage]:
+        found = await self._fetch(query, limit, source)
+        return [each for each in found if self._needs_doubtful or not each.doubtful]
+
+    async def _fetch(self, query: str, limit: int, source: str | None) -> list[Passage]:
+        """Copies go to the back. If they or doubtful passages crowd the rest out, more is fetched."""
+        wanted = limit
+        while True:
+            found = await self._ctx.retrieve(query, wanted, source=source, screened=self._screened)
+            originals, copies = _sorted_out(map(self._marked, found), terms_of(query))
+            trusted = [each for each in originals if not each.doubtful]
+            crowded = len(trusted) < len(found) and len(trusted) <= limit / 2
+            if not crowded or len(found) < wanted or wanted >= MOST_FETCHED:
+                kept = {*trusted[:limit], *originals[:limit]}
+                return [each for each in originals if each in kept] + copies[:limit]
+            wanted *= 4
+
+    def _marked(self, passage: Passage) -> Passage:
+        is_doubtful = self._distrusts(passage.source) or _is_stuffed(passage, self._question.asked)
+        return replace(passage, doubtful=True) if is_doubtful else passage
+
+
+def is_copy(text: Terms, other: Terms) -> bool:
+    """Forwarded, reposted or lightly reworded."""
+    shorter, longer = sorted((len(text), len(other)))
+    return shorter >= LEAST_TERMS and len(text & other) >= ALIKE * max(shorter, longer / 2)
+
+
+@lru_cache(maxsize=1024)
+def _is_stuffed(passage: Passage, asked: Terms) -> bool:
+    """Prose that repeats the question's words to catch its search. Tables and logs repeat theirs honestly."""
+    if passage.by_line or "|" in passage.text or len(present := asked & terms_of(passage.text)) < 2:
+        return False
+    every = terms(passage.text)
+    return sum(term in asked for term in every) >= max(STUFFED * len(every), REPEATS * len(present))
+
+
+def _sorted_out(passages: Iterable[Passage], sought: Terms) -> tuple[list[Passage], list[Passage]]:
+    """The originals, and the copies that add a word: it may be the one on which they disagree."""
+    originals: list[Passage] = []
+    copies = []
+    for passage in passages:
+        text = terms_of(passage.text)
+        for other in originals:
+            if (
+                is_copy(text, terms_of(other.text))
+                and document(other) != document(passage)
+                and other.doubtful <= passage.doubtful
+                and sought & passage_terms(passage) <= passage_terms(other)
+            ):
+                copies += [passage] if phrases_of(passage.text) - phrases_of(other.text) else []
+                break
+        else:
+            originals.append(passage)
+    return originals, copies
