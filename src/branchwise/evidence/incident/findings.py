@@ -67,6 +67,9 @@ def figure(number: float) -> str:
 
 
 def sparkline(values: Floats) -> str:
-    heights = np.array([part.mean() for part in np.array_split(values, min(SPARK_WIDTH, len(values)))])
+    bars = min(SPARK_WIDTH, len(values))
+    width, wider = divmod(len(values), bars)  # as `np.array_split` would cut them
+    first, rest = np.split(values, [wider * (width + 1)])
+    heights = np.append(first.reshape(-1, width + 1).mean(axis=1), rest.reshape(-1, width).mean(axis=1))
     scaled = (heights - heights.min()) / (np.ptp(heights) or 1)
-    return "".join(_BARS[round(height * (len(_BARS) - 1))] for height in scaled)
+    return "".join(_BARS[round(height * (len(_BARS) - 1))] for height in scaled.tolist())

@@ -1,6 +1,6 @@
 """Time lost between a caller and its callee, which neither one's own work explains."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -34,10 +34,10 @@ def link_findings(incident: Incident) -> list[Finding]:
         # Only a long past can show that a loss smaller than a typical call is unusual.
         least = typical_call / (1 if len(gap.times) + len(past) < 2 * shifts.SHORT_HISTORY else 10)
         now, usual = (np.log(values.clip(least)) for values in (gap.values, past))
-        shift = shifts.rise(gap.times, now, usual, LEAST_NOISE, since, np.inf)
-        if shift and shift.size > 2 * ORDINARY_SIZE:
+        if shift := shifts.rise(gap.times, now, usual, LEAST_NOISE, since, np.inf, least=2 * ORDINARY_SIZE):
             slow[call] = _finding(gap, shift, past)
-    return [_charged(call, slow, list(gaps)) for call in slow]
+    callers, callees = (_guilt([call[end] for call in slow], [call[end] for call in gaps]) for end in (0, 1))
+    return [_charged(each, callers[caller], callees[callee]) for (caller, callee), each in slow.items()]
 
 
 def _gaps(series: list[Series]) -> Iterator[tuple[tuple[str, str], Series]]:
@@ -73,15 +73,13 @@ def _finding(gap: Series, shift: shifts.Shift, past: Floats) -> Finding:
     )
 
 
-def _charged(
-    call: tuple[str, str], slow: dict[tuple[str, str], Finding], calls: list[tuple[str, str]]
-) -> Finding:
-    def guilt(end: int) -> float:
-        """The share of that end's links that are slow, drawn towards a half when it has few."""
-        links = [other for other in calls if other[end] == call[end]]
-        return (sum(other in slow for other in links) + 0.5) / (len(links) + 1)
+def _guilt(ends_of_slow: list[str], ends_of_all: list[str]) -> dict[str, float]:
+    """The share of each one's links that are slow, drawn towards a half when it has few."""
+    slow = Counter(ends_of_slow)
+    return {name: (slow[name] + 0.5) / (links + 1) for name, links in Counter(ends_of_all).items()}
 
-    finding = slow[call]
-    if guilt(0) > guilt(1):
-        finding = replace(finding, entity=call[0], witness="")
-    return replace(finding, strength=finding.strength * min(1, max(guilt(0), guilt(1)) / 0.75))
+
+def _charged(finding: Finding, callers_guilt: float, callees_guilt: float) -> Finding:
+    if callers_guilt > callees_guilt:
+        finding = replace(finding, entity=finding.witness, witness="")
+    return replace(finding, strength=finding.strength * min(1, max(callers_guilt, callees_guilt) / 0.75))

@@ -1,8 +1,9 @@
 """What changed in the metrics."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def metric_findings(incident: Incident, series: list[Series], healthy: list[Seri
             past = joined(own or kin or peers.stand_in(each) or [each.only(np.arange(0))])
             found += _shifts(each, past, peers, incident)
             found += _swings(each, peers.calm(each)) if peers.measure.signal == "other" else ()
-        yield from (_in_company(finding, found, peers, tenants) for finding in found)
+        yield from _in_company(found, peers, tenants)
 
 
 def _without_repeats(series: list[Series]) -> Iterator[Series]:
@@ -71,11 +72,9 @@ def _shifts(series: Series, past: Series, peers: Peers, incident: Incident) -> I
     lasting = 0.9 if is_fresh and peers.measure.signal == "resource" else 0.5
     for direction in [peers.measure.bad] if peers.measure.bad else [1, -1]:
         values, usual = direction * peers.scaled(series.values), direction * peers.scaled(past.values)
+        rise = partial(shifts.rise, series.times, values, usual, floor, least=ORDINARY_SIZE, lasting=lasting)
         for since, until in _windows(series, incident):
-            shift = shifts.rise(
-                series.times, values, usual, floor, since, until, reported=incident.reported, lasting=lasting
-            )
-            if shift and shift.size > ORDINARY_SIZE and shift.start not in seen:
+            if (shift := rise(since, until, reported=incident.reported)) and shift.start not in seen:
                 seen.add(shift.start)
                 yield _finding(series, shift, direction, past, peers)
 
@@ -144,30 +143,34 @@ def _pressure(strength: float, usual: Floats, before: float, after: float, peers
 def _contrast(series: Series, start: int, peers: Peers, before: float, after: float) -> float:
     """How much more often this tool's or batch's rows are bad than those of the others beside it."""
 
-    def share_bad(values: Floats) -> float:
-        return float(np.mean(np.abs(values - after) < np.abs(values - before))) if len(values) else 0.0
+    def counts(values: Floats) -> tuple[int, int]:
+        """Of the bad ones, and of all."""
+        return int(np.sum(np.abs(values - after) < np.abs(values - before))), len(values)
 
-    since, until = series.times[start], series.times[-1]
-    others = (each for each in peers.series if each.key != series.key)
-    beside = np.concatenate(
-        [[], *(each.values[(each.times >= since) & (each.times <= until)] for each in others)]
-    )
-    return max(0.1, share_bad(series.values[start:]) - share_bad(beside))
+    since, until, everyone = series.times[start], series.times[-1], peers.together
+    meanwhile = everyone.values[(everyone.times >= since) & (everyone.times <= until)]
+    bad_beside, beside = np.subtract(counts(meanwhile), counts(series.values[series.times >= since]))
+    bad, own = counts(series.values[start:])
+    return max(0.1, bad / own - float(bad_beside / max(beside, 1)))
 
 
-def _in_company(finding: Finding, found: list[Finding], peers: Peers, tenants: set[str]) -> Finding:
-    """Weakens a change by what the same metric did elsewhere."""
-    alike = [each for each in found if each.strength > finding.strength / 2]
-    drifting = {each.entity for each in alike if each.shape == "drift"}
-    share, caveat = 1.0, finding.caveat
-    if peers.measure.host_wide and finding.entity in tenants:
-        share, caveat = NOT_ITS_OWN, "that is its host's, which others share"
-    elif finding.shape == "drift" and len(drifting) > max(2, len({each.entity for each in peers.series}) / 2):
-        share, caveat = NOT_ITS_OWN, "most of the others drifted too"
-    elif finding.witness:  # an entity that is really slow is slow for all who call it
-        agreeing = {each.witness for each in alike if each.entity == finding.entity}
-        share = (len(agreeing) + 1) / (sum(each.entity == finding.entity for each in peers.series) + 1)
-    return replace(finding, strength=finding.strength * share, caveat=caveat)
+def _in_company(found: list[Finding], peers: Peers, tenants: set[str]) -> Iterator[Finding]:
+    """Weakens each change by what the same metric did elsewhere."""
+    sizes, by_entity = Counter(each.entity for each in peers.series), defaultdict(list)
+    for finding in found:
+        by_entity[finding.entity].append(finding)
+    drifts = ([each.strength for each in own if each.shape == "drift"] for own in by_entity.values())
+    strongest_drifts = np.array([max(own) for own in drifts if own])
+    for finding in found:
+        share, caveat, alike = 1.0, finding.caveat, finding.strength / 2
+        if peers.measure.host_wide and finding.entity in tenants:
+            share, caveat = NOT_ITS_OWN, "that is its host's, which others share"
+        elif finding.shape == "drift" and np.sum(strongest_drifts > alike) > max(2, len(sizes) / 2):
+            share, caveat = NOT_ITS_OWN, "most of the others drifted too"
+        elif finding.witness:  # an entity that is really slow is slow for all who call it
+            agreeing = {each.witness for each in by_entity[finding.entity] if each.strength > alike}
+            share = (len(agreeing) + 1) / (sizes[finding.entity] + 1)
+        yield replace(finding, strength=finding.strength * share, caveat=caveat)
 
 
 def _swings(series: Series, calm: Floats) -> Iterator[Finding]:

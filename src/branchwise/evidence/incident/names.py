@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -66,14 +66,14 @@ def subject_of_notes(file_name: str) -> str:
     return "" if is_generic(subject := "-".join(kept)) else subject
 
 
-def split_heading(heading: str, owners: Iterable[str] = ()) -> tuple[str, str]:
+def split_heading(heading: str, owners: Container[str] = ()) -> tuple[str, str]:
     """The entity and the metric in a wide table's heading. Either may be empty."""
     if "|" in heading:
         entity, _, metric = heading.partition("|")
         return entity.strip(), metric.strip()
-    for owner in sorted(owners, key=len, reverse=True):
-        if heading.startswith(owner) and heading[len(owner) : len(owner) + 1] in tuple(" _.:/-"):
-            return owner, heading[len(owner) :].strip(" _.:/-")
+    for end in reversed([mark.start() for mark in re.finditer(r"[ _.:/-]", heading)]):
+        if heading[:end] in owners:
+            return heading[:end], heading[end:].strip(" _.:/-")
     tokens = list(_TOKEN.finditer(heading))
     if len(tokens) == 1:
         tokens = list(re.finditer(r"[^-]+", heading))
@@ -93,7 +93,7 @@ class Names:
     """Maps each spelling to the suspect's name: a pod to its service, "Ledger" to "ledger"."""
 
     def __init__(self, choices: Iterable[str], spellings: Iterable[str]) -> None:
-        self._exact = list(choices)
+        self._exact = dict.fromkeys(choices)
         self.are_given = bool(self._exact)
         self._choices = {plain(choice): choice for choice in self._exact}
         self._known: dict[str, str] = {}

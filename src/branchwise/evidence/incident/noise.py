@@ -1,9 +1,12 @@
 """How much a metric moves when nothing is wrong."""
 
+from collections import defaultdict
+from functools import cache, cached_property
+
 import numpy as np
 
-from branchwise.evidence.incident.recording import Floats, Series
-from branchwise.evidence.incident.shifts import SHORT_HISTORY, spread
+from branchwise.evidence.incident.recording import Floats, Series, joined
+from branchwise.evidence.incident.shifts import SHORT_HISTORY, median, spread
 from branchwise.evidence.incident.vocabulary import Signal
 
 NEARLY_FULL = 0.85
@@ -26,6 +29,18 @@ class Peers:
         self._top = max(float(np.sort(np.abs(each.values))[-2:][0]) for each in series)  # past one outlier
         self._limit = 100 if self._top > 1.5 or "%" in series[0].metric else 1  # were it a share
         self._pooled = 0.0 if self.measure.signal in ("availability", "other") else self._typical_noise()
+        self._shared_past = cache(lambda kin: joined(list(self._calm_by_kin[kin].values())))
+
+    @cached_property
+    def together(self) -> Series:
+        return joined(self.series)
+
+    @cached_property
+    def _calm_by_kin(self) -> dict[tuple[str, str], dict[Series, Series]]:
+        by_kin: dict[tuple[str, str], dict[Series, Series]] = defaultdict(dict)
+        for each in self.series:
+            by_kin[_kin(each)][each] = each.only(np.arange(self._calm_points(each)))
+        return by_kin
 
     def calm(self, series: Series) -> Floats:
         return series.values[: self._calm_points(series)]
@@ -41,18 +56,19 @@ class Peers:
 
     def stand_in(self, series: Series) -> list[Series]:
         """A new pod has no past, but its service does; so does the column of a new batch or recipe."""
-        if len(self.calm(series)) > 1:
-            return []
-        others = (each for each in self.series if each is not series and each.caller == series.caller)
-        kin = (each for each in others if each.cohort or each.entity == series.entity)
-        return [each.only(np.arange(self._calm_points(each))) for each in kin]
+        match self._calm_points(series):
+            case 0:
+                return [self._shared_past(_kin(series))]
+            case 1:
+                return [calm for each, calm in self._calm_by_kin[_kin(series)].items() if each is not series]
+        return []
 
     def floor(self, series: Series, past: Floats) -> float:
         signal = self.measure.signal
         if signal == "latency":
             return max(self._pooled, LEAST_LATENCY_NOISE)
-        calm = np.r_[self.calm(series), past]
-        level = abs(float(np.median(calm))) if len(calm) else 0.0
+        calm = np.append(self.calm(series), past)
+        level = abs(median(calm)) if len(calm) else 0.0
         floors = [self._pooled, level * _LEAST_NOISE[signal]]
         if signal == "other" and len(calm) < SHORT_HISTORY:
             floors.append(level * 0.05)
@@ -82,3 +98,7 @@ class Peers:
         """With no past to go by, the noise is how far most of a crowd move from one sample to the next."""
         moves = [np.abs(np.diff(self.scaled(each.values))) for each in self.series]
         return float(np.median(np.concatenate(moves))) if sum(map(len, moves)) >= 2 * SHORT_HISTORY else 0.0
+
+
+def _kin(series: Series) -> tuple[str, str]:
+    return series.caller, "" if series.cohort else series.entity

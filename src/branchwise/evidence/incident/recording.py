@@ -70,6 +70,8 @@ def series_of(
 
 def joined(pieces: list[Series]) -> Series:
     """All of their points, under the first one's name."""
+    if len(pieces) == 1 and (np.diff(pieces[0].times) >= 0).all():
+        return pieces[0]
     points: dict[str, Any] = {
         name: np.concatenate([getattr(each, name) for each in pieces]) for name in POINTS
     }
@@ -142,9 +144,16 @@ class Recording:
     calls: dict[tuple[str, str], Spot] = field(default_factory=dict)  # by caller and callee
     untimed_lines: int = 0
     timeless: list[str] = field(default_factory=list)  # the files that gave nothing
+    _mapped: tuple[int, frozenset[str]] = (0, frozenset())  # as of so many calls
 
     def __len__(self) -> int:
         return len(self.series) + len(self.log) + len(self.notices) + len(self.calls)
+
+    def mapped(self) -> frozenset[str]:
+        """Those who call, or are called."""
+        if self._mapped[0] != len(self.calls):
+            self._mapped = len(self.calls), frozenset(name for call in self.calls for name in call)
+        return self._mapped[1]
 
     def bookmark(self) -> Callable[[], None]:
         """Returns a function that drops what has been added since. Calls and templates never repeat."""

@@ -21,9 +21,19 @@ class Shift:
     summit: int | None  # where it levelled off, if it rose gradually
 
 
+def median(values: Floats) -> float:
+    """On the few dozen points of most series, NumPy's own takes ten times as long."""
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
+def _quantile(values: Floats, share: float) -> float:
+    return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))
+
+
 def spread(values: Floats) -> float:
     """A standard deviation that outliers do not move."""
-    return 1.4826 * float(np.median(np.abs(values - np.median(values)))) if len(values) > 1 else 0.0
+    return 1.4826 * median(np.abs(values - median(values))) if len(values) > 1 else 0.0
 
 
 def rise(
@@ -34,16 +44,22 @@ def rise(
     since: float,
     until: float,
     *,
+    least: float = 0,
     reported: float | None = None,
     lasting: float = 0.5,
 ) -> Shift | None:
     """The highest sustained level between two times, traced back to where it began, however long before.
 
-    `lasting` is how much of a rise in the very last sample is taken to have gone on.
+    Its size must exceed `least`. `lasting` is how much of a rise in the very last sample is taken to have
+    gone on.
     """
+    if (
+        values.max() - healthy.min(initial=values.min()) <= least * floor
+    ):  # the noise is never below its floor
+        return None
     window = _sustained_points(times)
     guess = _opening_level(values[times < since], values, healthy)
-    levels = _sustained(np.r_[values, guess + (values[-1] - guess) * lasting], window)[: len(values)]
+    levels = _sustained(np.append(values, guess + (values[-1] - guess) * lasting), window)[: len(values)]
     eligible = np.flatnonzero((times >= since) & (times <= until))
     if not len(eligible):
         return None
@@ -65,17 +81,17 @@ def rise(
     gradual = _is_gradual(values, start, summit)
     if gradual:  # the foot of a slope is not the usual level
         own = own[: max(SHORT_HISTORY, start - 2 * (summit - start))]
-    before = float(np.median(own if len(own) > 1 or not len(healthy) else healthy))
+    before = median(own if len(own) > 1 or not len(healthy) else healthy)
+    if level - before <= least * floor:
+        return None
     noise = max(floor, _noise(own, window), _noise(healthy, window))
     past = len(own) + len(healthy)
     if past < SHORT_HISTORY:  # it may have been calm by luck
         noise = max(
             noise, _later_noise(values[start:], before + ONSET_SHARE * (level - before), past, window)
         )
-    noise *= 1 + 0.5 / past
-    return (
-        Shift(start, peak, before, (level - before) / noise, summit if gradual else None) if noise else None
-    )
+    size = (level - before) / (noise * (1 + 0.5 / past)) if noise else 0
+    return Shift(start, peak, before, size, summit if gradual else None) if size > least else None
 
 
 def _start(lifted: Floats, lull: int) -> int:
@@ -90,36 +106,35 @@ def _later_noise(values: Floats, usual: float, past: int, window: int) -> float:
     recovered = values[np.maximum.accumulate(values <= usual)]
     if len(recovered) >= SHORT_HISTORY:
         return _noise(recovered, window)
-    return float(np.median(np.abs(np.diff(values)))) if past < 3 and len(values) >= 2 * SHORT_HISTORY else 0
+    return median(np.abs(np.diff(values))) if past < 3 and len(values) >= 2 * SHORT_HISTORY else 0
 
 
 def _opening_level(earlier: Floats, values: Floats, healthy: Floats) -> float:
     if len(earlier) >= SHORT_HISTORY // 2:
-        return float(np.median(earlier))
-    return float(np.median(healthy) if len(healthy) else np.quantile(values[: len(values) // 2 + 1], 0.25))
+        return median(earlier)
+    return median(healthy) if len(healthy) else _quantile(values[: len(values) // 2 + 1], 0.25)
 
 
 def _noise(values: Floats, window: int) -> float:
     """Counts how far they have jumped before, since what was always noisy is no cause."""
     if len(values) < 3:
         return 0.0
-    middle = float(np.median(values))
+    middle = median(values)
     jump = float(_sustained(values, window).max()) - middle
-    blip = float(values.max() if len(values) < SHORT_HISTORY else np.quantile(values, 0.95)) - middle
+    blip = float(values.max() if len(values) < SHORT_HISTORY else _quantile(values, 0.95)) - middle
     scatter = min(spread(values), float(values.std(ddof=1)))  # of a few points, the first can be far too wide
     return max(scatter, jump / 2, blip / 3)
 
 
 def _sustained_points(times: Floats) -> int:
     step = (times[-1] - times[0]) / max(1, len(times) - 1)
-    return int(
-        np.clip(SUSTAINED_SECONDS / (step or 1), 3 if len(times) > 30 else 2, max(2, min(9, len(times) // 4)))
-    )
+    fewest, most = 3 if len(times) > 30 else 2, max(2, min(9, len(times) // 4))
+    return int(min(max(SUSTAINED_SECONDS / (step or 1), fewest), most))
 
 
 def _sustained(values: Floats, window: int) -> Floats:
     """At each point, the level that most of the next few reach."""
-    padded = np.r_[values, np.full(window - 1, -np.inf)]
+    padded = np.append(values, np.full(window - 1, -np.inf))
     return np.sort(sliding_window_view(padded, window), axis=1)[:, (window - 1) // 2]
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from branchwise.evidence.incident.counts import best_split
-from branchwise.evidence.incident.database import connect
 from branchwise.evidence.incident.entries import Entries, grouped
 from branchwise.evidence.incident.findings import UNSEEN, Finding, sparkline
 from branchwise.evidence.incident.messages import ERROR
@@ -17,11 +16,6 @@ REGULAR = 0.6  # a step that followed less often than this was never part of the
 LEAST_SEEN = 3
 CUT_OFF = 2.0  # seconds before the end of an export, in which a request may simply be unfinished
 NOTHING = -1
-
-_FOLLOWERS = f"""
-    SELECT coalesce(lead(entry) OVER (PARTITION BY request ORDER BY entry), {NOTHING}) AS follower
-    FROM entries ORDER BY entry
-"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,9 +57,9 @@ def _followers(statements: list[Template], entries: Entries) -> Ints:
     """The entry that comes next in the same request or, with no request ids, in the same entity."""
     _, entity = np.unique([each.entity for each in statements], return_inverse=True)
     request = np.where(entries.trace != 0, entries.trace, -1 - entity[entries.statement])
-    with connect() as database:
-        database.register("entries", {"entry": np.arange(len(request)), "request": request})
-        return np.asarray(database.sql(_FOLLOWERS).fetchnumpy()["follower"])
+    order, followers = np.argsort(request, kind="stable"), np.full(len(request), NOTHING)
+    followers[order[:-1]] = np.where(request[order[1:]] == request[order[:-1]], order[1:], NOTHING)
+    return followers
 
 
 def _vanished(

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, islice
@@ -95,7 +95,7 @@ class TableReader:
                 points.times.append(time)
                 points.rows.append(row.at)
                 points.values.extend([self._number(cells[index]) for index in columns.numeric])
-        recording.series += self._series({name for call in recording.calls for name in call})
+        recording.series += self._series(recording.mapped())
         return untimed
 
     def _left_after_grouping(self, grid: Delimited, out_of_time: Callable[[], bool]) -> Iterator[Row]:
@@ -136,7 +136,7 @@ class TableReader:
             if caller and callee and caller != callee:
                 self._writer.recording.calls.setdefault((caller, callee), Spot(self._grid, row.at, row.lines))
 
-    def _series(self, known: set[str]) -> Iterator[Series]:
+    def _series(self, known: Container[str]) -> Iterator[Series]:
         columns = self.columns
         if columns.metric_name is None:  # a label that never varies, such as a region, names no suspect
             kinds = dict(zip(columns.labels, map(set, zip(*self._points, strict=True)), strict=False))
@@ -151,7 +151,7 @@ class TableReader:
 
 
 def _owners(
-    columns: Columns, named: dict[int, str], index: int, file: str, known: set[str]
+    columns: Columns, named: dict[int, str], index: int, file: str, known: Container[str]
 ) -> Iterator[tuple[str, str, dict[str, str]]]:
     """Whose a column's numbers are, and what they measure."""
     heading = columns.headings[index]
@@ -175,7 +175,7 @@ def _owners(
         yield (*_in_heading(heading, file, known), {})
 
 
-def _in_heading(heading: str, file: str, known: set[str]) -> tuple[str, str]:
+def _in_heading(heading: str, file: str, known: Container[str]) -> tuple[str, str]:
     entity, metric = split_heading(heading, known)
     owner = entity_of_file(file)
     if not metric:  # either the file says what its columns measure, or each is a sensor of its own
@@ -202,5 +202,5 @@ def labelled(metric: str, labels: dict[str, str], file: str) -> tuple[str, str, 
     metric = metric or entity_of_file(file)
     if measure(metric).signal == "volume" and any(map(_FAILED.fullmatch, others)):
         metric = f"failed {metric}"
-    entity = labels.get(key) or _in_heading(metric, file, set())[0]
+    entity = labels.get(key) or _in_heading(metric, file, ())[0]
     return entity, metric, {"instance": " ".join(others)}

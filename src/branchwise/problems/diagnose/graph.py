@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from branchwise.evidence.incident.findings import Finding
 from branchwise.evidence.incident.recording import Series
+from branchwise.evidence.incident.shifts import median
 from branchwise.evidence.incident.vocabulary import word_set, words
 
 Call = tuple[str, str]  # the caller, then the callee
@@ -52,28 +53,37 @@ class Accounts:
                 self._series[each.entity, each.metric].append(each)
                 if each.measure.signal == "volume":
                     self._traffic[each.entity][each.metric].append(each)
-        self.share_of_busiest = cache(self._share_of_busiest)
+        self._totals = {
+            entity: {metric: sum(each.values.mean() for each in kin) for metric, kin in own.items()}
+            for entity, own in self._traffic.items()
+        }
+        self._at_worst = cache(_at_worst)
 
     def counts_requests(self, entity: str) -> bool:
         return bool(self._traffic[entity])
 
     def traffic_share(self, entity: str, of: str) -> float | None:
-        common = sorted(self._traffic[entity].keys() & self._traffic[of].keys())
-        if not common:
-            return None
-        own, other = (
-            sum(each.values.mean() for each in self._traffic[name][common[0]]) for name in (entity, of)
-        )
-        return float(own / other) if other > 0 else None
+        own, other = self._totals.get(entity, {}), self._totals.get(of, {})
+        metric = min(own.keys() & other.keys(), default=None)
+        return float(own[metric] / other[metric]) if metric is not None and other[metric] > 0 else None
 
     def request_counts(self, entity: str) -> Series | None:
         """A rate would not say how many requests a sample rests on."""
         counts = [each for kin in self._traffic[entity].values() for each in kin if _is_a_count(each)]
         return max(counts, key=lambda each: each.values.mean(), default=None)
 
-    def _share_of_busiest(self, entity: str) -> float:
-        shares = (self.traffic_share(entity, other) for other in list(self._traffic))
+    def share_of_busiest(self, entity: str) -> float:
+        shares = (self.traffic_share(entity, other) for other in self._busiest)
         return min((share for share in shares if share is not None), default=1)
+
+    @cached_property
+    def _busiest(self) -> set[str]:
+        """By each metric, among those who have the same ones."""
+        alike = defaultdict(list)
+        for entity, totals in self._totals.items():
+            for metric, total in totals.items():
+                alike[frozenset(totals), metric].append((total, entity))
+        return {max(rivals)[1] for rivals in alike.values()}
 
     def share(self, entity: str, trouble: Finding) -> float | None:
         """What the entity lost while the trouble lasted, over what the troubled one did; None if unknown."""
@@ -81,15 +91,12 @@ class Accounts:
         if not troubled or not (own := self._series.get((entity, troubled.metric))):
             return None
         traffic = self.traffic_share(entity, trouble.entity)
-        excess = excess_since(troubled, trouble.began)
-        if traffic is None or not len(excess) or excess.max() <= 0:
+        if traffic is None or not (at_worst := self._at_worst(troubled, trouble.began)):
             return None
-        worst = troubled.times[troubled.times >= trouble.began][excess >= excess.max() / 2]
-        lost = np.mean([_excess_at(each, trouble.began, worst) for each in own])
+        times, suffered = at_worst
+        lost = sum(_excess_at(each, trouble.began, times) for each in own) / len(own)
         is_a_count = troubled.measure.signal == "errors" and not troubled.measure.is_share
-        return max(0.0, float(lost / _excess_at(troubled, trouble.began, worst))) * (
-            1 if is_a_count else traffic
-        )
+        return max(0.0, lost / suffered) * (1 if is_a_count else traffic) if suffered else None
 
 
 def _is_a_count(series: Series) -> bool:
@@ -100,8 +107,17 @@ def excess_since(series: Series, began: float) -> np.ndarray:
     before = series.values[series.times < began]
     if not len(before):
         return np.empty(0)
-    usual = np.median(before[: max(1, len(before) - 1)])  # a cause may show one sample sooner than its effect
+    usual = median(before[: max(1, len(before) - 1)])  # a cause may show one sample sooner than its effect
     return np.asarray(series.measure.bad * (series.values[series.times >= began] - usual))
+
+
+def _at_worst(series: Series, began: float) -> tuple[np.ndarray, float] | None:
+    """The times at which it was worst, and its mean excess then."""
+    excess = excess_since(series, began)
+    if not len(excess) or excess.max() <= 0:
+        return None
+    times = series.times[series.times >= began][excess >= excess.max() / 2]
+    return times, _excess_at(series, began, times)
 
 
 def _excess_at(series: Series, began: float, times: np.ndarray) -> float:

@@ -1,6 +1,8 @@
 """Tells a cause from its effects, by weighing each change against the others."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 
 from branchwise.evidence.incident.clock import lasting
 from branchwise.evidence.incident.findings import Finding
@@ -9,6 +11,7 @@ from branchwise.evidence.incident.vocabulary import word_set, words
 from branchwise.problems.diagnose.doubts import Doubt, Weighed, position, size, timing, weighed
 from branchwise.problems.diagnose.graph import Accounts, CallGraph
 from branchwise.problems.diagnose.health import signs_of_health
+from branchwise.problems.diagnose.leads import Leads
 from branchwise.problems.diagnose.symptom import SPREADING, Symptom
 
 VICTIM = 0.3  # what is left of a change that another explains in full
@@ -37,16 +40,22 @@ class Scales:
         self._credible = [
             each for each in findings if each.signal != "change" and self._alone[each] >= CREDIBLE
         ]
-        self._waits = list(filter(_is_total_wait, findings))
+        self._leads = Leads(self._credible)
+        self._waits: dict[str, list[Finding]] = defaultdict(list)
+        for wait in filter(_is_total_wait, findings):
+            self._waits[wait.entity].append(wait)
+        surges = (each for each in self._credible if each.signal == "volume" and each.growth >= SURGE)
+        self._surges = [each for each in surges if self._alone[each] >= 0.5]
+        harms = (each for each in self._credible if each.signal not in ("volume", "io") and not each.is_stray)
+        clear_harms = sorted((each.began, each.entity) for each in harms if self._alone[each] >= 0.4)
+        self._last_harm = {entity: began for began, entity in clear_harms}
         # Trouble cannot have come through an entity whose own requests were measured, and were fine.
         measured = {each.entity for each in incident.now.series if each.measure.signal in SPREADING}
         self._calm = measured - {each.entity for each in findings if each.strength >= CREDIBLE}
 
     def weigh(self, finding: Finding) -> Weighed:
         ways = (self._by_callees, self._by_waiting, self._by_request, self._by_traffic, self._by_order)
-        explanations = sorted(
-            (doubt for way in ways for doubt in way(finding)), key=lambda doubt: doubt.factor
-        )
+        explanations = sorted((doubt for way in ways for doubt in way(finding)), key=attrgetter("factor"))
         unfelt = *self._harmless(finding), *self._beside_the_point(finding)
         return weighed(finding, [*self._own_doubts[finding], *explanations[:1], *unfelt])
 
@@ -68,21 +77,16 @@ class Scales:
 
     def _harmless(self, finding: Finding) -> Iterator[Doubt]:
         """Surges and stray errors come and go. One is a cause only if clear trouble follows it."""
-        if not (finding.is_stray or finding.signal == "volume"):
-            return
-        harm = {
-            each.entity
-            for each in self._credible
-            if self._alone[each] >= 0.4
-            and each.began >= finding.normal_until
-            and each.signal not in ("volume", "io")
-            and not each.is_stray
-        }
-        if finding.is_stray and not harm - {finding.entity}:
+        entity, graph, harmed = finding.entity, self._graph, self._last_harm
+
+        def is_harmed_after(name: str) -> bool:
+            return name in harmed and harmed[name] >= finding.normal_until
+
+        if finding.is_stray and not any(is_harmed_after(name) for name in harmed if name != entity):
             yield Doubt(0.3, "nothing else went wrong after it")
         if finding.signal == "volume" and not self._symptom.is_like(finding):
-            loaded = {finding.entity, *self._graph.downstream(finding.entity)} if self._graph.mapped else harm
-            if not harm & loaded:
+            loaded = [entity, *graph.downstream(entity)] if graph.mapped else harmed
+            if not any(map(is_harmed_after, loaded)):
                 yield Doubt(0.3, "nothing went wrong under the extra load")
 
     def _by_callees(self, finding: Finding) -> Iterator[Doubt]:
@@ -91,11 +95,14 @@ class Scales:
             return
         entity, graph = finding.entity, self._graph
         reached = {callee for callee in graph.reached(entity, self._calm) if graph.depends_on(entity, callee)}
-        for cause in self._credible:
-            if cause.entity in reached and _could_explain(cause, finding):
+        for cause in self._leads.within(reached):
+            if _could_explain(cause, finding):
                 how = "calls" if cause.entity in graph.callees(entity) else "depends on"
-                factor = 1 - (1 - VICTIM) * min(1, self._sufficiency(cause, finding)) ** 2
-                yield Doubt(factor, f"{_following(finding, cause)}, which it {how}", cause)
+                enough = min(1, self._sufficiency(cause, finding))
+                reason = f"{_following(finding, cause)}, which it {how}"
+                yield Doubt(1 - (1 - VICTIM) * enough**2, reason, cause)
+                if enough == 1:  # no other could explain it better
+                    return
 
     def _by_waiting(self, finding: Finding) -> Iterator[Doubt]:
         """Its replies are slow because its own calls are, even if no one callee can be blamed."""
@@ -104,8 +111,8 @@ class Scales:
             and not _is_total_wait(finding)
             and self._graph.callees(finding.entity)
         ):
-            for wait in self._waits:
-                if wait.entity == finding.entity and wait.strength >= finding.strength / 2:
+            for wait in self._waits[finding.entity]:
+                if wait.strength >= finding.strength / 2:
                     yield Doubt(0.5, "it was waiting longer for those it calls", wait)
 
     def _sufficiency(self, cause: Finding, effect: Finding) -> float:
@@ -116,10 +123,8 @@ class Scales:
 
     def _by_request(self, finding: Finding) -> Iterator[Doubt]:
         """Within one request, what went wrong first is the cause of the rest."""
-        struck = finding.requests
-        for cause in self._peers(finding) if struck else ():
-            share = sum(cause.requests.get(each, time) < time for each, time in struck.items()) / len(struck)
-            if share > 0.5:
+        for cause, count in self._leads.earlier_in(finding.requests):
+            if (share := count / len(finding.requests)) > 0.5 and _is_a_match_for(cause, finding):
                 reason = f"in {share:.0%} of those requests, {cause.entity} had gone wrong first"
                 yield Doubt(1 - (1 - VICTIM) * share, reason, cause)
 
@@ -127,14 +132,15 @@ class Scales:
         """More requests, here or upstream, explain more load and slower replies."""
         if finding.signal not in (*SPREADING, "resource", "volume", "blame"):
             return
-        for surge in (each for each in self._credible if each.signal == "volume" and each.growth >= SURGE):
-            if surge.began <= finding.began and self._alone[surge] >= 0.5 and self._loads(surge, finding):
+        is_busier = any(each.signal == "volume" for each in self._leads.within([finding.entity]))
+        for surge in self._surges:
+            if surge.began <= finding.began and self._loads(surge, finding, is_busier):
                 yield Doubt(0.4, f"that follows the rise in traffic at {surge.entity}", surge)
+                return
 
-    def _loads(self, surge: Finding, finding: Finding) -> bool:
+    def _loads(self, surge: Finding, finding: Finding, is_busier: bool) -> bool:
         if surge.entity == finding.entity:
             return finding.signal != "volume"
-        is_busier = any(each.entity == finding.entity and each.signal == "volume" for each in self._credible)
         if self._graph.mapped:
             return is_busier and self._graph.depends_on(surge.entity, finding.entity)
         # With no map, traffic enters where the symptom is, and reaches whatever has no count of its own.
@@ -145,21 +151,22 @@ class Scales:
 
     def _by_order(self, finding: Finding) -> Iterator[Doubt]:
         """With nothing else to go on, trouble that clearly came second is an effect."""
-        for cause in self._peers(finding) if finding.signal in SPREADING else ():
-            is_first = (
-                finding.began - self._slack < cause.began < finding.normal_until - finding.resolution / 2
-            )
+        if finding.signal not in SPREADING:
+            return
+        since, until = finding.began - self._slack, finding.normal_until - finding.resolution / 2
+        for cause in self._leads.between(since, until):
             if (
-                is_first
+                _is_a_match_for(cause, finding)
                 and cause.signal != "blame"
                 and not self._graph.depends_on(cause.entity, finding.entity)
             ):
                 yield Doubt(0.75, _following(finding, cause), cause)
+                return
 
-    def _peers(self, finding: Finding) -> list[Finding]:
-        """The changes elsewhere that are about as clear as this one, or clearer."""
-        others = (each for each in self._credible if each.entity != finding.entity)
-        return [each for each in others if each.strength >= 0.8 * finding.strength]
+
+def _is_a_match_for(cause: Finding, effect: Finding) -> bool:
+    """Whether it is a change elsewhere that is about as clear, or clearer."""
+    return cause.entity != effect.entity and cause.strength >= 0.8 * effect.strength
 
 
 def _may_come_from_a_callee(finding: Finding) -> bool:
