@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+import zlib
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -125,3 +126,8 @@ def filled(schema, number):
 def anything(asked):
     """A model that knows nothing, but always replies in the form asked for."""
     return filled(asked.schema or {}, asked.number)
+
+
+def steady(asked):
+    """`anything`, but with the same reply to the same prompt, whenever it comes."""
+    return filled(asked.schema or {}, zlib.crc32(asked.prompt.encode()))

@@ -5,12 +5,11 @@ import os
 import signal
 import socket
 import threading
-import zlib
 
 import pytest
 from distributed import Client, LocalCluster
 from outage import FOLDER, QUESTION
-from scripted import filled
+from scripted import steady
 
 import branchwise as bw
 from branchwise.cli import main
@@ -38,11 +37,6 @@ def cluster(tmp_path_factory):
         env={"BRANCHWISE_HOME": folder, "BRANCHWISE_MODEL": "none"},
     ) as started:
         yield started
-
-
-def steady(asked):
-    """The same reply to the same prompt, whenever it comes."""
-    return filled(asked.schema or {}, zlib.crc32(asked.prompt.encode()) % 1000)
 
 
 def substance(results):

@@ -51,19 +51,8 @@ def test_figures_add_up_overall_and_by_tag(serve, golden, knowing, capsys):
 
 
 def test_a_sweep_runs_the_tree_in_each_shape(golden, capsys):
-    flags = [
-        "--model",
-        "none",
-        "--method",
-        "tree",
-        "--limit",
-        "1",
-        "--sweep",
-        "width=7,5",
-        "--sweep",
-        "branches=5,9",
-    ]
-    main(["eval", str(golden), *flags])
+    sweeps = ["--sweep", "width=7,5", "--sweep", "branches=5,9"]
+    main(["eval", str(golden), "--model", "none", "--method", "tree", "--limit", "1", *sweeps])
     assert "More search stops paying at width 5" in capsys.readouterr().out
     strategies = [bw.read_run(each["run"]).started["strategy"] for each in bw.list_runs()]
     assert len(strategies) == 5
@@ -73,17 +62,8 @@ def test_a_sweep_runs_the_tree_in_each_shape(golden, capsys):
 def test_the_page_stands_alone_and_users_text_stays_text(serve, write_set, cases, tmp_path, capsys):
     text = "<script>[/red]\x1b[2J"
     golden = write_set([cases[1] | {"id": text, "tags": [text]}])
-    main(
-        [
-            "eval",
-            str(golden),
-            "--html",
-            str(tmp_path / "r.html"),
-            "--sweep",
-            "depth=1,2",
-            *serve(anything).flags,
-        ]
-    )
+    flags = ["--html", str(tmp_path / "r.html"), "--sweep", "depth=1,2", *serve(anything).flags]
+    main(["eval", str(golden), *flags])
     out, err = capsys.readouterr()
     assert "<script>[/red]" in out
     assert "\x1b" not in out + err

@@ -106,16 +106,9 @@ def test_a_patch_may_span_files(attempt, project):
 @pytest.mark.parametrize(
     "file",
     [
-        *(
-            "test_lib.py",
-            "./test_lib.py",
-            "tests/helper.py",
-            "conftest.py",
-            "pytest.ini",
-            "Makefile",
-            "check.py",
-        ),
-        *("jest.config.js", "verify.py", "golden/answers.py", "unittest.py", "link.py", "../outside.py"),
+        *("test_lib.py", "./test_lib.py", "tests/helper.py", "conftest.py", "pytest.ini", "Makefile"),
+        *("check.py", "jest.config.js", "verify.py", "golden/answers.py", "unittest.py", "link.py"),
+        "../outside.py",
     ],
 )
 def test_only_the_projects_own_source_can_be_patched(attempt, project, file):

@@ -56,7 +56,7 @@ def test_the_example_is_solved_to_its_optimum_and_confirmed():
     assert (result.status, result.stop, result.warnings) == ("answered", "solved", [])
     assert (result.state["km"], result.state["confirmed"]) == (TUESDAYS_OPTIMUM, True)
     assert not audit(TUESDAY, result.state["routes"]).faults
-    assert all("more" in rival.reason for rival in result.candidates[1:])
+    assert ["more" in rival.reason for rival in result.candidates] == [False, True, True, True]
 
 
 @pytest.mark.parametrize("strategy", [bw.Beam(2), bw.DepthFirst(), bw.BestFirst(), bw.MCTS()], ids=repr)

@@ -82,12 +82,15 @@ def test_bad_input_is_named(solve, arguments, cause):
     assert cause in " ".join(complaint.split())
 
 
-def test_a_baseline_needs_the_problem_in_one_piece(solve, tmp_path, monkeypatch):
-    (tmp_path / "bare_problem.py").write_text(
-        "import branchwise as bw\nproblem = bw.Problem(0, lambda n: [])"
-    )
+@pytest.fixture
+def bare_problem(tmp_path, monkeypatch):
+    (tmp_path / "bare.py").write_text("import branchwise as bw\nproblem = bw.Problem(0, lambda n: [])")
     monkeypatch.syspath_prepend(tmp_path)
-    status, complaint = solve("bare_problem:problem", "--method", "cot")
+    return "bare:problem"
+
+
+def test_a_baseline_needs_the_problem_in_one_piece(solve, bare_problem):
+    status, complaint = solve(bare_problem, "--method", "cot")
     assert (status, "`task`" in complaint) == (2, True)
 
 
@@ -107,12 +110,8 @@ def test_the_rap_example_plans_in_the_models_world(serve):
     assert (result.status, result.state.plan) == ("needs_review", ("well", "well"))
 
 
-def test_an_input_that_nothing_reads_is_pointed_out(capsys, tmp_path, monkeypatch):
-    (tmp_path / "fixed_problem.py").write_text(
-        "import branchwise as bw\nproblem = bw.Problem(0, lambda n: [])"
-    )
-    monkeypatch.syspath_prepend(tmp_path)
-    main(["solve", "fixed_problem:problem", "7"])
+def test_an_input_that_nothing_reads_is_pointed_out(capsys, bare_problem):
+    main(["solve", bare_problem, "7"])
     assert "The input is ignored" in capsys.readouterr().err
 
 

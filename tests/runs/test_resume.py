@@ -4,11 +4,10 @@ import shutil
 import subprocess
 import sys
 import threading
-import zlib
 from pathlib import Path
 
 import pytest
-from scripted import HANG, anything, filled
+from scripted import HANG, Refused, anything, steady
 
 import branchwise as bw
 
@@ -22,11 +21,6 @@ import pathlib, branchwise as bw
 pathlib.Path(__file__).with_name("imported").touch()
 problem = bw.Problem(0, lambda n: [n + 1] if n < 2 else [])
 """
-
-
-def steady(asked):
-    """The same reply to the same request, in whichever sitting."""
-    return filled(asked.schema or {}, zlib.crc32(asked.prompt.encode()))
 
 
 def essence(printed):
@@ -110,6 +104,20 @@ def test_a_limit_can_be_raised_and_an_ended_run_is_only_shown(run, serve):
     assert len(server.asked) == sent
     usage = json.loads(run("resume", "--max-calls", 6, "--json")[1])["usage"]
     assert sent < usage["calls"] == len(server.asked) <= 6
+
+
+def test_what_an_outage_left_unanswered_is_asked_again(run, serve):
+    server = serve(steady)
+    whole = json.loads(run(*THINK, "--json", *server.flags)[1])
+    needed = len(server.asked)
+    server.script = lambda asked: (
+        steady(asked) if asked.number <= needed + 1 else Refused(503, "down", {"retry-after": 0})
+    )
+    assert json.loads(run(*THINK, "--max-calls", 99, "--json", *server.flags)[1])["choice"] != whole["choice"]
+    server.script, before = steady, len(server.asked)
+    for _ in range(2):  # the second time it is only shown
+        assert json.loads(run("resume", "--json")[1])["choice"] == whole["choice"]
+        assert len(server.asked) - before == needed - 1
 
 
 def test_settings_hold_as_they_were(run, serve, cut_short, monkeypatch):

@@ -14,9 +14,8 @@ def test_a_value_is_on_disk_before_it_is_used(home):
     async def score(n, ctx):
         await ctx.once(n, lambda: f"reply to {n}!")
         with closing(sqlite3.connect(home / "runs.sqlite")) as other:
-            return other.execute(f"SELECT count(*) FROM events WHERE data LIKE '%reply to {n}!%'").fetchone()[
-                0
-            ]
+            [(found,)] = other.execute(f"SELECT count(*) FROM events WHERE data LIKE '%reply to {n}!%'")
+        return found
 
     async def together():
         problems = [bw.Problem(n, lambda state: [state + 1, state + 2], score=score) for n in (0, 10, 20)]

@@ -113,10 +113,8 @@ def test_a_panel_may_seat_two_models(serve):
     small, large = serve(voting_for("a")), serve(voting_for("b"))
     judge = bw.panel({"small": bw.vote("Which?"), "large": bw.vote("Which?", final=True)}, {"large": 3})
     options = {"answer_model": "large", "answer_base_url": large.url}
-    assert [node.score for node in assessed(["a", "b"], small, options=options, judge=judge).values()] == [
-        0.25,
-        0.75,
-    ]
+    nodes = assessed(["a", "b"], small, options=options, judge=judge)
+    assert [node.score for node in nodes.values()] == [0.25, 0.75]
 
 
 def test_a_resumed_run_does_not_pay_an_own_scorer_twice():

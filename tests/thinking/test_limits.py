@@ -32,7 +32,7 @@ def test_no_cap_is_exceeded(serve, calls, tokens, cost):
     usage = result.usage
     assert result.stop == "budget"
     assert 0 < usage.calls == len(server.asked) <= calls
-    assert usage.input_tokens + usage.output_tokens == server.tokens <= tokens
+    assert usage.tokens == server.tokens <= tokens
     assert usage.cost == pytest.approx((usage.input_tokens + 3 * usage.output_tokens) / 1e6)
     assert usage.cost <= cost
     assert result.state

@@ -54,7 +54,8 @@ def resume(
         if command[0] not in RESUMABLE or given:
             raise bw.InputError("After -- comes one whole ask, diagnose or solve command, with every option.")
         return within(Sitting(resumes=run), partial(dispatch, command))
-    if story.result and story.result.stop not in CUT_SHORT and given.keys() <= {"json"}:
+    may_go_further = story.lacks_replies or given.keys() - {"json"}
+    if story.result and story.result.stop not in CUT_SHORT and not may_go_further:
         _say(f"Run {run} has already ended. This is its result.")
         report(story.result, as_json=bool(given.get("json") or default("json", bool)))
         return exit_status(story.result)

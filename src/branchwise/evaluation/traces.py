@@ -46,7 +46,7 @@ def read_trace(run: str) -> tuple[Result | None, Trace]:
         [list(map(Place.of, effect["value"])) for effect in effects if effect["kind"] == "retrieval"],
         {number: _branch(node) for number, node in story.nodes.items() if number},
         replace(meter.usage, seconds=seconds),
-        any(effect["kind"] == "reply" and effect["value"] is None for effect in effects),
+        story.lacks_replies,
     )
 
 

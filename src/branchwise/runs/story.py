@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from branchwise.runs.journal import find_run, read_events
+from branchwise.search.effects import is_unanswered
 from branchwise.search.journal import Event
 from branchwise.search.result import Result
 
@@ -31,6 +32,12 @@ class Story:
 
     def spent(self, what: str) -> float:
         return sum(effect["usage"][what] or 0 for effect in self.effects)
+
+    @property
+    def lacks_replies(self) -> bool:
+        """Whether a request went unanswered, and no later sitting got its reply."""
+        latest = {effect["key"]: effect for effect in self.effects if effect["key"]}
+        return any(map(is_unanswered, latest.values()))
 
     def read(self, run: str) -> Self:
         for event in read_events(run):

@@ -20,12 +20,13 @@ class Effects:
     def __init__(self, journal: Journal, meter: Meter, past: Iterable[Event] = ()) -> None:
         self._journal = journal
         self._meter = meter
-        self._values: dict[str, Any] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         recorded = [event.data for event in past if event.kind == "effect"]
         for effect in recorded:
-            self._apply(effect)
-        self.samples = Samples(recorded)
+            meter.charge(Usage(**effect["usage"]))
+        replayed = [effect for effect in recorded if effect["key"] and not is_unanswered(effect)]
+        self._values: dict[str, Any] = {effect["key"]: effect["value"] for effect in replayed}
+        self.samples = Samples(replayed)
 
     async def once(self, key: str, perform: Callable[[], Awaitable[None]]) -> Any:
         """The value recorded under `key`. If there is none, `perform` must `record` one."""
@@ -48,12 +49,14 @@ class Effects:
         }
         write = self._journal.append if key is None else self._journal.queue  # `once` commits the rest
         write("effect", effect)
-        self._apply(effect)
+        self._meter.charge(spent)
+        if key is not None:
+            self._values[key] = value
 
-    def _apply(self, effect: dict[str, Any]) -> None:
-        self._meter.charge(Usage(**effect["usage"]))
-        if effect["key"] is not None:
-            self._values[effect["key"]] = effect["value"]
+
+def is_unanswered(effect: dict[str, Any]) -> bool:
+    """Whether the run gave up on a model that kept failing. When it is resumed, it asks again."""
+    return effect["kind"] == "reply" and effect["value"] is None
 
 
 def fingerprint(*parts: Any) -> str:

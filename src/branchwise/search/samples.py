@@ -18,7 +18,7 @@ class Samples:
     def __init__(self, recorded: Iterable[dict[str, Any]]) -> None:
         drawn: defaultdict[str, dict[Asker, list[int]]] = defaultdict(dict)
         for effect in recorded:
-            if effect["kind"] == "reply" and effect["key"]:
+            if effect["kind"] == "reply":
                 request, _, number = effect["key"].rpartition("/")
                 drawn[request].setdefault(tuple(effect["nodes"]), []).append(int(number))
         # A request that only one node made is not tied to it, as a wider search may renumber the nodes.
