@@ -1,12 +1,15 @@
 import asyncio
 import os
+import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
+import branchwise as bw
 from branchwise.errors import InputError
-from branchwise.evidence import Sources
+from branchwise.evidence import Sources, storage
 from branchwise.home import indexes_folder
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
@@ -143,3 +146,61 @@ def test_importing_loads_no_reader_or_index():
     script = "import sys, branchwise.evidence; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"tantivy", "chardet", "pypdfium2", "pptx", "mammoth", "html_to_markdown"} & set(loaded)
+
+
+def indexed(folder, name):
+    """Searches one file by itself, and returns the index that this used."""
+    path = folder.path / name
+    assert bw.retrieve("pump", path if path.exists() else folder.write(name, "The pump failed."))
+    return storage.folder_for([str(path.resolve())])
+
+
+def last_used(index, days_ago):
+    os.utime(index, (time.time() - days_ago * 24 * 3600,) * 2)
+
+
+def test_a_new_index_clears_away_the_unused_and_those_of_deleted_files(folder):
+    unused, used_again, _ = (indexed(folder, name) for name in ("a.md", "b.md", "c.md"))
+    (stranger := indexes_folder() / "mine").mkdir()
+    for index in (unused, used_again, stranger):
+        last_used(index, 31)
+    indexed(folder, "b.md")
+    (folder.path / "c.md").unlink()
+    new = indexed(folder, "d.md")
+    left = {path.with_suffix("") for path in indexes_folder().iterdir()}
+    assert left == {used_again, stranger, new}
+    assert indexed(folder, "a.md").exists()
+
+
+@pytest.mark.parametrize(("limit", "value", "kept"), [("MOST_INDEXES", 5, 5), ("MOST_BYTES", 1, 4)])
+def test_the_least_recently_used_indexes_make_room(folder, monkeypatch, limit, value, kept):
+    older = [indexed(folder, f"{number}.md") for number in range(6)]
+    for days, index in enumerate(older):
+        last_used(index, days)
+    monkeypatch.setattr(storage, limit, value)
+    indexed(folder, "new.md")
+    assert [index for index in older if index.exists()] == older[:kept]
+
+
+@posix_only
+def test_pruning_disturbs_no_run(folder):
+    being_opened, already_open = indexed(folder, "a.md"), indexed(folder, "b.md")
+    sources = Sources(folder.path / "b.md")
+    asyncio.run(sources.open())
+    for index in (being_opened, already_open):
+        last_used(index, 31)
+    with storage.lock(being_opened):
+        indexed(folder, "c.md")
+    assert (being_opened.exists(), already_open.exists()) == (True, False)
+    assert len(asyncio.run(sources.search("pump"))) == 1
+
+
+def test_batches_and_a_search_in_a_thread_change_no_result(folder, monkeypatch):
+    for number in range(5):
+        folder.write(f"{number}.md", f"The pump failed {number} times. " * 90)
+    usual = folder.search("pump 3", 99)
+    monkeypatch.setattr("branchwise.evidence.index.BATCH", 2)
+    monkeypatch.setattr("branchwise.evidence.sources.MOST_SEARCHED_IN_PLACE", 0)
+    shutil.rmtree(indexes_folder())
+    assert folder.search("pump 3", 99) == usual
+    assert len(usual) > 10

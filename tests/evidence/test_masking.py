@@ -11,6 +11,7 @@ from branchwise.evidence import mask
 # Assembled here, so that secret scanners do not take this file for a leak.
 RANDOM = "Zq8x" * 9
 BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
+KEY_PREFIXES = "ghp_ sk-ant- sk_live_ xoxb- xapp- glpat- pypi-AgE GOCSPX- ya29. hvs. hf_ AIza"
 SETTINGS = [
     "DB_PASSWORD=@@",
     "password = @@ # production",
@@ -74,8 +75,8 @@ def test_a_credential_is_masked_and_its_surroundings_kept(setting, secret):
 
 @pytest.mark.parametrize(
     "key",
-    [f"{prefix}{RANDOM}" for prefix in ("ghp_", "sk-ant-", "xoxb-", "hf_", "AIza")]
-    + ["AKIA" + "Q7" * 8, f"eyJ{RANDOM}.{RANDOM}.{RANDOM}"],
+    [f"{prefix}{RANDOM}" for prefix in KEY_PREFIXES.split()]
+    + ["AKIA" + "Q7" * 8, "ASIA" + "Q7" * 8, f"SG.{RANDOM}.{RANDOM}", f"eyJ{RANDOM}.{RANDOM}.{RANDOM}"],
 )
 def test_issued_keys_are_known_by_their_shape(key):
     assert mask(f"We rotated {key} at noon.") == "We rotated [masked] at noon."
@@ -89,6 +90,11 @@ def test_issued_keys_are_known_by_their_shape(key):
         ("password: ", "swordfish"),
         ("Cookie: id=", "a; b=c"),
         ("STRIPE_KEY=", RANDOM),
+        ("https://example.org/a?sig=", RANDOM),
+        ("https://example.org/a?b=c&X-Amz-Signature=", RANDOM),
+        ("The secretary passed the key on. ENCRYPTION KEY: ", "hunter2"),
+        ("secret_key_base: ", "hunter2"),
+        ("AP\u0130_KEY: ", "hunter2"),
         ("Password | ", "hunter2"),
     ],
 )

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+import branchwise as bw
 from branchwise.errors import InputError
 from branchwise.evidence import Passage, Sources
 
@@ -79,3 +80,8 @@ def test_a_retriever_that_hangs_can_be_abandoned():
 def test_a_result_of_the_wrong_shape_is_explained(result, named):
     with pytest.raises(InputError, match=named):
         search(lambda query: result)
+
+
+def test_retrieval_alone_reports_a_retrievers_error_as_ask_does():
+    with pytest.raises(InputError, match="The retriever raised KeyError: 'pump'"):
+        bw.retrieve("pump", retriever=lambda query: {}[query])

@@ -1,10 +1,10 @@
 """Text to terms: the one analysis behind the index, its queries, and anything that compares wording."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
-from itertools import chain
 
 from branchwise.evidence.dates import ISO_DATE, date_words, with_iso_dates
 
@@ -17,6 +17,7 @@ _STOP_LIST = """
 """
 STOP_WORDS = frozenset(_STOP_LIST.split())
 LONGEST_WORD = 64
+MOST_CHUNKS_KEPT = 1 << 18
 
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 # Han, kana, Hangul (whose particles attach to words), Thai, Lao, Burmese and Khmer.
@@ -27,35 +28,57 @@ _TOKEN = rf"(?P<date>{ISO_DATE})|(?P<unspaced>[{_UNSPACED}]+)|(?:[^\W{_UNSPACED}
 _IDENTIFIER_JOINT = re.compile(r"_+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{3})(?=\d+$)")
 # Terminal colours and JSON's escapes would otherwise stick to the next word.
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\x1b\[[0-9;]{0,20}m")
+# Punctuation that is no part of a date, an identifier or an escape.
+_SEPARATORS = string.punctuation.encode().translate(None, b"-/_\\[;")
+_AS_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 
 
 def terms(text: str) -> list[str]:
     """The text's stemmed terms in order, without stop words. Identifiers and dates also give their parts."""
-    return list(chain.from_iterable(map(_chunk_terms, with_iso_dates(text).split())))
+    return spaced_terms(text).split()
 
 
-@lru_cache(maxsize=1 << 17)
-def _chunk_terms(chunk: str) -> tuple[str, ...]:
-    if chunk.isascii() and chunk.isalnum():
-        return _word_terms(chunk)
+def spaced_terms(text: str) -> str:
+    """`terms` as one text, with any number of spaces between them."""
+    chunks = with_iso_dates(text).encode(errors="replace").translate(_AS_SPACES).split()
+    return " ".join(map(_KNOWN_CHUNKS.__getitem__, chunks))
+
+
+class _KnownChunks(dict[bytes, str]):
+    """Every word of every source passes through here, and `lru_cache` is slower to find one."""
+
+    def __missing__(self, chunk: bytes) -> str:
+        found = _word_terms(chunk.decode()) if chunk.isalnum() else _mixed_terms(chunk.decode())
+        if len(self) >= MOST_CHUNKS_KEPT:
+            self.clear()
+        if len(chunk) <= LONGEST_WORD:
+            self[chunk] = found
+        return found
+
+
+_KNOWN_CHUNKS = _KnownChunks()
+
+
+def _mixed_terms(chunk: str) -> str:
     chunk = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", chunk)
     found: list[str] = []
-    for token in re.finditer(_TOKEN, unicodedata.normalize("NFKC", chunk)):
+    for token in _token().finditer(unicodedata.normalize("NFKC", chunk)):
         if token.lastgroup == "date":
-            found += chain.from_iterable(map(_stemmer(), date_words(token[0])))
+            found += _stemmer()(" ".join(date_words(token[0])))
         elif token.lastgroup == "unspaced":
             found += _character_pairs(token[0])
         else:
-            found += _word_terms(token[0])
-    return tuple(found)
+            found.append(_word_terms(token[0]))
+    return " ".join(found)
 
 
 @lru_cache(maxsize=1 << 16)
-def _word_terms(word: str) -> tuple[str, ...]:
+def _word_terms(word: str) -> str:
     word = word[:LONGEST_WORD]
-    parts = [part for part in _IDENTIFIER_JOINT.split(word) if part]
-    forms = ["".join(parts), *parts] if len(parts) > 1 else parts
-    return tuple(_stemmer()(" ".join(form for form in map(str.casefold, forms) if form not in STOP_WORDS)))
+    if not (word.isalpha() and word[1:].islower()):
+        parts = [part for part in _IDENTIFIER_JOINT.split(word) if part]
+        word = " ".join(["".join(parts), *parts] if len(parts) > 1 else parts)
+    return " ".join(_stemmer()(word.casefold()))
 
 
 def _character_pairs(run: str) -> Iterator[str]:
@@ -68,8 +91,13 @@ def _character_pairs(run: str) -> Iterator[str]:
 
 
 @cache
+def _token() -> re.Pattern[str]:
+    return re.compile(_TOKEN)  # Its ranges are slow to compile.
+
+
+@cache
 def _stemmer() -> Callable[[str], list[str]]:
     from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-    builder = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.ascii_fold())
-    return builder.filter(Filter.stemmer("english")).build().analyze
+    builder = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.custom_stopword([*STOP_WORDS]))
+    return builder.filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build().analyze

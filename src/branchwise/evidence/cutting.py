@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from branchwise.evidence.layout import Block, blocks, heading_text, sentence_spans, trimmed
 
@@ -15,8 +15,7 @@ LONGEST_RECORD = 4000  # A corpus record or a retriever's passage stays whole up
 _RUN_OF_WORDS = re.compile(r"\S.{0,399}(?=\s|\Z)|\S{1,400}", re.DOTALL)
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(NamedTuple):
     text: str
     line: int
     paragraph: int
@@ -60,9 +59,11 @@ def _fitted(text: str, found: Iterable[Block]) -> Iterator[Block]:
             continue
         kind = "line" if block.kind == "heading" else block.kind
         for start, end in sentence_spans(text, block.start, block.end):
-            runs = (run.span() for run in _RUN_OF_WORDS.finditer(text, start, end))
-            for span in runs if end - start > FULL else [(start, end)]:
-                yield Block(*trimmed(text, *span), kind, fenced=block.fenced)
+            if end - start <= FULL:
+                yield Block(start, end, kind, fenced=block.fenced)
+                continue
+            for run in _RUN_OF_WORDS.finditer(text, start, end):
+                yield Block(*trimmed(text, *run.span()), kind, fenced=block.fenced)
 
 
 def _groups(found: Iterable[Block]) -> Iterator[list[Block]]:

@@ -7,7 +7,7 @@ MONTHS = _MONTH_LIST.split()
 _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(MONTHS, 1) for length in (3, 4, None)}
 
 ISO_DATE = r"[12]\d{3}[-/](?:0[1-9]|1[0-2])(?:[-/](?:0[1-9]|[12]\d|3[01])(?:T(?=\d))?+|(?![\w-]))"
-_YEAR = re.compile(r"[ /-][12]\d{3}\b")
+_YEAR = re.compile(r"[12](?<=[ /-].)\d{3}\b")
 _DAY = r"(0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?"
 _BEFORE_YEAR = re.compile(
     rf"(?<![\w:.-])(?:{_DAY}(?: of |[ /-]))?({'|'.join(_MONTH_NUMBERS)})\.?(?: {_DAY}| of)?,?\Z",
@@ -20,9 +20,10 @@ def with_iso_dates(text: str) -> str:
     """Rewrites "March 20, 2017", "20 Mar 2017" and "March 2017". Years are quick to find, so they lead."""
     pieces, done = [], 0
     for year in _YEAR.finditer(text):
-        if written := _BEFORE_YEAR.search(text, max(done, year.start() - _LONGEST_BEFORE_YEAR), year.start()):
+        gap = year.start() - 1
+        if written := _BEFORE_YEAR.search(text, max(done, gap - _LONGEST_BEFORE_YEAR), gap):
             day = written[1] or written[3]
-            month = f"{year[0][1:]}-{_MONTH_NUMBERS[written[2].lower()]:02}"
+            month = f"{year[0]}-{_MONTH_NUMBERS[written[2].lower()]:02}"
             pieces += [text[done : written.start()], f"{month}-{int(day):02} " if day else f"{month} "]
             done = year.end()
     return "".join([*pieces, text[done:]])

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from branchwise.errors import InputError
 from branchwise.home import indexes_folder
@@ -17,22 +19,26 @@ GENERATED_FOLDER_MARKERS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
 HIDDEN_PREFIXES = (".", "~$")  # Office keeps "~$name" beside an open document.
 # A log's colours, bells and backspaces would make it look binary.
 TERMINAL_CODES = bytes.maketrans(b"\a\b\f\x1b", b"    ")
+_BINARY_CODES = bytes({*range(32)} - {*b"\t\n\v\r"})
 
 
 class UnreadableError(InputError):
     """One file cannot be read. The message is the reason alone, without the file's name."""
 
 
-@dataclass(frozen=True, slots=True)
-class SourceFile:
-    path: Path
+class SourceFile(NamedTuple):
+    location: PathLike  # Making a Path costs more than asking whether its file has changed.
     name: str  # As citations show it: relative to the folder given, with forward slashes.
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
 
 
 def find_files(paths: Iterable[PathLike], warn: Warn) -> list[SourceFile]:
     """Each file once, in order of name. Raises InputError for a path that does not exist."""
     roots = sorted({_existing(path) for path in paths})
-    found: dict[Path, str] = {}
+    found: dict[str, str] = {}
     for root, label in zip(roots, _labels(roots), strict=True):
         real = root.resolve()
         if real.is_dir():
@@ -40,16 +46,20 @@ def find_files(paths: Iterable[PathLike], warn: Warn) -> list[SourceFile]:
             for path, name in _walk(real, prefix, warn):
                 found.setdefault(path, name)
         else:
-            found.setdefault(real, label)
+            found.setdefault(str(real), label)
     files = (SourceFile(path, well_formed(name)) for path, name in found.items())
-    return sorted(files, key=lambda file: file.name)
+    return sorted(files, key=attrgetter("name"))
 
 
 def encoding_of(data: bytes) -> str:
     """Raises UnreadableError for bytes that are not text."""
+    calmed = data.translate(TERMINAL_CODES)
+    if len(calmed.translate(None, _BINARY_CODES)) == len(data):
+        with suppress(UnicodeDecodeError):  # Other encodings are all but never valid as UTF-8.
+            return "utf-8-sig" if data.decode().startswith("\ufeff") else "utf-8"
+
     import chardet
 
-    calmed = data.translate(TERMINAL_CODES)
     encoding = chardet.detect(calmed, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
     if encoding is None:
         raise UnreadableError("it is not text")
@@ -66,6 +76,12 @@ def decode(data: bytes) -> str:
 def well_formed(text: str) -> str:
     """File names, arguments and JSON can hold lone surrogates, which cannot be stored or printed."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def split_suffix(name: str) -> tuple[str, str]:
+    """The name without its suffix, and that suffix in lower case."""
+    stem, suffix = os.path.splitext(name)  # noqa: PTH122 - several times as fast
+    return stem, suffix.lower()
 
 
 def listed(names: list[str], most: int = 3) -> str:
@@ -87,23 +103,23 @@ def _labels(roots: list[Path]) -> list[str]:
     return [PurePath(*root.parts[-depth:]).as_posix() for root in roots]
 
 
-def _walk(root: Path, root_prefix: str, warn: Warn) -> Iterator[tuple[Path, str]]:
-    own_indexes = indexes_folder().resolve()
-    pending = [(root, root_prefix)]
-    links: list[tuple[Path, str]] = []
+def _walk(root: Path, root_prefix: str, warn: Warn) -> Iterator[tuple[str, str]]:
+    own_indexes = str(indexes_folder().resolve())
+    pending = [(str(root), root_prefix)]
+    links: list[tuple[str, str]] = []
     while pending:
         folder, prefix = pending.pop()
         try:
-            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            entries = sorted(os.scandir(folder), key=attrgetter("name"))
         except OSError as error:
             warn(f"Skipped {well_formed(prefix or root.name)}: {error.strerror}.")
             continue
-        if folder != root and any(entry.name in GENERATED_FOLDER_MARKERS for entry in entries):
+        if folder != str(root) and any(entry.name in GENERATED_FOLDER_MARKERS for entry in entries):
             continue
         for entry in entries:
             if _is_skipped(entry.name):
                 continue
-            path, name = folder / entry.name, prefix + entry.name
+            path, name = entry.path, prefix + entry.name
             if entry.is_symlink():
                 links.append((path, name))
             elif entry.is_file():
@@ -118,7 +134,7 @@ def _walk(root: Path, root_prefix: str, warn: Warn) -> Iterator[tuple[Path, str]
         elif not os.path.exists(target):  # noqa: PTH110 - Path.exists raises without permission.
             warn(f"Skipped {well_formed(name)}: it is a broken link.")
         elif target.is_file() and not _is_skipped(target.name):
-            yield target, name
+            yield str(target), name
 
 
 def _is_skipped(name: str) -> bool:

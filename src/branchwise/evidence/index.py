@@ -3,21 +3,34 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
-from itertools import pairwise
-from pathlib import Path, PurePosixPath
+from itertools import islice, pairwise
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
 
 import tantivy
 from tantivy import Occur, Query
 
-from branchwise.evidence.analysis import terms
+from branchwise.evidence.analysis import spaced_terms, terms
+from branchwise.evidence.files import split_suffix
 from branchwise.evidence.passage import Passage
 
 TITLE_WEIGHT = 0.5
 PAIR_WEIGHT = 0.15
 MOST_QUERY_TERMS = 256
+BATCH = 1000  # passages
 MOST_KEPT = 1024  # passages, and parts of queries: a run's searches meet the same ones again and again
+
+_fields_of = attrgetter(*Passage.__slots__)
+
+
+class _Row(NamedTuple):
+    file: int
+    name: list[str]  # The terms of the file's name.
+    position: int
+    passage: Passage
 
 
 def open_index(folder: Path) -> tantivy.Index:
@@ -32,18 +45,20 @@ def open_index(folder: Path) -> tantivy.Index:
     return index
 
 
-def add_file(writer: tantivy.IndexWriter, source: str, passages: Iterable[Passage]) -> None:
-    key = _file_key(source)
-    name = terms(str(PurePosixPath(source).with_suffix("")))
-    for position, passage in enumerate(passages):
-        title = list(dict.fromkeys(terms(passage.title) + name))
-        document = tantivy.Document()
-        document.add_text("words", " ".join(title + terms(passage.text)))
-        document.add_text("title", " ".join(title))
-        document.add_integer("file", key)
-        document.add_integer("position", position)
-        document.add_bytes("passage", json.dumps([getattr(passage, f) for f in Passage.__slots__]).encode())
-        writer.add_document(document)
+def add_files(writer: tantivy.IndexWriter, files: Iterable[tuple[str, list[Passage]]]) -> None:
+    """Each step takes many passages in turn, which keeps its tables in the processor's cache."""
+    waiting = (row for source, passages in files for row in _rows(source, passages))
+    while batch := list(islice(waiting, BATCH)):
+        titles = [" ".join(dict.fromkeys(terms(row.passage.title) + row.name)) for row in batch]
+        texts = [spaced_terms(row.passage.text) for row in batch]
+        for row, title, text in zip(batch, titles, texts, strict=True):
+            document = tantivy.Document()
+            document.add_text("words", f"{title} {text}")
+            document.add_text("title", title)
+            document.add_integer("file", row.file)
+            document.add_integer("position", row.position)
+            document.add_bytes("passage", json.dumps(_fields_of(row.passage)).encode())
+            writer.add_document(document)
 
 
 def remove_file(writer: tantivy.IndexWriter, source: str) -> None:
@@ -103,6 +118,11 @@ class Snapshot:
             range(len(hits)), key=lambda i: (-scores[i], self._sources[int(files[i] or 0)], positions[i])
         )
         return [addresses[i] for i in order[:limit]]
+
+
+def _rows(source: str, passages: list[Passage]) -> Iterator[_Row]:
+    key, name = _file_key(source), terms(split_suffix(source)[0])
+    return (_Row(key, name, position, passage) for position, passage in enumerate(passages))
 
 
 def _stored_passage(searcher: tantivy.Searcher, segment: int, number: int) -> Passage:

@@ -19,7 +19,9 @@ _BULLET = re.compile(r"(?:[-*+•▪●]|\d{1,3}[.)])[ \t]+")
 _LABEL = re.compile(r"\[?\d\d:\d\d|\*\*[^*]{1,40}(?::\*\*|\*\*:)|[A-Z][\w ]{0,20}: ")
 _RECORD = re.compile(r'\||\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d|[A-Z][a-z]{2} [ \d]\d \d\d:|\{"')
 _MARKER = re.compile(rf"(?:> ?)*(?:{_BULLET.pattern})?")
-_SENTENCE_END = re.compile(r"""[.!?]["'\u201d\u2019)\]*_]{0,4}(?=\s+[^\sa-z])|[。\uff01\uff1f][」』]?""")
+_SENTENCE_END = re.compile(  # `re` skips ahead quickly only to a pattern that opens with one set.
+    r"""[.!?。\uff01\uff1f](?:(?<=[.!?])["'\u201d\u2019)\]*_]{0,4}(?=\s+[^\sa-z])|(?<![.!?])[」』]?)"""
+)
 _ABBREVIATION = re.compile(
     r"\b(?:[A-Z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Lt|Col|Rev|Inc|Ltd|Co|Fig|No|Vol|vs|cf|ca?|approx|al|e\.g|i\.e"
     r"|Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec)\Z"

@@ -10,6 +10,9 @@ NAME = (
     r"|(?:api|access|secret|private|account|signing|encryption|license|master|client|auth)[_ -]?key"
     r"(?:-data)?)"
 )
+_NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key")  # Each NAME holds one,
+_NAME_REACH = 16  # and lies within this many characters of its start.
+_WHOLE_NAME = re.compile(rf"{NAME}(?![a-z])")
 _HEADING = r"""[\w."*-]{0,40}+(?: [\w."*-]{1,40}+){0,3}+"""
 # A row of names and the rows under it. A comma with a blank after it is prose.
 _TABLE = re.compile(
@@ -22,6 +25,16 @@ def names_credentials(column: str) -> bool:
     """Whether a table's column holds credentials. A plain "token" is as often a word or a coin."""
     name = column.strip(' "*').lower()
     return name != "token" and re.search(rf"{NAME}$", name) is not None
+
+
+def holds_name(lowered: str) -> bool:
+    """Whether a text names a credential anywhere. "Passed", "secretary" and "a key role" do not."""
+    for hint in _NAME_HINTS:
+        at = -1
+        while (at := lowered.find(hint, at + 1)) >= 0:
+            if _WHOLE_NAME.search(lowered, max(at - _NAME_REACH, 0), at + _NAME_REACH):
+                return True
+    return False
 
 
 def mask_tables(text: str) -> str:

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from branchwise.environment import MASK, conceal
-from branchwise.evidence.masked_columns import NAME, mask_tables
+from branchwise.evidence.masked_columns import NAME, holds_name, mask_tables
 
 __all__ = ["MASK", "mask"]
 
 _PASSWORD = r"pass(?:word|wd|phrase)"
-_NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key")
 # A bare value runs to the next blank or quote, or to the separator before another parameter.
 _VALUE = (
     r"""(?:\\?"(?P<double>(?:[^"\\\n]|\\[^"\n]|\\"(?=\w))*+)|'(?P<single>[^'\n]*+)"""
@@ -28,6 +28,7 @@ _ISSUED_KEYS = (
     r"SG\.[\w-]{16,}+\.[\w-]{16,}",
     r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
 )
+_ISSUED_HINTS = "_ akia asia glpat- xox xapp- pypi- gocspx- ya29. hvs. sk- aiza sg. eyj"
 # What stands where a credential would: a variable, a template, or a word about it.
 _PLACEHOLDER = re.compile(
     r"\$[{(].*|\$[a-z_]+|[{<\[(]+[a-z_. -]*(?:[}>\])].*)?|%s|%\(.*|\W*"
@@ -85,6 +86,7 @@ class _Rule(NamedTuple):
     hints: tuple[str, ...]  # Most texts hold none of these, and looking for them is far cheaper.
     pattern: str  # Its last group is the credential.
     applies: Callable[[re.Match[str], str], bool]
+    needs_name: bool = False  # It cannot match where `holds_name` finds none.
 
 
 _RULES = (
@@ -94,11 +96,13 @@ _RULES = (
         r"(?P<key>(?:[^-]|-(?!----))++(?=-----END)|(?:(?:\s|\\n)++[A-Za-z0-9+/=]{20,})++)",
         _always,
     ),
-    _Rule(("",), rf"(?<![\w-])(?P<key>{'|'.join(_ISSUED_KEYS)})", _always),
+    _Rule(tuple(_ISSUED_HINTS.split()), rf"(?<![\w-])(?P<key>{'|'.join(_ISSUED_KEYS)})", _always),
     _Rule(("@",), r"://[^\s:/@]{0,200}+:(?P<password>[^\s/\"']{1,200})@", _is_literal),
     _Rule(("hooks",), r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?P<key>[\w/-]+)", _always),
     _Rule(
-        ("sig", "key="), r"(?i)[?&](?:sig|(?:x-amz-|x-goog-)?signature|key)=(?P<key>[\w%+/=-]{16,})", _always
+        ("sig=", "signature=", "key="),
+        r"(?i)[?&](?:sig|(?:x-amz-|x-goog-)?signature|key)=(?P<key>[\w%+/=-]{16,})",
+        _always,
     ),
     _Rule(
         ("authorization",),
@@ -114,30 +118,41 @@ _RULES = (
         rf"[\w.-]{{0,40}}(?:{_PASSWORD}|_pass|_secret)\**+ ?[:=]\**+[ \t]*+"
         r"(?P<words>\w[\w'!?.,@$%&*+-]*+(?: \w[\w'!?.,@$%&*+-]*+){1,23}+)(?=[ \t\r]*+(?:$|#)|;)",
         _is_passphrase,
+        needs_name=True,
     ),
     _Rule(
         (": |", ": >"),
         rf"(?im)^(?P<indent> *+)[\w.-]{{0,40}}{NAME}: [|>][+-]?(?P<block>(?:\n(?P=indent) .*)++)",
         _always,
+        needs_name=True,
     ),
     _Rule(
-        _NAME_HINTS,
+        (":", "="),
         rf"""(?i){NAME}(?:\\?["']\]?|\*\*|: str(?= =))?"""
         r"""(?P<sign>[ \t\xa0]{0,20}(?:=>|:=|=(?!=)|:(?!:))(?:\*\*)?[ \t\xa0]{0,20})"""
         rf"`?{_VALUE}",
         _is_assigned_secret,
+        needs_name=True,
     ),
-    _Rule(("--",), rf"(?i)--(?!-)[a-z-]{{0,30}}{NAME} (?!-){_VALUE}", _is_not_a_word),
-    _Rule(("value:",), rf"""(?i)name: ["']?\w{{0,60}}{NAME}["']?\n *value: {_VALUE}""", _is_literal),
+    _Rule(("--",), rf"(?i)--(?!-)[a-z-]{{0,30}}{NAME} (?!-){_VALUE}", _is_not_a_word, needs_name=True),
+    _Rule(
+        ("value:",),
+        rf"""(?i)name: ["']?\w{{0,60}}{NAME}["']?\n *value: {_VALUE}""",
+        _is_literal,
+        needs_name=True,
+    ),
     _Rule(
         ('value="', '"value"'),
         rf"""(?i)(?:name|key)"?[=:] ?"[\w.:-]{{0,60}}{NAME}",?\s{{1,40}}"?value"?[=:] ?"(?P<value>[^"\n]+)""",
         _is_literal,
+        needs_name=True,
     ),
     _Rule(("_key",), r"""[A-Z]_KEY ?[=:] ?["']?(?P<key>[\w+/=-]{20,})""", _has_digit),
     _Rule(('"auth"',), r'"auth": ?"(?P<key>[A-Za-z0-9+/=]{16,})"', _is_not_a_word),
-    _Rule(("env ",), rf"(?m)^ENV \w{{0,60}}(?i:{NAME}) +{_VALUE}", _is_literal),
-    _Rule(("login ",), r"\blogin \S{1,100}\s{1,20}password (?P<password>\S+)", _is_not_a_word),
+    _Rule(("env ",), rf"(?m)^ENV \w{{0,60}}(?i:{NAME}) +{_VALUE}", _is_literal, needs_name=True),
+    _Rule(
+        ("login ",), r"\blogin \S{1,100}\s{1,20}password (?P<password>\S+)", _is_not_a_word, needs_name=True
+    ),
     _Rule(("mysql",), r"""\bmysql\w{0,9} [^\n|;]{0,200}?(?<= )-p["']?(?P<password>[^\s"']+)""", _is_literal),
     _Rule(
         ("password '", "identified by '"),
@@ -145,27 +160,36 @@ _RULES = (
         _is_literal,
     ),
     _Rule(
-        _NAME_HINTS,  # a table of two columns: each setting's name, and its value
+        ("|", ",", ";", "\t"),  # a table of two columns: each setting's name, and its value
         rf"(?im)^[| ]{{0,3}}+[\w .-]{{0,30}}{NAME}:? ?[|,;\t] ?(?!\d{{4}}-)(?P<value>[^\s|,;]{{6,}}+)[ |]*+$",
         _has_digit,
+        needs_name=True,
     ),
-    _Rule(("</",), rf"(?i){NAME}>(?P<value>[^<>\n]{{1,200}})</", _is_literal),
-    _Rule(("password",), rf"(?i)password (?:is|was) `?{_VALUE}", _has_digit),
+    _Rule(("</",), rf"(?i){NAME}>(?P<value>[^<>\n]{{1,200}})</", _is_literal, needs_name=True),
+    _Rule(("password",), rf"(?i)password (?:is|was) `?{_VALUE}", _has_digit, needs_name=True),
 )
-_HINTS = {hint for rule in _RULES for hint in rule.hints}
 
 
 def mask(text: str) -> str:
     """The text with each credential replaced by "[masked]". Every line keeps its number."""
     text = conceal(text)
-    lowered = text.lower()
-    hints = {hint for hint in _HINTS if hint in lowered}
-    if not hints.isdisjoint(_NAME_HINTS):
+    lowered = text.casefold()
+    for turkish_i in ("i\u0307", "\u0131"):  # Patterns that ignore case take these for an "i".
+        lowered = lowered.replace(turkish_i, "i")
+    if named := holds_name(lowered):
         text = mask_tables(text)
-    for rule in _RULES:
-        if not hints.isdisjoint(rule.hints):
-            text = _apply(rule, text)
+    rules, hints = _rules_and_hints(named)
+    if found := {hint for hint in hints if hint in lowered}:
+        for rule in rules:
+            if not found.isdisjoint(rule.hints):
+                text = _apply(rule, text)
     return text
+
+
+@cache
+def _rules_and_hints(named: bool) -> tuple[list[_Rule], set[str]]:
+    rules = [rule for rule in _RULES if named or not rule.needs_name]
+    return rules, {hint for rule in rules for hint in rule.hints}
 
 
 def _apply(rule: _Rule, text: str) -> str:

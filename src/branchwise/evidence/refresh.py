@@ -4,19 +4,17 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
 import tantivy
-from filelock import FileLock
 
 from branchwise.errors import InputError
-from branchwise.evidence import index, readers
+from branchwise.evidence import index, readers, storage
 from branchwise.evidence.files import PathLike, SourceFile, UnreadableError, find_files
-from branchwise.home import indexes_folder
+from branchwise.evidence.passage import Passage
 
 MANIFEST = "manifest.json"
 
@@ -30,12 +28,15 @@ def refresh(paths: Sequence[PathLike], rebuild: bool = False) -> tuple[index.Sna
     """The index of these paths as they are now, and warnings about what it lacks."""
     warnings: list[str] = []
     files = readers.documents_among(find_files(paths, warnings.append), warnings.append)
-    roots = sorted({os.fsencode(Path(path).expanduser().resolve()) for path in paths})
-    folder = indexes_folder() / hashlib.sha256(b"\0".join(roots)).hexdigest()[:24]
+    roots = sorted({str(Path(path).expanduser().resolve()) for path in paths})
+    folder = storage.folder_for(roots)
     try:
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock"), mode=0o600):
+        if not folder.exists():
+            storage.prune()
+        with storage.lock(folder):
             snapshot, entries = _recover(folder, files, {} if rebuild else _trusted_entries(folder))
+            storage.note_use(folder, roots)
     except (OSError, ValueError) as error:  # tantivy reports a full disk as a ValueError.
         raise InputError(
             f"The index cannot be written in {folder.parent}: {error}. "
@@ -67,15 +68,13 @@ def _update(
         folder.mkdir(mode=0o700, exist_ok=True)
     store = index.open_index(folder)
     # Stamped before reading: a file that changes meanwhile is read again next time.
-    stamps = {file.name: _stamp(file.path) for file in files}
+    stamps = {file.name: _stamp(file.location) for file in files}
     entries = {name: entry for name, entry in known.items() if entry.stamp == stamps.get(name)}
     if not len(entries) == len(known) == len(files):
         writer = store.writer(num_threads=1)
         for name in known.keys() - entries.keys():
             index.remove_file(writer, name)
-        for file in files:
-            if file.name not in entries:
-                entries[file.name] = _add(writer, file, stamps[file.name])
+        index.add_files(writer, _read([file for file in files if file.name not in entries], stamps, entries))
         writer.commit()
         writer.wait_merging_threads()
         entries = dict(sorted(entries.items()))
@@ -83,16 +82,22 @@ def _update(
     return index.Snapshot(store, entries), entries
 
 
-def _add(writer: tantivy.IndexWriter, file: SourceFile, stamp: str) -> Entry:
-    notes: list[str] = []
-    try:
-        passages = readers.read(file, notes.append)
-    except UnreadableError as error:
-        return Entry(stamp, [f"Skipped {file.name}: {error}."])
-    except OSError as error:
-        return Entry("try again", [f"Skipped {file.name}: {error.strerror}."])
-    index.add_file(writer, file.name, passages)
-    return Entry(stamp, [f"Read part of {file.name}: {note}." for note in notes])
+def _read(
+    files: list[SourceFile], stamps: dict[str, str], entries: dict[str, Entry]
+) -> Iterator[tuple[str, list[Passage]]]:
+    """The passages of each file that can be read. Every file gets its place in `entries`."""
+    for file in files:
+        name = file.name
+        notes: list[str] = []
+        try:
+            passages = readers.read(file, notes.append)
+        except UnreadableError as error:
+            entries[name] = Entry(stamps[name], [f"Skipped {name}: {error}."])
+        except OSError as error:
+            entries[name] = Entry("try again", [f"Skipped {name}: {error.strerror}."])
+        else:
+            entries[name] = Entry(stamps[name], [f"Read part of {name}: {note}." for note in notes])
+            yield name, passages
 
 
 def _trusted_entries(folder: Path) -> dict[str, Entry]:
@@ -107,14 +112,15 @@ def _trusted_entries(folder: Path) -> dict[str, Entry]:
 
 
 def _seal(folder: Path) -> list[str]:
-    parts = sorted(path for path in folder.iterdir() if path.name != MANIFEST and path.suffix != ".lock")
+    notes = (MANIFEST, storage.ROOTS)
+    parts = sorted(path for path in folder.iterdir() if path.name not in notes and path.suffix != ".lock")
     return [_code_version(), *map(_stamp, parts)]
 
 
-def _stamp(path: Path) -> str:
+def _stamp(path: PathLike) -> str:
     """The change time gives away an edit that kept the size and put the modification time back."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116 - see SourceFile
     except OSError:
         return "missing"
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
@@ -125,4 +131,4 @@ def _code_version() -> str:
     """A better reader or masking rule must reach old indexes, with no version number to remember."""
     here = Path(__file__).parent
     code = b"".join(path.read_bytes() for path in sorted([*here.glob("*.py"), *here.glob("readers/*.py")]))
-    return hashlib.sha256(code + version("tantivy").encode()).hexdigest()
+    return hashlib.sha256(code + tantivy.__version__.encode()).hexdigest()

@@ -1,5 +1,6 @@
 """Everything that a run may search: files and folders, the user's retriever, or both."""
 
+import asyncio
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from branchwise.evidence.index import Snapshot
 
 TYPICAL_RARITY = 3.0  # That of a term found in one passage in twenty.
+MOST_SEARCHED_IN_PLACE = 20_000  # passages: up to here, a thread costs about as much as the search
 MOST_TO_FILTER = 100  # A retriever cannot be told which source is wanted, so more of its results are read.
 
 
@@ -41,7 +43,7 @@ class Sources:
         if limit < 1:
             return []
         query, source = conceal(query), source and well_formed(source)
-        indexed = await self._indexed_passages(query, limit, source) if self._snapshot else []
+        indexed = await self._search_or_repair(query, limit, source) if self._snapshot else []
         if self.retriever is None or (source and self._snapshot and self._snapshot.holds(source)):
             return indexed
         retrieved = await retrieve(self.retriever, query, limit if source is None else MOST_TO_FILTER)
@@ -53,7 +55,18 @@ class Sources:
         """The inverse document frequency of a term from `terms()`: above 0, and higher for rarer ones."""
         return self._snapshot.rarity(term) if self._snapshot else TYPICAL_RARITY
 
+    async def _search_or_repair(self, query: str, limit: int, source: str | None) -> list[Passage]:
+        try:
+            return await self._indexed_passages(query, limit, source)
+        except (KeyboardInterrupt, SystemExit, GeneratorExit, asyncio.CancelledError):
+            raise
+        except BaseException:  # Damage that opening could not see. A Rust panic is no Exception.
+            await in_thread(self._refresh, True)
+            return await self._indexed_passages(query, limit, source)
+
     async def _indexed_passages(self, query: str, limit: int, source: str | None) -> list[Passage]:
+        if len(self._snapshot or ()) <= MOST_SEARCHED_IN_PLACE:
+            return self._search_index(query, limit, source)
         return await in_thread(self._search_index, query, limit, source)
 
     def _refresh(self, rebuild: bool = False) -> list[str]:
@@ -69,14 +82,7 @@ class Sources:
         raise InputError("\n".join([nothing, *warnings]))
 
     def _search_index(self, query: str, limit: int, source: str | None) -> list[Passage]:
-        def search() -> list[Passage]:
-            return _concealed(self._snapshot.search(query, limit, source)) if self._snapshot else []
-
-        try:
-            return search()
-        except BaseException:  # Damage that opening could not see. A Rust panic is no Exception.
-            self._refresh(rebuild=True)
-            return search()
+        return _concealed(self._snapshot.search(query, limit, source)) if self._snapshot else []
 
 
 def _concealed(found: list[Passage]) -> list[Passage]:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 
 from branchwise.blocking import blocking
-from branchwise.errors import InputError, require_count
+from branchwise.errors import InputError, blaming_retriever, require_count
 from branchwise.evidence import Retriever, Sources
 from branchwise.evidence.files import PathLike
 from branchwise.search.citation import Citation, Footnotes
@@ -24,8 +24,10 @@ async def retrieve_async(
     sources = Sources(paths, retriever)
     for warning in await sources.open():
         warn(warning)
+    with blaming_retriever():
+        found = await sources.search(query, limit)
     notes = Footnotes()
-    notes.add(passage.cite() for passage in await sources.search(query, limit))
+    notes.add(passage.cite() for passage in found)
     return notes.citations
 
 

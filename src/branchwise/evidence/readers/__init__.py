@@ -3,11 +3,12 @@
 import errno
 import gzip
 import io
+import os
 from collections.abc import Callable, Iterable
+from functools import cache
 from importlib import import_module
-from pathlib import PurePosixPath
 
-from branchwise.evidence.files import SourceFile, UnreadableError, Warn, listed
+from branchwise.evidence.files import SourceFile, UnreadableError, Warn, listed, split_suffix
 from branchwise.evidence.passage import Passage
 from branchwise.evidence.readers.limits import LARGEST_FILE, refuse_over
 
@@ -41,7 +42,7 @@ def documents_among(files: list[SourceFile], warn: Warn) -> list[SourceFile]:
     """Pictures and programs share one warning, so that they do not bury the others."""
     documents, others = [], []
     for file in files:
-        if file.path.suffix.lower() in _NOT_DOCUMENTS:
+        if split_suffix(file.name)[1] in _NOT_DOCUMENTS:
             others.append(file.name)
         else:
             documents.append(file)
@@ -52,15 +53,20 @@ def documents_among(files: list[SourceFile], warn: Warn) -> list[SourceFile]:
 
 def read(file: SourceFile, warn: Warn) -> list[Passage]:
     """Raises UnreadableError for what is wrong with the contents, and OSError if they cannot be had."""
-    refuse_over(LARGEST_FILE, file.path.stat().st_size, "it is")
-    data, name = file.path.read_bytes(), PurePosixPath(file.name.lower())
+    with io.FileIO(file.location) as stream:
+        refuse_over(LARGEST_FILE, os.fstat(stream.fileno()).st_size, "it is")
+        data = stream.readall()
+    stem, suffix = split_suffix(file.name.rpartition("/")[2])
     try:
-        if name.suffix == ".gz":
-            data, name = gzip.GzipFile(fileobj=io.BytesIO(data)).read(LARGEST_FILE + 1), name.with_suffix("")
+        if suffix == ".gz":
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(LARGEST_FILE + 1)
+            stem, suffix = split_suffix(stem)
             refuse_over(LARGEST_FILE, len(data), "unpacked, it is")
         if data.startswith(b"%PDF-"):  # A download often has no suffix.
-            name = name.with_suffix(".pdf")
-        return list(_reader(name)(data, file.name, warn))
+            suffix = ".pdf"
+        elif not suffix and stem.lower() in _PROSE_NAMES:
+            suffix = ".txt"
+        return list(_reader(suffix)(data, file.name, warn))
     except (UnreadableError, ImportError, KeyboardInterrupt):
         raise
     except RecursionError:
@@ -71,10 +77,10 @@ def read(file: SourceFile, warn: Warn) -> list[Passage]:
         raise UnreadableError(f"it is damaged, or not what its name says ({type(error).__name__})") from error
 
 
-def _reader(name: PurePosixPath) -> Reader:
-    if name.suffix in _SAVE_AS:
-        raise UnreadableError(f"{name.suffix} files are not read; save it as {_SAVE_AS[name.suffix]}")
-    suffix = ".txt" if name.name in _PROSE_NAMES else name.suffix
+@cache
+def _reader(suffix: str) -> Reader:
+    if suffix in _SAVE_AS:
+        raise UnreadableError(f"{suffix} files are not read; save it as {_SAVE_AS[suffix]}")
     module, function = _READERS.get(suffix, "text.read_lines").split(".")
     reader: Reader = getattr(import_module(f"{__name__}.{module}"), function)
     return reader

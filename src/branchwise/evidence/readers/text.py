@@ -43,7 +43,7 @@ def _own_title(text: str) -> str:
     front_matter = FRONT_MATTER.match(text)
     fields = dict(re.findall(r"(?m)^(title|date): *(.+)", front_matter[0])) if front_matter else {}
     title, date = (fields.get(name, "").strip("\"' ") for name in ("title", "date"))
-    opening = [block for block in islice(blocks(text), 3) if block.kind != "markup"]
-    if not title and opening and opening[0].level == 1:
-        title = heading_text(text, opening[0])
+    opening = next((block for block in islice(blocks(text), 3) if block.kind != "markup"), None)
+    if not title and opening and opening.level == 1:
+        title = heading_text(text, opening)
     return f"{title} ({date})" if title and date else title or date
