@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 def connect() -> "DuckDBPyConnection":
     import duckdb
 
-    return duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
+    database = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
+    return database.execute("SET enable_progress_bar = false")  # in a notebook, it would draw on stdout
 
 
 def register_lines(database: "DuckDBPyConnection", lines: list[str]) -> None:

@@ -1,17 +1,13 @@
 """Rows of cells from delimited text, workbooks, Parquet and JSON records."""
 
 import csv
-import glob
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 from zipfile import BadZipFile
 
 from branchwise.evidence.files import SourceFile, UnreadableError
-from branchwise.evidence.incident.database import connect
 from branchwise.evidence.incident.messages import flattened, json_at, without_trailing_commas
 from branchwise.evidence.incident.origins import Origin, Spot, TextFile, quoted
 from branchwise.evidence.masked_columns import mask_columns
@@ -20,6 +16,7 @@ from branchwise.evidence.readers.limits import LARGEST_FILE, refuse_over
 from branchwise.search.citation import Citation
 
 WIDEST_QUOTED_ROW = 600  # in a wider one, the reader could not find the figure
+MOST_CELLS = 50_000_000  # in a table that can have far more of them than it has bytes
 
 
 class Row(NamedTuple):
@@ -38,7 +35,7 @@ class Delimited(TextFile):
     def __init__(self, file: SourceFile) -> None:
         super().__init__(file)
         self.credentials: Collection[int] = ()
-        sample = [line for line in islice(self.lines(), 60) if line]
+        sample = [line for line in self.head(60) if line]
         self.delimiter = max("\t;,|", key=lambda mark: _regularity(sample, mark))
         self.is_regular = _regularity(sample, self.delimiter)[0] >= max(2, len(sample) * 0.8)
 
@@ -87,7 +84,8 @@ class Cells:
 
     def cite(self, spots: set[Spot]) -> Iterator[tuple[Spot, Citation]]:
         wanted = {spot.at for spot in spots}
-        found = {row.at: masked(row.cells, self.credentials) for row in self.rows() if row.at in wanted}
+        rows = zip(range(self._first, max(wanted) + 1), self._values(), strict=False)
+        found = {at: masked([*map(_as_text, row)], self.credentials) for at, row in rows if at in wanted}
         for spot in spots:
             locator, text = f"{self._within}row {spot.at}", " | ".join(found[spot.at])
             if spot.column is not None and len(text) > WIDEST_QUOTED_ROW:
@@ -112,22 +110,9 @@ def sheets(file: SourceFile) -> Iterator[Cells]:
         raise UnreadableError(f"it is not a readable workbook ({error})") from None
 
 
-def parquet(file: SourceFile) -> Cells:
-    return Cells(file.name, lambda: _parquet_rows(file.path), first=0)
-
-
-def _parquet_rows(path: Path) -> Iterator[Iterable[Any]]:
-    import duckdb
-
-    with connect() as database:
-        try:
-            pattern = glob.escape(str(path))
-            table = database.execute("SELECT COLUMNS(*)::VARCHAR FROM read_parquet(?)", [pattern])
-            yield [column[0] for column in table.description]
-            while batch := table.fetchmany(10_000):
-                yield from batch
-        except duckdb.Error as error:
-            raise UnreadableError(f"it is not readable Parquet ({error})") from None
+def require_few_cells(count: int) -> None:
+    if count > MOST_CELLS:
+        raise UnreadableError(f"it has more cells than the limit of {MOST_CELLS // 10**6} million")
 
 
 class JsonRecords(TextFile):
@@ -136,24 +121,41 @@ class JsonRecords(TextFile):
     credentials: Collection[int] = ()  # unused: here each value stands beside its name, which masks it
 
     def rows(self) -> Iterator[Row]:
-        records = list(self._records())
-        keys = list(dict.fromkeys(key for _, _, record in records for key in record))
-        yield Row(0, keys)
-        for at, lines, record in records:
-            yield Row(at, [_as_text(record.get(key)) for key in keys], lines)
+        """Read twice, since the records would take many times the room of their text."""
+        text = _Unnumbered(without_trailing_commas(self.whole()))
+        keys: dict[str, Any] = {}
+        for count, (_, _, record) in enumerate(_records(text), 1):
+            keys |= record
+            require_few_cells(count * len(keys))
+        yield Row(0, list(keys))
+        blanks = dict.fromkeys(keys, "")
+        for at, lines, record in _records(text):
+            cells = blanks | {key: _as_text(value) for key, value in record.items()}
+            yield Row(at, list(cells.values()), lines)
 
-    def _records(self) -> Iterator[tuple[int, int, dict[str, Any]]]:
-        text = without_trailing_commas("\n".join(self.lines()))
-        array = re.search(r"\[\s*(?=\{)", text)
-        position, counted, line = array.end() if array else 0, 0, 1
-        while (start := text.find("{", position)) >= 0:
-            try:
-                record, position = json_at(text, start)
-            except ValueError:
-                position = start + 1
-                continue
-            line, counted = line + text.count("\n", counted, start), start
-            yield line, text.count("\n", start, position) + 1, flattened(record)
+
+class _Unnumbered(str):
+    """A JSON error counts the lines before it, which would read the whole text for each broken record."""
+
+    def count(self, *_: Any) -> int:
+        return 0
+
+    rfind = count
+
+
+def _records(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    """Each one's first line, its number of lines, and its fields."""
+    array = re.search(r"\[\s*(?=\{)", text)
+    position, counted, line = array.end() if array else 0, 0, 1
+    while (start := text.find("{", position)) >= 0:
+        try:
+            record, position = json_at(text, start)
+        except ValueError:
+            position = start + 1
+            continue
+        line, counted = line + text[counted:start].count("\n"), start
+        if record:
+            yield line, text[start:position].count("\n") + 1, flattened(record)
 
 
 def _as_text(value: Any) -> str:

@@ -5,7 +5,6 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -104,7 +103,7 @@ class LogReader:
     def __init__(self, file: TextFile, clock: Clock, writer: LogWriter) -> None:
         self._file = file
         self._writer = writer
-        sample = list(islice(file.lines(), 200))
+        sample = file.head(200)
         self._times = TimeReader(clock, file.name, sample)
         trial_times = TimeReader(clock.off_the_record(), file.name, sample)
         self._open: tuple[float, Message, int] | None = None  # an entry that more lines may belong to

@@ -8,13 +8,14 @@ import lzma
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Protocol
 
 from branchwise.evidence.files import SourceFile, encoding_of
 from branchwise.evidence.masking import mask
 from branchwise.evidence.passage import numbered
-from branchwise.evidence.readers.limits import LARGEST_FILE, refuse_over
+from branchwise.evidence.readers.limits import LARGEST_FILE, LARGEST_UNPACKED, refuse_over
 from branchwise.search.citation import Citation
 
 LONGEST_QUOTE = 1200
@@ -74,6 +75,23 @@ class TextFile:
                 if len(line) == LARGEST_FILE:
                     refuse_over(LARGEST_FILE, len(line) + 1, "one of its lines is")
                 yield line.rstrip("\r\n")
+
+    def head(self, most: int) -> list[str]:
+        """Its first lines, and fewer if they are huge."""
+        lines, size = [], 0
+        for line in islice(self.lines(), most):
+            lines.append(line)
+            if (size := size + len(line)) >= LARGEST_FILE // 2:
+                break
+        return lines
+
+    def whole(self) -> str:
+        """Its lines as one text, for a format that cannot be read a line at a time."""
+        with self._opened() as stream:
+            data = stream.read(LARGEST_UNPACKED + 1)
+        refuse_over(LARGEST_UNPACKED, len(data), "it must be read whole, and is")
+        text = data.decode(self._encoding, "replace")
+        return text.replace("\r" if self._newline == "\r" else "\r\n", "\n").removesuffix("\n")
 
     def batches(self) -> Iterator[list[str]]:
         """A few megabytes of lines at a time. Those before any damage come ahead of its error."""

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 from branchwise.evidence.files import UnreadableError
@@ -19,9 +19,9 @@ class RangeQuery(TextFile):
     """A reply is often one line, so a spot here counts samples, and the quote is the sample."""
 
     def series(self) -> Iterator[Series]:
-        numbers = count(1)
+        text, numbers = self.whole(), count(1)
         try:
-            for result in _results(json.loads("\n".join(self.lines()))):
+            for result in _results(json.loads(text)):
                 labels = {key: str(label) for key, label in result.get("metric", {}).items()}
                 entity, metric, more = labelled(labels.pop("__name__", ""), labels, self.name)
                 samples = result["values"]
@@ -33,9 +33,9 @@ class RangeQuery(TextFile):
             raise UnreadableError(f"it is not a whole reply to a range query ({error})") from None
 
     def cite(self, spots: set[Spot]) -> Iterator[tuple[Spot, Citation]]:
-        text = "\n".join(self.lines())
-        wanted = {spot.at for spot in spots}
-        found = {at: sample for at, sample in enumerate(_SAMPLE.finditer(text), 1) if at in wanted}
+        text, wanted = self.whole(), {spot.at for spot in spots}
+        samples = enumerate(islice(_SAMPLE.finditer(text), max(wanted)), 1)
+        found = {at: sample for at, sample in samples if at in wanted}
         for spot in spots:
             start, end = found[spot.at].span()
             first, last = (text.count("\n", 0, offset) + 1 for offset in (start, end))

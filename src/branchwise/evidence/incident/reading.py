@@ -6,14 +6,13 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
-from itertools import islice
 
 from branchwise.evidence.files import SourceFile, UnreadableError, Warn, listed
 from branchwise.evidence.incident import grids, messages
 from branchwise.evidence.incident.clock import Clock, NeedsAnchor
 from branchwise.evidence.incident.logs import LogReader, LogWriter
 from branchwise.evidence.incident.origins import Spot, TextFile
+from branchwise.evidence.incident.parquet import parquet_table
 from branchwise.evidence.incident.prometheus import RangeQuery
 from branchwise.evidence.incident.recording import Recording
 from branchwise.evidence.incident.tables import TableReader
@@ -23,6 +22,7 @@ WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 DELIMITED = {".csv", ".tsv", ".tab", ".psv"}
 _DAMAGE = (UnreadableError, OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error)
 _JSON_ARRAY = re.compile(r'\s*(?:\[\s*\{|\{\s*\n|\{\s*"\w+"\s*:\s*\[\s*[{"](?!"resource"))')
+_JSON_GRAPH = re.compile(r'\s*\{\s*"(?:[^"\\]|\\.)*+"\s*:\s*\[\s*["\]]')
 
 
 def read_period(
@@ -70,6 +70,11 @@ class _Reader:
             return False
         except _DAMAGE as error:
             self._warn(f"Could not read all of {file.name}: {getattr(error, 'strerror', None) or error}.")
+        except RecursionError:
+            self._warn(f"Could not read all of {file.name}: it is nested too deeply.")
+        except MemoryError:
+            go_back()
+            self._warn(f"Could not read {file.name}: there is not enough memory.")
         if self._out_of_time():
             self.unfinished.append(file.name)
         return True
@@ -79,9 +84,9 @@ class _Reader:
         if suffix in WORKBOOKS:
             return self._read_workbook(file)
         if suffix == ".parquet":
-            return self._read_table(grids.parquet(file))
+            return self._read_table(parquet_table(file))
         text = TextFile(file)
-        lines = list(islice(text.lines(), 40))
+        lines = text.head(40)
         head = "\n".join(line[:4000] for line in lines)
         if re.match(r"\s*[\[{]", head) and re.search(r'"resultType"|"values"\s*:\s*\[\s*\[', head):
             self.recording.series += RangeQuery(file).series()
@@ -110,13 +115,21 @@ class _Reader:
 
     def _read_json(self, file: SourceFile) -> None:
         records = grids.JsonRecords(file)
-        with suppress(ValueError):
-            graph = json.loads("\n".join(records.lines()))
-            if isinstance(graph, dict) and all(map(_are_names, graph.values())):
-                whole = Spot(records, 1, sum(1 for _ in records.lines()))
-                self.recording.calls |= {(name, callee): whole for name in graph for callee in graph[name]}
-                return
-        self._read_table(records)
+        if not self._read_if_graph(records):
+            self._read_table(records)
+
+    def _read_if_graph(self, file: TextFile) -> bool:
+        """An object that gives each caller's callees."""
+        if not _JSON_GRAPH.match(text := file.whole()):
+            return False
+        try:
+            graph = json.loads(text)
+        except ValueError:
+            return False
+        if is_graph := all(map(_are_names, graph.values())):
+            whole = Spot(file, 1, text.count("\n") + 1)
+            self.recording.calls |= {(name, callee): whole for name in graph for callee in graph[name]}
+        return is_graph
 
     def _read_if_table(self, file: SourceFile, lines: list[str]) -> bool:
         """A table by another name, or from standard input, begins with headings and no time."""
