@@ -141,9 +141,9 @@ def search_options(method: str) -> dict[str, Any]:
     return {"method": method, "effort": "high", "budget": bw.Budget(calls=REQUESTS), **models}
 
 
-async def in_place_of_ask(result: bw.Result, _: str, **given: Any) -> bw.Result:
+async def in_place_of_ask(result: bw.Result, *_: object, **given: Any) -> bw.Result:
     """Uses the service's sources and models as a search does, but does none of a search's own work."""
-    await given["retriever"].open()
+    await given["kept_open"].open()
     for model in [given["model"]] * (REQUESTS - 1) + [given["answer_model"]]:
         await model.open()
         await model.complete(Request("one two three"))
@@ -166,7 +166,7 @@ class Measures:
 async def measure(method: str, rounds: int, only_cpu: bool) -> Measures:
     served, direct = search_options(method), search_options(method)
     service = Service(FOLDER, limits=limits.Limits(rate=10**6), **served)
-    ask = partial(bw.ask_async, QUESTION, retriever=KeptSources([FOLDER], None), **direct)
+    ask = partial(bw.ask_async, QUESTION, FOLDER, kept_open=KeptSources([FOLDER], None), **direct)
     seen = Measures()
 
     async def call(count: int, visits: list[Visit]) -> None:

@@ -18,6 +18,10 @@ class InputError(BranchwiseError, ValueError):
     """Bad usage or input. The command exits with status 2."""
 
 
+class RetrieverError(InputError):
+    """The user's retriever failed. To a service's caller, that is the service's fault."""
+
+
 class ModelError(BranchwiseError):
     """The model cannot be used, and asking again would not help. The command exits with status 3."""
 
@@ -54,10 +58,11 @@ def require_function(name: str, value: object, *, optional: bool = False) -> Non
 
 @contextmanager
 def blaming_retriever() -> Iterator[None]:
-    """Reports an error of the user's retriever as bad input."""
     try:
         yield
+    except InputError as error:  # what it returned cannot be used
+        raise RetrieverError(str(error)) from error
     except BranchwiseError:
         raise
     except Exception as error:
-        raise InputError(f"The retriever raised {type(error).__name__}: {error}") from error
+        raise RetrieverError(f"The retriever raised {type(error).__name__}: {error}") from error

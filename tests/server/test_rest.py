@@ -152,6 +152,12 @@ def test_a_name_picks_all_that_it_fits(tmp_path, name, teams):
     assert sorted(each["quote"] for each in found) == [f"Notes of {team}" for team in teams]
 
 
+def test_a_retriever_that_returns_nonsense_is_not_the_callers_fault():
+    with hosted(retriever=lambda _: 7, model="none") as client:
+        for reply in (client.ask(), client.post("/v1/search", json={"query": "checkout"})):
+            assert (reply.status_code, reply.json()["error"]["code"]) == (502, "retriever_failed")
+
+
 def test_a_retriever_that_fails_is_named_and_its_credentials_are_not(monkeypatch):
     monkeypatch.setenv("WIKI_PASSWORD", password := "opensesame-4711")
 
@@ -162,6 +168,7 @@ def test_a_retriever_that_fails_is_named_and_its_credentials_are_not(monkeypatch
 
     with hosted(retriever=wiki, model="none") as client:
         for reply in (client.ask(), client.post("/v1/search", json={"query": "checkout"})):
+            assert (reply.status_code, reply.json()["error"]["code"]) == (502, "retriever_failed")
             assert "The retriever raised ConnectionError" in reply.json()["error"]["message"]
             assert password not in reply.text
         later = client.ask("Why is the sky blue?", choices=["Air", "Water"]).text

@@ -9,7 +9,6 @@ import branchwise as bw
 from branchwise.cli.options import default, imported
 from branchwise.cli.report import print_citations
 from branchwise.cli.text import complain, console, print_json
-from branchwise.errors import blaming_retriever
 
 
 def search(
@@ -30,7 +29,7 @@ def search(
     json
         Print a list of citations, best first.
     """
-    with redirect_stdout(sys.stderr), blaming_retriever():  # whatever a retriever prints
+    with redirect_stdout(sys.stderr):  # whatever a retriever prints
         own = imported(retriever or default("retriever", str))
         found = bw.retrieve(
             query, *paths, retriever=own, limit=limit, warn=partial(complain, label="Warning")

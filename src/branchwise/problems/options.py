@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, TypedDict
 
 from branchwise.errors import InputError
+from branchwise.evidence import Sources
 from branchwise.models import Model, Price, load_model
 from branchwise.models.loading import names_own_back_end
 from branchwise.runs import Listener
@@ -43,6 +44,7 @@ class RunOptions(TypedDict, total=False):
     cache: bool | None  # reuse the replies of earlier runs
     resume: str | None
     on_event: Listener | None
+    kept_open: Sources | None  # the run's own sources, which a service has open already
 
 
 def given(options: RunOptions) -> RunOptions:

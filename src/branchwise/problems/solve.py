@@ -69,9 +69,8 @@ async def solve_async(
     meter = Meter(budget)
     if not (sources or retriever) and isinstance(problem, TunedProblem):
         sources = problem.sources
-    evidence = Sources(sources or (), retriever) if sources or retriever else None
-    if isinstance(retriever, Sources) and not sources:  # a service keeps its sources open between runs
-        evidence = retriever
+    has_evidence = sources or retriever
+    evidence = (options.get("kept_open") or Sources(sources or (), retriever)) if has_evidence else None
 
     journal = _open_journal(problem, options)
     recorder = Recorder(Unwatched(journal), problem.describe, mask)

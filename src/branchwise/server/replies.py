@@ -12,7 +12,7 @@ from fastapi import Response
 from fastapi.sse import format_sse_event
 from starlette.types import Receive, Scope, Send
 
-from branchwise.errors import InputError, ModelError, StorageError
+from branchwise.errors import InputError, ModelError, RetrieverError, StorageError
 from branchwise.evidence import mask
 from branchwise.evidence.files import well_formed
 from branchwise.search.result import Result
@@ -112,6 +112,8 @@ def _explained(error: BaseException) -> tuple[int, dict[str, Any]]:
     match error:
         case Refused():
             status, kind = 429, error.reason
+        case RetrieverError():
+            status, kind = 502, "retriever_failed"
         case InputError():
             status, kind = 400, "bad_input"
         case ModelError():

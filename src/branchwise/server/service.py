@@ -106,9 +106,9 @@ class Service:
     async def ask(self, query: AskQuery, on_event: Listener | None = None) -> Result:
         async def search(**options: Any) -> Result:
             options |= _models(self._model, self._writer) | ({"method": self._method} if self._method else {})
-            return await ask_async(
-                query.question, retriever=await self._shelf.sources(query.paths), **options
-            )
+            sources = await self._shelf.sources(query.paths)
+            options |= {"retriever": sources.retriever, "kept_open": sources}
+            return await ask_async(query.question, *sources.paths, **options)
 
         return await self._run("ask", search, query, on_event)
 

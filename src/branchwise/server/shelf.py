@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from branchwise.errors import InputError
-from branchwise.evidence import Passage, Retriever, Sources
+from branchwise.evidence import Retriever, Sources
 from branchwise.evidence.files import PathLike, find_files
 from branchwise.threads import in_thread
 
 MOST_KEPT_OPEN = 16  # selections of paths
-MOST_SEARCHED_IN_PLACE = 2000  # passages: up to here, a thread would cost more than the search
 TRUST = 20  # a look at the files holds for this many times what it took, so looking costs 5% at most
 LONGEST_TRUST_SECONDS = 10
 
@@ -55,10 +54,6 @@ class KeptSources(Sources):
         self._opening = asyncio.Lock()
         self._warnings: list[str] = []
 
-    async def __call__(self, query: str) -> list[Passage]:
-        """They reach a run as its retriever."""
-        return await self.search(query)
-
     async def open(self) -> list[str]:
         stamp = await self._files.latest() if self.paths else 0
         async with self._opening:
@@ -67,16 +62,11 @@ class KeptSources(Sources):
                 self._warnings, self._indexed = await super().open(), stamp
         return self._warnings
 
-    async def _indexed_passages(self, query: str, limit: int, source: str | None) -> list[Passage]:
-        if len(self._snapshot or ()) <= MOST_SEARCHED_IN_PLACE:
-            return self._search_index(query, limit, source)
-        return await super()._indexed_passages(query, limit, source)
-
     def _stamp_files(self) -> int:
         seen: list[object] = []
         for file in find_files(self.paths, seen.append):
             with suppress(OSError):
-                status = file.path.stat()
+                status = os.stat(file.location)  # noqa: PTH116 - a Path would cost more than the call
                 seen.append((file, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
         return hash(tuple(seen))
 
