@@ -54,7 +54,8 @@ def _levels(series: list[Series], onset: float, *, caller_side: bool) -> dict[st
                 samples.append((each.entity, before, after[:SHORT_HISTORY]))
     samples.sort(key=lambda sample: -np.median(sample[1]))
     lowest = {name: (before, after) for name, before, after in samples}
-    floor = max(LEAST_NOISE, float(np.median([np.log(before).std() for before, _ in lowest.values()] or [0])))
+    noises = [float(np.log(before).std()) for before, _ in lowest.values()]
+    floor = max(LEAST_NOISE, float(np.median(noises or [0.0])))
     return {
         name: _Level(float(np.median(before)), float(np.median(after)), max(floor, spread(np.log(before))))
         for name, (before, after) in lowest.items()
