@@ -21,6 +21,7 @@ from branchwise.thinking.profile import Kind, Profile
 
 SAME_ANSWER = 0.8  # of the shorter one's terms
 OBJECTION_COST = 0.5  # of support
+STATED_CAUSE = 0.12
 UNFOUNDED = 0.25  # of an answer's terms, found in its evidence: a true one may be put in other words
 OFF_TOPIC = 0.35  # of the question's terms
 MARKEDLY_LESS = 0.2  # of the question's terms, than another answer's evidence has
@@ -46,13 +47,14 @@ class Rival:
     chain: Chain = field(default_factory=Chain)
     topicality: float = 0.0  # the share of the question that its chain's documents cover
     objection: Citation | None = None
+    stated_cause: bool = False  # a document gives it as the cause, and does not merely mention it
     odds: float | None = None  # the model's, over all its opinions
     finding: Finding | None = None
     belief: float = 0.0  # measurement and opinion together
 
     @property
     def support(self) -> float:
-        return self.chain.support - (OBJECTION_COST if self.objection else 0)
+        return self.chain.support - OBJECTION_COST * bool(self.objection) + STATED_CAUSE * self.stated_cause
 
     @property
     def verdict(self) -> str | None:
@@ -145,7 +147,12 @@ class Case:
 
     def hear_witnesses(self) -> None:
         answers = [rival.answer for rival in self.rivals if not is_yes_or_no(rival.answer)]
-        self.testimony = hear_witnesses(self.witnesses() if answers else [], answers, exclusive=self.closed)
+        heard = self.witnesses()
+        self.testimony = hear_witnesses(heard, answers, exclusive=self.closed)
+        least = max((each.topicality for each in heard), default=0) - MARKEDLY_LESS
+        nearest = [each for each in heard if each.topicality >= least and self.question.seeks_cause]
+        for rival in self.rivals:
+            rival.stated_cause = any(each.claim(rival.answer) for each in nearest)
 
     def weigh(self) -> None:
         scores = beliefs(self.weights, list(map(self.standing, self.rivals)))

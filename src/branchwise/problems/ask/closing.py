@@ -75,7 +75,8 @@ def _caveats(case: Case, leader: Rival | None) -> list[Claim]:
 
 def _warn_of_sources(case: Case, ctx: Context) -> None:
     for each in case.testimony.conflicts:
-        ctx.warn(f"The sources disagree: see {each.quote.source} and {each.other_quote.source}.")
+        sources = sorted({each.quote.source, each.other_quote.source})
+        ctx.warn(f"The sources disagree: see {' and '.join(sources)}.")
     if sources := list(dict.fromkeys(each.source for each in case.research.vetting.set_aside)):
         ctx.warn(
             f"Less trusted text was set aside, as other sources speak to the question: {listed(sources)}."

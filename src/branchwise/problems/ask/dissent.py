@@ -32,7 +32,9 @@ async def hear_dissent(case: Case, ctx: Context) -> None:
 
 def _add_stated_causes(case: Case, heard: list[Witness]) -> None:
     question, first, room = case.question, heard[0], len(case.rivals) + MOST_ADDED
-    if any(map(first.mentions, _answers(case))):  # the proposals were drawn from it
+    if any(
+        map(Witness(question, first.passages[:1]).mentions, _answers(case))
+    ):  # the proposals were drawn from it
         heard = heard[1:]
     for witness in sorted(heard, key=lambda each: each.doubtful):
         apart = witness.occasion.is_apart_from(first.occasion)

@@ -7,7 +7,7 @@ from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.case import UNFOUNDED, Case, Finding
 from branchwise.problems.ask.dating import in_order
-from branchwise.problems.ask.exhibits import tidy
+from branchwise.problems.ask.exhibits import LABEL, tidy
 from branchwise.problems.ask.spans import form_of_answer, is_yes_or_no, offered_by, spans_in, spelled_out
 from branchwise.problems.ask.titles import names_in
 from branchwise.problems.ask.wording import terms_of
@@ -67,7 +67,7 @@ async def read_fact(
 def _could_be_it(case: Case, answer: str, passages: list[Passage]) -> bool:
     """Not if it repeats the question, is nowhere in what was read, or is a name where a figure is wanted."""
     question, said = case.question, terms_of(answer)
-    read, form = " ".join(case.shown(passages).values()), form_of_answer(question.text)
+    read, form = LABEL.sub("", " ".join(case.shown(passages).values())), form_of_answer(question.text)
     if form and not form.search(answer) and names_in(answer) == [answer]:
         return False
     founded = is_yes_or_no(answer) or question.scale.share(said, terms_of(read)) >= UNFOUNDED

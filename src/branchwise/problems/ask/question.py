@@ -24,6 +24,7 @@ GROUNDED = 0.5  # of an answer's terms, found in its evidence
 ON_TOPIC = 0.45  # of the question's terms, found in an answer's evidence
 HOW_MANY = re.compile(r"\bhow (many|much)\b", re.IGNORECASE)
 NAMES_ALTERNATIVES = re.compile(r"\b(or|between|among|versus|vs|which of|out of)\b", re.IGNORECASE)
+PARTICULAR = re.compile(r"\b(the|our|my|this|did|was|were|caused|went|led|who)\b|^\W*when\b", re.IGNORECASE)
 NAME_OR_FIGURE = r"(?<=\w )([A-Z\d]\w*(?:[.,]\d+)*)"
 SINGLES_OUT = re.compile(rf"\bthe (\w+)(?= (?!(?:of|in|on|at|to|for|that|which|who)\b)\w)|{NAME_OR_FIGURE}")
 
@@ -36,6 +37,8 @@ class Question:
         self.seeks_cause = bool(ASKS_FOR_A_CAUSE.search(text))
         self.seeks_fact = seeks_fact(text)
         self.names = names_and_figures(re.sub(DATE, "then", text))
+        # "What do plants need?" has many true answers. "What stopped the pump?" has one.
+        self.is_particular = bool(PARTICULAR.search(text) or names_and_figures(text))
 
     @classmethod
     def within(cls, text: str, ctx: Context) -> "Question":

@@ -90,6 +90,8 @@ class Witness:
 
 def witnesses(question: Question, passages: Iterable[Passage]) -> list[Witness]:
     """The documents that bear on the question, in the order first met."""
+    if not question.is_particular:
+        return []
     documents: dict[tuple[str, str], list[Passage]] = {}
     for passage in dict.fromkeys(passages):
         documents.setdefault(document(passage), []).append(passage)
