@@ -49,4 +49,5 @@ def _passage(item: object, query: str) -> Passage:
         title=field("title"),
         id=field("id"),
         by_line=bool(given.get("by_line")),
+        doubtful=bool(given.get("doubtful")),
     )
