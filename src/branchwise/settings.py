@@ -1,7 +1,9 @@
 """An option's default: `BRANCHWISE_<OPTION>` in the environment, or else its line in the settings file."""
 
+import json
 import os
 import tomllib
+from difflib import get_close_matches
 
 from branchwise.errors import InputError
 from branchwise.home import settings_file
@@ -11,18 +13,23 @@ def setting(option: str) -> str | None:
     """`option` is spelled as in Python: `base_url`. The value is text, as on the command line."""
     if value := os.environ.get(f"BRANCHWISE_{option.upper()}"):
         return value
-    stored = stored_settings().get(option)
-    if isinstance(stored, list):
-        return ",".join(map(str, stored))
-    return None if stored is None else str(stored)
+    stored = _stored()
+    if option not in stored:
+        if slips := get_close_matches(option, stored, 1, cutoff=0.8):  # it may be a limit on cost
+            raise InputError(f"In {settings_file()}, {slips[0]!r} is not an option; {option!r} is.")
+        return None
+    return ",".join(map(str, found)) if isinstance(found := stored[option], list) else str(found)
 
 
-def stored_settings() -> dict[str, object]:
+def _stored() -> dict[str, object]:
     path = settings_file()
     try:
-        stored = tomllib.loads(path.read_text("utf-8-sig"))
+        data = path.read_bytes()
+        stored = tomllib.loads(data.decode(json.detect_encoding(data)))  # PowerShell writes UTF-16
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"Cannot read the settings in {path}: {error}") from error
+    if sections := [name for name, value in stored.items() if isinstance(value, dict)]:
+        raise InputError(f"In {path}, options stand at the top, under no [{sections[0]}].")
     return {name.lower().replace("-", "_"): value for name, value in stored.items()}

@@ -206,10 +206,11 @@ def test_errors(command, serve, assert_hidden, tmp_path):
 def test_an_error_that_quotes_the_input_or_a_retriever(
     command, assert_hidden, credential, tmp_path, monkeypatch
 ):
-    (tmp_path / "leaky_store.py").write_text(f"def find(query):\n    raise OSError('refused {credential}')")
+    module = f"store_{tmp_path.name}"  # an imported one is not read again
+    (tmp_path / f"{module}.py").write_text(f"def find(query):\n    raise OSError('refused {credential}')")
     monkeypatch.syspath_prepend(tmp_path)
     assert_hidden(
-        command("search", "why", "--retriever", "leaky_store:find", status=[2]),
+        command("search", "why", "--retriever", f"{module}:find", status=[2]),
         command("solve", "game24", credential, status=[2]),
     )
 

@@ -28,8 +28,8 @@ class Rule:
         for given, known in ((self.signal, get_args(Signal)), (self.shape, get_args(Shape))):
             if given not in (None, *known):
                 raise ValueError(f"{given!r} is not one of {', '.join(known)}")
-        if isinstance(self.words, str):
-            raise ValueError("`words` must be a list")
+        if not (isinstance(self.words, list | tuple) and all(isinstance(word, str) for word in self.words)):
+            raise ValueError("`words` must be a list of texts")
 
     def matches(self, finding: Finding) -> bool:
         said = words(f"{finding.entity} {finding.text} {finding.series.cohort if finding.series else ''}")
