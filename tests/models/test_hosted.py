@@ -97,6 +97,7 @@ def test_ollama_may_have_a_larger_window_or_a_bill(server, monkeypatch):
     ("spec", "given", "price"),
     [
         ("openai:gpt-4.1-mini", None, Price(0.4, 1.6)),
+        ("openai:gpt-6-luna", None, Price(0.125, 0.5)),  # the rate for a prompt that it caches
         ("anthropic:claude-haiku-4-5", None, Price(1, 5)),
         ("gemini:gemini-3-flash-preview", None, Price(0.5, 3)),
         ("openai:unheard-of", None, None),

@@ -61,7 +61,9 @@ def _json_in(text: str) -> Iterator[Any]:
         if text[position] in "{[" or position == 0:
             try:
                 value, end = decoder.raw_decode(text, position)
-            except (ValueError, RecursionError):
+            except RecursionError:  # a model that is stuck on one bracket
+                return
+            except ValueError:
                 pass
             else:
                 if isinstance(value, dict | list) or end == len(text):

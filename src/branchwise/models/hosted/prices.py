@@ -21,7 +21,9 @@ def look_up(provider: str, name: str) -> Listing:
         return Listing()
     prices = model.get_prices(datetime.now(UTC))
     rates, dearer_from = [], list[int]()
-    for rate in (prices.input_mtok, prices.output_mtok):
+    # OpenAI caches a prompt unasked, and for some models charges more to do so.
+    cached_rate = getattr(prices, "cache_write_mtok", None) if provider == "openai" else None
+    for rate in (cached_rate or prices.input_mtok, prices.output_mtok):
         if rate is None:
             return Listing()
         if isinstance(rate, TieredPrices):
