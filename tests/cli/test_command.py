@@ -8,8 +8,10 @@ import threading
 
 import pytest
 from outage import EXPORT, FOLDER, QUESTION, RELEASE, reader, step
+from rich.cells import cell_len
 from scripted import HANG, Refused
 
+import branchwise as bw
 from branchwise.cli import main
 
 COMMAND = [sys.executable, "-m", "branchwise"]
@@ -184,3 +186,21 @@ def test_a_closed_pipe_is_no_error_to_show():
     process = subprocess.Popen([*COMMAND, "runs", "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     process.stdout.close()
     assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_a_file_that_the_users_module_leaves_open_is_written(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "asked = open('asked.txt', 'w')\ndef find(query):\n    asked.write(query)\n    return [query]\n"
+    )
+    command = [*COMMAND, "search", "checkout", "--retriever", "mine:find"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert (tmp_path / "asked.txt").read_text() == "checkout"
+
+
+def test_runs_are_listed_a_line_each_however_wide_their_titles(run):
+    for title in ("short", "長い" * 200 + "\x1b[2J", "two\nlines"):
+        bw.solve(bw.Problem(title, lambda _: (), describe=str), model="none")
+    heading, *lines = run("runs")[1].splitlines()
+    titles = [line[heading.index("Question") :] for line in lines]
+    assert (titles[0], titles[1][:2], titles[1][-1], titles[2]) == ("two lines", "長い", "…", "short")
+    assert max(map(cell_len, lines)) == 100

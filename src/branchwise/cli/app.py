@@ -1,6 +1,8 @@
 """The commands, and the exit status of each way to fail."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import sys
@@ -39,6 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     sys.excepthook = _print_crash
+    if arguments is None:  # the process is the command's own
+        atexit.register(gc.freeze)  # collecting every module at exit takes a sixth of a short command's time
     try:
         status = dispatch(arguments)
         sys.stdout.flush()  # now, while a failure can still be explained

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from branchwise import runs
-from branchwise.cli.text import literal
+from branchwise.cli.text import harmless
 from branchwise.errors import InputError
 from branchwise.runs.exports import WRITERS
 
@@ -27,8 +27,7 @@ def export(run: str = "last", /, *, format: runs.Format | None = None, output: P
         The file to write, in place of standard output. Its name gives the format, which is otherwise md.
     """
     text = runs.export(run, format or _implied_by(output))
-    # Always UTF-8, and with nothing that a terminal would obey, now or when the file is printed.
-    content = literal(text).plain.encode(errors="replace")
+    content = harmless(text).encode(errors="replace")  # a file may be printed too; and always UTF-8
     if not output:
         sys.stdout.buffer.write(content)
         sys.stdout.flush()

@@ -1,5 +1,7 @@
 """The options that the searching commands share."""
 
+import atexit
+import gc
 import importlib
 import sys
 from contextlib import redirect_stdout
@@ -129,6 +131,8 @@ def imported(reference: str | None) -> Any:
         raise bw.InputError(f"{reference!r} must have the form module:name.")
     sys.path.append("")  # last, so that a stray file cannot stand in for a library
     admit_module(module := module.removesuffix(".py"))
+    if not module.startswith("branchwise."):
+        atexit.unregister(gc.freeze)  # it may leave a file open, which only that collection would flush
     try:
         with redirect_stdout(sys.stderr):
             return getattr(importlib.import_module(module), name)

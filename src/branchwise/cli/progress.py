@@ -17,6 +17,7 @@ from branchwise.runs import Listener, Story
 from branchwise.search.journal import Event
 
 SECONDS_BETWEEN_LINES = 2
+DRAWING_SHARE = 0.05  # of the time
 
 _on_screen: ContextVar["Progress | None"] = ContextVar("progress", default=None)
 
@@ -28,6 +29,8 @@ class Progress:
         self._started = self._last_line = time.monotonic()
         self._chore: tuple[str, float] | None = None  # a download or a conversion, and how far it is
         self._spinner = Spinner("dots")
+        self._drawn: RenderableType = ""
+        self._redraw_at = self._started
         self._live: Live | None = None
         self.is_over = False
 
@@ -55,10 +58,18 @@ class Progress:
 
     def __rich__(self) -> RenderableType:
         self._spinner.update(text=literal(f"{self._spent()}   Ctrl-C for the best so far", "dim"))
-        parts: list[RenderableType] = [outline(self._story, max(self.console.height - 8, 3)), self._spinner]
+        parts: list[RenderableType] = [self._outline(), self._spinner]
         if chore := self._chore:
             parts += [literal(f"{chore[0]} {chore[1]:.0%}"), ProgressBar(1, chore[1], width=40)]
         return Group(*parts)
+
+    def _outline(self) -> RenderableType:
+        """A large tree is drawn less often, or the drawing would come to outweigh the search."""
+        if (now := time.monotonic()) >= self._redraw_at:
+            began = time.thread_time()
+            self._drawn = outline(self._story, max(self.console.height - 8, 3))
+            self._redraw_at = now + (time.thread_time() - began) / DRAWING_SHARE
+        return self._drawn
 
     def _spent(self) -> str:
         story = self._story

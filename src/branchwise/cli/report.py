@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from rich.console import Console
 from rich.text import Text
 
-from branchwise.cli.text import counted, literal, one_line
+from branchwise.cli.text import complain, console, counted, literal, one_line, print_json
 from branchwise.search.citation import Citation
 from branchwise.search.result import Candidate, Result
 
@@ -35,6 +35,15 @@ def print_result(out: Console, result: Result) -> None:
         heading(out, "Sources")
         print_citations(out, sources)
     print_usage(out, result)
+
+
+def report(result: Result, *, as_json: bool, body: Body = print_result) -> None:
+    for warning in result.warnings:
+        complain(warning, "Warning")
+    if as_json:
+        print_json(result.to_json())
+    else:
+        body(console(), result)
 
 
 def print_rivals(out: Console, result: Result) -> None:

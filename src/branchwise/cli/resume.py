@@ -23,7 +23,8 @@ from branchwise.cli.launch import (
     within,
 )
 from branchwise.cli.options import Options, default
-from branchwise.cli.running import exit_status, report
+from branchwise.cli.report import report
+from branchwise.cli.running import exit_status
 from branchwise.cli.text import console, literal
 from branchwise.models.loading import load_model, names_own_back_end
 from branchwise.runs.journal import damaged, find_run, require_ended

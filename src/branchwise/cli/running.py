@@ -8,8 +8,8 @@ from branchwise.blocking import Interrupted
 from branchwise.cli.launch import sitting
 from branchwise.cli.options import Options
 from branchwise.cli.progress import showing_progress
-from branchwise.cli.report import Body, print_result
-from branchwise.cli.text import complain, console, print_json
+from branchwise.cli.report import Body, print_result, report
+from branchwise.cli.text import complain, print_json
 from branchwise.errors import ModelError
 from branchwise.runs.journal import next_launch
 from branchwise.search.result import Result
@@ -38,12 +38,3 @@ def run_and_report(search: Callable[..., Result], options: Options, body: Body =
 
 def exit_status(result: Result) -> int:
     return 0 if result.status == "answered" else 1
-
-
-def report(result: Result, *, as_json: bool, body: Body = print_result) -> None:
-    for warning in result.warnings:
-        complain(warning, "Warning")
-    if as_json:
-        print_json(result.to_json())
-    else:
-        body(console(), result)

@@ -1,16 +1,18 @@
 """`branchwise runs`, `branchwise show` and `branchwise delete`"""
 
 from datetime import datetime
+from typing import Any
 
-from rich.table import Column, Table
+from rich.cells import cell_len, set_cell_size
 
 import branchwise as bw
 from branchwise.cli.outline import outline
-from branchwise.cli.running import report
-from branchwise.cli.text import complain, console, counted, literal, one_line, print_json
+from branchwise.cli.report import report
+from branchwise.cli.text import complain, console, counted, harmless, one_line, print_json
 from branchwise.runs.journal import find_run
 
 MOST_NODES = 200
+HEADINGS = ("Run", "Started", "Command", "Status", "Question")
 
 
 def runs(*, limit: int | None = None, json: bool = False) -> None:
@@ -28,13 +30,24 @@ def runs(*, limit: int | None = None, json: bool = False) -> None:
         return print_json(stored)
     if not stored:
         return print("There are no runs yet.")
-    fixed = (Column(name, no_wrap=True) for name in ("Run", "Started", "Command", "Status"))
-    table = Table(*fixed, Column("Question", no_wrap=True, ratio=1), box=None, pad_edge=False, expand=True)
-    for run in stored:
-        started = datetime.fromisoformat(run["started"]).astimezone().strftime("%Y-%m-%d %H:%M")
-        cells = run["run"], started, run["command"], run["status"], run["title"]
-        table.add_row(*(literal(one_line(cell or "", 200)) for cell in cells))
-    return console().print(table)
+    return _print_table([HEADINGS, *map(_cells, stored)])
+
+
+def _cells(run: dict[str, Any]) -> tuple[str, ...]:
+    started = datetime.fromisoformat(run["started"]).astimezone().strftime("%Y-%m-%d %H:%M")
+    cells = run["run"], started, run["command"], run["status"], run["title"]
+    return tuple(harmless(one_line(cell or "", 200)) for cell in cells)
+
+
+def _print_table(rows: list[tuple[str, ...]]) -> None:
+    """A line each. Rich's own table would take seconds over a few thousand."""
+    out, widths = console(), [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
+    heading, *rest = (
+        each if cell_len(each) <= out.width else set_cell_size(each, out.width - 1) + "…" for each in lines
+    )
+    out.print(heading, style="bold")
+    print(*rest, sep="\n")
 
 
 def show(run: str = "last", /, *, json: bool = False) -> int:

@@ -16,7 +16,7 @@ from branchwise.cli.repair import RepairOptions, run_repair
 from branchwise.cli.report import print_result, print_usage
 from branchwise.cli.routes import RoutesOptions, solve_and_draw
 from branchwise.cli.running import run_and_report
-from branchwise.cli.text import complain, console, literal
+from branchwise.cli.text import complain, console, harmless
 
 # Each is `branchwise.problems.NAME:NAME`, a function from the input to a problem.
 BUNDLED = (
@@ -87,7 +87,7 @@ def _print_document(out: Console, result: "bw.Result") -> None:
         return
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # whatever the locale
-    print(literal(result.answer).plain)
+    print(harmless(result.answer))
     print_usage(console(stderr=True), result)
 
 

@@ -21,7 +21,12 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def literal(text: object, style: str = "") -> Text:
-    return Text(CONTROL.sub("\N{REPLACEMENT CHARACTER}", conceal(str(text)).replace("\r\n", "\n")), style)
+    return Text(harmless(text), style)
+
+
+def harmless(text: object) -> str:
+    """With no credential, and nothing that a terminal would obey."""
+    return CONTROL.sub("\N{REPLACEMENT CHARACTER}", conceal(str(text)).replace("\r\n", "\n"))
 
 
 def one_line(text: object, most: int = 10_000) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 from branchwise.runs.attribution import Attribution, Basis
@@ -34,9 +35,9 @@ class Replay(Story):
             event = event._replace(data=event.data | {"at": seconds})
         elif event.kind == "nodes":
             for node in event.data["nodes"]:
-                before = self.nodes.get(node["id"])
-                if not before or _standing(before) != _standing(node):
-                    self.changes.append({"at": seconds, "id": node["id"], **_standing(node)})
+                before, standing = self.nodes.get(node["id"]), _standing(node)
+                if not before or _standing(before) != standing:
+                    self.changes.append({"at": seconds, "id": node["id"], **standing})
         super().add(event)
 
 
@@ -53,6 +54,7 @@ class Trail:
             node |= {"calls": 0, "tokens": 0, "cost": None}
         for effect in story.effects:
             self._charge(effect)
+        self._openings = [_opening(node["thought"]) for node in self.nodes.values()]  # to skip most at once
         self.winner = self._winner()
         self.path = [node["id"] for node in self.way_to(self.winner)] if self.winner else []
 
@@ -81,9 +83,10 @@ class Trail:
     def node_called(self, *names: str | None) -> Row | None:
         """A result names its candidates in words, to which a node's thought may add a remark in brackets."""
         remarked = tuple(f"{name} (" for name in names if name)
+        openings = {_opening(name) for name in names if name is not None}
         return _best(
             node
-            for node in self.nodes.values()
+            for node in compress(self.nodes.values(), map(openings.__contains__, self._openings))
             if node["depth"] and (node["thought"] in names or node["thought"].startswith(remarked))
         )
 
@@ -122,6 +125,10 @@ class Trail:
 
 def _names_of_answer(result: Result) -> list[str | None]:
     return [result.choice, *result.steps[-1:], *(each.thought for each in result.candidates[:1])]
+
+
+def _opening(thought: str) -> str:
+    return thought.partition(" (")[0]
 
 
 def _why_pruned(node: Row) -> str | None:

@@ -1,6 +1,5 @@
 """A stored run in forms to share, to paste and to compute with."""
 
-import json
 from collections.abc import Callable
 from typing import Literal
 
@@ -9,15 +8,15 @@ from branchwise.runs.exports.markdown import post_mortem
 from branchwise.runs.exports.mermaid import flowchart
 from branchwise.runs.exports.page import page
 from branchwise.runs.exports.rows import labelled_steps, node_table
+from branchwise.runs.exports.strict import strict_json
 from branchwise.runs.trail import Trail
-from branchwise.search.states import json_of
 
 Format = Literal["html", "md", "json", "csv", "mermaid", "jsonl"]
 
 WRITERS: dict[Format, Callable[[Trail], str]] = {
     "html": page,
     "md": post_mortem,
-    "json": lambda trail: json.dumps(json_of(trail.to_json()), indent=2) + "\n",
+    "json": lambda trail: strict_json(trail.to_json(), indent=2) + "\n",
     "csv": node_table,
     "mermaid": flowchart,
     "jsonl": labelled_steps,

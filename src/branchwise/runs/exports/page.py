@@ -3,15 +3,14 @@
 import base64
 import hashlib
 import html
-import json
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
 from string import Template
 
 from branchwise.runs.exports.answer import answer_parts
+from branchwise.runs.exports.strict import strict_json
 from branchwise.runs.trail import Row, Trail
-from branchwise.search.states import json_of
 
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("dom", "evidence", "summary", "charts", "layout", "tree", "inspector", "replay", "main")
@@ -52,7 +51,7 @@ def page_data(trail: Trail, version: int | None, most_nodes: int = MOST_NODES) -
         "effects": list(map(_brief, trail.story.effects)),
         "passages": _quoted_passages(trail.story.effects, quotes),
     }
-    return json.dumps(json_of(document), separators=(",", ":"))
+    return strict_json(document, separators=(",", ":"))
 
 
 def _brief(effect: Row) -> Row:

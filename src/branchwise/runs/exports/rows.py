@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections import deque
+from functools import lru_cache
 
 from branchwise.runs.attribution import Basis
 from branchwise.runs.trail import Row, Trail
@@ -32,6 +33,11 @@ def node_table(trail: Trail) -> str:
 
 def labelled_steps(trail: Trail) -> str:
     """A step that merely lost to its rivals is labelled 0: nothing showed it to be wrong."""
+
+    @lru_cache(maxsize=1000)
+    def steps_to(number: int) -> list[str]:
+        return [each["thought"] for each in trail.way_to(trail.nodes[number])[1:]]
+
     fruitful, lines = _leading_to_answers(trail), []
     for number, node in sorted(trail.nodes.items())[1:]:
         label = -1 if node["verdict"] == "invalid" else int(number in fruitful)
@@ -39,7 +45,7 @@ def labelled_steps(trail: Trail) -> str:
             "run": trail.run,
             "node": number,
             "prompt": trail.title,
-            "steps": [each["thought"] for each in trail.way_to(node)[1:-1]],
+            "steps": steps_to(node["parents"][0]),
             "step": node["thought"],
             "label": label,
             "labelled_by": {1: fruitful.get(number), 0: None, -1: node["basis"]}[label],
