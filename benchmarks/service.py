@@ -33,7 +33,7 @@ import psutil
 import branchwise as bw
 from branchwise.models import Price, Reply, Request
 from branchwise.server import limits
-from branchwise.server.access import LOOPBACK, Port, allow_many_connections, serving
+from branchwise.server.access import LOOPBACK, Port, expect_crowds, serving
 from branchwise.server.rest import create_app
 from branchwise.server.service import Service
 from branchwise.server.shelf import KeptSources
@@ -231,7 +231,7 @@ def main() -> int:
     parser.add_argument("--cpu", action="store_true", help="only the rows on CPU")
     given = parser.parse_args()
     rounds = max(given.rounds or (1 if given.cpu else 3), 1)
-    allow_many_connections()
+    expect_crowds()  # as `branchwise serve` does
     print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}, {given.method}")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         os.environ["BRANCHWISE_HOME"] = home

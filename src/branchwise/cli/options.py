@@ -6,7 +6,7 @@ import importlib
 import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, get_type_hints
 
 from cyclopts import CycloptsError, Group, Parameter, convert
 
@@ -14,8 +14,12 @@ import branchwise as bw
 from branchwise.cli.launch import admit_module, setting
 
 if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
     from branchwise.problems.options import RunOptions
     from branchwise.search.strategies import Strategy
+
+Grouped = TypeVar("Grouped", bound="DataclassInstance")
 
 MODELS = Parameter(group=Group("Models", sort_key=1))
 SHAPE = Parameter(group=Group("Search shape", sort_key=2))
@@ -65,12 +69,7 @@ class Options:
     """Seconds, after which the best so far is returned."""
 
     def with_settings(self) -> Self:
-        """The same, with each option that was not given taken from the environment or the settings file."""
-        kinds = get_type_hints(type(self))
-        unset = (each.name for each in fields(self) if getattr(self, each.name) is None)
-        return replace(
-            self, **{name: default(name, kinds[name]) for name in unset if name not in MODEL_OPTIONS}
-        )
+        return with_defaults(self, but=MODEL_OPTIONS)
 
     def for_library(self) -> "RunOptions":
         limits = (
@@ -108,6 +107,13 @@ class Options:
             case "beam", None:
                 return "beam"
         return None if self.width is None else bw.Beam(self.width)
+
+
+def with_defaults(group: Grouped, but: tuple[str, ...] = ()) -> Grouped:
+    """The same, with each option that was not given taken from the environment or the settings file."""
+    kinds = get_type_hints(type(group))
+    unset = (each.name for each in fields(group) if getattr(group, each.name) is None)
+    return replace(group, **{name: default(name, kinds[name]) for name in unset if name not in but})
 
 
 def default(option: str, kind: Any) -> Any:

@@ -1,13 +1,13 @@
 """`branchwise serve`"""
 
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Annotated, get_type_hints
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
 from branchwise.cli.ask import Method
-from branchwise.cli.options import Options, default, imported
+from branchwise.cli.options import Options, default, imported, with_defaults
 from branchwise.cli.text import complain, print_json
 from branchwise.server.limits import Limits
 
@@ -69,7 +69,7 @@ def serve(
             complain(warning, "Warning")
         if not door.is_local:
             complain("Other machines can reach this port, and HTTP is not encrypted.", "Warning")
-        access.allow_many_connections()
+        access.expect_crowds()
         app = create_app(service, door)
         if options and options.json:
             print_json({"url": door.url, "token": door.token if door.made_token else None})
@@ -93,12 +93,6 @@ def make_service(
         baseline=served.baseline or (),
         playbook=served.playbook or default("playbook", str) or "service",
         tz=served.tz or default("tz", str),
-        limits=_with_settings(limits or Limits()),
+        limits=with_defaults(limits or Limits()),
         **(options or Options()).with_settings().for_library(),
     )
-
-
-def _with_settings(limits: Limits) -> Limits:
-    kinds = get_type_hints(Limits)
-    unset = (each.name for each in fields(limits) if getattr(limits, each.name) is None)
-    return replace(limits, **{name: default(name, kinds[name]) for name in unset})

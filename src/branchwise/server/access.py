@@ -6,6 +6,7 @@ with Port(0) as port:
     serve(app, port)
 """
 
+import gc
 import ipaddress
 import os
 import re
@@ -103,9 +104,11 @@ def serving(app: ASGIApp, port: Port) -> Iterator[None]:
         thread.join()
 
 
-def allow_many_connections() -> None:
-    """A crowd would use up the usual 1,024 descriptors, and searches could then open no file."""
-    if sys.platform != "win32":
+def expect_crowds() -> None:
+    """For a process that does nothing but serve, once it has started up."""
+    gc.freeze()
+    gc.set_threshold(50_000, 2, 2)  # or a seventh of its time goes on looking for garbage in live searches
+    if sys.platform != "win32":  # a crowd would use up the usual 1,024 descriptors
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
