@@ -23,7 +23,7 @@ T = TypeVar("T")
 MOST_MEMORY = 1000 * MEGABYTE
 MOST_SECONDS = 120  # of CPU, so that a busy machine refuses nothing
 _WATCH_SECONDS = 0.02
-_TOO_LARGE, _TOO_SLOW = 3, 4  # the child's exit statuses
+_TOO_LARGE, _TOO_SLOW, _KILLED = 3, 4, -9  # the child's exit statuses
 
 _children: dict[int, "subprocess.Popen[bytes]"] = {}  # by their parent, since a fork cannot share one
 _one_at_a_time = threading.Lock()
@@ -74,8 +74,9 @@ def _cause_of(status: int) -> Exception:
         return UnreadableError(f"it needs more than the limit of {MOST_MEMORY // MEGABYTE:,} MB of memory")
     if status == _TOO_SLOW:
         return UnreadableError(f"it takes longer to read than the limit of {MOST_SECONDS} seconds")
-    # The system's doing, when memory is short: that is no verdict on the file.
-    return MemoryError() if status == -9 else UnreadableError("it is damaged, or too large for its parser")
+    if status == _KILLED:  # by the system, when memory is short: that is no verdict on the file
+        return MemoryError()
+    return UnreadableError(f"its parser stopped with exit status {status}; it may be damaged")
 
 
 def _serve() -> None:
