@@ -106,9 +106,7 @@ def _reply(response: ModelResponse) -> Reply:
         raise ValueError("the reply holds no completion")
     texts = [part for part in response.parts if isinstance(part, TextPart)]
     details: dict[str, Any] = response.provider_details or {}
-    logprobs = details.get("logprobs") or [
-        entry for part in texts for entry in (part.provider_details or {}).get("logprobs", ())
-    ]
+    logprobs = [entry for part in texts for entry in (part.provider_details or {}).get("logprobs", ())]
     usage = response.usage
     counted = usage.input_tokens > 0  # absent counts arrive as zeros
     return Reply(
