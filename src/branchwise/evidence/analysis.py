@@ -4,7 +4,7 @@ import re
 import string
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import cache
 
 from branchwise.evidence.dates import ISO_DATE, date_words, with_iso_dates
 
@@ -67,12 +67,13 @@ def _mixed_terms(chunk: str) -> str:
             found += _stemmer()(" ".join(date_words(token[0])))
         elif token.lastgroup == "unspaced":
             found += _character_pairs(token[0])
+        elif (word := token[0].encode()).isalnum():
+            found.append(_KNOWN_CHUNKS[word])
         else:
             found.append(_word_terms(token[0]))
     return " ".join(found)
 
 
-@lru_cache(maxsize=1 << 16)
 def _word_terms(word: str) -> str:
     word = word[:LONGEST_WORD]
     if not (word.isalpha() and word[1:].islower()):

@@ -33,12 +33,12 @@ def cut(text: str, by_line: bool = False) -> Iterator[Piece]:
         line += text.count("\n", counted, start)
         paragraph += text.count("\n\n", counted, start)
         counted = start
-        trails = []
+        trails: list[dict[int, str]] = []
         for block in group:
             if block.kind == "heading":
                 headings = {level: name for level, name in headings.items() if level < block.level}
                 headings[block.level] = heading_text(text, block)[:LONGEST_HEADING]
-            elif block.kind != "markup":
+            elif block.kind != "markup" and headings not in trails:
                 trails.append(headings)
         first, *others = trails or [headings]
         trail = tuple(name for level, name in first.items() if all(t.get(level) == name for t in others))

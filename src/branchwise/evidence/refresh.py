@@ -6,10 +6,9 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
-
-import tantivy
 
 from branchwise.errors import InputError
 from branchwise.evidence import index, readers, storage
@@ -131,4 +130,4 @@ def _code_version() -> str:
     """A better reader or masking rule must reach old indexes, with no version number to remember."""
     here = Path(__file__).parent
     code = b"".join(path.read_bytes() for path in sorted([*here.glob("*.py"), *here.glob("readers/*.py")]))
-    return hashlib.sha256(code + tantivy.__version__.encode()).hexdigest()
+    return hashlib.sha256(code + version("tantivy").encode()).hexdigest()
