@@ -23,5 +23,6 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
             except BaseException as error:
                 outcome.set_exception(error)
 
+    pending = asyncio.wrap_future(outcome)  # first, so that even a quick call gives the event loop a turn
     threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    return await pending

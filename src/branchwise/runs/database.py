@@ -52,7 +52,7 @@ class Database:
             if not path.exists():  # closing any handle on an open database would drop its locks
                 path.touch(mode=0o600)
             self._connection = sqlite3.connect(
-                path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             weakref.finalize(self, self._connection.close)
             self._connection.text_factory = _text
