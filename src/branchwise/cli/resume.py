@@ -68,6 +68,7 @@ def resume(
     _say(bw.mask(f"Resuming in {launch.folder}: {shlex.join(_words(launch, shown))}"))
     if (home := Path(os.environ.get("BRANCHWISE_HOME") or "/").expanduser()) != home.absolute():
         os.environ["BRANCHWISE_HOME"] = str(home.absolute())  # or it would move with the working folder
+    del story  # the tree is about to be grown again
     with chdir(launch.folder):
         return within(Sitting(resumes=run, earlier=launch), partial(dispatch, _words(launch, chosen)))
 

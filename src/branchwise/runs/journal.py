@@ -4,7 +4,7 @@ import json
 import secrets
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -29,8 +29,9 @@ class StoredJournal:
         self.run = find_run(resume) if resume else secrets.token_hex(6)
         if resume:
             require_ended(self.run)
-        self.past = read_events(self.run) if resume else []
-        self._count = len(self.past)
+        self._count = count_events(self.run) if resume else 0  # first, so that a rival's later event clashes
+        # The tree is grown anew, so its old nodes need not be held.
+        self.past = [event for event in each_event(self.run) if event.kind != "nodes"] if resume else []
         self._listener = listener
         self._unwritten: Rows = []
         self._untold: deque[Event] = deque()  # the listener hears only of what is committed
@@ -131,14 +132,16 @@ def damaged(run: str, how: str) -> StorageError:
 
 
 def read_events(run: str) -> list[Event]:
+    return list(each_event(run))
+
+
+def each_event(run: str) -> Iterator[Event]:
     rows = database().execute("SELECT number, kind, at, data FROM events WHERE run = ? ORDER BY number", run)
-    events = []
     for expected, (number, kind, at, data) in enumerate(rows):
         content = _parsed(data)
         if number != expected or content is None or not is_whole(kind, content):
             raise damaged(run, f"its event {expected} is missing or unreadable")
-        events.append(Event(kind, at, content))
-    return events
+        yield Event(kind, at, content)
 
 
 def count_events(run: str) -> int:

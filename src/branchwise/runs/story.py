@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from branchwise.runs.journal import find_run, read_events
+from branchwise.runs.collector import collector_paused
+from branchwise.runs.journal import each_event, find_run
 from branchwise.search.effects import is_unanswered
 from branchwise.search.journal import Event
 from branchwise.search.result import Result
@@ -39,8 +40,9 @@ class Story:
         latest = {effect["key"]: effect for effect in self.effects if effect["key"]}
         return any(map(is_unanswered, latest.values()))
 
+    @collector_paused()
     def read(self, run: str) -> Self:
-        for event in read_events(run):
+        for event in each_event(run):
             self.add(event)
         return self
 

@@ -106,8 +106,8 @@ def serving(app: ASGIApp, port: Port) -> Iterator[None]:
 
 def expect_crowds() -> None:
     """For a process that does nothing but serve, once it has started up."""
-    gc.freeze()
-    gc.set_threshold(50_000, 2, 2)  # or a seventh of its time goes on looking for garbage in live searches
+    gc.freeze()  # the modules need never be searched for garbage
+    gc.set_threshold(20_000, 1, 1)  # fewer partial collections; fewer full ones would let memory climb
     if sys.platform != "win32":  # a crowd would use up the usual 1,024 descriptors
         import resource
 

@@ -3,6 +3,7 @@
 from fastapi import FastAPI, Request, Response
 
 from branchwise.errors import BranchwiseError
+from branchwise.runs.collector import collector_paused
 from branchwise.runs.exports.page import page, page_data
 from branchwise.runs.journal import count_events
 from branchwise.runs.trail import Trail
@@ -16,11 +17,13 @@ def viewer_app(run: str, port: Port) -> FastAPI:
     app = new_app(port, in_browser=True, openapi_url=None)
 
     @app.get("/")
+    @collector_paused()
     def whole_page() -> Response:
         version = count_events(run)
         return Response(page(Trail.read(run), version=version), 200, PRIVATE, "text/html")
 
     @app.get("/run.json")
+    @collector_paused()
     def news(version: int = 0) -> Response:
         if (latest := count_events(run)) == version:
             return Response(None, 204, PRIVATE)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from branchwise.errors import InputError
+from branchwise.runs.collector import collector_paused
 from branchwise.runs.exports.markdown import post_mortem
 from branchwise.runs.exports.mermaid import flowchart
 from branchwise.runs.exports.page import page
@@ -23,6 +24,7 @@ WRITERS: dict[Format, Callable[[Trail], str]] = {
 }
 
 
+@collector_paused()
 def export(run: str, format: Format) -> str:
     """The run with this id, or `last`, as the text of a file."""
     if format not in WRITERS:
