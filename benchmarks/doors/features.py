@@ -1,0 +1,152 @@
+"""Each feature's input, and the same request as each door takes it."""
+
+import json
+import random
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass, field
+from functools import partial
+from io import StringIO
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+import inputs
+from walks import WIDTH, walks
+
+import branchwise as bw
+from branchwise.cli import main as command
+from branchwise.problems.game24 import game24
+from branchwise.problems.routes import routes
+from branchwise.problems.sort import sort
+from branchwise.runs import Format
+from branchwise.runs.gathering import gather
+from branchwise.runs.journal import find_run, read_events
+
+
+@dataclass(frozen=True)
+class Request:
+    library: Callable[[], object]
+    command: list[object] = field(default_factory=list)
+    served: tuple[str, dict[str, str]] | None = None  # the name of a route and of a tool, and its arguments
+    viewed: str | None = None  # a run, for the viewer's server
+    reset: Callable[[], object] = lambda: None  # what must be done before each go, and is not timed
+
+
+class Feature(NamedTuple):
+    name: str
+    usual: int
+    unit: str
+    prepare: Callable[[Path, int], Request]  # fills an empty folder with input of that size
+
+
+def ask(folder: Path, size: int) -> Request:
+    question = inputs.question(0)
+    search(folder, size)
+    served = "ask", {"question": question}
+    return Request(partial(bw.ask, question, folder), ["ask", question, folder], served)
+
+
+def search(folder: Path, size: int) -> Request:
+    inputs.documents(folder, size)
+    look = partial(bw.retrieve, query := inputs.question(1), folder)
+    look()  # makes the index, which benchmarks/indexing.py times
+    return Request(look, ["search", query, folder], ("search", {"query": query}))
+
+
+def evaluate(folder: Path, size: int) -> Request:
+    (notes := folder / "notes").mkdir()
+    search(notes, 50)
+    cases = ({"question": inputs.question(n), "answer": "none", "sources": ["notes"]} for n in range(size))
+    inputs.write_lines(golden := folder / "cases.jsonl", map(json.dumps, cases))
+    library = partial(bw.evaluate, golden, methods=["rag"], fresh=True)
+    return Request(library, ["eval", golden, "--method=rag", "--fresh"])
+
+
+def diagnose(write: Callable[[Path, int], None], is_served: bool, folder: Path, size: int) -> Request:
+    def library() -> None:
+        assert bw.diagnose(inputs.SYMPTOM, folder, model="none").choice == inputs.CAUSE
+
+    write(folder, size)
+    words = ["diagnose", inputs.SYMPTOM, folder, "--model=none"]
+    return Request(library, words, ("diagnose", {"symptom": inputs.SYMPTOM}) if is_served else None)
+
+
+def solve_game24(_: Path, width: int) -> Request:
+    library = partial(bw.solve, game24("3 3 8 8"), strategy=bw.Beam(width), model="none")
+    return Request(library, ["solve", "game24", "3 3 8 8", f"--width={width}", "--model=none"])
+
+
+def solve_sort(_: Path, size: int) -> Request:
+    numbers = " ".join(map(str, random.Random(0).choices(range(100), k=size)))
+    return Request(partial(bw.solve, sort(numbers), effort="low"), ["solve", "sort", numbers, "--effort=low"])
+
+
+def solve_routes(folder: Path, size: int) -> Request:
+    (day := folder / "day.json").write_text(inputs.delivery_day(size))
+    library = partial(bw.solve, routes(day.read_text()), model="none", effort="low")
+    return Request(library, ["solve", "routes", day, "--model=none", "--effort=low"])
+
+
+def solve_own(_: Path, size: int, **options: Any) -> Request:
+    library = partial(bw.solve, walks(str(size)), strategy=bw.Beam(WIDTH), model="none", **options)
+    return Request(library, ["solve", "walks:walks", size, f"--width={WIDTH}", "--model=none"])
+
+
+def resume(folder: Path, size: int) -> Request:
+    """A run that was killed as it was about to end."""
+    request = solve_own(folder, size, resume="last")
+    with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+        command(list(map(str, request.command)))
+    events = read_events(find_run("last"))[:-1]
+    del events[0].data["writer"]  # this process, which is still alive
+    return Request(request.library, ["resume"], reset=lambda: gather(secrets.token_hex(6), events))
+
+
+def runs(folder: Path, size: int) -> Request:
+    solve_game24(folder, 1).library()
+    events = read_events(find_run("last"))
+    for _ in range(size - 1):
+        gather(secrets.token_hex(6), [events[0], events[-1]])
+    return Request(bw.list_runs, ["runs"])
+
+
+def show(folder: Path, size: int) -> Request:
+    solve_own(folder, size).library()
+    return Request(partial(bw.read_run, "last"), ["show"])
+
+
+def export(form: Format, folder: Path, size: int) -> Request:
+    solve_own(folder, size).library()
+    viewed = find_run("last") if form == "html" else None
+    return Request(partial(bw.export, "last", form), ["export", f"--format={form}"], viewed=viewed)
+
+
+INCIDENTS: list[tuple[str, int, str, Callable[[Path, int], None]]] = [
+    ("logs", 20_000, "lines", lambda folder, size: inputs.logs(folder, 4, size // 4)),
+    ("small logs", 20, "files", lambda folder, size: inputs.logs(folder, size, 60)),
+    ("long lines", 300, "words a line", lambda folder, size: inputs.logs(folder, 4, 200, size)),
+    ("long CSV", 500, "samples of 80 series", inputs.long_table),
+    ("wide CSV", 50, "services", inputs.wide_table),
+    ("Parquet", 250, "samples of 80 series", inputs.parquet),
+    ("JSON", 250, "samples of 80 series", inputs.json_records),
+    ("Prometheus", 250, "samples of 80 series", inputs.range_query),
+]
+
+
+def features() -> Iterator[Feature]:
+    yield Feature("ask", 100, "documents", ask)
+    yield Feature("search", 100, "documents", search)
+    for name, usual, unit, write in INCIDENTS:
+        is_served = name in ("logs", "long CSV")  # the service's part is the same for every form
+        yield Feature(f"diagnose {name}", usual, unit, partial(diagnose, write, is_served))
+    yield Feature("solve game24", 5, "wide", solve_game24)
+    yield Feature("solve sort", 32, "numbers", solve_sort)
+    yield Feature("solve routes", 6, "stops", solve_routes)
+    yield Feature("solve own", 5000, "nodes", solve_own)
+    yield Feature("eval", 10, "cases", evaluate)
+    yield Feature("runs", 500, "runs", runs)
+    yield Feature("show", 5000, "nodes", show)
+    yield Feature("resume", 5000, "nodes", resume)
+    for form in get_args(Format):
+        yield Feature(f"export {form}", 5000, "nodes", partial(export, form))

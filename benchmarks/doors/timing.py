@@ -1,0 +1,82 @@
+"""Times one request through each door."""
+
+import asyncio
+import gc
+import json
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from http.client import HTTPConnection
+from pathlib import Path
+from statistics import median_low
+
+from fastapi import FastAPI
+from features import Request
+from mcp import Client
+
+from branchwise.server.access import LOOPBACK, Port, serving
+from branchwise.server.rest import create_app
+from branchwise.server.service import Service
+from branchwise.server.tools import create_server
+from branchwise.server.viewer import viewer_app
+
+Clock = Callable[[], float]
+
+ENOUGH_SECONDS, MOST_GOES = 0.3, 5
+
+
+def typical(go: Callable[[], object], clock: Clock, reset: Callable[[], object] = lambda: None) -> float:
+    """A brief request is repeated, which also leaves out what a process does only once."""
+    times: list[float] = []
+    while sum(times) < ENOUGH_SECONDS and len(times) < MOST_GOES:
+        reset()
+        gc.collect()
+        began = clock()
+        go()
+        times.append(clock() - began)
+    return median_low(times)
+
+
+def over_http(request: Request, folder: Path, clock: Clock) -> float | None:
+    if request.viewed:
+        with _connected(partial(viewer_app, request.viewed)) as send:
+            return typical(partial(send, "GET", "/", None), clock)
+    if request.served:
+        name, arguments = request.served
+        with _connected(partial(create_app, _service(name, folder))) as send:
+            return typical(partial(send, "POST", f"/v1/{name}", json.dumps(arguments)), clock)
+    return None
+
+
+def over_mcp(request: Request, folder: Path, clock: Clock) -> float | None:
+    async def session(name: str, arguments: dict[str, str]) -> float:
+        def go() -> None:
+            reply = asyncio.run_coroutine_threadsafe(client.call_tool(name, arguments), loop).result()
+            assert not reply.is_error, reply.content
+
+        loop = asyncio.get_running_loop()
+        async with Client(create_server(_service(name, folder))) as client:
+            await client.list_tools()
+            return await asyncio.to_thread(typical, go, clock)
+
+    return asyncio.run(session(*request.served)) if request.served else None
+
+
+def _service(name: str, folder: Path) -> Service:
+    return Service(folder, model="none") if name == "diagnose" else Service(folder)
+
+
+@contextmanager
+def _connected(make_app: Callable[[Port], FastAPI]) -> Iterator[Callable[[str, str, str | None], None]]:
+    def send(method: str, path: str, body: str | None) -> None:
+        headers = {"Authorization": f"Bearer {port.token}", "Content-Type": "application/json"}
+        with closing(HTTPConnection(LOOPBACK, port.number)) as connection:
+            connection.request(method, path, body, headers)
+            reply = connection.getresponse()
+            content = reply.read()
+        assert reply.status == 200, content
+
+    with Port() as port, serving(make_app(port), port):
+        time.sleep(0.1)  # for the server to start
+        yield send
