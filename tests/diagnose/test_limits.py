@@ -1,13 +1,15 @@
-"""Small files that would unpack to more than memory holds are refused, and the rest is still read."""
+"""Large input, and small files that would unpack to more than memory holds."""
 
 import gzip
 import json
 import subprocess
 import sys
+from itertools import islice, product
+from string import ascii_lowercase
 
 import duckdb
 import pytest
-from diagnose.scenes import ONSET, iso
+from diagnose.scenes import ONSET, iso, write_csv
 
 import branchwise as bw
 
@@ -73,3 +75,14 @@ def test_broken_records_leave_the_others_on_their_own_lines(tmp_path):
     for citation in result.citations:
         assert citation.quote in RECORDS
         assert citation.locator == f"line {lines.index(citation.quote) + 1}"
+
+
+def test_services_are_told_apart_when_there_are_more_than_a_sample_of_rows_can_repeat(tmp_path):
+    names = ["".join(letters) + "api" for letters in islice(product(ascii_lowercase, repeat=3), 1900)]
+    rows = [
+        (iso(ONSET + 60 * n), name, 500 if n >= 0 and name == names[-1] else 20)
+        for n in range(-5, 3)
+        for name in names
+    ]
+    write_csv(tmp_path / "metrics.csv", [("time", "service", "latency_ms"), *rows])
+    assert bw.diagnose(SYMPTOM, tmp_path).choice == names[-1]

@@ -19,6 +19,7 @@ _ENDS_OF_A_CALL = [
     ("src", "dst"), ("from", "to"), ("parent", "child"), ("upstream", "downstream"),
     ("service", "depends"), ("service", "dependency"), ("service", "calls"),
 ]  # fmt: skip
+_ENTITY = {*SERVICE_WORDS, "caller", "callee"}
 _TIME = word_set("time timestamp ts t date datetime day minute hour epoch when at start utc")
 _METRIC_NAME = word_set("metric parameter param sensor signal measurement measure variable tag kpi name")
 _VALUE = word_set("value val reading")
@@ -26,6 +27,7 @@ _MESSAGE = word_set("message msg log description summary note notes comment text
 _IDENTIFIER = word_set("id pid port version build commit sha revision status code index unnamed lot wafer le")
 _NOT_A_GROUP = word_set("unit units level severity stat statistic quantile percentile status code le")
 SAMPLE_ROWS = 3000
+CROWD = 1000  # rows at one instant, among which a sample is too short to see a name come round again
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +76,9 @@ def columns_of(headings: list[str], sample: list[Row], number: NumberReader) -> 
     credentials = [index for index in text if names_credentials(headings[index])]
     text = [index for index in text if index not in credentials]
     message = next((index for index in text if said[index] & _MESSAGE), None)
-    labels = [i for i in text if i != message and not _names_each_row(cells[i], len(sample))]
+    is_crowd = bool(time) and len(sample) >= CROWD * len(set(zip(*(cells[i] for i in time), strict=False)))
+    crowds = {index for index in text if is_crowd and said[index] & _ENTITY}
+    labels = [i for i in text if i != message and (i in crowds or not _names_each_row(cells[i], len(sample)))]
 
     def named(word: str, among: list[int]) -> int | None:
         return next((index for index in among if word in said[index]), None)
