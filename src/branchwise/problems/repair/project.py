@@ -10,6 +10,7 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
 import branchwise as bw
+from branchwise.evidence.files import GENERATED_FOLDER_MARKERS
 
 MOST_FILES = 50_000
 MOST_BYTES = 500_000_000
@@ -20,7 +21,6 @@ NOT_COPIED = re.compile(
     r"\.(git|hg|svn|tox|nox)|__pycache__"
     r"|.*\.env|\.(env\..+|envrc|netrc|npmrc|pypirc|pgpass|git-credentials|aws|azure|gnupg|kube|ssh)"
 )
-GENERATED_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 NOT_THE_USERS = re.compile(r"(^|/)(\.|(node_modules|site-packages|vendor)/)")
 TEST_PATH = re.compile(
     r"(?i:(^|[/_.-])(tests?|testing|testdata|fixtures?|e2e)[/_.-])|(^|/)specs?/|[._]spec\.|Tests?\.|(^|/)Test[A-Z]"
@@ -158,7 +158,7 @@ def _walk(folder: Path) -> Iterator[Path]:
             continue
         if path.is_symlink() or path.is_file():
             yield path
-        elif path.is_dir() and not any((path / marker).exists() for marker in GENERATED_MARKERS):
+        elif path.is_dir() and not any((path / marker).exists() for marker in GENERATED_FOLDER_MARKERS):
             yield path
             yield from _walk(path)
 
