@@ -70,14 +70,14 @@ def on_branchwise(folder: Path) -> Search:
 
 
 def on_llamaindex(folder: Path) -> Search:
-    """As in its BM25 retriever's guide. It is not asked to store its index, or to mask anything."""
+    """Its default chunks, which are faster than those of 512 tokens. It is not asked to store or mask."""
     import Stemmer
     from llama_index.core import SimpleDirectoryReader
     from llama_index.core.node_parser import SentenceSplitter
     from llama_index.retrievers.bm25 import BM25Retriever
 
     documents = SimpleDirectoryReader(folder).load_data()
-    nodes = SentenceSplitter(chunk_size=512).get_nodes_from_documents(documents)
+    nodes = SentenceSplitter().get_nodes_from_documents(documents)
     retriever = BM25Retriever.from_defaults(
         nodes=nodes, similarity_top_k=TOP, stemmer=Stemmer.Stemmer("english"), language="english"
     )

@@ -29,6 +29,7 @@ _ISSUED_KEYS = (
     r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
 )
 _ISSUED_HINTS = "_ akia asia glpat- xox xapp- pypi- gocspx- ya29. hvs. sk- aiza sg. eyj"
+_RAREST_FIRST = "_@=:\"zqjx'9-k"
 # What stands where a credential would: a variable, a template, or a word about it.
 _PLACEHOLDER = re.compile(
     r"\$[{(].*|\$[a-z_]+|[{<\[(]+[a-z_. -]*(?:[}>\])].*)?|%s|%\(.*|\W*"
@@ -179,7 +180,7 @@ def mask(text: str) -> str:
     if named := holds_name(lowered):
         text = mask_tables(text)
     rules, hints = _rules_and_hints(named)
-    if found := {hint for hint in hints if hint in lowered}:
+    if found := {hint for mark, some in hints if mark in lowered for hint in some if hint in lowered}:
         for rule in rules:
             if not found.isdisjoint(rule.hints):
                 text = _apply(rule, text)
@@ -187,9 +188,13 @@ def mask(text: str) -> str:
 
 
 @cache
-def _rules_and_hints(named: bool) -> tuple[list[_Rule], set[str]]:
+def _rules_and_hints(named: bool) -> tuple[list[_Rule], list[tuple[str, list[str]]]]:
+    """The hints come under the rarest character in each, since one character is far quicker to look for."""
     rules = [rule for rule in _RULES if named or not rule.needs_name]
-    return rules, {hint for rule in rules for hint in rule.hints}
+    hints: dict[str, list[str]] = {}
+    for hint in {hint for rule in rules for hint in rule.hints}:
+        hints.setdefault(next((mark for mark in _RAREST_FIRST if mark in hint), ""), []).append(hint)
+    return rules, list(hints.items())
 
 
 def _apply(rule: _Rule, text: str) -> str:
