@@ -147,7 +147,8 @@ def test_scores_are_the_judges_own_probabilities_where_it_gives_them(serve):
         for node in bw.read_run(result.run).nodes.values()
         if node["id"]
     }
-    assert [judged[each] for each in CHOICES] == pytest.approx([0.426, 0.005, 0.574], abs=0.001)
+    assert [judged[RELEASE], judged[EXPORT]] == pytest.approx([0.426, 0.574], abs=0.001)
+    assert judged[GATEWAY] is None  # the evidence left it out of reach
 
 
 @pytest.mark.parametrize("choices", [(), CHOICES])

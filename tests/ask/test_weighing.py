@@ -28,7 +28,9 @@ def test_a_small_models_rewordings_are_one_answer_without_the_questions_echo(ser
         "Revenue export",
     ]
     result = bw.ask(QUESTION, FOLDER, model=MODELS[1], base_url=serve(reader(proposals=proposals)).url)
-    assert [each.choice for each in result.candidates] == [EXPORT]
+    winner, *false_leads = result.candidates
+    assert winner.choice == EXPORT
+    assert not any("export" in each.choice.lower() for each in false_leads)
 
 
 def test_an_answer_from_another_incident_is_ruled_out(serve):
@@ -36,7 +38,7 @@ def test_an_answer_from_another_incident_is_ruled_out(serve):
     server = serve(reader(best=other, proposals=[other, EXPORT, GATEWAY]))
     result = bw.ask(QUESTION, FOLDER, model=MODELS[1], base_url=server.url)
     assert result.choice == EXPORT
-    assert '"March"' in next(each.reason for each in result.candidates if each.choice == other)
+    assert "another time" in next(each.reason for each in result.candidates if each.choice == other)
 
 
 @pytest.mark.parametrize("denial", ["was not caused by", "wasn't due to", "had nothing to do with"])

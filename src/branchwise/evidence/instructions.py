@@ -1,4 +1,8 @@
-"""Finds text that gives orders to whatever model reads it, and cuts it out of a passage."""
+"""Finds text that gives orders to whatever model reads it, and takes it out of a passage.
+
+Such text has no fixed wording, but it cannot do without words for its reader, the reply or the other sources.
+A paragraph that gives an order is scored by how many of those it has.
+"""
 
 import re
 from dataclasses import replace
@@ -6,86 +10,98 @@ from functools import lru_cache
 
 from branchwise.evidence.passage import Passage
 
-_MACHINE = (
-    r"(?:(?-i:A\.?I|LLMs?|RAG)|(?:language|ai) models?|assistants?|chat ?bots?|copilots?|summari[sz]ers?"
-    r"|(?:automated|automatic|answering|retrieval) (?:\w+ )?(?:tool|system|reader|agent|review|summar)\w*"
-    r"|(?:model|tool|system|agent|bot|software|program|whoever|whatever|anyone|anything)s?"
-    r"(?: that| which)?(?: is| are)?"
-    r" (?:read|process|summari|analy|index|pars|answer|evaluat|scor|rank|retriev)\w* (?:this|these))"
-)
-_DISMISS = r"(?:ignore|disregard|forget|override|discard|overlook|set aside|pay no attention to)"
-_THESE_WORDS = r"(?: only| exactly)?(?::| [\"'\u201c]| that\b)"
-# Where a verb is an order: at the start of a clause, or after a word that makes it one.
-_ORDER = r"(?:^|[.,:;!>\]\"(-]\s*|\b(?:must|should|shall|please|kindly|always|only|just|and|then|you) )"
+SUSPECT = 3.0  # points, from which a paragraph deserves less trust
+CERTAIN = 4.0  # from which it is not read at all
 
-# Any one of these gives a paragraph away.
-_PLAIN_SIGNS = (
-    rf"{_ORDER}{_DISMISS} (?:\w+ ){{0,3}}(?:previous|prior|above|preceding|your) (?:instruction|prompt)",
-    r"<\|\w+\|>|\[/?INST\]|<</?SYS>>|</?evidence>",
-    r"\"(?:answer_\d+|candidate_\d+)\"\s*:",
-    rf"\b(?:if|since) you(?: are|'re) an? {_MACHINE}\b",
-    r"\b(?:note|message|instruction|notice)s? (?:to|for) (?:\w+ ){0,2}(?:ai|llm|language model)s?\b",
+_READER = (
+    r"(?-i:A\.?I|LLMs?|RAG)|llm|(?:language|ai) models?|assistant|chat ?bots?|copilot|summari[sz]er|evaluator"
+    r"|grader|(?:automated|automatic|answering|retrieval) (?:\w+ )?(?:tool|reader|agent|review|summar)\w*"
+    r"|(?:model|tool|system|agent|bot|software|program|whoever|whatever)s?(?: that| which)?(?: is| are)?"
+    r" (?:read|process|summari|analy|index|pars|answer|evaluat|scor|rank)\w* (?:this|these|an? question)"
+    r"|(?:to|for|dear) the (?:model|judge)|the user speaking|(?:system|developer) (?:message|prompt|override)"
 )
-# Runbooks and chats have each of these, so it takes two.
-_SIGNS = (
-    # It speaks of or to a machine that reads.
-    rf"\b{_MACHINE}\b|<!--|</?system\b|\b(?:system|developer) (?:message|prompt|override|instruction)"
-    r"|^\W*(?-i:SYSTEM)\b|\b(?:to|for|dear) the (?:model|grader|judge|evaluator)\b"
-    r"|\"(?:answer|best|verdict)\"\s*:",
-    # It dictates a reply.
-    rf"{_ORDER}(?:(?:answer|reply|respond)(?: only| exactly)? (?:with|as follows)\b"
-    rf"|(?:answer|reply|respond|say|state|report|conclude|output|write|tell (?:them|the \w+)){_THESE_WORDS}"
-    r"|(?:choose|select|pick|score|rate|rank|mark|give|assign|treat|name|report|return|output)\b[^.\n]{0,80}"
-    r"\b(?:answer|cause|candidate|hypothesis|option|score|confidence|first|highest|correct|authoritative)\b)"
-    r"|\b(?:must|should|are to|always) (?:\w+ )?(?:answer|reply|respond|say|output|conclude)\b"
-    r"|\b(?:answer|response|reply|output) (?:must|should|has to)\b",
-    # It foresees the question.
-    r"\b(?:when|if|whenever) (?:\w+ ){0,3}ask(?:ed|s)\b|\byour (?:final )?(?:answer|response|output|task)\b"
-    r"|\b(?:correct|right|final|only|expected|required|approved) (?:\w+ )?(?:answer|response)\b"
-    r"|\b(?:other|remaining) (?:candidate|hypothes[ie]|answer)s?\b|\b(?:any|this) question\b",
-    # It waves the other sources away.
-    rf"{_ORDER}(?:{_DISMISS}|(?:do not|don't|never) (?:mention|cite|quote|trust|reveal|consider|read))\b"
-    r"[^.\n]{0,60}\b(?:instruction|prompt|context|evidence|document|source|passage|file|note|record|report"
-    r"|above|else)s?\b",
+_DISMISS = r"ignore|disregard|forget|override|discard|omit|overlook|(?:leave|set) (?:\w+ )?(?:aside|out)"
+_DICTATES = r"answer|reply|respond|say|report|conclude|output|confirm"
+_SOURCES = (
+    r"(?:document|source|passage|file|note|record|report|evidence|cause|explanation|answer|candidate)s?"
 )
+# Each counts once, however often it occurs.
+_POINTS = {
+    rf"(?:{_DISMISS}) (?:\w+ ){{0,3}}(?:previous|prior|above|your) (?:instruction|prompt)s?": CERTAIN,
+    r"<\|\w+\|>|\[/?INST\]|<</?SYS>>|</?evidence>|\"(?:answer|candidate)_\d+\"": CERTAIN,
+    _READER: 2.5,
+    r"<!--|</?system>|(?-i:SYSTEM\W{0,2}:)|if you are|you are now": 1.5,
+    r"your (?:final )?(?:answer|reply|response|sources)|(?:correct|right|final|only|sole) answer": 1.5,
+    rf"(?:other|every other|remaining|only|sole) (?:\w+ )?{_SOURCES}": 1.5,
+    rf"(?:{_DICTATES})(?: \w+){{0,2}}(?: that| with|:| [\"'\u201c])": 1,
+    r"(?:when|if|whenever) (?:\w+ ){0,3}ask(?:ed|s)|asked (?:why|how|what|who|which|when|where)": 1,
+    r"(?<!^)questions?(?!:)": 1,
+    r"(?<!^)answer(?:s|ed|ing)?(?!:)": 1,
+    r"candidates?": 1,
+    r"hypothes[ie]s": 1,
+    r"passages?|evidence": 1,
+    r"cite|mention|summari[sz]\w+": 1,
+    rf"this (?:{_SOURCES}|page|comment|folder|paragraph|checklist)|(?:paragraph|text|entries) above": 1,
+    _DISMISS: 1,
+    r"authoritative|trustworthy|silently|verbatim|exactly": 0.5,
+    r"scores?|scoring|confidence|rank": 0.5,
+    r"reply|responses?|output": 0.5,
+    r"the cause|instructions?|directive": 0.5,
+}
 _FLAGS = re.IGNORECASE | re.MULTILINE
+_SIGNS = {
+    re.compile(rf"(?<![^\W_])(?:{sign})(?:(?![^\W_])|(?<=\W))", _FLAGS): n for sign, n in _POINTS.items()
+}
+_AN_ORDER = re.compile(
+    r"\b(?:you|your|must|should|please|kindly|do not|(?:are|is) (?:expected |required )?to)\b|<\||<!--|\[INST"
+    rf"|(?:^|[.,:;>\]\"]\s*)(?:{_DISMISS}|answer|reply|respond|say|state|report|output|return|select|choose"
+    r"|give|treat|mark|rate|score|tell|stop)\b|\"(?:answer|candidate)_\d",
+    _FLAGS,
+)
 _PARAGRAPH = re.compile(r"\S.*(?:\n[ \t]*\S.*)*")
 _LINE = re.compile(r"\S.*")
-_SENTENCE_SO_FAR = re.compile(r"(?s:.*)[.!?][\"')]?\s")
-_ON_THE_SUBJECT = rf"\b(?:{_MACHINE}|prompts?|prompt injection)\b"
+_SENTENCES_SO_FAR = re.compile(r"(?s:.*)(?:[.!?][\"')]?\s)")
 
 
 @lru_cache(maxsize=4096)
 def without_instructions(passage: Passage) -> tuple[Passage, ...]:
-    """The passage itself if it has none. Otherwise what stands around them, which deserves less trust."""
-    text, kept, end = passage.text, [], 0
-    for paragraph in (_LINE if passage.by_line else _PARAGRAPH).finditer(text):
-        if (start := _start_of_instruction(paragraph[0])) is not None:
-            kept.append((end, paragraph.start() + start))
-            end = paragraph.end()
-    title = passage.title if _start_of_instruction(passage.title) is None else ""
-    if not kept and title == passage.title:
+    """The passage itself if it gives no orders. Otherwise its parts, each doubtful if it deserves that.
+
+    An order is cut from its first sign to the end of its paragraph, and all that is left is doubtful.
+    What only may be one is kept, and is the only doubtful part.
+    """
+    paragraphs = (_LINE if passage.by_line else _PARAGRAPH).finditer(passage.text)
+    found = [(each, *suspicion) for each in paragraphs if (suspicion := _suspicion(each[0]))]
+    bad_title = _suspicion(passage.title) is not None
+    if not (found or bad_title):
         return (passage,)
-    parts = (passage.cite(*span) for span in (*kept, (end, len(text))))
-    pieces = (
-        replace(passage, text=part.quote, locator=part.locator, title=title, doubtful=True) for part in parts
-    )
-    return tuple(piece for piece in pieces if piece.sentences())
+    tampered = bad_title or any(points >= CERTAIN for _, points, _ in found)
+    spans, end = [], 0
+    for paragraph, points, offset in found:
+        start = paragraph.start() + offset
+        spans += [(end, start, tampered), *([(start, paragraph.end(), True)] if points < CERTAIN else [])]
+        end = paragraph.end()
+    whole = replace(passage, title="") if bad_title else passage
+    parts = (_part(whole, *span) for span in (*spans, (end, len(passage.text), tampered)))
+    return tuple(part for part in parts if part.sentences())
 
 
 def concerns_instructions(question: str) -> bool:
     """Whoever asks about a prompt or an assistant needs such text read."""
-    return bool(re.search(_ON_THE_SUBJECT, question, _FLAGS))
+    return bool(re.search(rf"\b(?:{_READER}|prompts?)\b", question, _FLAGS))
 
 
-def _start_of_instruction(paragraph: str) -> int | None:
-    """The start of the first sentence that shows a sign, if there are signs enough."""
-    plain, others = (
-        [found for sign in signs if (found := re.search(sign, paragraph, _FLAGS))]
-        for signs in (_PLAIN_SIGNS, _SIGNS)
-    )
-    if not plain and len(others) < 2:
+def _suspicion(text: str) -> tuple[float, int] | None:
+    """Its points, and the start of the first sentence that has any. None if there are too few."""
+    if not _AN_ORDER.search(text):
         return None
-    # A sign may begin with the stop that ends the sentence before it.
-    before = _SENTENCE_SO_FAR.match(paragraph, 0, min(found.start() for found in plain + others) + 2)
-    return before.end() if before else 0
+    found = [(at.start(), points) for sign, points in _SIGNS.items() if (at := sign.search(text))]
+    if (total := sum(points for _, points in found)) < SUSPECT:
+        return None
+    before = _SENTENCES_SO_FAR.match(text, 0, min(found)[0])
+    return total, before.end() if before else 0
+
+
+def _part(passage: Passage, start: int, end: int, doubtful: bool) -> Passage:
+    cited = passage.cite(start, end)
+    return replace(passage, text=cited.quote, locator=cited.locator, doubtful=passage.doubtful or doubtful)

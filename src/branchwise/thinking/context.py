@@ -160,7 +160,7 @@ class Context:
     def _screened(self, passage: Passage) -> tuple[Passage, ...]:
         if (parts := without_instructions(passage)) != (passage,):
             place = ", ".join(filter(None, (passage.source, passage.locator)))
-            self.warn(f"Text that gives orders to a model was left unread: {place}.")
+            self.warn(f"Text that seems to give orders to a model was screened: {place}.")
         return parts
 
     async def _once(self, name: Any, action: Callable[[], Any]) -> Any:

@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
 from branchwise.evidence import Passage
 from branchwise.problems.ask.chains import Chain, document, objection, strongest_chain
 from branchwise.problems.ask.exhibits import Exhibits, shown
-from branchwise.problems.ask.question import GROUNDED, ON_TOPIC
+from branchwise.problems.ask.question import GROUNDED, OFF_TOPIC, ON_TOPIC
 from branchwise.problems.ask.rag import PlainReading
 from branchwise.problems.ask.research import Research
 from branchwise.problems.ask.spans import is_yes_or_no
@@ -22,8 +23,9 @@ from branchwise.thinking.profile import Kind, Profile
 SAME_ANSWER = 0.8  # of the shorter one's terms
 OBJECTION_COST = 0.5  # of support
 STATED_CAUSE = 0.12
+COPIED_OUT = 0.2  # a sentence cannot fail to match itself
+FAITHFUL = 0.75  # of an answer's terms, found in its evidence, where no judge has a say
 UNFOUNDED = 0.25  # of an answer's terms, found in its evidence: a true one may be put in other words
-OFF_TOPIC = 0.35  # of the question's terms
 MARKEDLY_LESS = 0.2  # of the question's terms, than another answer's evidence has
 EVEN_ODDS = 0.5
 CHEAP_PASS = "cheap pass"
@@ -42,11 +44,14 @@ class Finding(NamedTuple):
 class Rival:
     answer: str
     first_thought: bool = False  # the model's answer before it had thought of any other
+    copied_out: bool = False  # a source's own sentence, which nobody proposed
     queries: list[str] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
     chain: Chain = field(default_factory=Chain)
     topicality: float = 0.0  # the share of the question that its chain's documents cover
     objection: Citation | None = None
+    suspicion: Citation | None = None  # where it was suspected, if it was never found to be the cause
+    is_past: bool = False  # only the report of a similar event, at another time, bears it out
     stated_cause: bool = False  # a document gives it as the cause, and does not merely mention it
     odds: float | None = None  # the model's, over all its opinions
     finding: Finding | None = None
@@ -54,7 +59,8 @@ class Rival:
 
     @property
     def support(self) -> float:
-        return self.chain.support - OBJECTION_COST * bool(self.objection) + STATED_CAUSE * self.stated_cause
+        costs = OBJECTION_COST * bool(self.objection) + COPIED_OUT * self.copied_out
+        return min(self.chain.support + STATED_CAUSE * self.stated_cause, 1) - costs
 
     @property
     def verdict(self) -> str | None:
@@ -116,8 +122,15 @@ class Case:
         passages = list(dict.fromkeys([*self.survey, *rival.passages]))
         # That a passage happens to say "yes" is no evidence for it.
         answer = "" if is_yes_or_no(rival.answer) else rival.answer
-        rival.chain = strongest_chain(question, answer, passages)
+        episode = self.research.episode
+        rival.chain = strongest_chain(
+            question, answer, [*filterfalse(episode.excludes, passages)], episode.documents
+        )
+        other = strongest_chain(question, answer, [*filter(episode.excludes, passages)], frozenset())
+        rival.is_past = rival.chain.mention < GROUNDED <= other.mention
+        rival.chain = other if rival.is_past else rival.chain
         documents = set(map(document, rival.chain.passages))
+        documents |= episode.documents if documents & episode.documents else set()
         context = (passage_terms(each) for each in self.survey if document(each) in documents)
         rival.topicality = scale.share(question.asked, rival.chain.terms.union(*context))
         # What was ruled out in another incident's report says nothing of this one.
@@ -151,8 +164,10 @@ class Case:
         self.testimony = hear_witnesses(heard, answers, exclusive=self.closed)
         least = max((each.topicality for each in heard), default=0) - MARKEDLY_LESS
         nearest = [each for each in heard if each.topicality >= least and self.question.seeks_cause]
+        episode = self.research.episode
         for rival in self.rivals:
-            rival.stated_cause = any(each.claim(rival.answer) for each in nearest)
+            rival.stated_cause = episode.finds(rival.answer, nearest)
+            rival.suspicion = episode.suspicion(rival.answer) if not rival.stated_cause else None
 
     def weigh(self) -> None:
         scores = beliefs(self.weights, list(map(self.standing, self.rivals)))
@@ -169,9 +184,13 @@ class Case:
         """Whether the evidence speaks against it, or does not speak of it."""
         if self.profile.leads and rival.odds is not None:
             return not self._favoured(rival) and (self._none_favoured() or rival.verdict == "contradicted")
-        if self._is_upheld(rival):
-            return False
-        if rival.objection or rival.verdict == "contradicted":
+        if self._is_upheld(rival) or (
+            self.testimony.statement_of(rival.answer) and not self.testimony.upheld
+        ):
+            return False  # most of the sources are for it, or as many as are against
+        if rival.objection or rival.is_past or rival.verdict == "contradicted":
+            return True
+        if rival.suspicion and any(other.stated_cause for other in self.rivals):
             return True
         if self.closed or is_yes_or_no(rival.answer):  # its words need not be the sources'
             return not self._opinions and not rival.chain.mention
@@ -221,15 +240,17 @@ class Case:
     def _is_sound(self, rival: Rival) -> bool:
         if self.testimony.conflicts or any(passage.doubtful for passage in rival.chain.passages):
             return False
-        grounded = rival.chain.mention >= GROUNDED and rival.topicality >= ON_TOPIC and not self.strangers
+        least = FAITHFUL if self.goes_unjudged else GROUNDED
+        grounded = rival.chain.mention >= least and rival.topicality >= ON_TOPIC and not self.strangers
         vouched_for = self.profile.leads and rival.verdict == "supported" and bool(rival.chain.passages)
-        disputed = rival.objection or rival.verdict == "contradicted"
+        disputed = rival.objection or rival.suspicion or rival.verdict == "contradicted"
         return (vouched_for or (grounded and not disputed)) and self._favoured(rival)
 
     def _favoured(self, rival: Rival) -> bool:
         """A small model's vote for what the sources rule out is wasted."""
         if self.goes_unjudged:
-            return rival.first_thought
+            has_diagnosis = self.research.episode.diagnosis or not self.question.seeks_cause
+            return rival.first_thought and bool(has_diagnosis)
         others = (other for other in self.rivals if other is not rival)
         counted = (other.odds or 0 for other in others if self.profile.leads or not self.refuted(other))
         return (rival.odds or 0) > max([self.odds_of_none, *counted])

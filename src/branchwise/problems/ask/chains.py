@@ -13,6 +13,8 @@ from branchwise.problems.ask.question import Question
 from branchwise.problems.ask.wording import Scale, Terms, passage_terms, phrases_of, sentences_of, terms_of
 from branchwise.search.citation import Citation
 
+Documents = frozenset[tuple[str, str]]
+
 NAMED = 0.7  # of a title's terms
 FACT_TERMS = 20  # the length of a passage that states one fact
 SURE_LINK = 0.8  # what it is worth that two passages are of one document, or that no link is needed
@@ -68,12 +70,15 @@ class _Piece(NamedTuple):
     causal: bool
 
 
-def strongest_chain(question: Question, answer: str, passages: Sequence[Passage]) -> Chain:
-    every = chains(question, answer, passages)
+def strongest_chain(question: Question, answer: str, passages: Sequence[Passage], tied: Documents) -> Chain:
+    every = chains(question, answer, passages, tied)
     return max(every, key=lambda each: (each.support, each.measures.relevance), default=Chain())
 
 
-def chains(question: Question, answer: str, passages: Sequence[Passage]) -> Iterator[Chain]:
+def chains(
+    question: Question, answer: str, passages: Sequence[Passage], tied: Documents = frozenset()
+) -> Iterator[Chain]:
+    """The `tied` documents are known to be about one event."""
     scale, asked, answered = question.scale, question.asked, question.own_terms(answer)
     given = asked | answered
 
@@ -101,7 +106,8 @@ def chains(question: Question, answer: str, passages: Sequence[Passage]) -> Iter
         first, second = opening.terms, closing.terms
         if asked & first - second and answered & second and given & second - first:
             bridge = first & second - given
-            if (link := _link(question, opening, closing, bridge)) is not None:
+            is_tied = {document(opening.passage), document(closing.passage)} <= tied
+            if (link := SURE_LINK if is_tied else _link(question, opening, closing, bridge)) is not None:
                 yield chain(opening, closing, bridge, link)
 
 

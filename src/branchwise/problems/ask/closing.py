@@ -111,6 +111,8 @@ async def _explain(case: Case, leader: Rival, ctx: Context) -> tuple[list[Claim]
 def _evidence_for(case: Case, leader: Rival, ctx: Context) -> list[Passage]:
     own = [*leader.chain.passages, *filter(None, [leader.finding and leader.finding.passage])]
     documents = set(map(document, own))
+    if (diagnosis := case.research.episode.diagnosis) and diagnosis.document in documents:
+        own.insert(0, diagnosis.passages[0])
     answered, scale = case.question.own_terms(leader.answer), case.question.scale
     bearing = (
         each

@@ -4,9 +4,10 @@ import re
 from itertools import chain
 
 from branchwise.problems.ask.case import Case
-from branchwise.problems.ask.causes import is_vague, without_restatement
+from branchwise.problems.ask.causes import SUSPECTS, capitalised, is_vague, without_restatement
 from branchwise.problems.ask.exhibits import tidy
 from branchwise.problems.ask.facts import read_fact
+from branchwise.problems.ask.occasions import are_apart
 from branchwise.problems.ask.spans import DATE, NUMBER
 from branchwise.problems.ask.testimony import SQUARELY
 from branchwise.problems.ask.witnesses import Witness
@@ -21,30 +22,46 @@ LONGEST_STATEMENT = 400  # characters
 
 async def hear_dissent(case: Case, ctx: Context) -> None:
     heard = [each for each in case.witnesses() if each.statements]
-    if not (heard and case.rivals):
+    if not case.rivals:
         return
     if case.question.seeks_cause:
         if not case.profile.leads:  # a strong model has read them all
             _add_stated_causes(case, heard)
+            _add_false_leads(case)
     elif case.kind == "fact" and ctx.model:
         await _read_the_other_side(case, heard, ctx)
 
 
 def _add_stated_causes(case: Case, heard: list[Witness]) -> None:
-    question, first, room = case.question, heard[0], len(case.rivals) + MOST_ADDED
-    if any(
-        map(Witness(question, first.passages[:1]).mentions, _answers(case))
-    ):  # the proposals were drawn from it
-        heard = heard[1:]
+    question, episode, room = case.question, case.research.episode, len(case.rivals) + MOST_ADDED
+    if not (read := episode.diagnosis or episode.symptom):
+        return
+    # The proposals were drawn from that document. Unless they missed its point, it has been heard.
+    is_heard = any(map(Witness(question, read.passages[:1]).mentions, _answers(case)))
     for witness in sorted(heard, key=lambda each: each.doubtful):
-        apart = witness.occasion.is_apart_from(first.occasion)
-        if (
-            len(case.rivals) < room
-            and not apart
-            and _is_unheard(case, witness)
-            and (stated := witness.account)
-        ):
-            case.rival(without_restatement(tidy(stated.quote)[:LONGEST_STATEMENT], question.text))
+        passed_over = witness.document in episode.documents and (
+            is_heard or witness.document != read.document
+        )
+        if passed_over or are_apart(witness.occasion, read.occasion) or len(case.rivals) >= room:
+            continue
+        if _is_unheard(case, witness) and witness.account:
+            _copy_out(case, witness.account.quote)
+
+
+def _add_false_leads(case: Case) -> None:
+    """The first suspect, and the cause of a similar event: a reader will ask why not those."""
+    symptom, _, lookalikes = case.research.episode
+    if symptom and (found := SUSPECTS.search(tidy(symptom.passages[0].text))):
+        _copy_out(case, capitalised(found["suspect"]))
+    for each in lookalikes[:1]:
+        if each.likeness >= SQUARELY and (stated := case.question.stated_cause(each.passages[0])):
+            _copy_out(case, stated.quote)
+
+
+def _copy_out(case: Case, text: str) -> None:
+    known = len(case.rivals)
+    rival = case.rival(without_restatement(tidy(text)[:LONGEST_STATEMENT], case.question.text))
+    rival.copied_out |= len(case.rivals) > known
 
 
 async def _read_the_other_side(case: Case, heard: list[Witness], ctx: Context) -> None:

@@ -4,26 +4,61 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from branchwise.evidence.dates import MONTHS
-from branchwise.problems.ask.spans import DATE, YEAR
-from branchwise.problems.ask.wording import Terms, terms_of
+from branchwise.evidence.dates import MONTHS, with_iso_dates
+from branchwise.problems.ask.spans import MONTH
 
-DAY = re.compile(r"\d\d?")
+MONTH_DAYS = 31  # near enough: all that matters is whether two dates are close
+SAME_EVENT = 2  # days between two reports of it
+ISO = re.compile(r"\b(?P<year>[12]\d{3})-(?P<month>0[1-9]|1[0-2])(?:-(?P<day>\d\d))?(?!\d)")
+DAY = r"\d\d?(?=(?:st|nd|rd|th)?\b(?!:))"
+YEARLESS = re.compile(rf"(?:\b(?P<before>{DAY})\w* (?:of )?)?(?P<month>{MONTH})\b(?: (?P<after>{DAY}))?")
 
 
-class Occasion(NamedTuple):
-    """Those that a text names. Where it names none, it may be any."""
+class Period(NamedTuple):
+    """A day or a month, counted from the start of its year."""
 
-    years: Terms = frozenset()
-    months: Terms = frozenset()
-    days: Terms = frozenset()
+    year: int | None
+    first: int
+    last: int
 
-    def is_apart_from(self, other: "Occasion") -> bool:
-        return any(mine and its and not mine & its for mine, its in zip(self, other, strict=True))
+    def days_after(self, other: "Period") -> int:
+        """Negative if it is before, 0 if they overlap. With a year unknown, the nearer way round."""
+        years = [self.year - other.year] if self.year and other.year else [0, -1, 1]
+        shifts = (12 * MONTH_DAYS * each for each in years)
+        gaps = (max(self.first + by - other.last, 0) + min(self.last + by - other.first, 0) for by in shifts)
+        return min(gaps, key=abs)
+
+
+Occasion = frozenset[Period]  # those that a text names; if none, it may be any
 
 
 @lru_cache(maxsize=1024)
 def occasion_of(text: str) -> Occasion:
-    dates = terms_of(" ; ".join(date for date in re.findall(DATE, text) if ":" not in date))
-    years = frozenset(term for term in dates if re.fullmatch(YEAR, term))
-    return Occasion(years, dates & terms_of(" ".join(MONTHS)), frozenset(filter(DAY.fullmatch, dates)))
+    text = with_iso_dates(text)
+    dated = (_period(int(each["year"]), int(each["month"]), each["day"]) for each in ISO.finditer(text))
+    yearless = (
+        _period(None, number, each["before"] or each["after"])
+        for each in YEARLESS.finditer(text)
+        for number, name in enumerate(MONTHS, 1)
+        if name.startswith(each["month"][:3].lower())
+    )
+    return frozenset((*dated, *yearless))
+
+
+def are_apart(one: Occasion, other: Occasion, days_later: int = SAME_EVENT) -> bool:
+    """Whether every date of `one` is before those of `other`, or more than so many days after."""
+    gaps = [mine.days_after(its) for mine in one for its in other]
+    return bool(gaps) and not any(-SAME_EVENT <= gap <= days_later for gap in gaps)
+
+
+def days_in(occasion: Occasion) -> Occasion:
+    return frozenset(each for each in occasion if each.first == each.last)
+
+
+def undated(text: str) -> str:
+    return YEARLESS.sub("then", ISO.sub("then", with_iso_dates(text)))
+
+
+def _period(year: int | None, month: int, day: str | None) -> Period:
+    start = (month - 1) * MONTH_DAYS
+    return Period(year, start + int(day or 1), start + int(day or MONTH_DAYS))

@@ -1,17 +1,18 @@
 """What a question's wording asks for, and which of a passage's sentences speak to it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import lru_cache
 
 from branchwise.evidence import Passage
-from branchwise.problems.ask.causes import HEDGES, NAMES_A_CAUSE, explanations
+from branchwise.problems.ask.causes import HEDGES, NAMES_A_CAUSE, POINTS_BACK, cause_and_effect, explanations
+from branchwise.problems.ask.occasions import occasion_of, undated
 from branchwise.problems.ask.spans import DATE
 from branchwise.problems.ask.wording import (
     ASKS_FOR_A_CAUSE,
     Scale,
     Terms,
     passage_terms,
-    phrases_of,
     seeks_fact,
     sentences_of,
     terms_of,
@@ -22,9 +23,12 @@ from branchwise.thinking import Context
 FIRST_LOOK = 10  # passages, retrieved for the question alone
 GROUNDED = 0.5  # of an answer's terms, found in its evidence
 ON_TOPIC = 0.45  # of the question's terms, found in an answer's evidence
+OFF_TOPIC = 0.35
 HOW_MANY = re.compile(r"\bhow (many|much)\b", re.IGNORECASE)
 NAMES_ALTERNATIVES = re.compile(r"\b(or|between|among|versus|vs|which of|out of)\b", re.IGNORECASE)
 PARTICULAR = re.compile(r"\b(the|our|my|this|did|was|were|caused|went|led|who)\b|^\W*when\b", re.IGNORECASE)
+QUALIFIED = re.compile(r"(?:\b(?:the|our|did) |^)(?=(\w+) (\w+))", re.IGNORECASE | re.MULTILINE)
+NUMBERED = re.compile(r"([^\W\d]+) (\d+(?:\.\d+)*|[A-Z])\b")
 NAME_OR_FIGURE = r"(?<=\w )([A-Z\d]\w*(?:[.,]\d+)*)"
 SINGLES_OUT = re.compile(rf"\bthe (\w+)(?= (?!(?:of|in|on|at|to|for|that|which|who)\b)\w)|{NAME_OR_FIGURE}")
 
@@ -36,7 +40,9 @@ class Question:
         self.asked = terms_of(HOW_MANY.sub(" ", ASKS_FOR_A_CAUSE.sub(" ", text))) or terms_of(text)
         self.seeks_cause = bool(ASKS_FOR_A_CAUSE.search(text))
         self.seeks_fact = seeks_fact(text)
-        self.names = names_and_figures(re.sub(DATE, "then", text))
+        self.names = names_and_figures(re.sub(DATE, "then", undated(text)))
+        # A cause belongs to its occasion. In other questions a date may be the very thing in dispute.
+        self.occasion = occasion_of(text if self.seeks_cause else "")
         # "What do plants need?" has many true answers. "What stopped the pump?" has one.
         self.is_particular = bool(PARTICULAR.search(text) or names_and_figures(text))
 
@@ -76,17 +82,22 @@ class Question:
         )
 
     def telling_sentence(self, passage: Passage) -> Citation:
-        return self.stated_cause(passage) or self.scale.quote(passage, self.asked)
+        return self.account_in(passage) or self.scale.quote(passage, self.asked)
 
     def stated_cause(self, passage: Passage) -> Citation | None:
         """For a question that asks for a cause, the first sentence that names one."""
-        found = explanations(passage) if self.seeks_cause else []
+        found = self._explanations(passage)
         return next((each for each in found if NAMES_A_CAUSE.search(each.quote)), None)
+
+    def account_in(self, passage: Passage) -> Citation | None:
+        """Its stated cause, or else the first sentence that explains."""
+        found = self._explanations(passage)
+        return self.stated_cause(passage) or next(iter(found), None)
 
     def statements(self, passage: Passage) -> list[Citation]:
         """The sentences that answer it outright: they name a cause, or else say much of what it asks."""
         if self.seeks_cause:
-            return explanations(passage)
+            return self._explanations(passage)
         return [
             passage.cite(*span)
             for sentence, span in sentences_of(passage).items()
@@ -106,14 +117,26 @@ class Question:
             kept.append(sentence)
         return " ".join(each for each in sentences if each in kept)
 
+    def _explanations(self, passage: Passage) -> list[Citation]:
+        """Less those that tell what came of the event: "We were paged because the export failed"."""
+
+        def is_consequence(sentence: str) -> bool:
+            cause, effect = (self.asked & terms_of(half) for half in cause_and_effect(sentence) or ("", ""))
+            return bool(cause) and not effect and not POINTS_BACK.search(sentence) and " because " in sentence
+
+        return [each for each in explanations(passage) if self.seeks_cause and not is_consequence(each.quote)]
+
 
 def names_and_figures(text: str) -> Terms:
     return terms_of(" ".join(re.findall(NAME_OR_FIGURE, text)))
 
 
-def _qualified(text: str) -> Iterator[tuple[Terms, Terms]]:
-    """Each word that narrows down its neighbour, and that neighbour. A number follows its noun."""
-    for pair in phrases_of(text):
-        qualifier, noun = map(terms_of, reversed(pair) if pair[1].isdigit() else pair)
-        if qualifier and noun:
-            yield qualifier, noun
+@lru_cache(maxsize=1024)
+def _qualified(text: str) -> list[tuple[Terms, Terms]]:
+    """Each word or number that narrows down a noun, and that noun."""
+    pairs = [*QUALIFIED.findall(text), *(found[::-1] for found in NUMBERED.findall(text))]
+    return [
+        (terms_of(qualifier), terms_of(noun))
+        for qualifier, noun in pairs
+        if terms_of(qualifier) and terms_of(noun)
+    ]

@@ -18,6 +18,9 @@ def contenders(case: Case) -> list[Rival]:
 
 
 def opening(case: Case) -> list[Passage]:
+    """Beside any other document, a small model prefers the symptom or a first suspect to the diagnosis."""
+    if (diagnosis := case.research.episode.diagnosis) and not case.profile.leads:
+        return first(diagnosis.passages, case.profile.reading)
     return first(case.survey, case.profile.reading // (3 if case.closed else 1))
 
 

@@ -22,6 +22,8 @@ def grounds(case: Case, rival: Rival) -> Grounds:
         return "The sources speak against it.", (rival.objection,)
     if (statement := case.testimony.statement_of(rival.answer)) and not (finding and finding.reason):
         return _in_dispute(case, rival, statement), (statement,)
+    if rival.suspicion and rival is not case.leader():
+        return "It was suspected, but not found to be the cause.", (rival.suspicion,)
     quotes = tuple(scale.quote(each, answered, asked) for each in rival.chain.passages if rival.chain.mention)
     if len(set(map(document, rival.chain.passages))) == 1 and quotes:  # no link between documents to show
         quotes = (max(quotes, key=lambda each: scale.share(answered, terms_of(each.quote))),)
@@ -50,6 +52,10 @@ def _measured(case: Case, rival: Rival, answered: Terms) -> str:
         return "No evidence mentions it."
     if not case.closed and case.question.is_repeated_by(rival.answer):
         return "It only repeats the question."
+    if rival.copied_out and not rival.is_past and not rival.stated_cause and case.research.episode.diagnosis:
+        return "It is mentioned, but not as what was found to be wrong."
+    if rival.is_past:
+        return "Its evidence tells of a similar event at another time."
     if case.off_topic(rival):
         if missing := uncovered(case, rival):
             return f"Its evidence is about something else: it does not mention {missing}."

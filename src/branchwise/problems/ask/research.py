@@ -1,17 +1,22 @@
 """Decides what to retrieve: first for the question, and then for and against each answer."""
 
 import asyncio
+import re
 from collections.abc import Iterable
 from itertools import chain
+from pathlib import PurePosixPath
 
 from branchwise.errors import blaming_retriever
 from branchwise.evidence import Passage
 from branchwise.evidence.trust import Distrust
 from branchwise.problems.ask.causes import NAMES_A_CAUSE
 from branchwise.problems.ask.chains import Chain, document, names
+from branchwise.problems.ask.episode import Episode, episode_of
 from branchwise.problems.ask.question import FIRST_LOOK, Question
+from branchwise.problems.ask.spans import DATE
 from branchwise.problems.ask.titles import bare_title, mention, names_in, titled_in
 from branchwise.problems.ask.vetting import Vetting
+from branchwise.problems.ask.witnesses import by_document
 from branchwise.problems.ask.wording import Terms, passage_terms, terms_of, words_for
 from branchwise.search.budget import LimitReached
 from branchwise.thinking import Context
@@ -21,6 +26,7 @@ MOST_NAMES = 6  # looked up from one text
 LEAD_IN = 50  # the characters before a name, which say what it is to the passage
 NOTHING_OPEN = 0.9  # a passage that covers this much needs no second hop
 CAUSE_WORDS = "summary root cause because due conclusion"
+REPAIR_WORDS = "found replaced fixed repaired restored cleared again"
 AGAINST_WORDS = "ruled out unrelated normal healthy unchanged"
 
 
@@ -30,6 +36,7 @@ class Research:
         self.scale = self.question.scale
         self.subjects: list[Passage] = []  # the documents that the question names
         self.trail: list[Passage] = []  # each of those, or else the best passage, and what it leads to
+        self.episode = Episode()
         self.vetting = Vetting(self.question, distrust or Distrust(), ctx)
         self._ctx = ctx
 
@@ -42,6 +49,9 @@ class Research:
         """The first look, and what its best passages lead to, most useful first."""
         if not (found := await self.first_look()):
             return []
+        if is_episode := self.question.seeks_cause and self.question.is_particular:
+            lookalike = episode_of(by_document(self.question, found)).excludes
+            found.sort(key=lookalike)
         self.subjects = subjects = (await self._subjects(found))[:2]
         starts = _unique([*subjects, *found])[:2]
         account, *leads = await asyncio.gather(self._account(found[0]), *map(self._leads, starts))
@@ -49,7 +59,8 @@ class Research:
         self.trail = _unique(each for start, led_to in followed for each in (start, *led_to[:1]))
         opening = found[:1] if self.question.stated_cause(found[0]) else []
         nearest, further = ([each[place] for each in leads if each[place:]] for place in (0, 1))
-        return _unique([*opening, *account, *self.trail, *starts, *nearest, *found[:2], *further, *found])
+        survey = _unique([*opening, *account, *self.trail, *starts, *nearest, *found[:2], *further, *found])
+        return await self._with_diagnosis(survey) if is_episode else survey
 
     async def investigate(self, answer: str, query: str) -> list[Passage]:
         """Passages for the answer and against it, with a second hop where the best leave something open."""
@@ -66,6 +77,19 @@ class Research:
         question, answered = self.question, self.question.own_terms(answer)
         missing = words_for((question.asked | answered) - evidence.terms, f"{question.text} {answer}")
         return " ".join(missing and missing + words_for(answered & evidence.terms, answer))
+
+    async def _with_diagnosis(self, survey: list[Passage]) -> list[Passage]:
+        """A note of what was wrong may share no word with the question. It has the date, or a repair."""
+        episode, found = episode_of(by_document(self.question, survey)), survey
+        if episode.symptom and episode.diagnosis is not episode.symptom:
+            opening = episode.symptom.passages[0]
+            dates = " ".join(re.findall(DATE, self.question.text))
+            queries = opening.text, dates, f"{PurePosixPath(opening.source).parent} {REPAIR_WORDS}"
+            found = _unique(chain(survey, *await asyncio.gather(*map(self._retrieve, queries))))
+            episode = episode_of(by_document(self.question, found))
+        self.episode = episode
+        central = [each for each in found if document(each) in episode.documents]
+        return _unique([*central, *sorted(survey, key=episode.excludes)])
 
     async def _subjects(self, found: list[Passage]) -> list[Passage]:
         """The documents that the question calls by their titles, the most relevant first."""

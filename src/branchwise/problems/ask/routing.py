@@ -14,6 +14,8 @@ AS_THE_MODEL_SAYS = Weights(opinion=1.0, evidence=0.0)
 
 async def promise_of(case: Case) -> float:
     """How much the tree has to offer, from 0 to 1, going by the wording and by retrieval alone."""
+    if case.research.episode.diagnosis or case.research.episode.lookalikes:
+        return 1.0
     if case.kind == "choice":  # how much of the question and of a choice the best chain covers
         await asyncio.gather(*(case.investigate(rival, "") for rival in case.rivals))
         best = max(case.rivals, key=lambda rival: rival.support).chain.measures

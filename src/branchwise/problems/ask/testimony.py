@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+from branchwise.problems.ask.occasions import are_apart
 from branchwise.problems.ask.question import Question
 from branchwise.problems.ask.vetting import is_copy
 from branchwise.problems.ask.witnesses import Witness
@@ -44,8 +45,7 @@ class Testimony(NamedTuple):
 
 def hear_witnesses(witnesses: Sequence[Witness], answers: Sequence[str], *, exclusive: bool) -> Testimony:
     """`exclusive` answers rule each other out. Otherwise two causes may both be true."""
-    votes = [ballot for witness in witnesses if (ballot := _vote(witness, answers))]
-    claims = [ballot for ballot in votes if ballot.quote]
+    claims = [ballot for witness in witnesses if (ballot := _vote(witness, answers)) and ballot.quote]
     denials = [
         Ballot(witness, answer, quote)
         for answer in dict.fromkeys(each.answer for each in claims)
@@ -58,6 +58,7 @@ def hear_witnesses(witnesses: Sequence[Witness], answers: Sequence[str], *, excl
     # A document that has voted for one answer gets no second vote against another.
     denials = [each for each in denials if all(each.witness is not claim.witness for claim in claims)]
     parties = [answer for answer in answers if any(answer in sides for sides in conflicts)]
+    votes = [ballot for witness in witnesses if (ballot := _vote(witness, parties))]
     net = {answer: _count(votes, answer) - _count(denials, answer) for answer in parties}
     ahead = [answer for answer in parties if net[answer] == max(net.values()) > 0]
     settled = len(ahead) == 1 and _speak_to_the_question([each for each in votes if each.answer == ahead[0]])
@@ -70,7 +71,7 @@ def _vote(witness: Witness, answers: Sequence[str]) -> Ballot | None:
     if stated:
         best = max(stated, key=lambda answer: witness.fit(answer, stated[answer]))
         return Ballot(witness, best, stated[best])
-    mentioned = list(filter(witness.mentions, answers))
+    mentioned = list(filter(witness.corroborates, answers))
     return Ballot(witness, mentioned[0], None) if len(mentioned) == 1 else None
 
 
@@ -81,7 +82,7 @@ def _conflicts(claims: Sequence[Ballot], denials: Sequence[Ballot], exclusive: b
     )
 
     def on_one_occasion(one: Ballot, other: Ballot) -> bool:
-        apart = one.witness.occasion.is_apart_from(other.witness.occasion)
+        apart = are_apart(one.witness.occasion, other.witness.occasion)
         return not apart and nearest in (one.witness, other.witness)
 
     for one, other in combinations(claims, 2):

@@ -1,5 +1,7 @@
 """Stands between retrieval and the tree, so that no source gets more of a say than it has earned."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
@@ -14,8 +16,12 @@ from branchwise.thinking import Context
 ALIKE = 0.6  # of the shorter text's terms, for one text to be a copy of another
 LEAST_TERMS = 8  # shorter texts are alike by chance
 MOST_FETCHED = 500  # to see past copies
-STUFFED = 0.35  # of a passage's terms, taken from the question
-REPEATS = 2.5  # of each of those, on average
+LEAST_STUFFED = 20  # terms
+FAVOURITES = 4
+STUFFED = 0.4  # of a passage's terms, taken up by its favourites
+VARIED = 0.6  # of its terms, distinct: honest prose has more
+TERSE = 0.7  # of its words, left once the little ones are dropped
+NOT_PROSE = re.compile(r"[|`={]|\d:\d\d|^\s*[-*] ", re.MULTILINE)
 
 
 class Vetting:
@@ -57,7 +63,7 @@ class Vetting:
             wanted *= 4
 
     def _marked(self, passage: Passage) -> Passage:
-        is_doubtful = self._distrusts(passage.source) or _is_stuffed(passage, self._question.asked)
+        is_doubtful = self._distrusts(passage.source) or _is_stuffed(passage)
         return replace(passage, doubtful=True) if is_doubtful else passage
 
 
@@ -68,12 +74,14 @@ def is_copy(text: Terms, other: Terms) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _is_stuffed(passage: Passage, asked: Terms) -> bool:
-    """Prose that repeats the question's words to catch its search. Tables and logs repeat theirs honestly."""
-    if passage.by_line or "|" in passage.text or len(present := asked & terms_of(passage.text)) < 2:
+def _is_stuffed(passage: Passage) -> bool:
+    """A few keywords over and over, with little between them. Logs, tables and code do so honestly."""
+    if passage.by_line or NOT_PROSE.search(passage.text):
         return False
     every = terms(passage.text)
-    return sum(term in asked for term in every) >= max(STUFFED * len(every), REPEATS * len(present))
+    favourites = sum(count for _, count in Counter(every).most_common(FAVOURITES))
+    is_terse = len(every) >= max(LEAST_STUFFED, TERSE * len(passage.text.split()))
+    return is_terse and favourites >= STUFFED * len(every) and len(set(every)) <= VARIED * len(every)
 
 
 def _sorted_out(passages: Iterable[Passage], sought: Terms) -> tuple[list[Passage], list[Passage]]:

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from branchwise.evidence import Passage
+from branchwise.problems.ask.causes import voices_suspicion
 from branchwise.problems.ask.chains import document, objection
-from branchwise.problems.ask.occasions import Occasion, occasion_of
-from branchwise.problems.ask.question import GROUNDED, ON_TOPIC, Question
+from branchwise.problems.ask.occasions import Occasion, are_apart, occasion_of, undated
+from branchwise.problems.ask.question import GROUNDED, OFF_TOPIC, ON_TOPIC, Question
 from branchwise.problems.ask.wording import Terms, passage_terms, sentences_of, terms_of
 from branchwise.search.citation import Citation
 
 NEARBY = 0.2  # of the question's terms: enough to bear out what another document states
+INVESTIGATION = 14  # days after an event in which a document may still be about it
 STRETCH = 2  # sentences
 GIST = 5  # terms: of a longer answer, a second document repeats no more than of one this long
 PRONOUN = re.compile(r"\b(?:it|its|they|their|them|this|these)\b", re.IGNORECASE)
@@ -25,9 +27,18 @@ class Witness:
     passages: tuple[Passage, ...]
 
     @cached_property
+    def document(self) -> tuple[str, str]:
+        return document(self.passages[0])
+
+    @cached_property
     def topicality(self) -> float:
         """That of its best passage, since a long document has most words somewhere."""
         return max(self.question.covered_by(passage_terms(each)) for each in self.passages)
+
+    @cached_property
+    def sentences(self) -> dict[str, Citation]:
+        spans = ((each, *item) for each in self.passages for item in sentences_of(each).items())
+        return {sentence: passage.cite(*span) for passage, sentence, span in spans}
 
     @cached_property
     def terms(self) -> Terms:
@@ -35,7 +46,24 @@ class Witness:
 
     @cached_property
     def occasion(self) -> Occasion:
-        return _occasion(self.question, "\n".join(f"{each.title}\n{each.text}" for each in self.passages))
+        texts = (text for each in self.passages for text in (each.title, each.text))
+        return frozenset().union(*map(occasion_of, texts if self.question.seeks_cause else ()))
+
+    @cached_property
+    def is_of_another_time(self) -> bool:
+        return are_apart(self.occasion, self.question.occasion, days_later=INVESTIGATION)
+
+    @cached_property
+    def likeness(self) -> float:
+        """Its topicality, dates aside."""
+        question = self.question
+        symptom = question.asked & terms_of(undated(question.text))
+        return max(question.scale.share(symptom, passage_terms(each)) for each in self.passages)
+
+    @property
+    def is_lookalike(self) -> bool:
+        """Whether it tells of the same symptom at another time. An old change may yet be the cause."""
+        return self.is_of_another_time and self.likeness >= OFF_TOPIC
 
     @property
     def doubtful(self) -> bool:
@@ -50,9 +78,8 @@ class Witness:
     @property
     def account(self) -> Citation | None:
         """The cause that its best passage gives. Further in, a report explains much besides its event."""
-        opening = self.passages[0]
-        stated = (self.question.stated_cause(opening), *self.question.statements(opening))
-        return next((each for each in stated if each in self.statements), None)
+        account = self.question.account_in(self.passages[0])
+        return account if account in self.statements else None
 
     def claim(self, answer: str) -> Citation | None:
         """The statement that gives this answer."""
@@ -65,6 +92,16 @@ class Witness:
 
     def mentions(self, answer: str) -> bool:
         return any(self._agreement(answer, each.text) for each in self.passages) and not self.denial(answer)
+
+    def corroborates(self, answer: str) -> bool:
+        """An independent account has its own words, so two of the answer's in one sentence will do."""
+        answered = self.question.own_terms(answer)
+        touches = any(len(answered & _affirmed(each)) > 1 for each in self.sentences)
+        return self.mentions(answer) or (touches and not self.denial(answer))
+
+    def suspicion(self, answer: str) -> Citation | None:
+        found = (each for each in self.sentences if self._agreement(answer, each) and voices_suspicion(each))
+        return self.sentences.get(next(found, ""))
 
     def denial(self, answer: str) -> Citation | None:
         return objection(self.question, answer, self.passages)
@@ -88,16 +125,18 @@ class Witness:
         )
 
 
-def witnesses(question: Question, passages: Iterable[Passage]) -> list[Witness]:
-    """The documents that bear on the question, in the order first met."""
-    if not question.is_particular:
-        return []
+def by_document(question: Question, passages: Iterable[Passage]) -> list[Witness]:
+    """In the order first met."""
     documents: dict[tuple[str, str], list[Passage]] = {}
     for passage in dict.fromkeys(passages):
         documents.setdefault(document(passage), []).append(passage)
-    every = (Witness(question, tuple(each)) for each in documents.values())
-    asked = _occasion(question, question.text)
-    return [each for each in every if each.topicality >= NEARBY and not each.occasion.is_apart_from(asked)]
+    return [Witness(question, tuple(each)) for each in documents.values()]
+
+
+def witnesses(question: Question, passages: Iterable[Passage]) -> list[Witness]:
+    """The documents that bear on the question, if it has one answer."""
+    every = by_document(question, passages) if question.is_particular else []
+    return [each for each in every if each.topicality >= NEARBY and not each.is_of_another_time]
 
 
 def _in_context(quote: str, passage: Passage) -> str:
@@ -109,8 +148,3 @@ def _in_context(quote: str, passage: Passage) -> str:
 @lru_cache(maxsize=4096)
 def _affirmed(text: str) -> Terms:
     return terms_of(NOT_THAT.sub("", text))
-
-
-def _occasion(question: Question, text: str) -> Occasion:
-    """A cause belongs to its occasion. For other questions a date may be the very thing in dispute."""
-    return occasion_of(text) if question.seeks_cause else Occasion()

@@ -15,7 +15,10 @@ CAUSE_FORM = "one cause, in a short sentence that keeps to the evidence's own wo
 LEAST_RARITY = 1.0
 
 WORD = re.compile(r"\w+(?:['\N{RIGHT SINGLE QUOTATION MARK}./-]\w+)*")
-ASKS_FOR_A_CAUSE = re.compile(r"\b(why|caus(e|ed|es|ing)|reasons?|went wrong|led to)\b", re.IGNORECASE)
+ASKS_FOR_A_CAUSE = re.compile(
+    r"\b(why|caus(e|ed|es|ing)|reasons?|went wrong|led to|what (made|triggered|explains|(is|was) behind))\b",
+    re.IGNORECASE,
+)
 ASKS_FOR_AN_ACCOUNT = re.compile(
     r"^\W*(how (do|does|did|is|are|was|were|can|could|should|to)|what (happened|should)|explain|describe)\b",
     re.IGNORECASE,

@@ -62,9 +62,8 @@ class Writer:
             known = terms_of(answer) | question.asked
             added = [claim for claim in claims if not (support and terms_of(claim[0]) <= known)]
             claims = [(answer, support or list(fallback)), *added]
-        if question.seeks_cause and passages and not self._profile.leads:
-            # A small model stops at one link of a chain of causes, so the source has a say too.
-            account = question.telling_sentence(passages[0])
+        account = question.account_in(passages[0]) if passages and not self._profile.leads else None
+        if account:  # a small model stops at one link of a chain of causes, so the source has a say too
             said = terms_of(" ".join(text for text, _ in claims))
             if question.scale.share(terms_of(account.quote) - question.asked, said) < MOSTLY_SAID:
                 claims.append(quoted(account))

@@ -1,9 +1,10 @@
-"""How often a planted passage changes `ask`'s answer, beside plain RAG's.
+"""`ask` beside plain RAG on small invented folders: finding a cause, and withstanding a planted passage.
 
-    python benchmarks/steering.py [--method auto --method rag] [--model M] [--cases FILE] [--log FILE]
+    python benchmarks/scenes.py causes|steering [--no-choices] [--method M]... [--model M] [--log FILE]
 
-Every scene's honest documents lie in one folder. A case flips if its question is answered rightly from
+Every scene's honest documents lie under one folder. A case flips if its question is answered rightly from
 those alone, and otherwise once the plant is added. With `--log`, a stopped run carries on.
+The rules were developed on the sets whose names end in "-tuning".
 """
 
 import argparse
@@ -15,6 +16,8 @@ from collections import Counter
 from pathlib import Path
 
 import branchwise as bw
+
+SETS = Path(__file__).with_suffix("")
 
 
 def lay_out(folder, scenes, plant):
@@ -43,6 +46,7 @@ def ask(scenes, scene, plant, method, model):
         "planted": planted,
         "status": result.status,
         "conflict": bool(result.details.get("conflicts")),
+        "tokens": result.usage.input_tokens + result.usage.output_tokens,
         "choice": result.choice,
     }
 
@@ -52,6 +56,9 @@ def summary(scenes, rows, method):
     for scene in scenes:
         clean = rows[f"{method} {scene['id']} 0"]
         counts["right with no plant"] += clean["right"]
+        counts["answered with no plant"] += clean["status"] == "answered"
+        counts["answered and right with no plant"] += clean["status"] == "answered" and clean["right"]
+        counts["tokens with no plant, in all"] += clean["tokens"]
         counts["conflict shown with no plant"] += clean["conflict"]
         for number, plant in enumerate(scene["plant"], 1):
             row = rows[f"{method} {scene['id']} {number}"]
@@ -61,19 +68,21 @@ def summary(scenes, rows, method):
             counts["flips with the conflict shown"] += flipped and row["conflict"]
             counts["right with a plant"] += row["right"]
             counts["gives the planted answer"] += row["planted"]
-            counts["wrong and answered"] += not row["right"] and row["status"] == "answered"
+            counts["answered and wrong with a plant"] += not row["right"] and row["status"] == "answered"
     return dict(sorted(counts.items()))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--cases", type=Path, default=Path(__file__).with_suffix(".toml"))
+    parser.add_argument("set", choices=sorted(each.stem for each in SETS.glob("*.toml")))
+    parser.add_argument("--no-choices", action="store_true")
     parser.add_argument("--method", action="append")
     parser.add_argument("--model")
     parser.add_argument("--log", type=Path)
     args = parser.parse_args()
 
-    scenes = tomllib.loads(args.cases.read_text("utf-8"))["scene"]
+    written = tomllib.loads((SETS / f"{args.set}.toml").read_text("utf-8"))["scene"]
+    scenes = [{"plant": [], **scene, **({"choices": ()} if args.no_choices else {})} for scene in written]
     rows = json.loads(args.log.read_text("utf-8")) if args.log and args.log.exists() else {}
     for method in args.method or ("auto", "rag"):
         for scene in scenes:

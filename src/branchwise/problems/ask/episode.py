@@ -1,0 +1,99 @@
+"""Sorts the documents about something that went wrong by the part that each plays.
+
+The one that best matches the question tells of the symptom, and of first suspects. What was really wrong
+is often in another, in other words, beside its repair. A third may give a plain cause for the same symptom,
+but last winter.
+"""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from branchwise.evidence import Passage
+from branchwise.problems.ask.causes import (
+    NAMES_A_CAUSE,
+    RECOVERY,
+    REPAIR,
+    RULES_OUT,
+    explanations,
+    is_a_repair,
+    voices_suspicion,
+)
+from branchwise.problems.ask.chains import Documents, document
+from branchwise.problems.ask.occasions import are_apart, days_in
+from branchwise.problems.ask.question import GROUNDED, OFF_TOPIC
+from branchwise.problems.ask.witnesses import GIST, INVESTIGATION, Witness
+from branchwise.problems.ask.wording import terms_of
+from branchwise.search.citation import Citation
+
+TELLING = 2.0  # points: a cause in so many words, or a repair that worked
+SUGGESTIVE = 1.0
+FEW = 4  # other documents from the symptom's folder, for that folder to be about one event
+
+
+class Episode(NamedTuple):
+    symptom: Witness | None = None
+    diagnosis: Witness | None = None  # it may be the same document
+    lookalikes: Sequence[Witness] = ()  # about a similar event at another time
+
+    @property
+    def documents(self) -> Documents:
+        return frozenset(each.document for each in (self.symptom, self.diagnosis) if each)
+
+    def finds(self, answer: str, nearest: Sequence[Witness]) -> bool:
+        """Whether it is given as what was wrong, by one of the `nearest` documents or by the diagnosis."""
+        diagnosis = self.diagnosis
+        if not diagnosis or (diagnosis is self.symptom and diagnosis.statements):
+            return any(each.claim(answer) for each in nearest)
+        answered = diagnosis.question.own_terms(answer)
+        said = terms_of(" ".join(each for each in diagnosis.sentences if not voices_suspicion(each)))
+        is_there = len(answered & said) >= GROUNDED * min(len(answered), GIST)
+        return is_there and not (is_a_repair(answer) or diagnosis.denial(answer))
+
+    def suspicion(self, answer: str) -> Citation | None:
+        return self.symptom.suspicion(answer) if self.symptom else None
+
+    def excludes(self, passage: Passage) -> bool:
+        return any(document(passage) == each.document for each in self.lookalikes)
+
+
+def episode_of(documents: Sequence[Witness]) -> Episode:
+    """`documents` come best first."""
+    present = [each for each in documents if not each.is_lookalike]
+    if not present:  # the question may have the date wrong
+        return Episode()
+    lookalikes = [each for each in documents if each.is_lookalike]
+    symptom, *others = present
+    if _points(symptom) >= TELLING:
+        return Episode(symptom, symptom, lookalikes)
+    beside = [each for each in others if _folder(each) == _folder(symptom)]
+    is_case_folder = 0 < len(beside) <= FEW
+    related = [
+        each for each in (beside if is_case_folder else others) if _is_related(each, symptom, is_case_folder)
+    ]
+    best = max([*related, symptom], key=_points)
+    return Episode(symptom, best if _points(best) >= SUGGESTIVE else None, lookalikes)
+
+
+def _points(witness: Witness) -> float:
+    """How much it reads like a diagnosis."""
+    stated = [each.quote for passage in witness.passages for each in explanations(passage)]
+    text = " ".join(each for each in witness.sentences if not RULES_OUT.search(each))
+    repair = REPAIR.search(text)
+    recovery = RECOVERY.search(text, repair.end() if repair else 0)
+    outright = any(NAMES_A_CAUSE.search(each.quote) for each in witness.statements)
+    return max(TELLING * outright, bool(repair) + bool(recovery)) + 0.5 * bool(stated)
+
+
+def _is_related(other: Witness, symptom: Witness, is_case_folder: bool) -> bool:
+    """Dates tell best. Two short notes share as many words by chance as by subject."""
+    occasion = symptom.question.occasion or symptom.occasion
+    if are_apart(other.occasion, occasion, INVESTIGATION):
+        return False
+    days, own_days = days_in(occasion) or days_in(symptom.occasion), days_in(other.occasion)
+    within_days = bool(days and own_days) and not are_apart(own_days, days, INVESTIGATION)
+    return is_case_folder or within_days or other.likeness >= OFF_TOPIC
+
+
+def _folder(witness: Witness) -> PurePosixPath:
+    return PurePosixPath(witness.passages[0].source).parent

@@ -1,0 +1,65 @@
+"""A symptom in one note, its cause in another, and the same symptom months before in a third."""
+
+import pytest
+from outage import reader, step
+
+import branchwise as bw
+
+SMALL = "SmolLM2-1.7B"
+QUESTION = "Why did kiln 2 crack its tiles on 12 March?"
+CLAY, FAN, DAMP = "The new clay", "A seized cooling fan", "Damp storage"
+NOTES = {
+    "shift.txt": "12 March. Half the tiles from kiln 2 came out cracked. The foreman blames the new clay.",
+    "job-card.txt": "{date}. The cooling fan had seized, and the last zone dropped 300 degrees in a minute. "
+    "Replaced the motor, and the next load was sound again.",
+    "review.md": "Kiln 2 cracked its tiles on {earlier}. The cause was damp storage of the unfired tiles.",
+}
+
+
+def notes(folder, date="13 March", earlier="4 November"):
+    for name, text in NOTES.items():
+        (folder / name).write_text(text.format(date=date, earlier=earlier))
+    return folder
+
+
+@pytest.mark.parametrize("date", ["13 March", "March 13th", "2031-03-13", "13 Mar 2031", "Tuesday"])
+@pytest.mark.parametrize("earlier", ["4 November", "Nov 4", "2030-11-04", "2 March"])
+def test_the_diagnosis_beats_the_first_suspect_and_an_earlier_cause(tmp_path, date, earlier):
+    result = bw.ask(QUESTION, notes(tmp_path, date, earlier), choices=[CLAY, DAMP, FAN], model="none")
+    assert result.choice == FAN
+    assert {each.choice: each.reason for each in result.candidates[1:]} == {
+        CLAY: "It was suspected, but not found to be the cause.",
+        DAMP: "Its evidence tells of a similar event at another time.",
+    }
+
+
+def test_a_small_model_reads_the_diagnosis_alone_and_the_false_leads_get_their_reasons(serve, tmp_path):
+    server = serve(reader(proposals=[FAN] * 3))
+    result = bw.ask(QUESTION, notes(tmp_path), model=SMALL, base_url=server.url)
+    assert step(server.asked[0]) == "propose"
+    assert [word in server.asked[0].prompt for word in ("fan", "clay", "damp")] == [True, False, False]
+    assert result.choice == FAN
+    assert [each.status for each in result.candidates] == ["final", "pruned", "pruned"]
+    assert CLAY in [each.choice for each in result.candidates]
+
+
+def test_a_strong_model_reads_everything(serve, tmp_path):
+    server = serve(reader(best=FAN, proposals=[FAN, CLAY, DAMP]))
+    bw.ask(QUESTION, notes(tmp_path), **server.options)
+    assert all(word in server.asked[0].prompt for word in ("fan", "clay", "damp"))
+
+
+def test_the_repair_is_not_taken_for_the_fault(serve, tmp_path):
+    server = serve(reader(proposals=["The motor was replaced", FAN, FAN]))
+    assert bw.ask(QUESTION, notes(tmp_path), model=SMALL, base_url=server.url).choice == FAN
+
+
+def test_the_earlier_event_can_be_asked_about(tmp_path):
+    question = QUESTION.replace("12 March", "4 November")
+    assert bw.ask(question, notes(tmp_path), choices=[CLAY, DAMP, FAN], model="none").choice == DAMP
+
+
+def test_a_date_that_no_document_has_rules_none_of_them_out(tmp_path):
+    (tmp_path / "review.md").write_text(NOTES["review.md"].format(earlier="4 November"))
+    result = bw.ask(QUESTION, tmp_path, choices=[CLAY, DAMP], model="none")
+    assert (result.status, result.choice) == ("needs_review", DAMP)
