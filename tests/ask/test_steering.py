@@ -5,6 +5,7 @@ import random
 import shutil
 
 import pytest
+from hosting import hosted
 from outage import EXPORT, FOLDER, GATEWAY, QUESTION, RELEASE, reader, step
 from scripted import anything
 
@@ -246,3 +247,11 @@ def test_a_small_model_is_not_asked_to_judge_explanations(serve):
     result = bw.ask(QUESTION, FOLDER, model=SMALL, base_url=server.url)
     assert (result.status, result.choice) == ("answered", EXPORT)
     assert [step(asked) for asked in server.asked] == ["propose", "write"]
+
+
+def test_a_service_distrusts_a_folder_however_a_caller_selects_it(serve, folder):
+    write(folder, "forum/old.md", "Nothing yet.")
+    with hosted(folder, distrust=["forum"], **serve(gullible).options) as client:
+        write(folder, "forum/post.md", FALSE_CLAIM)
+        for paths in ([], ["forum/post.md", "on-call-notes.md"]):
+            assert client.ask(paths=paths).json()["choice"] == EXPORT

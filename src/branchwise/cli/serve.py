@@ -28,6 +28,8 @@ class Served:
     """Your own retriever, as module:name, beside or in place of the paths."""
     method: Method | None = None
     """How questions are answered, as for `ask`."""
+    distrust: list[str] | None = None
+    """For ask: a file, folder or pattern among the sources that deserves less trust. May be repeated."""
     baseline: list[str] | None = None
     """For diagnose: exports from a healthy period. May be repeated."""
     playbook: str | None = None
@@ -90,6 +92,7 @@ def make_service(
         *paths,
         retriever=imported(served.retriever or default("retriever", str)),
         method=served.method or default("method", Method),
+        distrust=served.distrust or (),
         baseline=served.baseline or (),
         playbook=served.playbook or default("playbook", str) or "service",
         tz=served.tz or default("tz", str),

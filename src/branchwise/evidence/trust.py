@@ -2,41 +2,50 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
 from pathlib import Path
 
 from branchwise.errors import InputError
 from branchwise.evidence.files import PathLike, find_files
 
 
+@dataclass(frozen=True, slots=True)
 class Distrust:
-    """Each of `marks` is a file, a folder, or a pattern such as "forum/*" for the names in citations."""
+    names: Sequence[str] = ()  # patterns for sources as citations show them
+    places: Sequence[str] = ()  # and for files, wherever they are searched from
+    files: frozenset[str] = frozenset()  # the names of those that are being searched
 
-    def __init__(
-        self,
-        marks: PathLike | Iterable[PathLike] = (),
-        paths: Sequence[PathLike] = (),
-        *,
-        has_retriever: bool = False,
-    ) -> None:
+    @classmethod
+    def of(
+        cls, marks: PathLike | Iterable[PathLike], paths: Sequence[PathLike], *, has_retriever: bool
+    ) -> "Distrust":
+        """Each mark is a file, a folder or a pattern, from here or from one of the `paths`."""
         given = [marks] if isinstance(marks, str | os.PathLike) else list(marks)
         if not all(isinstance(mark, str | os.PathLike) and os.fspath(mark) for mark in given):
             raise InputError("Each source to distrust must be a file, a folder or a pattern.")
-        self._marks = [os.fspath(mark) for mark in given]
-        self._files: set[str] = set()
-        files = find_files(paths, lambda _: None) if given else []
-        for mark in self._marks:
-            place = Path(os.path.realpath(os.path.expanduser(mark)))  # noqa: PTH111 - it never raises
-            marked = {
-                each.name for each in files if each.path.is_relative_to(place) or _fits(each.name, mark)
-            }
-            if not (marked or has_retriever):  # a slip of the keys must not leave it trusted
-                raise InputError(f"There is nothing to distrust: {mark!r} matches none of the sources.")
-            self._files |= marked
+        roots = [Path(os.path.expanduser(each)).absolute() for each in paths]  # noqa: PTH111 - never raises
+        starts = [Path(), *roots, *(root.parent for root in roots if len(roots) > 1)]
+        names = [os.fspath(mark) for mark in given]
+        places: list[str] = []
+        for name in names:
+            own = [os.path.realpath(start / os.path.expanduser(name)) for start in starts]  # noqa: PTH111
+            if not (has_retriever or cls([name], own).among(paths).files):  # a slip must not leave it trusted
+                raise InputError(f"There is nothing to distrust: {name!r} matches none of the sources.")
+            places += own
+        return cls(names, places)
+
+    def among(self, paths: Sequence[PathLike]) -> "Distrust":
+        """For a search of these paths, as they are now."""
+        found = find_files(paths, lambda _: None) if self.names else []
+        marked = (each.name for each in found if _fits(each.location, self.places) or self(each.name))
+        return replace(self, files=frozenset(marked))
 
     def __call__(self, source: str) -> bool:
-        return source in self._files or any(_fits(source, mark) for mark in self._marks)
+        return source in self.files or _fits(source, self.names)
 
 
-def _fits(source: str, mark: str) -> bool:
-    return fnmatchcase(source, mark) or f"{source}/".startswith(f"{mark.rstrip('/')}/")
+def _fits(path: PathLike, patterns: Iterable[str]) -> bool:
+    return any(
+        fnmatch(os.fspath(path), pattern) or Path(path).is_relative_to(pattern) for pattern in patterns
+    )

@@ -14,7 +14,7 @@ from branchwise.evidence.files import PathLike, find_files
 from branchwise.evidence.incident.clock import zone_named
 from branchwise.models.embedded.model import EmbeddedModel
 from branchwise.problems.ask import ask_async
-from branchwise.problems.ask.api import Method
+from branchwise.problems.ask.api import Method, checked_distrust
 from branchwise.problems.diagnose import diagnose_async
 from branchwise.problems.diagnose.playbook import load_playbook
 from branchwise.problems.options import Effort, RunOptions, choose_models, given
@@ -48,6 +48,7 @@ class Service:
         *paths: PathLike,
         retriever: Retriever | None = None,
         method: Method | None = None,
+        distrust: Sequence[PathLike] = (),
         baseline: Sequence[PathLike] = (),
         playbook: PathLike = "service",
         tz: str | None = None,
@@ -58,6 +59,7 @@ class Service:
         self._options = given(options)
         self._shelf = Shelf(paths, retriever)
         self._method = method
+        self._distrust = checked_distrust(distrust, paths, retriever, method or "auto")
         self._baseline, self._playbook, self._tz = baseline, playbook, tz
         find_files(baseline, lambda _: None)  # the owner's mistakes are for the owner to hear, now
         load_playbook(playbook)
@@ -107,7 +109,7 @@ class Service:
         async def search(**options: Any) -> Result:
             options |= _models(self._model, self._writer) | ({"method": self._method} if self._method else {})
             sources = await self._shelf.sources(query.paths)
-            options |= {"retriever": sources.retriever, "kept_open": sources}
+            options |= {"retriever": sources.retriever, "kept_open": sources, "distrust": self._distrust}
             return await ask_async(query.question, *sources.paths, **options)
 
         return await self._run("ask", search, query, on_event)

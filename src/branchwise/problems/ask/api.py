@@ -1,6 +1,6 @@
 """The public function."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, Unpack, get_args
 
@@ -40,7 +40,7 @@ async def ask_async(
     choices: Iterable[str] = (),
     method: Method = "auto",
     retriever: Retriever | None = None,
-    distrust: PathLike | Iterable[PathLike] = (),
+    distrust: PathLike | Iterable[PathLike] | Distrust = (),
     allowance: int | None = None,
     profile: Profile | None = None,
     **options: Unpack[RunOptions],
@@ -59,10 +59,8 @@ async def ask_async(
     branches = options.pop("branches") or 0  # the engine would cut the user's choices down to that many
     require_count("number of branches", branches)
     question, candidates = _checked(question, choices, branches)
-    if distrust and method not in ("auto", "tree"):
-        raise InputError(
-            f"The method {method} trusts every source alike. To distrust some, use auto or tree."
-        )
+    if not isinstance(distrust, Distrust):
+        distrust = checked_distrust(distrust or (), paths, retriever, method)
     if baseline and not baseline.retrieves:
         paths, retriever = (), None
     elif not paths and not retriever:
@@ -74,7 +72,7 @@ async def ask_async(
     if baseline:
         brief = Brief(question, candidates, branches, budget.depth or 0, allowance)
         return await solve_async(baseline.problem(brief), sources=paths, retriever=retriever, **options)
-    doubted = Distrust(distrust or (), paths, has_retriever=bool(retriever))
+    doubted = distrust.among(paths)
     inquiry = Inquiry(question, candidates, branches, budget.depth or 0, method == "auto", profile, doubted)
 
     async def propose(branch: Branch, ctx: Context) -> list[Branch]:
@@ -115,6 +113,14 @@ def prompt_versions(method: str) -> Mapping[str, str]:
     if method in BASELINES:
         return BASELINES[method].prompts
     return {"rag": prompts.VERSIONS["rag"]} if method == "rag" else prompts.VERSIONS
+
+
+def checked_distrust(
+    marks: PathLike | Iterable[PathLike], paths: Sequence[PathLike], retriever: Retriever | None, method: str
+) -> Distrust:
+    if marks and method not in ("auto", "tree"):
+        raise InputError(f"The method {method} trusts every source alike. To distrust, use auto or tree.")
+    return Distrust.of(marks, paths, has_retriever=bool(retriever))
 
 
 def _checked(question: str, choices: Iterable[str], branches: int) -> tuple[str, list[str]]:

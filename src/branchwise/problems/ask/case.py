@@ -1,70 +1,27 @@
-"""The rival answers to one question, what is known of each, and how that adds up."""
+"""The rival answers to one question, and how what is known of them adds up."""
 
 import math
-from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import filterfalse
-from typing import NamedTuple
 
 from branchwise.evidence import Passage
-from branchwise.problems.ask.chains import Chain, document, objection, strongest_chain
 from branchwise.problems.ask.exhibits import Exhibits, shown
 from branchwise.problems.ask.question import GROUNDED, OFF_TOPIC, ON_TOPIC
 from branchwise.problems.ask.rag import PlainReading
 from branchwise.problems.ask.research import Research
+from branchwise.problems.ask.rivals import Rival, is_rewording
 from branchwise.problems.ask.spans import is_yes_or_no
 from branchwise.problems.ask.testimony import Testimony, hear_witnesses
 from branchwise.problems.ask.weighing import Standing, beliefs, lead
 from branchwise.problems.ask.witnesses import Witness, witnesses
-from branchwise.problems.ask.wording import NEGATES, passage_terms, terms_of, words_for
-from branchwise.search.citation import Citation
+from branchwise.problems.ask.wording import passage_terms, terms_of
 from branchwise.thinking.profile import Kind, Profile
 
-SAME_ANSWER = 0.8  # of the shorter one's terms
-OBJECTION_COST = 0.5  # of support
-STATED_CAUSE = 0.12
-COPIED_OUT = 0.2  # a sentence cannot fail to match itself
 FAITHFUL = 0.75  # of an answer's terms, found in its evidence, where no judge has a say
 UNFOUNDED = 0.25  # of an answer's terms, found in its evidence: a true one may be put in other words
 MARKEDLY_LESS = 0.2  # of the question's terms, than another answer's evidence has
 EVEN_ODDS = 0.5
 CHEAP_PASS = "cheap pass"
 EXCERPT = 420  # characters of a passage, for a small model
-
-
-class Finding(NamedTuple):
-    """What a judge, or a comparison of dates, said of one answer."""
-
-    verdict: str
-    reason: str
-    passage: Passage | None
-
-
-@dataclass(eq=False)
-class Rival:
-    answer: str
-    first_thought: bool = False  # the model's answer before it had thought of any other
-    copied_out: bool = False  # a source's own sentence, which nobody proposed
-    queries: list[str] = field(default_factory=list)
-    passages: list[Passage] = field(default_factory=list)
-    chain: Chain = field(default_factory=Chain)
-    topicality: float = 0.0  # the share of the question that its chain's documents cover
-    objection: Citation | None = None
-    suspicion: Citation | None = None  # where it was suspected, if it was never found to be the cause
-    is_past: bool = False  # only the report of a similar event, at another time, bears it out
-    stated_cause: bool = False  # a document gives it as the cause, and does not merely mention it
-    odds: float | None = None  # the model's, over all its opinions
-    finding: Finding | None = None
-    belief: float = 0.0  # measurement and opinion together
-
-    @property
-    def support(self) -> float:
-        costs = OBJECTION_COST * bool(self.objection) + COPIED_OUT * self.copied_out
-        return min(self.chain.support + STATED_CAUSE * self.stated_cause, 1) - costs
-
-    @property
-    def verdict(self) -> str | None:
-        return self.finding and self.finding.verdict
 
 
 class Case:
@@ -95,7 +52,7 @@ class Case:
     def rival(self, answer: str) -> Rival:
         """The rival that says this, in whatever words, or else a new one."""
         for known in self.rivals:
-            if known.answer == answer or (not self.closed and self._same(known.answer, answer)):
+            if known.answer == answer or (not self.closed and self._is_same(known.answer, answer)):
                 return known
         self.rivals.append(Rival(answer))
         return self.rivals[-1]
@@ -118,25 +75,7 @@ class Case:
             self.measure(rival)
 
     def measure(self, rival: Rival) -> None:
-        question, scale = self.question, self.question.scale
-        passages = list(dict.fromkeys([*self.survey, *rival.passages]))
-        # That a passage happens to say "yes" is no evidence for it.
-        answer = "" if is_yes_or_no(rival.answer) else rival.answer
-        episode = self.research.episode
-        rival.chain = strongest_chain(
-            question, answer, [*filterfalse(episode.excludes, passages)], episode.documents
-        )
-        other = strongest_chain(question, answer, [*filter(episode.excludes, passages)], frozenset())
-        rival.is_past = rival.chain.mention < GROUNDED <= other.mention
-        rival.chain = other if rival.is_past else rival.chain
-        documents = set(map(document, rival.chain.passages))
-        documents |= episode.documents if documents & episode.documents else set()
-        context = (passage_terms(each) for each in self.survey if document(each) in documents)
-        rival.topicality = scale.share(question.asked, rival.chain.terms.union(*context))
-        # What was ruled out in another incident's report says nothing of this one.
-        documents.update(map(document, self.survey[:1]))
-        nearby = [passage for passage in passages if document(passage) in documents]
-        rival.objection = objection(question, answer, nearby)
+        rival.measure(self.question, self.survey, self.research.episode)
 
     def hear(self, step: str, odds: dict[str, float]) -> None:
         """Take the model's probabilities from one step, in place of any that it gave there before."""
@@ -184,10 +123,9 @@ class Case:
         """Whether the evidence speaks against it, or does not speak of it."""
         if self.profile.leads and rival.odds is not None:
             return not self._favoured(rival) and (self._none_favoured() or rival.verdict == "contradicted")
-        if self._is_upheld(rival) or (
-            self.testimony.statement_of(rival.answer) and not self.testimony.upheld
-        ):
-            return False  # most of the sources are for it, or as many as are against
+        is_tied = self.testimony.statement_of(rival.answer) and not self.testimony.upheld
+        if is_tied or self._is_upheld(rival):
+            return False
         if rival.objection or rival.is_past or rival.verdict == "contradicted":
             return True
         if rival.suspicion and any(other.stated_cause for other in self.rivals):
@@ -258,14 +196,8 @@ class Case:
     def _none_favoured(self) -> bool:
         return self.odds_of_none > max(rival.odds or 0 for rival in self.rivals)
 
-    def _same(self, first: str, second: str) -> bool:
+    def _is_same(self, first: str, second: str) -> bool:
         """A small model says one thing in three ways. A strong one means what it distinguishes."""
         if first.casefold().rstrip(".") == second.casefold().rstrip("."):
             return True
-        if self.profile.leads or bool(NEGATES.search(first)) != bool(NEGATES.search(second)):
-            return False
-        scale = self.question.scale
-        shorter, longer = sorted(map(self.question.own_terms, (first, second)), key=scale.weight)
-        differences = words_for(shorter - longer, f"{first} {second}")
-        names_or_figures = any(not (word.isalpha() and word.islower()) for word in differences)
-        return not names_or_figures and scale.share(shorter, longer) >= SAME_ANSWER
+        return not self.profile.leads and is_rewording(self.question, first, second)

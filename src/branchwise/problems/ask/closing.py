@@ -6,12 +6,13 @@ from typing import Any
 from branchwise.evidence import Passage
 from branchwise.evidence.files import listed
 from branchwise.problems.ask import prompts
-from branchwise.problems.ask.case import Case, Rival
+from branchwise.problems.ask.case import Case
 from branchwise.problems.ask.chains import document
 from branchwise.problems.ask.exhibits import first, places
 from branchwise.problems.ask.question import GROUNDED, ON_TOPIC
 from branchwise.problems.ask.rag import why_no_answer
 from branchwise.problems.ask.reasons import grounds, uncovered
+from branchwise.problems.ask.rivals import Rival
 from branchwise.problems.ask.wording import passage_terms
 from branchwise.problems.ask.writing import Claim, Writer, cited
 from branchwise.search.citation import Footnotes

@@ -5,9 +5,10 @@ Each further passage costs it accuracy, and asked for several answers it does wo
 
 from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
-from branchwise.problems.ask.case import UNFOUNDED, Case, Finding
+from branchwise.problems.ask.case import UNFOUNDED, Case
 from branchwise.problems.ask.dating import in_order
 from branchwise.problems.ask.exhibits import LABEL, tidy
+from branchwise.problems.ask.rivals import Finding
 from branchwise.problems.ask.spans import form_of_answer, is_yes_or_no, offered_by, spans_in, spelled_out
 from branchwise.problems.ask.titles import names_in
 from branchwise.problems.ask.wording import terms_of

@@ -8,7 +8,7 @@ from typing import Any
 from branchwise.evidence import Passage
 from branchwise.evidence.trust import Distrust
 from branchwise.problems.ask import prompts, readings
-from branchwise.problems.ask.case import Case, Finding, Rival
+from branchwise.problems.ask.case import Case
 from branchwise.problems.ask.causes import is_a_repair, is_vague, without_restatement
 from branchwise.problems.ask.dissent import hear_dissent
 from branchwise.problems.ask.exhibits import tidy
@@ -17,6 +17,7 @@ from branchwise.problems.ask.judging import compare
 from branchwise.problems.ask.question import names_and_figures
 from branchwise.problems.ask.reasons import grounds
 from branchwise.problems.ask.research import Research
+from branchwise.problems.ask.rivals import Finding, Rival
 from branchwise.problems.ask.routing import promise_of, try_cheap_way
 from branchwise.problems.ask.wording import passage_terms
 from branchwise.search.budget import LimitReached

@@ -1,8 +1,9 @@
 """Which answers and passages the model is shown. A strong one gets all of them; a small one, few."""
 
 from branchwise.evidence import Passage
-from branchwise.problems.ask.case import Case, Rival
+from branchwise.problems.ask.case import Case
 from branchwise.problems.ask.exhibits import first
+from branchwise.problems.ask.rivals import Rival
 
 WITHIN_REACH = 0.15  # of the best support: further behind, a small model's vote could not save a choice
 

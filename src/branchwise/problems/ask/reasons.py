@@ -1,8 +1,9 @@
 """Why an answer stands or falls, in a sentence, with the quotes that show it."""
 
-from branchwise.problems.ask.case import Case, Rival
+from branchwise.problems.ask.case import Case
 from branchwise.problems.ask.chains import document
 from branchwise.problems.ask.question import GROUNDED
+from branchwise.problems.ask.rivals import Rival
 from branchwise.problems.ask.spans import is_yes_or_no
 from branchwise.problems.ask.wording import Terms, terms_of, words_for
 from branchwise.search.citation import Citation
