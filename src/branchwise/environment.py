@@ -21,7 +21,7 @@ _LIKELY_NAME = re.compile(
 )
 _ISSUED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{16,}")
 _INSIDE = re.compile(
-    r"(?i)://[^\s:/@]*:([^\s/]+)@|(?:password|pwd|accountkey|api.key)=([^\s;&,]+)|bearer (\S+)"
+    r"(?i)://[^\s:/@]*:([^\s/]+)@|(?:password|pwd(?!=/)|accountkey|api.key)=([^\s;&,]+)|bearer (\S+)"
 )
 # With POSTGRES_PASSWORD=postgres, hiding the value would hide the database's name in every log.
 _WORD_OR_NUMBER = re.compile(r"[A-Za-z][a-z]{0,11}|[A-Z]{1,12}|[\d.]{1,11}")

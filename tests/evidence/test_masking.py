@@ -37,6 +37,9 @@ SETTINGS = [
     "ENV DB_PASSWORD @@",
     "machine db login ann password @@",
     "mysql -u ann -p@@ shop",
+    "sshpass -p @@ ssh db",
+    "redis-cli -h db -a @@ ping",
+    "docker login -u ann -p @@ example.org",
     "CREATE USER ann WITH PASSWORD '@@';",
     "Logins:\n\n| user | **Password** |\n|---|:-:|\n| ann | @@ |\n\nAsk first.",
     " user | password\n------+---------\n ann  | @@\n(1 row)",
@@ -58,6 +61,8 @@ ORDINARY = [
     "Give a name, password, and\naddress, town, country",
     "time,method,result\nnoon,password,ok\nnight,sso,ok",
     "mysql -u ann -p shop",
+    "sshpass -e ssh -p 22 db",
+    "PWD=/srv/app2 and pwd: src2/app",
     "SORT_KEY=created_at_then_by_name",
     "def login(password: str) -> None:",
     "The bearer of bad news used basic authentication.",
@@ -96,6 +101,8 @@ def test_issued_keys_are_known_by_their_shape(key):
         ("secret_key_base: ", "hunter2"),
         ("AP\u0130_KEY: ", "hunter2"),
         ("Password | ", "hunter2"),
+        ("GPG_PASSPHRASE=", "use the force or not"),
+        ("Log in as ann, pwd: ", "hunter2"),
     ],
 )
 def test_headers_and_plain_word_settings(before, secret):
@@ -110,11 +117,21 @@ def test_headers_and_plain_word_settings(before, secret):
         "  db_password = @@ # old",
         "- **Wifi password:** @@",
         "Server=db;Password=@@;Port=1",
+        "2. Password: @@",
+        "# password: @@",
+        "12:00 INFO loaded the key with passphrase=@@",
+        "gpg --batch --passphrase @@",
+        "The wallet's seed phrase: @@",
     ],
 )
 @pytest.mark.parametrize("words", ["correct horse battery staple", "The 4 winds of Oslo!"])
 def test_an_unquoted_passphrase_is_masked_whole(setting, words):
     assert mask(f"{setting}\nnext".replace("@@", words)) == f"{setting}\nnext".replace("@@", "[masked]")
+
+
+@pytest.mark.parametrize("address", ["https://{}@example.org/shop.git", "jdbc:oracle:thin:ann/{}@db:1521"])
+def test_an_address_may_hold_a_credential_with_no_colon_before_it(address):
+    assert mask(address.format(RANDOM)) == address.format("[masked]")
 
 
 @pytest.mark.parametrize("ending", [END, "(cut off)"])

@@ -268,3 +268,8 @@ def test_variables_that_hold_credentials(monkeypatch, name, value):
 def test_ordinary_values_stay(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
     assert bw.mask(f"We used {value}.") == f"We used {value}."
+
+
+def test_a_working_folder_named_inside_a_variable_is_no_password(monkeypatch):
+    monkeypatch.setenv("SUDO_COMMAND", "/usr/bin/env PWD=/srv/shop2 make")
+    assert bw.mask("It ran in /srv/shop2") == "It ran in /srv/shop2"

@@ -11,6 +11,7 @@ from branchwise.evidence.masked_columns import NAME, holds_name, mask_tables
 __all__ = ["MASK", "mask"]
 
 _PASSWORD = r"pass(?:word|wd|phrase)"
+_WORDS = r"(?P<words>\w[\w'!?.,@$%&*+-]*+(?: \w[\w'!?.,@$%&*+-]*+){1,23}+)(?=[ \t\r]*+(?:$|#)|;)"
 # A bare value runs to the next blank or quote, or to the separator before another parameter.
 _VALUE = (
     r"""(?:\\?"(?P<double>(?:[^"\\\n]|\\[^"\n]|\\"(?=\w))*+)|'(?P<single>[^'\n]*+)"""
@@ -99,6 +100,8 @@ _RULES = (
     ),
     _Rule(tuple(_ISSUED_HINTS.split()), rf"(?<![\w-])(?P<key>{'|'.join(_ISSUED_KEYS)})", _always),
     _Rule(("@",), r"://[^\s:/@]{0,200}+:(?P<password>[^\s/\"']{1,200})@", _is_literal),
+    _Rule(("@",), r"://(?P<token>[\w-]{20,200}+)@", _has_digit),
+    _Rule(("jdbc:oracle",), r"jdbc:oracle:\w{1,9}:\w{1,100}/(?P<password>[^\s@]{1,200})@", _is_literal),
     _Rule(("hooks",), r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?P<key>[\w/-]+)", _always),
     _Rule(
         ("sig=", "signature=", "key="),
@@ -115,11 +118,17 @@ _RULES = (
     _Rule(("curl",), r""" (?:-u|--user) ["']?[^\s:]{1,100}:(?P<password>[^\s"']+)""", _is_not_a_word),
     _Rule(
         ("pass", "_secret"),
-        r"(?im)(?:^[ \t>*-]{0,40}+(?:[a-z-]{1,20} ){0,2}|;)"  # A setting, not the end of a sentence.
-        rf"[\w.-]{{0,40}}(?:{_PASSWORD}|_pass|_secret)\**+ ?[:=]\**+[ \t]*+"
-        r"(?P<words>\w[\w'!?.,@$%&*+-]*+(?: \w[\w'!?.,@$%&*+-]*+){1,23}+)(?=[ \t\r]*+(?:$|#)|;)",
+        r"(?im)(?:^[ \t>*#/\d.)-]{0,40}+(?:[a-z-]{1,20} ){0,2}|;)"  # A setting, not the end of a sentence.
+        rf"[\w.-]{{0,40}}(?:{_PASSWORD}|_pass|_secret)\**+ ?[:=]\**+[ \t]*+{_WORDS}",
         _is_passphrase,
         needs_name=True,
+    ),
+    # Neither a variable's value nor, wherever it stands, a phrase's, ends at its first blank.
+    _Rule(
+        ("pass",), rf"(?m)^(?:export )?[A-Z\d_]{{0,40}}PASS(?:WORD|PHRASE)={_WORDS}", _always, needs_name=True
+    ),
+    _Rule(
+        ("phrase",), rf"(?im)(?:(?:pass|seed |recovery )phrase ?[:=] ?|--passphrase ){_WORDS}", _is_passphrase
     ),
     _Rule(
         (": |", ": >"),
@@ -155,6 +164,13 @@ _RULES = (
         ("login ",), r"\blogin \S{1,100}\s{1,20}password (?P<password>\S+)", _is_not_a_word, needs_name=True
     ),
     _Rule(("mysql",), r"""\bmysql\w{0,9} [^\n|;]{0,200}?(?<= )-p["']?(?P<password>[^\s"']+)""", _is_literal),
+    _Rule(
+        ("sshpass", "docker login", "redis-cli"),
+        r"""\b(?:sshpass -p|docker login\b[^\n|;]{0,200}? -p|redis-cli\b[^\n|;]{0,200}? -a)"""
+        r""" ?["']?(?P<password>[^\s"']+)""",
+        _is_literal,
+    ),
+    _Rule(("pwd",), r"(?i)\bpwd ?[:=] ?(?P<password>\w[^\s/\\;,\"'(]*+)(?![/\\(])", _has_digit),
     _Rule(
         ("password '", "identified by '"),
         r"(?:PASSWORD|(?i:identified by|(?:with|encrypted|login) password)) '(?P<password>[^'\n]+)'",
