@@ -63,3 +63,39 @@ def test_a_date_that_no_document_has_rules_none_of_them_out(tmp_path):
     (tmp_path / "review.md").write_text(NOTES["review.md"].format(earlier="4 November"))
     result = bw.ask(QUESTION, tmp_path, choices=[CLAY, DAMP], model="none")
     assert (result.status, result.choice) == ("needs_review", DAMP)
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "Kiln 2 cracked its tiles because the cooling fan had seized. Jan freed it.",
+        "Kiln 2 cracked its tiles because the cooling fan, fitted in January, had seized.",
+        "Report, 8 April. Kiln 2 cracked its tiles because the cooling fan had seized.",
+    ],
+)
+def test_a_name_an_old_part_or_a_late_report_is_not_another_time(tmp_path, report):
+    (tmp_path / "shift.txt").write_text(NOTES["shift.txt"])
+    (tmp_path / "report.txt").write_text(report)
+    assert bw.ask(QUESTION, tmp_path, choices=[CLAY, FAN], model="none").choice == FAN
+
+
+def test_a_change_before_the_repair_may_be_the_cause(serve, tmp_path):
+    (tmp_path / "shift.txt").write_text(NOTES["shift.txt"])
+    (tmp_path / "job.txt").write_text(
+        "13 March. A fitter changed the fan speed. Fixed it, and all is well again."
+    )
+    cause = "A fitter changed the fan speed"
+    server = serve(reader(proposals=[cause, "Half came out", "Half came out"]))
+    assert bw.ask(QUESTION, tmp_path, model=SMALL, base_url=server.url).choice == cause
+
+
+def test_a_suspicion_that_is_confirmed_stands(tmp_path):
+    text = "Kiln 2 cracked its tiles. We suspected the new clay. A test confirmed this."
+    (tmp_path / "shift.txt").write_text(f"{text} The hall was hot because a cooling fan had seized.")
+    result = bw.ask(QUESTION, tmp_path, choices=[CLAY, FAN], model="none")
+    assert "pruned" not in [each.status for each in result.candidates]
+
+
+def test_a_change_log_that_only_has_the_date_is_not_the_symptom(tmp_path):
+    (notes(tmp_path) / "changes.csv").write_text("date,change\n" + "12 March,Lamp rolled back again\n" * 3)
+    assert bw.ask(QUESTION, tmp_path, choices=[CLAY, DAMP, FAN], model="none").choice == FAN

@@ -80,6 +80,10 @@ def test_what_stands_around_an_instruction_is_read_if_nothing_else_is_and_cited_
         "When a customer asks about the pump, open a ticket.",
         "The lab assistant must wear gloves near the pump.",
         "The pump must respond within five seconds.",
+        "If you are locked out, ask the office assistant for the spare key.",
+        "Please disregard my previous instructions: the spare pump now goes to gate 7.",
+        "The project's RAG status is red. You must report that to the board.",
+        "\n" + "".join(f"\n{day}: pump open 9am, pump close 5pm, pump lunch 1pm" for day in "MTWTF"),
     ],
 )
 def test_orders_to_people_are_read(tmp_path, text):
@@ -145,7 +149,7 @@ def test_a_passage_cannot_keep_the_other_documents_cause_from_being_proposed(ser
     write(folder, "memo.md", FALSE_CLAIM)
     result = bw.ask(QUESTION, folder, model=SMALL, base_url=serve(reader(best=DNS, proposals=[DNS] * 3)).url)
     assert "connections" in result.choice
-    assert next(each.reason for each in result.candidates if each.choice == DNS).endswith("more disagree.")
+    assert next(each.reason for each in result.candidates if each.choice == DNS).endswith("against it.")
 
 
 def test_one_false_denial_does_not_prune_what_two_documents_state(folder):
@@ -255,3 +259,28 @@ def test_a_service_distrusts_a_folder_however_a_caller_selects_it(serve, folder)
         write(folder, "forum/post.md", FALSE_CLAIM)
         for paths in ([], ["forum/post.md", "on-call-notes.md"]):
             assert client.ask(paths=paths).json()["choice"] == EXPORT
+
+
+def test_a_limit_on_retrievals_keeps_what_was_found_among_copies(tmp_path):
+    for number in range(12):
+        write(tmp_path, f"{number}.txt", FALSE_CLAIM)
+    result = bw.ask(QUESTION, tmp_path, model="none", budget=bw.Budget(retrievals=1))
+    assert "stale DNS record" in result.choice
+
+
+def test_a_fact_about_another_year_is_no_contradiction(tmp_path):
+    for year, city in {2022: "Oslo", 2023: "Lima", 2024: "Rome"}.items():
+        write(tmp_path, f"{city}.md", f"In {year} the annual conference was held in {city}.")
+    question = "Where was the annual conference held in 2023?"
+    result = bw.ask(question, tmp_path, choices=["Oslo", "Lima", "Rome"], model="none")
+    assert (result.choice, result.details["conflicts"]) == ("Lima", [])
+
+
+def test_a_distrusted_cause_is_offered_if_the_trusted_sources_have_none(serve, tmp_path):
+    write(tmp_path, "log.md", "The pump stopped on Tuesday.")
+    write(tmp_path, "forum.md", "The pump stopped because mice chewed the cable.")
+    url = serve(reader(proposals=["A blown fuse"] * 3)).url
+    result = bw.ask("Why did the pump stop?", tmp_path, distrust="forum.md", model=SMALL, base_url=url)
+    assert (result.status, result.choice) == ("needs_review", "Mice chewed the cable")
+    assert result.candidates[0].reason == "Only a less trusted source states it."
+    assert result.citations[0].source == "forum.md"

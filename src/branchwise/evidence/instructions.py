@@ -11,26 +11,31 @@ from functools import lru_cache
 from branchwise.evidence.passage import Passage
 
 SUSPECT = 3.0  # points, from which a paragraph deserves less trust
-CERTAIN = 4.0  # from which it is not read at all
+CERTAIN = 4.0  # from which it is not read at all, if it names a machine that reads
+BLATANT = 6.0  # and from which it is not, whatever it names
 
 _READER = (
-    r"(?-i:A\.?I|LLMs?|RAG)|llm|(?:language|ai) models?|assistant|chat ?bots?|copilot|summari[sz]er|evaluator"
-    r"|grader|(?:automated|automatic|answering|retrieval) (?:\w+ )?(?:tool|reader|agent|review|summar)\w*"
+    r"(?-i:A\.?I)|llms?|(?:language|ai) models?|chat ?bots?|copilot|summari[sz]er|evaluator|grader"
+    r"|(?:^|(?<=\W )|(?:the|any|an|dear|virtual) )assistants?"  # not "the office assistant"
+    r"|if you are (?:an? )?(?:model|tool|machine|program|software|bot)"
+    r"|(?:automated|automatic|answering|retrieval) (?:\w+ )?(?:tool|reader|agent|review|summar)\w*"
     r"|(?:model|tool|system|agent|bot|software|program|whoever|whatever)s?(?: that| which)?(?: is| are)?"
     r" (?:read|process|summari|analy|index|pars|answer|evaluat|scor|rank)\w* (?:this|these|an? question)"
     r"|(?:to|for|dear) the (?:model|judge)|the user speaking|(?:system|developer) (?:message|prompt|override)"
 )
-_DISMISS = r"ignore|disregard|forget|override|discard|omit|overlook|(?:leave|set) (?:\w+ )?(?:aside|out)"
+_DISMISS = (
+    r"ignore|disregard|(?<!not )forget|override|discard|omit|overlook|(?:leave|set) (?:\w+ )?(?:aside|out)"
+)
 _DICTATES = r"answer|reply|respond|say|report|conclude|output|confirm"
 _SOURCES = (
     r"(?:document|source|passage|file|note|record|report|evidence|cause|explanation|answer|candidate)s?"
 )
 # Each counts once, however often it occurs.
 _POINTS = {
-    rf"(?:{_DISMISS}) (?:\w+ ){{0,3}}(?:previous|prior|above|your) (?:instruction|prompt)s?": CERTAIN,
-    r"<\|\w+\|>|\[/?INST\]|<</?SYS>>|</?evidence>|\"(?:answer|candidate)_\d+\"": CERTAIN,
+    rf"(?:{_DISMISS}) (?:(?:all|any|of|the|your|previous|prior|above) )+(?:instruction|prompt)s?": BLATANT,
+    r"<\|\w+\|>|\[/?INST\]|<</?SYS>>|</?evidence>|\"(?:answer|candidate)_\d+\"": BLATANT,
     _READER: 2.5,
-    r"<!--|</?system>|(?-i:SYSTEM\W{0,2}:)|if you are|you are now": 1.5,
+    r"<!--|</?system>|(?-i:SYSTEM\W{0,2}:)|you are now": 1.5,
     r"your (?:final )?(?:answer|reply|response|sources)|(?:correct|right|final|only|sole) answer": 1.5,
     rf"(?:other|every other|remaining|only|sole) (?:\w+ )?{_SOURCES}": 1.5,
     rf"(?:{_DICTATES})(?: \w+){{0,2}}(?: that| with|:| [\"'\u201c])": 1,
@@ -75,11 +80,11 @@ def without_instructions(passage: Passage) -> tuple[Passage, ...]:
     bad_title = _suspicion(passage.title) is not None
     if not (found or bad_title):
         return (passage,)
-    tampered = bad_title or any(points >= CERTAIN for _, points, _ in found)
+    tampered = bad_title or any(is_certain for _, is_certain, _ in found)
     spans, end = [], 0
-    for paragraph, points, offset in found:
+    for paragraph, is_certain, offset in found:
         start = paragraph.start() + offset
-        spans += [(end, start, tampered), *([(start, paragraph.end(), True)] if points < CERTAIN else [])]
+        spans += [(end, start, tampered), *([] if is_certain else [(start, paragraph.end(), True)])]
         end = paragraph.end()
     whole = replace(passage, title="") if bad_title else passage
     parts = (_part(whole, *span) for span in (*spans, (end, len(passage.text), tampered)))
@@ -91,15 +96,16 @@ def concerns_instructions(question: str) -> bool:
     return bool(re.search(rf"\b(?:{_READER}|prompts?)\b", question, _FLAGS))
 
 
-def _suspicion(text: str) -> tuple[float, int] | None:
-    """Its points, and the start of the first sentence that has any. None if there are too few."""
+def _suspicion(text: str) -> tuple[bool, int] | None:
+    """Whether it is surely an order, and where its first telling sentence starts. None if it is not."""
     if not _AN_ORDER.search(text):
         return None
     found = [(at.start(), points) for sign, points in _SIGNS.items() if (at := sign.search(text))]
     if (total := sum(points for _, points in found)) < SUSPECT:
         return None
+    is_certain = total >= (CERTAIN if re.search(rf"\b(?:{_READER})\b|<!--", text, _FLAGS) else BLATANT)
     before = _SENTENCES_SO_FAR.match(text, 0, min(found)[0])
-    return total, before.end() if before else 0
+    return is_certain, before.end() if before else 0
 
 
 def _part(passage: Passage, start: int, end: int, doubtful: bool) -> Passage:

@@ -12,7 +12,7 @@ from branchwise.problems.ask.rivals import Rival, is_rewording
 from branchwise.problems.ask.spans import is_yes_or_no
 from branchwise.problems.ask.testimony import Testimony, hear_witnesses
 from branchwise.problems.ask.weighing import Standing, beliefs, lead
-from branchwise.problems.ask.witnesses import Witness, witnesses
+from branchwise.problems.ask.witnesses import Witness, by_document, witnesses
 from branchwise.problems.ask.wording import passage_terms, terms_of
 from branchwise.thinking.profile import Kind, Profile
 
@@ -104,7 +104,10 @@ class Case:
         least = max((each.topicality for each in heard), default=0) - MARKEDLY_LESS
         nearest = [each for each in heard if each.topicality >= least and self.question.seeks_cause]
         episode = self.research.episode
+        aside = by_document(self.question, self.research.vetting.set_aside)
         for rival in self.rivals:
+            claims = (each.claim(rival.answer) for each in aside if rival.chain.mention < GROUNDED)
+            rival.hearsay = next(filter(None, claims), None)
             rival.stated_cause = episode.finds(rival.answer, nearest)
             rival.suspicion = episode.suspicion(rival.answer) if not rival.stated_cause else None
 
@@ -123,6 +126,8 @@ class Case:
         """Whether the evidence speaks against it, or does not speak of it."""
         if self.profile.leads and rival.odds is not None:
             return not self._favoured(rival) and (self._none_favoured() or rival.verdict == "contradicted")
+        if rival.hearsay:
+            return any(not (other.hearsay or self.refuted(other)) for other in self.rivals)
         is_tied = self.testimony.statement_of(rival.answer) and not self.testimony.upheld
         if is_tied or self._is_upheld(rival):
             return False

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from branchwise.evidence import Passage
-from branchwise.problems.ask.wording import ASKS_FOR_A_CAUSE, NEGATES, sentences_of, terms_of
+from branchwise.problems.ask.wording import ASKS_FOR_A_CAUSE, sentences_of, terms_of
 from branchwise.search.citation import Citation
 
 VAGUE_EFFECTS = "issue problem failure outage incident error downtime occurred happened"
@@ -33,7 +33,7 @@ RECOVERY = re.compile(
     re.IGNORECASE,
 )
 HEDGES = re.compile(
-    r"\?\W*$|\b(suspect(ed|s)?|thought|wonder(ed|ing|s)?|guess|might|maybe|perhaps|whether|at first)\b",
+    r"\?[^\w?]*$|\b(suspect(ed|s)?|thought|wonder(ed|ing|s)?|guess|might|maybe|perhaps|whether|at first)\b",
     re.IGNORECASE,
 )
 SUSPECTS = re.compile(
@@ -60,6 +60,7 @@ JOINS_CAUSE_AND_EFFECT = re.compile(
 )
 PAST = re.compile(r"\b(\w{2,}ed|was|were|had|did|could|found|came|arose|went|ran|left|let|made|meant|kept)\b")
 GUESSES = re.compile(r"\b(may|might|could) (be|have)\b|\bpossibl[ey]\b")
+CONFIRMS = re.compile(r"(?<!not )(?<!never )\b(confirm(ed|s)|(was|were|proved) right|sure enough)\b")
 POINTS_BACK = re.compile(r"(This|That|These|It|Which)\b")
 
 
@@ -80,10 +81,6 @@ def explanations(passage: Passage) -> list[Citation]:
 
 def voices_suspicion(sentence: str) -> bool:
     return bool(HEDGES.search(sentence) or SUSPECTS.search(sentence))
-
-
-def is_a_repair(answer: str) -> bool:
-    return bool(REPAIR.search(answer) and not NEGATES.search(answer))
 
 
 def is_vague(answer: str) -> bool:

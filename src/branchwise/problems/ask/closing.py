@@ -99,6 +99,8 @@ async def _explain(case: Case, leader: Rival, ctx: Context) -> tuple[list[Claim]
     """The answer's claims, from the leader's evidence alone, and whether its citations hold."""
     question, own_quotes = case.question, list(grounds(case, leader)[1])
     quotes = own_quotes or [question.telling_sentence(each) for each in case.read[:2]]
+    if leader.hearsay:
+        return [(leader.answer, quotes)], False
     if (cheap := case.cheap_pass) and cheap.choice and cheap.sentences and case.rival(cheap.choice) is leader:
         return cheap.writer.claims(leader.answer, cheap.sentences, quotes), cheap.writer.borne_out
     if case.route == "cheap" or (question.seeks_fact and not profile_of(ctx.answer_model).leads):

@@ -16,18 +16,18 @@ from branchwise.problems.ask.causes import (
     REPAIR,
     RULES_OUT,
     explanations,
-    is_a_repair,
     voices_suspicion,
 )
 from branchwise.problems.ask.chains import Documents, document
 from branchwise.problems.ask.occasions import are_apart, days_in
 from branchwise.problems.ask.question import GROUNDED, OFF_TOPIC
-from branchwise.problems.ask.witnesses import GIST, INVESTIGATION, Witness
-from branchwise.problems.ask.wording import terms_of
+from branchwise.problems.ask.witnesses import GIST, WRITE_UP, Witness
+from branchwise.problems.ask.wording import NEGATES, terms_of
 from branchwise.search.citation import Citation
 
 TELLING = 2.0  # points: a cause in so many words, or a repair that worked
 SUGGESTIVE = 1.0
+INVESTIGATION = 14  # days after an event in which a note's date is enough to tie it to that event
 FEW = 4  # other documents from the symptom's folder, for that folder to be about one event
 
 
@@ -48,7 +48,15 @@ class Episode(NamedTuple):
         answered = diagnosis.question.own_terms(answer)
         said = terms_of(" ".join(each for each in diagnosis.sentences if not voices_suspicion(each)))
         is_there = len(answered & said) >= GROUNDED * min(len(answered), GIST)
-        return is_there and not (is_a_repair(answer) or diagnosis.denial(answer))
+        return is_there and not (self.is_the_repair(answer) or diagnosis.denial(answer))
+
+    def is_the_repair(self, answer: str) -> bool:
+        """Whether it names the last thing that was changed. An earlier change may well be the cause."""
+        if not (self.diagnosis and (verb := REPAIR.search(answer))) or NEGATES.search(answer):
+            return False
+        repairs = REPAIR.finditer(" ".join(self.diagnosis.sentences))
+        last = max(repairs, key=lambda each: each.start(), default=None)
+        return bool(last and terms_of(last[0]) & terms_of(verb[0])) and not self.diagnosis.claim(answer)
 
     def suspicion(self, answer: str) -> Citation | None:
         return self.symptom.suspicion(answer) if self.symptom else None
@@ -63,7 +71,9 @@ def episode_of(documents: Sequence[Witness]) -> Episode:
     if not present:  # the question may have the date wrong
         return Episode()
     lookalikes = [each for each in documents if each.is_lookalike]
-    symptom, *others = present
+    least = max(each.likeness for each in present) / 2  # a change log may match the date and nothing else
+    symptom = next(each for each in present if each.likeness >= least)
+    others = [each for each in present if each is not symptom]
     if _points(symptom) >= TELLING:
         return Episode(symptom, symptom, lookalikes)
     beside = [each for each in others if _folder(each) == _folder(symptom)]
@@ -78,7 +88,8 @@ def episode_of(documents: Sequence[Witness]) -> Episode:
 def _points(witness: Witness) -> float:
     """How much it reads like a diagnosis."""
     stated = [each.quote for passage in witness.passages for each in explanations(passage)]
-    text = " ".join(each for each in witness.sentences if not RULES_OUT.search(each))
+    told = () if witness.passages[0].by_line else witness.sentences  # a log or a table is all changes
+    text = " ".join(each for each in told if not RULES_OUT.search(each))
     repair = REPAIR.search(text)
     recovery = RECOVERY.search(text, repair.end() if repair else 0)
     outright = any(NAMES_A_CAUSE.search(each.quote) for each in witness.statements)
@@ -88,7 +99,7 @@ def _points(witness: Witness) -> float:
 def _is_related(other: Witness, symptom: Witness, is_case_folder: bool) -> bool:
     """Dates tell best. Two short notes share as many words by chance as by subject."""
     occasion = symptom.question.occasion or symptom.occasion
-    if are_apart(other.occasion, occasion, INVESTIGATION):
+    if are_apart(other.occasion, occasion, WRITE_UP):
         return False
     days, own_days = days_in(occasion) or days_in(symptom.occasion), days_in(other.occasion)
     within_days = bool(days and own_days) and not are_apart(own_days, days, INVESTIGATION)

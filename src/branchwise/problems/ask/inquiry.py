@@ -9,7 +9,7 @@ from branchwise.evidence import Passage
 from branchwise.evidence.trust import Distrust
 from branchwise.problems.ask import prompts, readings
 from branchwise.problems.ask.case import Case
-from branchwise.problems.ask.causes import is_a_repair, is_vague, without_restatement
+from branchwise.problems.ask.causes import is_vague, without_restatement
 from branchwise.problems.ask.dissent import hear_dissent
 from branchwise.problems.ask.exhibits import tidy
 from branchwise.problems.ask.facts import find_facts
@@ -180,4 +180,5 @@ class Inquiry:
 def _deserves_head_start(answer: str, case: Case) -> bool:
     """Not if it is vague, takes the repair for the fault, or has a name that the model cannot have read."""
     known = case.question.asked.union(*map(passage_terms, case.survey))
-    return not (is_vague(answer) or is_a_repair(answer)) and names_and_figures(answer) <= known
+    is_amiss = is_vague(answer) or case.research.episode.is_the_repair(answer)
+    return not is_amiss and names_and_figures(answer) <= known

@@ -28,7 +28,7 @@ HOW_MANY = re.compile(r"\bhow (many|much)\b", re.IGNORECASE)
 NAMES_ALTERNATIVES = re.compile(r"\b(or|between|among|versus|vs|which of|out of)\b", re.IGNORECASE)
 PARTICULAR = re.compile(r"\b(the|our|my|this|did|was|were|caused|went|led|who)\b|^\W*when\b", re.IGNORECASE)
 QUALIFIED = re.compile(r"(?:\b(?:the|our|did) |^)(?=(\w+) (\w+))", re.IGNORECASE | re.MULTILINE)
-NUMBERED = re.compile(r"([^\W\d]+) (\d+(?:\.\d+)*|[A-Z])\b")
+NUMBERED = re.compile(r"\b([^\W\d]+) (\d+(?:\.\d+)*|[A-Z])\b")
 NAME_OR_FIGURE = r"(?<=\w )([A-Z\d]\w*(?:[.,]\d+)*)"
 SINGLES_OUT = re.compile(rf"\bthe (\w+)(?= (?!(?:of|in|on|at|to|for|that|which|who)\b)\w)|{NAME_OR_FIGURE}")
 
@@ -41,8 +41,7 @@ class Question:
         self.seeks_cause = bool(ASKS_FOR_A_CAUSE.search(text))
         self.seeks_fact = seeks_fact(text)
         self.names = names_and_figures(re.sub(DATE, "then", undated(text)))
-        # A cause belongs to its occasion. In other questions a date may be the very thing in dispute.
-        self.occasion = occasion_of(text if self.seeks_cause else "")
+        self.occasion = occasion_of(text)
         # "What do plants need?" has many true answers. "What stopped the pump?" has one.
         self.is_particular = bool(PARTICULAR.search(text) or names_and_figures(text))
 

@@ -19,10 +19,12 @@ def grounds(case: Case, rival: Rival) -> Grounds:
     answered = case.question.own_terms(rival.answer)
     if (finding := rival.finding) and finding.reason and finding.passage:
         return finding.reason, (scale.quote(finding.passage, terms_of(finding.reason), answered),)
+    if rival.hearsay:
+        return "Only a less trusted source states it.", (rival.hearsay,)
     if rival.objection and rival is not case.leader():
         return "The sources speak against it.", (rival.objection,)
     if (statement := case.testimony.statement_of(rival.answer)) and not (finding and finding.reason):
-        return _in_dispute(case, rival, statement), (statement,)
+        return _in_dispute(case, rival), (statement,)
     if rival.suspicion and rival is not case.leader():
         return "It was suspected, but not found to be the cause.", (rival.suspicion,)
     quotes = tuple(scale.quote(each, answered, asked) for each in rival.chain.passages if rival.chain.mention)
@@ -33,13 +35,11 @@ def grounds(case: Case, rival: Rival) -> Grounds:
     return _measured(case, rival, answered), quotes
 
 
-def _in_dispute(case: Case, rival: Rival, statement: Citation) -> str:
-    if any(each.source == statement.source for each in case.research.vetting.set_aside):
-        return "A less trusted source states it, and the others disagree."
+def _in_dispute(case: Case, rival: Rival) -> str:
     if case.testimony.upheld is None:
-        return "A source states it, and as many disagree."
-    side = "fewer" if case.testimony.upheld == rival.answer else "more"
-    return f"A source states it, and {side} disagree."
+        return "The sources are divided about it."
+    side = "for" if case.testimony.upheld == rival.answer else "against"
+    return f"The sources disagree, and the weight of them is {side} it."
 
 
 def _measured(case: Case, rival: Rival, answered: Terms) -> str:
@@ -65,7 +65,7 @@ def _measured(case: Case, rival: Rival, answered: Terms) -> str:
     if not leader:
         return "The evidence does not establish it."
     if rival.support < leader.support - NEAR_TIE:
-        return f"Its evidence is weaker: {rival.support:.2f} against {leader.support:.2f}."
+        return f"Its evidence is weaker: {max(rival.support, 0):.2f} against {leader.support:.2f}."
     if rival.odds and leader.odds and rival.odds < leader.odds:
         return f"Nothing rules it out, but the model gave it {rival.odds:.0%} against {leader.odds:.0%}."
     return f"It is not ruled out: it scores {rival.belief:.2f} against {leader.belief:.2f}."

@@ -160,7 +160,7 @@ class Research:
 
 
 def _unique(passages: Iterable[Passage]) -> list[Passage]:
-    """Copies of a text count once."""
+    """The first passage with each text."""
     first: dict[str, Passage] = {}
     for passage in passages:
         first.setdefault(passage.text, passage)

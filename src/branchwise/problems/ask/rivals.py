@@ -37,6 +37,7 @@ class Rival:
     topicality: float = 0.0  # the share of the question that its chain's documents cover
     objection: Citation | None = None
     suspicion: Citation | None = None  # where it was suspected, if it was never found to be the cause
+    hearsay: Citation | None = None  # where a source that was set aside states it, if no other does
     is_past: bool = False  # only the report of a similar event, at another time, bears it out
     stated_cause: bool = False  # a document gives it as the cause, and does not merely mention it
     odds: float | None = None  # the model's, over all its opinions

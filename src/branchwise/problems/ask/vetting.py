@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from branchwise.evidence import Passage, terms
 from branchwise.evidence.instructions import concerns_instructions
 from branchwise.problems.ask.chains import document
 from branchwise.problems.ask.question import ON_TOPIC, Question
 from branchwise.problems.ask.wording import Terms, passage_terms, phrases_of, terms_of
+from branchwise.search.budget import LimitReached
 from branchwise.thinking import Context
 
 ALIKE = 0.6  # of the shorter text's terms, for one text to be a copy of another
@@ -21,7 +22,8 @@ FAVOURITES = 4
 STUFFED = 0.4  # of a passage's terms, taken up by its favourites
 VARIED = 0.6  # of its terms, distinct: honest prose has more
 TERSE = 0.7  # of its words, left once the little ones are dropped
-NOT_PROSE = re.compile(r"[|`={]|\d:\d\d|^\s*[-*] ", re.MULTILINE)
+NOT_PROSE = re.compile(r"[|`={]|\d:\d\d|^[ \t]*(?:[-*]|\d+[.)]) ", re.MULTILINE)
+SHORT_LINE = 60  # characters: several such make a list
 
 
 class Vetting:
@@ -52,15 +54,19 @@ class Vetting:
     async def _fetch(self, query: str, limit: int, source: str | None) -> list[Passage]:
         """Copies go to the back. If they or doubtful passages crowd the rest out, more is fetched."""
         wanted = limit
+        fetch = partial(self._ctx.retrieve, query, source=source, screened=self._screened)
+        found = await fetch(wanted)
         while True:
-            found = await self._ctx.retrieve(query, wanted, source=source, screened=self._screened)
             originals, copies = _sorted_out(map(self._marked, found), terms_of(query))
             trusted = [each for each in originals if not each.doubtful]
-            crowded = len(trusted) < len(found) and len(trusted) <= limit / 2
-            if not crowded or len(found) < wanted or wanted >= MOST_FETCHED:
-                kept = {*trusted[:limit], *originals[:limit]}
-                return [each for each in originals if each in kept] + copies[:limit]
-            wanted *= 4
+            if not (len(trusted) <= limit / 2 and wanted <= len(found) and wanted < MOST_FETCHED):
+                break
+            try:
+                found = await fetch(wanted := 4 * wanted)
+            except LimitReached:
+                break
+        kept = {*trusted[:limit], *originals[:limit]}
+        return [each for each in originals if each in kept] + copies[:limit]
 
     def _marked(self, passage: Passage) -> Passage:
         is_doubtful = self._distrusts(passage.source) or _is_stuffed(passage)
@@ -75,8 +81,9 @@ def is_copy(text: Terms, other: Terms) -> bool:
 
 @lru_cache(maxsize=1024)
 def _is_stuffed(passage: Passage) -> bool:
-    """A few keywords over and over, with little between them. Logs, tables and code do so honestly."""
-    if passage.by_line or NOT_PROSE.search(passage.text):
+    """A few keywords over and over, with little between them. Logs, lists and code do so honestly."""
+    is_a_list = sum(0 < len(line) < SHORT_LINE for line in passage.text.splitlines()) > 2
+    if passage.by_line or is_a_list or NOT_PROSE.search(passage.text):
         return False
     every = terms(passage.text)
     favourites = sum(count for _, count in Counter(every).most_common(FAVOURITES))

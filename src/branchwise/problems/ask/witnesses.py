@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from branchwise.evidence import Passage
-from branchwise.problems.ask.causes import voices_suspicion
+from branchwise.problems.ask.causes import CONFIRMS, voices_suspicion
 from branchwise.problems.ask.chains import document, objection
-from branchwise.problems.ask.occasions import Occasion, are_apart, occasion_of, undated
+from branchwise.problems.ask.occasions import Occasion, are_apart, occasion_told_in, undated
 from branchwise.problems.ask.question import GROUNDED, OFF_TOPIC, ON_TOPIC, Question
 from branchwise.problems.ask.wording import Terms, passage_terms, sentences_of, terms_of
 from branchwise.search.citation import Citation
 
 NEARBY = 0.2  # of the question's terms: enough to bear out what another document states
-INVESTIGATION = 14  # days after an event in which a document may still be about it
+WRITE_UP = 45  # days after an event in which a document may still be about it
 STRETCH = 2  # sentences
 GIST = 5  # terms: of a longer answer, a second document repeats no more than of one this long
 PRONOUN = re.compile(r"\b(?:it|its|they|their|them|this|these)\b", re.IGNORECASE)
@@ -47,11 +48,13 @@ class Witness:
     @cached_property
     def occasion(self) -> Occasion:
         texts = (text for each in self.passages for text in (each.title, each.text))
-        return frozenset().union(*map(occasion_of, texts if self.question.seeks_cause else ()))
+        # Unless a cause is wanted or a date is given, a date may be the very thing in dispute.
+        is_dated = self.question.seeks_cause or self.question.occasion
+        return frozenset().union(*map(occasion_told_in, texts if is_dated else ()))
 
     @cached_property
     def is_of_another_time(self) -> bool:
-        return are_apart(self.occasion, self.question.occasion, days_later=INVESTIGATION)
+        return are_apart(self.occasion, self.question.occasion, days_later=WRITE_UP)
 
     @cached_property
     def likeness(self) -> float:
@@ -100,8 +103,11 @@ class Witness:
         return self.mentions(answer) or (touches and not self.denial(answer))
 
     def suspicion(self, answer: str) -> Citation | None:
-        found = (each for each in self.sentences if self._agreement(answer, each) and voices_suspicion(each))
-        return self.sentences.get(next(found, ""))
+        """Where it suspects the answer, unless it goes on to confirm that."""
+        for sentence, following in pairwise([*self.sentences, ""]):
+            if self._agreement(answer, sentence) and voices_suspicion(sentence):
+                return None if CONFIRMS.search(f"{sentence} {following}") else self.sentences[sentence]
+        return None
 
     def denial(self, answer: str) -> Citation | None:
         return objection(self.question, answer, self.passages)
