@@ -23,8 +23,8 @@ LONGEST_QUOTE = 400
 
 def print_result(out: Console, result: Result) -> None:
     out.print(Text(*HEADINGS[result.status]))
-    if said := result.answer or result.details.get("why"):
-        indented(out, literal(said))
+    if result.text:
+        indented(out, literal(result.text))
     if len(result.steps) > 1:
         heading(out, "Steps")
         for number, step in enumerate(result.steps, 1):
@@ -55,8 +55,7 @@ def print_rivals(out: Console, result: Result) -> None:
 
 
 def _rivals(result: Result) -> list[Candidate]:
-    rivals = result.candidates[0 if result.status == "no_answer" else 1 :]
-    return [rival for rival in rivals if rival.reason][:MOST_RIVALS]
+    return [rival for rival in result.rivals if rival.reason][:MOST_RIVALS]
 
 
 def _own_citations(result: Result) -> list[str]:
@@ -66,8 +65,7 @@ def _own_citations(result: Result) -> list[str]:
 
 def print_citations(out: Console, citations: Iterable[Citation], longest: int = LONGEST_QUOTE) -> None:
     for citation in citations:
-        place = ", ".join(filter(None, (citation.source, citation.locator)))
-        out.print(literal(f"  [{citation.id}] {one_line(place)}", "cyan"), soft_wrap=True)
+        out.print(literal(f"  [{citation.id}] {one_line(citation.place)}", "cyan"), soft_wrap=True)
         indented(out, literal(f'"{one_line(citation.quote, longest)}"', "dim"), 4)
 
 
@@ -77,7 +75,7 @@ def print_usage(out: Console, result: Result) -> None:
         *(["the cheap way"] if result.details.get("route") == "cheap" else []),
         counted(usage.calls, "call"),
         counted(usage.retrievals, "retrieval"),
-        counted(usage.input_tokens + usage.output_tokens, "token"),
+        counted(usage.tokens, "token"),
         *([f"${usage.cost:.4f}"] if usage.cost else []),
         f"{usage.seconds:.1f} s",
     ]

@@ -160,5 +160,5 @@ def _without(secret: frozenset[Path], path: Path) -> Iterator[Path]:
     if not any(file.is_relative_to(real) for file in secret):
         yield path
     elif real not in secret:
-        for name in dict.fromkeys(file.name.split("/")[0] for file in find_files([path], lambda _: None)):
+        for name in dict.fromkeys(file.name.split("/")[0] for file in find_files([path])):
             yield from _without(secret, path / name)

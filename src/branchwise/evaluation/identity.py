@@ -65,7 +65,7 @@ def prompt_versions(job: Job, question: Question, method: str) -> dict[str, str]
 
 
 def _contents(paths: Iterable[Path]) -> list[tuple[str, str]]:
-    return [(file.name, _digest(file.path)) for file in find_files(paths, lambda _: None)]
+    return [(file.name, _digest(file.path)) for file in find_files(paths)]
 
 
 def _code(function: Any) -> Any:

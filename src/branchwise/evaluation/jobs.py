@@ -118,6 +118,6 @@ def _likely_command(cases: Sequence[Case]) -> Command:
         return "diagnose"
     if len({each.sources for each in questions}) < len(questions):
         return "ask"
-    files = find_files(questions[0].sources, lambda _: None)
+    files = find_files(questions[0].sources)
     telemetry = sum(file.path.suffix.lower() in TELEMETRY for file in files)
     return "diagnose" if telemetry > len(files) / 2 else "ask"

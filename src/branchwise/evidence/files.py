@@ -35,7 +35,7 @@ class SourceFile(NamedTuple):
         return Path(self.location)
 
 
-def find_files(paths: Iterable[PathLike], warn: Warn) -> list[SourceFile]:
+def find_files(paths: Iterable[PathLike], warn: Warn = lambda _: None) -> list[SourceFile]:
     """Each file once, in order of name. Raises InputError for a path that does not exist."""
     roots = sorted({_existing(path) for path in paths})
     found: dict[str, str] = {}

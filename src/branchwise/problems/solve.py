@@ -13,7 +13,6 @@ from branchwise.home import replies_folder
 from branchwise.problems.options import Effort, RunOptions, Shape, choose_models, shaped
 from branchwise.problems.tuned import TunedProblem
 from branchwise.runs import StoredJournal
-from branchwise.runs.journal import Unwatched
 from branchwise.search.budget import Budget
 from branchwise.search.effects import Effects
 from branchwise.search.engine import Search, Until
@@ -73,7 +72,7 @@ async def solve_async(
     evidence = (options.get("kept_open") or Sources(sources or (), retriever)) if has_evidence else None
 
     journal = _open_journal(problem, options)
-    recorder = Recorder(Unwatched(journal), problem.describe, mask)
+    recorder = Recorder(journal, problem.describe, mask)
     context = Context(
         meter,
         Effects(journal, meter, journal.past),

@@ -5,7 +5,6 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
@@ -78,24 +77,6 @@ class StoredJournal:
             raise self._failure from error.__cause__
         while self._listener and self._untold:
             self._listener(self._untold.popleft())
-
-
-class Unwatched:
-    """The same journal, for commits that a timer makes. If one fails, the next `append` says so."""
-
-    def __init__(self, journal: StoredJournal) -> None:
-        self.run = journal.run
-        self._journal = journal
-
-    def append(self, kind: str, data: dict[str, Any]) -> None:
-        self._journal.append(kind, data)
-
-    def queue(self, kind: str, data: dict[str, Any]) -> None:
-        self._journal.queue(kind, data)
-
-    def commit(self) -> None:
-        with suppress(StorageError):
-            self._journal.commit()
 
 
 def find_run(name: str) -> str:

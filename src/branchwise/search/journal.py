@@ -9,9 +9,11 @@ finished  the result
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
+from branchwise.errors import StorageError
 from branchwise.search.states import json_of
 from branchwise.search.tree import Node
 
@@ -66,7 +68,12 @@ class Recorder:
             changed, self._changed = iter(self._changed), {}
             while rows := [self._snapshot(node) for node in islice(changed, NODES_AN_EVENT)]:
                 self.journal.queue("nodes", {"nodes": rows})
-            asyncio.get_running_loop().call_soon(self.journal.commit)
+            asyncio.get_running_loop().call_soon(self._commit_quietly)
+
+    def _commit_quietly(self) -> None:
+        """Nobody awaits this commit. If it fails, the next `append` says so."""
+        with suppress(StorageError):
+            self.journal.commit()
 
     def thought(self, node: Node) -> str:
         try:

@@ -41,6 +41,16 @@ class Conclusion:
         if self.status not in get_args(Status):
             raise InputError(f"The status must be answered, needs_review or no_answer, not {self.status!r}.")
 
+    @property
+    def rivals(self) -> list[Candidate]:
+        """The candidates that did not win: all of them, if there is no answer."""
+        return self.candidates if self.status == "no_answer" else self.candidates[1:]
+
+    @property
+    def text(self) -> str:
+        """The answer, or else why there is none, if the problem said why."""
+        return str(self.answer or self.details.get("why") or "")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result(Conclusion):

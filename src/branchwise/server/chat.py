@@ -119,12 +119,11 @@ class _Completion:
 def as_markdown(result: Result) -> str:
     """Escaped, because a chat window would fetch a picture that a source's text names."""
     blocks = [] if result.status == "answered" else [f"**{HEADINGS[result.status]}**"]
-    said = str(result.answer or result.details.get("why") or "")
-    blocks += [CITATION_MARK.sub(r"[\1]", plain(line)) for line in said.splitlines() if line.strip()]
+    blocks += [CITATION_MARK.sub(r"[\1]", plain(line)) for line in result.text.splitlines() if line.strip()]
     lists = {
         "Why not": [
             f"{plain(rival.thought)}: {plain(rival.reason)} {''.join(f'[{id}]' for id in rival.citations)}"
-            for rival in result.candidates[result.status != "no_answer" :]
+            for rival in result.rivals
             if rival.reason
         ],
         "Sources": [

@@ -61,7 +61,7 @@ class Service:
         self._method = method
         self._distrust = checked_distrust(distrust, paths, retriever, method or "auto")
         self._baseline, self._playbook, self._tz = baseline, playbook, tz
-        find_files(baseline, lambda _: None)  # the owner's mistakes are for the owner to hear, now
+        find_files(baseline)  # the owner's mistakes are for the owner to hear, now
         load_playbook(playbook)
         zone_named(tz or "UTC")
         require_count("number of branches", options.get("branches"))

@@ -76,7 +76,7 @@ class Shelf:
         paths = list(paths)
         if not paths and not retriever:
             raise InputError("There is nothing to serve: give a file, a folder or a retriever.")
-        find_files(paths, _ignore)  # one that is missing is named now, as the user wrote it
+        find_files(paths)  # one that is missing is named now, as the user wrote it
         self.paths = tuple(Path(os.path.normpath(Path(path).expanduser().absolute())) for path in paths)
         self.everything = KeptSources(self.paths, retriever)
         self._served = Glance(self._list_served)
@@ -101,10 +101,6 @@ class Shelf:
     def _list_served(self) -> set[Path]:
         served = set()
         for root in self.paths:
-            inside = [Path(file.name) for file in find_files([root], _ignore)] if root.is_dir() else []
+            inside = [Path(file.name) for file in find_files([root])] if root.is_dir() else []
             served |= {root, *(root / part for file in inside for part in (file, *file.parents))}
         return served
-
-
-def _ignore(_: str) -> None:
-    """A run gives these warnings itself."""

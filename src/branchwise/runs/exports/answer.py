@@ -18,7 +18,7 @@ class Part(NamedTuple):
 
 
 def answer_parts(result: Result) -> list[Part]:
-    said = str(result.answer or result.details.get("why") or "")
+    said = result.text
     if said == result.choice or not said.strip():
         return []
     if "\n" not in said:

@@ -60,7 +60,7 @@ def _findings(trail: Trail, result: Result) -> Iterator[str]:
             for each in result.details["timeline"]
         )
         yield _table(("Time (UTC)", "Where", "What changed"), events)
-    if rivals := result.candidates[result.status != "no_answer" :]:
+    if rivals := result.rivals:
         yield "## Why not"
         rows = (
             (plain(each.thought), _score(each.score), _cited(each.reason, each.citations)) for each in rivals
@@ -72,8 +72,7 @@ def _evidence(result: Result) -> Iterator[str]:
     if result.citations:
         yield "## Evidence"
     for citation in result.citations:
-        place = ", ".join(filter(None, (citation.source, citation.locator)))
-        yield f"**[{plain(citation.id)}]** {plain(place)}"
+        yield f"**[{plain(citation.id)}]** {plain(citation.place)}"
         yield _fenced(citation.quote)
 
 
@@ -90,8 +89,7 @@ def _method(trail: Trail, result: Result) -> str:
         "Model": ", ".join(models) if usage.calls else "none",
         "Search": f"{started.get('strategy')}; nodes: {len(trail.nodes):,}; stop: {result.stop}",
         "Spent": f"{usage.seconds:.1f} s; calls: {usage.calls:,}; retrievals: {usage.retrievals:,}; "
-        f"tokens: {usage.input_tokens + usage.output_tokens:,}"
-        + (f"; cost: ${usage.cost:.4f}" if usage.cost else ""),
+        f"tokens: {usage.tokens:,}" + (f"; cost: ${usage.cost:.4f}" if usage.cost else ""),
     }
     return "\n".join(f"- {name}: {plain(fact)}" for name, fact in facts.items())
 
