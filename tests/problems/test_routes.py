@@ -89,7 +89,7 @@ def test_ortools_agrees_with_the_audit():
 
 def test_confirming_without_ortools_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "ortools.constraint_solver", None)
-    with pytest.raises(bw.InputError, match=r"branchwise\[ortools\]"):
+    with pytest.raises(bw.InputError, match=r"pip install .*\[ortools\]"):
         routes(TUESDAY, confirm=True)
 
 
