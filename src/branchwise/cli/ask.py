@@ -1,14 +1,12 @@
 """`branchwise ask`"""
 
 from functools import partial
-from typing import Literal
 
 import branchwise as bw
 from branchwise.cli.launch import resumable
 from branchwise.cli.options import Options, default, imported
 from branchwise.cli.running import run_and_report
-
-Method = Literal["auto", "tree", "rag", "direct", "react", "self-consistency", "textbook"]
+from branchwise.problems.methods import Method
 
 
 @resumable

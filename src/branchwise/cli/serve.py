@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
-from branchwise.cli.ask import Method
 from branchwise.cli.options import Options, default, imported, with_defaults
 from branchwise.cli.text import complain, print_json
+from branchwise.problems.methods import Method
 from branchwise.server.limits import Limits
 
 if TYPE_CHECKING:

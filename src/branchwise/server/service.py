@@ -14,9 +14,10 @@ from branchwise.evidence.files import PathLike, find_files
 from branchwise.evidence.incident.clock import zone_named
 from branchwise.models.embedded.model import EmbeddedModel
 from branchwise.problems.ask import ask_async
-from branchwise.problems.ask.api import Method, checked_distrust
+from branchwise.problems.ask.api import checked_distrust
 from branchwise.problems.diagnose import diagnose_async
 from branchwise.problems.diagnose.playbook import load_playbook
+from branchwise.problems.methods import Method
 from branchwise.problems.options import Effort, RunOptions, choose_models, given
 from branchwise.problems.purse import limits_of
 from branchwise.runs import Listener

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, Unpack, get_args
+from typing import Unpack, get_args
 
 from branchwise.blocking import blocking
 from branchwise.errors import InputError, require_count
@@ -14,6 +14,7 @@ from branchwise.problems.ask.baselines import BASELINES, Brief
 from branchwise.problems.ask.closing import close_case
 from branchwise.problems.ask.inquiry import Branch, Inquiry
 from branchwise.problems.ask.rag import plain_answer, plain_look
+from branchwise.problems.methods import Method
 from branchwise.problems.options import Effort, RunOptions, Shape, shaped
 from branchwise.problems.solve import solve_async
 from branchwise.search.budget import Budget, LimitReached
@@ -22,8 +23,6 @@ from branchwise.search.problem import Problem
 from branchwise.search.result import Conclusion, Result
 from branchwise.thinking import Context
 from branchwise.thinking.profile import Profile
-
-Method = Literal["auto", "tree", "rag", "direct", "react", "self-consistency", "textbook"]
 
 SHAPES: dict[Effort, Shape] = {
     "low": Shape(1, 2, Budget(calls=8, retrievals=300, depth=1)),

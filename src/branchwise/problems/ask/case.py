@@ -13,7 +13,7 @@ from branchwise.problems.ask.spans import is_yes_or_no
 from branchwise.problems.ask.testimony import Testimony, hear_witnesses
 from branchwise.problems.ask.weighing import Standing, beliefs, lead
 from branchwise.problems.ask.witnesses import Witness, by_document, witnesses
-from branchwise.problems.ask.wording import passage_terms, terms_of
+from branchwise.problems.ask.wording import gist, passage_terms, terms_of
 from branchwise.thinking.profile import Kind, Profile
 
 FAITHFUL = 0.75  # of an answer's terms, found in its evidence, where no judge has a say
@@ -203,6 +203,5 @@ class Case:
 
     def _is_same(self, first: str, second: str) -> bool:
         """A small model says one thing in three ways. A strong one means what it distinguishes."""
-        if first.casefold().rstrip(".") == second.casefold().rstrip("."):
-            return True
-        return not self.profile.leads and is_rewording(self.question, first, second)
+        is_reworded = not self.profile.leads and is_rewording(self.question, first, second)
+        return is_reworded or gist(first) == gist(second)

@@ -9,13 +9,14 @@ from branchwise.search.citation import Citation
 
 VAGUE_EFFECTS = "issue problem failure outage incident error downtime occurred happened"
 NAMES_A_CAUSE = re.compile(
-    r"\b(because|caus(e|ed|es|ing)|due to|result(ed|ing)? (of|in|from)|led to|leading to|culprit|trigger(ed)?"
-    r"|the reason|is why|(?<!not )(to blame|at fault)|traced|turn(ed|s) out"
+    r"\b(because|caus(e|ed|es|ing)|(due|owing) to|result(ed|ing)? (of|in|from)|led to|leading to"
+    r"|culprit|trigger(ed)?|the reason|is why|(?<!not )(to blame|at fault)|traced|turn(ed|s) out"
     r"|(determined|found|discovered|reali[sz]ed) that)\b",
     re.IGNORECASE,
 )
 EXPLAINS = re.compile(  # by telling what was found, or what it did
-    r", so |\b(stem(med|s) from"
+    r", (so|leaving|making|forcing|sending) "
+    r"|\b(stem(med|s) from|following an?|as a result"
     r"|(came|comes|was|is) down to|(came|arose) from|found|revealed|(fixed|solved|cured|killed|left) by"
     r"|(which|that) (let|left|made|meant|kept|explains|\w+ed))\b",
     re.IGNORECASE,

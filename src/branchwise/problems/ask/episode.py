@@ -71,10 +71,10 @@ def episode_of(documents: Sequence[Witness]) -> Episode:
     if not present:  # the question may have the date wrong
         return Episode()
     lookalikes = [each for each in documents if each.is_lookalike]
-    least = max(each.likeness for each in present) / 2  # a change log may match the date and nothing else
-    symptom = next(each for each in present if each.likeness >= least)
+    symptom = _nearest(present)
     others = [each for each in present if each is not symptom]
-    if _points(symptom) >= TELLING:
+    is_a_report = len(symptom.passages) > 1 and not symptom.passages[0].by_line  # which tells its own cause
+    if _points(symptom) >= (SUGGESTIVE if is_a_report else TELLING):
         return Episode(symptom, symptom, lookalikes)
     beside = [each for each in others if _folder(each) == _folder(symptom)]
     is_case_folder = 0 < len(beside) <= FEW
@@ -83,6 +83,18 @@ def episode_of(documents: Sequence[Witness]) -> Episode:
     ]
     best = max([*related, symptom], key=_points)
     return Episode(symptom, best if _points(best) >= SUGGESTIVE else None, lookalikes)
+
+
+def _nearest(documents: Sequence[Witness]) -> Witness:
+    """The best match, unless it has little but the date, or is of another day than the one asked about."""
+    least = max(each.likeness for each in documents) / 2
+    best, *others = (each for each in documents if each.likeness >= least)
+    asked = days_in(best.question.occasion)
+
+    def is_of_the_day(witness: Witness) -> bool:
+        return any(day.days_after(wanted) == 0 for day in days_in(witness.occasion) for wanted in asked)
+
+    return next(filter(is_of_the_day, [best, *others]), best) if days_in(best.occasion) else best
 
 
 def _points(witness: Witness) -> float:

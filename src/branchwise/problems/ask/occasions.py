@@ -14,7 +14,8 @@ ISO = re.compile(r"\b(?P<year>[12]\d{3})-(?P<month>0[1-9]|1[0-2])(?:-(?P<day>\d\
 DAY = r"\d\d?(?=(?:st|nd|rd|th)?\b(?!:))"
 YEARLESS = re.compile(rf"(?:\b(?P<before>{DAY})\w* (?:of )?)?(?P<month>{MONTH})\b(?: (?P<after>{DAY}))?")
 YEAR = re.compile(r"\b(?:[Ii]n|[Dd]uring) ((?:19|20)\d\d)\b(?!-)")
-BEFORE_A_MONTH = re.compile(r"\b(?:in|of|since|last|this|the|early|late|mid)[ -]\Z", re.IGNORECASE)  # not Jan
+BEFORE_A_MONTH = re.compile(r"\b(?:in|of|since|last|this|the|early|late|mid)[ -]\Z", re.IGNORECASE)
+NEVER_NAMES = {month.title() for month in MONTHS} - {"April", "May", "June", "August"}
 CAUSE_CLAUSE = re.compile(r"\b(?:because|due to|caused by)\b[^.!?\n]*")  # its dates are not the event's
 
 
@@ -46,9 +47,7 @@ def occasion_of(text: str) -> Occasion:
     yearless = (
         _period(None, number, each["before"] or each["after"])
         for each in YEARLESS.finditer(text)
-        if each["before"]
-        or each["after"]
-        or BEFORE_A_MONTH.search(text, max(each.start() - 6, 0), each.start())
+        if _is_a_date(each)
         for number, name in enumerate(MONTHS, 1)
         if name.startswith(each["month"][:3].lower())
     )
@@ -76,3 +75,9 @@ def undated(text: str) -> str:
 def _period(year: int | None, month: int, day: str | None) -> Period:
     start = (month - 1) * MONTH_DAYS
     return Period(year, start + int(day or 1), start + int(day or MONTH_DAYS))
+
+
+def _is_a_date(found: re.Match[str]) -> bool:
+    """Jan and April may be people."""
+    is_led_in = BEFORE_A_MONTH.search(found.string, max(found.start() - 6, 0), found.start())
+    return bool(found["before"] or found["after"] or is_led_in or found["month"] in NEVER_NAMES)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Annotated, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
-from pydantic import Field, create_model
+from pydantic import create_model
 
 from branchwise.problems.ask.wording import kind_of_answer, seeks_fact
 from branchwise.thinking.profile import Profile
+from branchwise.thinking.sampling import hinted
 
 VERSIONS = {"propose": "1", "deepen": "1", "judge": "1", "fact": "1", "write": "1", "rag": "2"}
 NONE = "none of these"
@@ -113,7 +114,7 @@ def _sentences(labels: Sequence[str], writer: Profile) -> Any:
 
 @lru_cache(maxsize=256)
 def _list_of(item: Any, most: int) -> Any:
-    return Annotated[list[item], Field(json_schema_extra={"minItems": 1, "maxItems": most})]
+    return hinted(list[item], minItems=1, maxItems=most)
 
 
 def _form(name: str, **fields: Any) -> Any:

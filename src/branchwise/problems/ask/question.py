@@ -7,7 +7,7 @@ from functools import lru_cache
 from branchwise.evidence import Passage
 from branchwise.problems.ask.causes import HEDGES, NAMES_A_CAUSE, POINTS_BACK, cause_and_effect, explanations
 from branchwise.problems.ask.occasions import occasion_of, undated
-from branchwise.problems.ask.spans import DATE
+from branchwise.problems.ask.spans import DATE, form_of_answer
 from branchwise.problems.ask.wording import (
     ASKS_FOR_A_CAUSE,
     Scale,
@@ -27,6 +27,7 @@ OFF_TOPIC = 0.35
 HOW_MANY = re.compile(r"\bhow (many|much)\b", re.IGNORECASE)
 NAMES_ALTERNATIVES = re.compile(r"\b(or|between|among|versus|vs|which of|out of)\b", re.IGNORECASE)
 PARTICULAR = re.compile(r"\b(the|our|my|this|did|was|were|caused|went|led|who)\b|^\W*when\b", re.IGNORECASE)
+DENIES = re.compile(r"\b(not|never|incorrect|wrong|false)\b|n't\b", re.IGNORECASE)
 QUALIFIED = re.compile(r"(?:\b(?:the|our|did) |^)(?=(\w+) (\w+))", re.IGNORECASE | re.MULTILINE)
 NUMBERED = re.compile(r"\b([^\W\d]+) (\d+(?:\.\d+)*|[A-Z])\b")
 NAME_OR_FIGURE = r"(?<=\w )([A-Z\d]\w*(?:[.,]\d+)*)"
@@ -41,6 +42,7 @@ class Question:
         self.seeks_cause = bool(ASKS_FOR_A_CAUSE.search(text))
         self.seeks_fact = seeks_fact(text)
         self.names = names_and_figures(re.sub(DATE, "then", undated(text)))
+        self._form = form_of_answer(text)
         self.occasion = occasion_of(text)
         # "What do plants need?" has many true answers. "What stopped the pump?" has one.
         self.is_particular = bool(PARTICULAR.search(text) or names_and_figures(text))
@@ -97,13 +99,15 @@ class Question:
         """The sentences that answer it outright: they name a cause, or else say much of what it asks."""
         if self.seeks_cause:
             return self._explanations(passage)
-        return [
-            passage.cite(*span)
-            for sentence, span in sentences_of(passage).items()
-            if self.overlap(terms_of(sentence) | terms_of(passage.title)) >= ON_TOPIC
-            and terms_of(sentence) & self.asked - self.names  # to name the subject is not to say this of it
-            and not HEDGES.search(sentence)
-        ]
+
+        def answers(sentence: str) -> bool:
+            said = terms_of(sentence)
+            if not said & self.asked - self.names or HEDGES.search(sentence) or DENIES.search(sentence):
+                return False  # to name the subject is not to say this of it
+            is_about_it = self.overlap(said | terms_of(passage.title)) >= ON_TOPIC
+            return is_about_it or bool(self._form and self._form.search(sentence))
+
+        return [passage.cite(*span) for sentence, span in sentences_of(passage).items() if answers(sentence)]
 
     def excerpt(self, passage: Passage, characters: int, also: Iterable[str] = ()) -> str:
         """The opening sentence and those that bear most on the question or on `also`, in their order."""

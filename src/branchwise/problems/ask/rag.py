@@ -9,7 +9,7 @@ from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
 from branchwise.problems.ask.exhibits import Exhibits, first, places, tidy
 from branchwise.problems.ask.question import FIRST_LOOK, Question
-from branchwise.problems.ask.wording import passage_terms, terms_of
+from branchwise.problems.ask.wording import gist, passage_terms, terms_of
 from branchwise.problems.ask.writing import Writer, cited, quoted
 from branchwise.search.citation import Footnotes
 from branchwise.search.result import Candidate, Conclusion, Stop
@@ -57,7 +57,7 @@ async def read_plainly(
     if not reply:
         return None
     choice = said.answer if choices else tidy(said.answer)
-    if choice not in choices and choice.casefold().rstrip(".") in ("", prompts.NONE):
+    if choice not in choices and gist(choice) in ("", prompts.NONE):
         return PlainReading(writer, None, [])
     if choices:
         chances = odds(reply, choices, choice)

@@ -50,8 +50,8 @@ class Research:
         if not (found := await self.first_look()):
             return []
         if is_episode := self.question.seeks_cause and self.question.is_particular:
-            lookalike = episode_of(by_document(self.question, found)).excludes
-            found.sort(key=lookalike)
+            symptom = episode_of(by_document(self.question, found)).symptom
+            found = _unique([*(symptom.passages[:1] if symptom else ()), *found])
         self.subjects = subjects = (await self._subjects(found))[:2]
         starts = _unique([*subjects, *found])[:2]
         account, *leads = await asyncio.gather(self._account(found[0]), *map(self._leads, starts))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from branchwise.evidence import Passage
 from branchwise.problems.ask.titles import bare_title, mention, names_in
-from branchwise.problems.ask.wording import terms_of
+from branchwise.problems.ask.wording import gist, terms_of
 
 MONTH = r"\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|t?ember|ober|\.)?"
 YEAR = r"\b[12]\d{3}\b"
@@ -25,6 +25,7 @@ FORMS = {  # by the words that ask for each
     r"\b(what|which) year\b": YEAR,
     rf"^\W*when {VERB}|\bwhen\W*$|\b(what|which) (is the |was the )?date\b": DATE,
     r"\bhow many\b": COUNT,
+    r"\b(what|which) (version|release)\b": NUMBER,
 }
 OPENS_WITH_A_VERB = re.compile(rf"\W*{VERB}", re.IGNORECASE)
 ASKS_FOR_MORE = re.compile(r"\b(or|what|which|who|whom|where|when|how|you|someone|anyone)\b", re.IGNORECASE)
@@ -42,7 +43,7 @@ def offered_by(question: str, subjects: Sequence[Passage]) -> list[str]:
 
 
 def is_yes_or_no(answer: str) -> bool:
-    return answer.casefold().rstrip(".") in ("yes", "no")
+    return gist(answer) in ("yes", "no")
 
 
 def form_of_answer(question: str) -> re.Pattern[str] | None:

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from branchwise.evidence import Passage, terms
 from branchwise.evidence.instructions import concerns_instructions
 from branchwise.problems.ask.chains import document
-from branchwise.problems.ask.question import ON_TOPIC, Question
+from branchwise.problems.ask.question import OFF_TOPIC, Question
 from branchwise.problems.ask.wording import Terms, passage_terms, phrases_of, terms_of
 from branchwise.search.budget import LimitReached
 from branchwise.thinking import Context
@@ -41,7 +41,7 @@ class Vetting:
         found = await self._fetch(question.text, limit, None)
         trusted = [each for each in found if not each.doubtful]
         covered = frozenset().union(*map(passage_terms, trusted[:2]))
-        self._needs_doubtful = question.covered_by(covered) < ON_TOPIC
+        self._needs_doubtful = question.overlap(covered) < OFF_TOPIC
         if self._needs_doubtful:
             return found
         self.set_aside = [each for each in found if each.doubtful]

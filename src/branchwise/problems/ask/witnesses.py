@@ -10,13 +10,14 @@ from branchwise.evidence import Passage
 from branchwise.problems.ask.causes import CONFIRMS, voices_suspicion
 from branchwise.problems.ask.chains import document, objection
 from branchwise.problems.ask.occasions import Occasion, are_apart, occasion_told_in, undated
-from branchwise.problems.ask.question import GROUNDED, OFF_TOPIC, ON_TOPIC, Question
+from branchwise.problems.ask.question import GROUNDED, OFF_TOPIC, Question
 from branchwise.problems.ask.wording import Terms, passage_terms, sentences_of, terms_of
 from branchwise.search.citation import Citation
 
 NEARBY = 0.2  # of the question's terms: enough to bear out what another document states
 WRITE_UP = 45  # days after an event in which a document may still be about it
-STRETCH = 2  # sentences
+ON_THE_SUBJECT = 0.4  # of them, within a few sentences: enough to state something itself
+STRETCH = 4  # sentences
 GIST = 5  # terms: of a longer answer, a second document repeats no more than of one this long
 PRONOUN = re.compile(r"\b(?:it|its|they|their|them|this|these)\b", re.IGNORECASE)
 NOT_THAT = re.compile(r"(?:, (?:and )?not|\brather than|\binstead of) [^,;]*")  # "the pump, not the valve"
@@ -126,7 +127,7 @@ class Witness:
         lacking = question.names - passage_terms(passage)
         return (
             len(lacking) <= len(question.names) / 2
-            and max(map(question.overlap, stretches)) >= ON_TOPIC
+            and max(map(question.overlap, stretches)) >= ON_THE_SUBJECT
             and not question.is_about_another(passage)
         )
 

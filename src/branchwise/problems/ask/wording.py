@@ -16,7 +16,8 @@ LEAST_RARITY = 1.0
 
 WORD = re.compile(r"\w+(?:['\N{RIGHT SINGLE QUOTATION MARK}./-]\w+)*")
 ASKS_FOR_A_CAUSE = re.compile(
-    r"\b(why|caus(e|ed|es|ing)|reasons?|went wrong|led to|what (made|triggered|explains|(is|was) behind))\b",
+    r"\b(why|caus(e|ed|es|ing)|reasons?|went wrong|led to"
+    r"|what (made|triggered|set off|broke|(brought|took) down|explains|(is|was) behind))\b",
     re.IGNORECASE,
 )
 ASKS_FOR_AN_ACCOUNT = re.compile(
@@ -41,6 +42,11 @@ def phrases_of(text: str) -> frozenset[tuple[str, str]]:
 def sentences_of(passage: Passage) -> dict[str, tuple[int, int]]:
     """Each sentence and its span. A passage with none, such as a heading, is its own."""
     return {passage.text[slice(*span)]: span for span in passage.sentences() or [(0, len(passage.text))]}
+
+
+def gist(answer: str) -> str:
+    """Equal for two answers that differ only in case, spacing or a full stop."""
+    return " ".join(answer.casefold().split()).rstrip(".")
 
 
 def passage_terms(passage: Passage) -> Terms:

@@ -10,7 +10,7 @@ from branchwise.problems.ask import prompts
 from branchwise.problems.ask.exhibits import Exhibits, places, tidy
 from branchwise.problems.ask.question import Question
 from branchwise.problems.ask.rag import NOT_WEIGHED
-from branchwise.problems.ask.wording import kind_of_answer
+from branchwise.problems.ask.wording import gist, kind_of_answer
 from branchwise.problems.ask.writing import Writer, cited
 from branchwise.problems.options import Effort, Shape
 from branchwise.search.citation import Footnotes
@@ -96,7 +96,3 @@ def concluded(
 def require_model(method: str, model: object) -> None:
     if model is None:
         raise InputError(f"The method {method} needs a model, and the model is `none`.")
-
-
-def gist(answer: str) -> str:
-    return tidy(answer).casefold().rstrip(".")

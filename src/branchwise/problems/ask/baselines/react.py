@@ -10,9 +10,10 @@ from typing import Literal
 
 from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
-from branchwise.problems.ask.baselines.common import RAG_PROMPT, Brief, Desk, concluded, gist, require_model
+from branchwise.problems.ask.baselines.common import RAG_PROMPT, Brief, Desk, concluded, require_model
 from branchwise.problems.ask.exhibits import Exhibits, shown, tidy
 from branchwise.problems.ask.rag import LEAST_PASSAGES, NOT_WEIGHED, plain_look
+from branchwise.problems.ask.wording import gist
 from branchwise.problems.options import Effort, Shape
 from branchwise.search.budget import Budget
 from branchwise.search.outcome import Outcome

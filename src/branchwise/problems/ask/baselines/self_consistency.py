@@ -9,9 +9,10 @@ from typing import Any
 from branchwise.evidence import Passage
 from branchwise.models import Reply
 from branchwise.problems.ask import prompts
-from branchwise.problems.ask.baselines.common import RAG_PROMPT, Brief, Desk, concluded, gist, require_model
+from branchwise.problems.ask.baselines.common import RAG_PROMPT, Brief, Desk, concluded, require_model
 from branchwise.problems.ask.exhibits import shown
 from branchwise.problems.ask.rag import plain_look, plain_passages
+from branchwise.problems.ask.wording import gist
 from branchwise.problems.ask.writing import ANSWER_TOKENS
 from branchwise.problems.options import Effort, Shape
 from branchwise.search.budget import Budget, LimitReached

@@ -8,11 +8,11 @@ from typing import Any
 
 from branchwise.evidence import Passage
 from branchwise.problems.ask import prompts
-from branchwise.problems.ask.baselines.common import RAG_PROMPT, Brief, Desk, concluded, gist, require_model
+from branchwise.problems.ask.baselines.common import RAG_PROMPT, Brief, Desk, concluded, require_model
 from branchwise.problems.ask.exhibits import Exhibits, shown, tidy
 from branchwise.problems.ask.question import Question
 from branchwise.problems.ask.rag import LEAST_PASSAGES, plain_look
-from branchwise.problems.ask.wording import terms_of
+from branchwise.problems.ask.wording import gist, terms_of
 from branchwise.problems.options import Effort, Shape
 from branchwise.search.budget import Budget
 from branchwise.search.outcome import Outcome
