@@ -9,8 +9,7 @@ from branchwise.errors import InputError
 from branchwise.evaluation.cases import Case, Question
 from branchwise.evidence import Retriever
 from branchwise.evidence.files import find_files
-from branchwise.problems import baselines
-from branchwise.problems.ask import api
+from branchwise.problems import baselines, methods
 from branchwise.problems.ask.baselines import BASELINES
 from branchwise.search.problem import Problem
 
@@ -36,7 +35,7 @@ class Job:
         if self.command == "solve":
             return [*get_args(baselines.Method), TREE]
         first, last = ("direct", PLAIN), (TREE, AUTO)
-        between = [each for each in get_args(api.Method) if each not in first + last]
+        between = [each for each in get_args(methods.Method) if each not in first + last]
         return [*first, *between, TREE] if self.command == "diagnose" else [*first, *between, *last]
 
     def choose(self, methods: Iterable[str], sample: Question, *, has_model: bool) -> list[str]:

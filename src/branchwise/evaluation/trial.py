@@ -12,8 +12,8 @@ from branchwise.evaluation.identity import identity
 from branchwise.evaluation.jobs import TREE, Job
 from branchwise.evaluation.traces import Trace, read_trace
 from branchwise.evidence import Sources, mask
-from branchwise.problems import baselines
-from branchwise.problems.ask import api, ask_async
+from branchwise.problems import baselines, methods
+from branchwise.problems.ask import ask_async
 from branchwise.problems.batch.work import ClusterError
 from branchwise.problems.diagnose import diagnose_async
 from branchwise.problems.options import RunOptions, choose_models
@@ -111,7 +111,10 @@ async def _search(trial: Trial, options: RunOptions) -> Result:
         return await solve_async(problem, sources=question.sources, **given)
     if job.asks(trial.method):
         search = partial(
-            ask_async, method=cast(api.Method, trial.method), allowance=trial.allowance, profile=trial.profile
+            ask_async,
+            method=cast(methods.Method, trial.method),
+            allowance=trial.allowance,
+            profile=trial.profile,
         )
     else:
         playbook = question.playbook or "service"
