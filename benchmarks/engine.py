@@ -18,6 +18,7 @@ from importlib.metadata import version
 
 from race.measures import growth_of, race
 from race.workload import Workload
+from targets import Target, report
 
 import branchwise as bw
 
@@ -47,10 +48,8 @@ SIZES = (1_000, 10_000, 100_000)
 CROWD = 200
 FLAT = 1.5  # a hundred times the nodes may cost this much more for each
 
-Ratio = tuple[str, float, float]  # what it is, as measured, and at most
 
-
-def cpu() -> Iterator[Ratio]:
+def cpu() -> Iterator[Target]:
     shapes = [Workload(depth, width=10, branches=10) for depth in (11, 101)]
     runs = [(asyncio.run(race(ENTRANTS, work, 1, time.process_time)), work.nodes) for work in shapes]
     table = {name: [seconds[name] / nodes * 1e6 for seconds, nodes in runs] for name in ENTRANTS}
@@ -59,7 +58,7 @@ def cpu() -> Iterator[Ratio]:
         yield f"CPU a node against LangGraph: {ours}", table[ours][-1] / table[theirs][-1], 0.5
 
 
-def latency() -> Iterator[Ratio]:
+def latency() -> Iterator[Target]:
     work = Workload(depth=3, width=2, branches=3, request_seconds=0.2, retrieval_seconds=0.02)
     path = work.critical_path
     runs = [asyncio.run(race(ENTRANTS, work, at_once, time.perf_counter)) for at_once in (1, CROWD)]
@@ -71,7 +70,7 @@ def latency() -> Iterator[Ratio]:
         yield f"Queueing delay against LangGraph: {ours}", delays[0] / delays[1], 0.25
 
 
-def growth() -> Iterator[Ratio]:
+def growth() -> Iterator[Target]:
     table = {name: asyncio.run(growth_of(each, SIZES)) for name, each in STRATEGIES.items()}
     show("CPU a node, µs", [f"{size:,} nodes" for size in SIZES], table, ".1f")
     for name, row in table.items():
@@ -97,10 +96,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         os.environ.update(BRANCHWISE_HOME=home, LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false")
         ratios = [ratio for name in chosen for ratio in parts[name]()]
-    print("\n| Ratio | Measured | At most | |\n|---|--:|--:|---|")
-    for name, measured, most in ratios:
-        print(f"| {name} | {measured:.3f} | {most} | {'met' if measured <= most else 'MISSED'} |")
-    return int(any(measured > most for _, measured, most in ratios))
+    return report(ratios)
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ from typing import NamedTuple
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
 from scripted import HANG, Asked, ScriptedServer
+from targets import Target, report
 
 SIZES = (1_000, 10_000)
 LONG = 6_000  # characters, or about three pages
@@ -39,7 +40,6 @@ TOP = 10
 SECOND_QUESTIONS = 7
 
 Search = Callable[[str, int], list[str]]  # from a query and a limit to the file of each passage found
-Target = tuple[str, float, float]  # what it is, as measured, and at most
 
 
 class Library(NamedTuple):
@@ -225,10 +225,7 @@ def main() -> int:
         os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{scratch}/bytecode")
         os.environ["BRANCHWISE_HOME"] = f"{scratch}/home"
         targets = [target for name in args.only or parts for target in parts[name](library, Path(scratch))]
-    print("\n| Target | Measured | At most | |\n|---|--:|--:|---|")
-    for name, measured, most in targets:
-        print(f"| {name} | {measured:.3f} | {most:g} | {'met' if measured <= most else 'MISSED'} |")
-    return int(any(measured > most for _, measured, most in targets))
+    return report(targets)
 
 
 if __name__ == "__main__":

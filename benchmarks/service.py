@@ -33,10 +33,14 @@ import psutil
 import branchwise as bw
 from branchwise.models import Price, Reply, Request
 from branchwise.server import limits
-from branchwise.server.access import LOOPBACK, Port, expect_crowds, serving
+from branchwise.server.access import LOOPBACK, Port, expect_crowds
 from branchwise.server.rest import create_app
 from branchwise.server.service import Service
 from branchwise.server.shelf import KeptSources
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+
+from background import serving
 
 FOLDER = Path(__file__).parents[1] / "examples/outage"
 QUESTION = "Why did checkout fail on 14 March?"

@@ -5,9 +5,10 @@ import time
 from contextlib import contextmanager
 
 import httpx2
+from background import serving
 from prometheus_client.parser import text_string_to_metric_families
 
-from branchwise.server.access import Port, serving
+from branchwise.server.access import Port
 from branchwise.server.limits import Limits
 from branchwise.server.rest import create_app
 from branchwise.server.service import Service

@@ -11,11 +11,12 @@ from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median_low
 
+from background import serving
 from fastapi import FastAPI
 from features import Request
 from mcp import Client
 
-from branchwise.server.access import LOOPBACK, Port, serving
+from branchwise.server.access import LOOPBACK, Port
 from branchwise.server.rest import create_app
 from branchwise.server.service import Service
 from branchwise.server.tools import create_server

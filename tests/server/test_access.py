@@ -2,9 +2,10 @@
 
 import httpx2
 import pytest
+from background import serving
 
 import branchwise as bw
-from branchwise.server.access import Port, new_app, serving
+from branchwise.server.access import Port, new_app
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["api", "browser"])

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import outage
 import pytest
+from background import serving
 from playwright.sync_api import expect, sync_playwright
 from searches import COUNTING, HOSTILE, diagnosis, hostile_run, judged_run, wide_tree
 
 import branchwise as bw
-from branchwise.server.access import Port, serving
+from branchwise.server.access import Port
 from branchwise.server.viewer import viewer_app
 
 CHROMIUM = shutil.which("chromium")

@@ -8,6 +8,7 @@ from rich.tree import Tree
 
 from branchwise.cli.text import counted, literal, one_line
 from branchwise.runs import Story
+from branchwise.runs.story import promise
 
 # A mark as well as a colour, for pipes and for those who cannot tell the colours apart.
 MARKS = {"open": ("?", ""), "evaluated": ("+", ""), "pruned": ("x", "dim"), "final": ("*", "bold green")}
@@ -26,16 +27,12 @@ def outline(story: Story, most_nodes: int) -> Tree:
     level, shown = [(0, root)], 0
     for _ in range(DEEPEST):
         found = [(child, drawn) for parent, drawn in level for child in children[parent]]
-        found = sorted(found, key=lambda pair: _promise(pair[0]), reverse=True)[: most_nodes - shown]
+        found = sorted(found, key=lambda pair: promise(pair[0]), reverse=True)[: most_nodes - shown]
         level = [(child["id"], drawn.add(_label(child))) for child, drawn in found]
         shown += len(level)
     if (hidden := len(story.nodes) - 1 - shown) > 0:
         root.add(Text(f"and {counted(hidden, 'more node')}", "dim"))
     return root
-
-
-def _promise(node: Row) -> tuple[bool, bool, float]:
-    return node["status"] == "final", node["status"] != "pruned", node["score"] or 0
 
 
 def _label(node: Row) -> Text:

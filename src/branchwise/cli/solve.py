@@ -120,7 +120,7 @@ def _input_of(name: str, given: str) -> str:
     is_one_word = len(given.replace(",", " ").split()) == 1
     is_file = is_one_word or os.path.isfile(given)  # noqa: PTH113 - Path raises on a name that is too long
     if name in TAKE_A_FILE or (name in TAKE_A_FILE_OR_TEXT and is_file):
-        from branchwise.problems.inputs import read_text  # pydantic is slow to import
+        from branchwise.evidence.files import read_text
 
         return read_text(given)
     return given

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Unpack
 
 from branchwise.blocking import blocking
-from branchwise.errors import InputError, require_count
+from branchwise.errors import InputError
 from branchwise.evaluation import regression, sweeps
 from branchwise.evaluation.cases import Case
-from branchwise.evaluation.golden import read_sets
+from branchwise.evaluation.golden import first_cases, read_sets
 from branchwise.evaluation.identity import prompt_versions
 from branchwise.evaluation.jobs import PLAIN, TREE, Command, MakeProblem, job_for
 from branchwise.evaluation.marks import Mark
@@ -16,7 +16,7 @@ from branchwise.evaluation.report import Report
 from branchwise.evaluation.runner import Arm, Runner, Step
 from branchwise.evaluation.spreading import spread
 from branchwise.evaluation.summaries import ByMethod, Group
-from branchwise.evidence import Retriever, Sources
+from branchwise.evidence import Retriever
 from branchwise.evidence.files import PathLike
 from branchwise.problems.options import RunOptions, choose_models, given
 from branchwise.search.budget import Budget
@@ -52,14 +52,13 @@ async def evaluate_async(
     and `total` for all together. With a `scheduler`, the cases are spread over that Dask cluster.
     """
     options = given(options)
-    require_count("limit", limit)
     if not 0 <= tolerance <= 1:
         raise InputError(f"The tolerance is a share of the score, from 0 to 1, not {tolerance!r}.")
     if unwanted := options.keys() & {"resume", "on_event"}:
         raise InputError(f"An evaluation is many runs, so it takes no `{min(unwanted)}`.")
     plan, earlier = sweeps.planned(sweep), regression.read_earlier(against) if against else {}
-    read = read_sets(sets, sources=Sources(sources).paths, hidden=[*hidden, *filter(None, [against])])
-    job, cases = job_for(read, command, problem, retriever), [case for some in read for case in some[:limit]]
+    read = read_sets(sets, sources=sources, hidden=[*hidden, *filter(None, [against])])
+    job, cases = job_for(read, command, problem, retriever), first_cases(read, limit)
     model, answer_model = choose_models(options, default=job.default_model)
     if not (model or answer_model):
         options["model"] = "none"

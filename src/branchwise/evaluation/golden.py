@@ -10,10 +10,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from branchwise.errors import InputError
+from branchwise.errors import InputError, require_count
 from branchwise.evaluation.cases import Case, Labels, Question
 from branchwise.evaluation.records import Record, read_records
-from branchwise.evidence.files import PathLike, find_files, listed, well_formed
+from branchwise.evidence.files import PathLike, each_path, find_files, listed, well_formed
 
 FIELDS = """
     id question sources baseline choices at tz playbook answer aliases rubric evidence ruled_out tags
@@ -21,14 +21,14 @@ FIELDS = """
 
 
 def read_sets(
-    paths: Iterable[PathLike], *, sources: Iterable[PathLike] = (), hidden: Iterable[PathLike] = ()
+    paths: Iterable[PathLike], *, sources: PathLike | Iterable[PathLike] = (), hidden: Iterable[PathLike] = ()
 ) -> list[list[Case]]:
     """Each file's cases. `sources` serve those that name none. `hidden` files are left out like the sets."""
     files = list(dict.fromkeys(map(_located, paths)))
     if not files:
         raise InputError("Give a golden set: a JSONL or CSV file of cases.")
     secret = frozenset(_located(path).resolve() for path in (*files, *hidden))
-    usual = tuple(map(_located, sources))
+    usual = tuple(map(_located, each_path(sources)))
 
     @cache
     def visible(paths: tuple[Path, ...]) -> tuple[Path, ...]:
@@ -44,6 +44,12 @@ def read_sets(
         return replace(case, question=replace(given, sources=kept, baseline=visible(given.baseline)))
 
     return [list(map(guarded, _read_set(*each))) for each in zip(files, _names(files), strict=True)]
+
+
+def first_cases(sets: Iterable[list[Case]], limit: int | None) -> list[Case]:
+    """The first `limit` of each set."""
+    require_count("limit", limit)
+    return [case for cases in sets for case in cases[:limit]]
 
 
 def _read_set(file: Path, name: str) -> list[Case]:

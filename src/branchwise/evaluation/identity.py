@@ -11,7 +11,7 @@ from typing import Any
 
 from branchwise.evaluation.cases import Question
 from branchwise.evaluation.jobs import AUTO, TREE, Job
-from branchwise.evidence.files import find_files
+from branchwise.evidence.files import find_files, stamp_of
 from branchwise.problems import baselines
 from branchwise.problems.ask import api
 from branchwise.problems.diagnose import consulting
@@ -101,14 +101,13 @@ def _module_named(text: str) -> str | None:
 
 def _digest(file: Path) -> str:
     try:
-        status = file.stat()
-        return _digest_at(file, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        return _digest_at(file, stamp_of(file))
     except OSError:
         return "unreadable"
 
 
 @cache
-def _digest_at(file: Path, stamp: tuple[int, ...]) -> str:
+def _digest_at(file: Path, stamp: str) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 

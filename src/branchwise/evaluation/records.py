@@ -11,27 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from branchwise.errors import InputError
-from branchwise.evidence.files import UnreadableError, decode
+from branchwise.evidence.files import read_text
 
 Record = dict[str, Any]
 
-LARGEST_FILE_BYTES = 100_000_000
+MOST_MEGABYTES = 100
 LINES_ABOVE_HEADER = 20
 OTHER_NAMES = {"choice": "choices", "source": "sources", "alias": "aliases", "tag": "tags"}
 
 
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > LARGEST_FILE_BYTES:
-            raise UnreadableError("it is over 100 MB")
-        data = path.read_bytes()
-        return decode(data) if data.strip() else ""
-    except (OSError, UnreadableError) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
-
-
 def read_records(path: Path) -> Iterator[tuple[int, Record]]:
-    text = read_text(path)
+    text = read_text(path, MOST_MEGABYTES)
     is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r"\s*(\[\s*)?\{", text)
     for line, pairs in (_from_json if is_json else _from_table)(text, path):
         record: Record = {}

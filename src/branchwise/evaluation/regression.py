@@ -9,8 +9,8 @@ from typing import NamedTuple
 from branchwise.errors import InputError
 from branchwise.evaluation.estimates import Estimate, of_differences
 from branchwise.evaluation.marks import Mark
-from branchwise.evaluation.records import read_text
-from branchwise.evidence.files import PathLike
+from branchwise.evaluation.records import MOST_MEGABYTES
+from branchwise.evidence.files import PathLike, read_text
 
 TOLERANCE = 0.02  # of the score
 DEARER = 1.25  # times the tokens
@@ -36,7 +36,7 @@ class Change:
 
 
 def read_earlier(path: PathLike) -> Earlier:
-    text = read_text(Path(path).expanduser())
+    text = read_text(Path(path), MOST_MEGABYTES)
     earlier: Earlier = {}
     try:
         for each in json.loads(text)["marks"]:

@@ -1,8 +1,9 @@
 """The files under the paths that a user gave, and their text."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from operator import attrgetter
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from branchwise.home import indexes_folder
 PathLike = str | os.PathLike[str]
 Warn = Callable[[str], None]
 
+MEGABYTE = 1_000_000
 DEPENDENCY_FOLDERS = {"node_modules", "bower_components", "site-packages", "__pycache__", "__MACOSX"}
 # Virtual environments and build caches go by any name, but label themselves.
 GENERATED_FOLDER_MARKERS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
@@ -35,6 +37,11 @@ class SourceFile(NamedTuple):
         return Path(self.location)
 
 
+def each_path(paths: PathLike | Iterable[PathLike] | None) -> tuple[PathLike, ...]:
+    """For an argument that takes one path or many."""
+    return (paths,) if isinstance(paths, str | os.PathLike) else tuple(paths or ())
+
+
 def find_files(paths: Iterable[PathLike], warn: Warn = lambda _: None) -> list[SourceFile]:
     """Each file once, in order of name. Raises InputError for a path that does not exist."""
     roots = sorted({_existing(path) for path in paths})
@@ -49,6 +56,28 @@ def find_files(paths: Iterable[PathLike], warn: Warn = lambda _: None) -> list[S
             found.setdefault(str(real), label)
     files = (SourceFile(path, well_formed(name)) for path, name in found.items())
     return sorted(files, key=attrgetter("name"))
+
+
+def stamp_of(path: PathLike) -> str:
+    """Differs once the file has changed, even by an edit that put its size and modification time back."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 - see SourceFile
+    except OSError:
+        return "missing"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def read_text(path: str | Path, megabytes: int = 1) -> str:
+    """From a file of at most that size, in any common encoding or, for the string "-", from stdin."""
+    name = Path(os.path.expanduser(path))  # noqa: PTH111 - Path raises on an unknown user
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else name.open("rb") as file:
+            data = file.read(megabytes * MEGABYTE + 1)
+        if len(data) > megabytes * MEGABYTE:
+            raise UnreadableError(f"it is over {megabytes} MB")
+        return decode(data)
+    except (OSError, UnreadableError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
 
 
 def encoding_of(data: bytes) -> str:

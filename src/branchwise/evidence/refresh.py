@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -12,7 +11,7 @@ from typing import NamedTuple
 
 from branchwise.errors import InputError
 from branchwise.evidence import index, readers, storage
-from branchwise.evidence.files import PathLike, SourceFile, UnreadableError, find_files
+from branchwise.evidence.files import PathLike, SourceFile, UnreadableError, find_files, stamp_of
 from branchwise.evidence.passage import Passage
 
 MANIFEST = "manifest.json"
@@ -67,7 +66,7 @@ def _update(
         folder.mkdir(mode=0o700, exist_ok=True)
     store = index.open_index(folder)
     # Stamped before reading: a file that changes meanwhile is read again next time.
-    stamps = {file.name: _stamp(file.location) for file in files}
+    stamps = {file.name: stamp_of(file.location) for file in files}
     entries = {name: entry for name, entry in known.items() if entry.stamp == stamps.get(name)}
     if not len(entries) == len(known) == len(files):
         writer = store.writer(num_threads=1)
@@ -113,16 +112,7 @@ def _trusted_entries(folder: Path) -> dict[str, Entry]:
 def _seal(folder: Path) -> list[str]:
     notes = (MANIFEST, storage.ROOTS)
     parts = sorted(path for path in folder.iterdir() if path.name not in notes and path.suffix != ".lock")
-    return [_code_version(), *map(_stamp, parts)]
-
-
-def _stamp(path: PathLike) -> str:
-    """The change time gives away an edit that kept the size and put the modification time back."""
-    try:
-        status = os.stat(path)  # noqa: PTH116 - see SourceFile
-    except OSError:
-        return "missing"
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+    return [_code_version(), *map(stamp_of, parts)]
 
 
 @cache

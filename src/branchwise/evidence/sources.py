@@ -1,7 +1,6 @@
 """Everything that a run may search: files and folders, the user's retriever, or both."""
 
 import asyncio
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, zip_longest
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from branchwise.environment import conceal
 from branchwise.errors import InputError
-from branchwise.evidence.files import PathLike, well_formed
+from branchwise.evidence.files import PathLike, each_path, well_formed
 from branchwise.evidence.passage import Passage
 from branchwise.evidence.retrievers import Retriever, retrieve
 from branchwise.threads import in_thread
@@ -26,7 +25,7 @@ class Sources:
     def __init__(self, paths: PathLike | Iterable[PathLike] = (), retriever: Retriever | None = None) -> None:
         if retriever is not None and not callable(retriever):
             raise InputError(f"The retriever must be a function, not {type(retriever).__name__}.")
-        self.paths = (paths,) if isinstance(paths, str | os.PathLike) else tuple(paths)
+        self.paths = each_path(paths)
         self.retriever = retriever
         self._snapshot: Snapshot | None = None
 

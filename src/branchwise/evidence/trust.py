@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from branchwise.errors import InputError
-from branchwise.evidence.files import PathLike, find_files
+from branchwise.evidence.files import PathLike, each_path, find_files
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class Distrust:
         cls, marks: PathLike | Iterable[PathLike], paths: Sequence[PathLike], *, has_retriever: bool
     ) -> "Distrust":
         """Each mark is a file, a folder or a pattern, from here or from one of the `paths`."""
-        given = [marks] if isinstance(marks, str | os.PathLike) else list(marks)
+        given = each_path(marks)
         if not all(isinstance(mark, str | os.PathLike) and os.fspath(mark) for mark in given):
             raise InputError("Each source to distrust must be a file, a folder or a pattern.")
         roots = [Path(os.path.expanduser(each)).absolute() for each in paths]  # noqa: PTH111 - never raises

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Set
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from branchwise.models import wire
 from branchwise.models.connections import Connections, is_loopback, read_key, split_url
@@ -26,7 +27,7 @@ class CompatibleModel:
         self.thinking_tokens = 0
         self._url, address = _locate(base_url)
         self.address: str | None = address  # two servers may give one name to different models
-        self._connections = Connections(direct=is_loopback(self._url))
+        self._connections = Connections(direct=is_loopback(urlsplit(self._url).hostname))
         self._peer = Peer(
             label=f"{name} at {address}",
             key_variable=KEY_VARIABLE,

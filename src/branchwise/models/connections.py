@@ -81,8 +81,8 @@ def split_url(url: str, called: str) -> SplitResult:
     return parts
 
 
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
+def is_loopback(host: str | None) -> bool:
+    host = (host or "").lower()
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

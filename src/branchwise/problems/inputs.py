@@ -1,13 +1,10 @@
 """Reads a problem's input, in JSON or TOML, into checked values. Each fault is named with its place."""
 
 import json
-import os
 import re
-import sys
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import nullcontext
 from datetime import time
 from difflib import get_close_matches
 from pathlib import Path
@@ -25,26 +22,12 @@ from pydantic import (
 
 from branchwise.errors import InputError
 from branchwise.evidence import mask
-from branchwise.evidence.files import UnreadableError, decode, listed
+from branchwise.evidence.files import listed, read_text
 
 Given = Path | str | Mapping[str, Any]  # a file, its text, or what that would parse to
 
 TIME_OF_DAY = re.compile(r"\s*(\d\d?):([0-5]\d)(?::00)?\s*")
 LARGEST = 1e9
-LARGEST_FILE_BYTES = 1_000_000
-
-
-def read_text(path: str | Path) -> str:
-    """From a file in any common encoding or, for the string "-", from stdin."""
-    name = Path(os.path.expanduser(path))  # noqa: PTH111 - Path raises on an unknown user
-    try:
-        with nullcontext(sys.stdin.buffer) if path == "-" else name.open("rb") as file:
-            data = file.read(LARGEST_FILE_BYTES + 1)
-        if len(data) > LARGEST_FILE_BYTES:
-            raise UnreadableError("it is over 1 MB")
-        return decode(data)
-    except (OSError, UnreadableError) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
 
 
 def clock(minutes: float) -> str:

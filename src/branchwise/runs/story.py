@@ -49,3 +49,9 @@ class Story:
 
 def read_run(name: str) -> Story:
     return Story().read(find_run(name))
+
+
+def promise(node: dict[str, Any]) -> tuple[bool, bool, bool, float]:
+    """Ranks stored nodes for a reader."""
+    score = node["score"]
+    return node["status"] == "final", node["status"] != "pruned", score is not None, score or 0

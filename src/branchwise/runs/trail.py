@@ -9,7 +9,7 @@ from typing import Any
 
 from branchwise.runs.attribution import Attribution, Basis
 from branchwise.runs.journal import find_run
-from branchwise.runs.story import Story
+from branchwise.runs.story import Story, promise
 from branchwise.search.journal import Event
 from branchwise.search.result import Result
 
@@ -143,13 +143,8 @@ def _standing(node: Row) -> Row:
     return {"status": node["status"], "score": node["score"], "ways": len(node["parents"])}
 
 
-def _promise(node: Row) -> tuple[bool, bool, bool, float]:
-    score = node["score"]
-    return node["status"] == "final", node["status"] != "pruned", score is not None, score or 0
-
-
 def _best(nodes: Iterable[Row]) -> Row | None:
-    return max(nodes, key=_promise, default=None)
+    return max(nodes, key=promise, default=None)
 
 
 def _by_level(stored: dict[int, Row]) -> list[Row]:
@@ -161,6 +156,6 @@ def _by_level(stored: dict[int, Row]) -> list[Row]:
     ordered: list[Row] = []
     level, depth = [stored[0]] if 0 in stored else [], 0
     while level:
-        ordered += ({**node, "depth": depth} for node in sorted(level, key=_promise, reverse=True))
+        ordered += ({**node, "depth": depth} for node in sorted(level, key=promise, reverse=True))
         level, depth = [child for node in level for child in children[node["id"]]], depth + 1
     return ordered

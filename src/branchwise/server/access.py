@@ -7,15 +7,13 @@ with Port(0) as port:
 """
 
 import gc
-import ipaddress
 import os
 import re
 import secrets
 import socket
 import sys
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Self
 from urllib.parse import urlencode
 
@@ -26,6 +24,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from branchwise.errors import InputError
+from branchwise.models.connections import is_loopback
 
 LOOPBACK = "127.0.0.1"
 BACKLOG = 4096  # a crowd is better refused with a reason than left to time out
@@ -45,7 +44,7 @@ class Port:
         self.made_token = not chosen
         self.socket = _listen(host, number)
         address, self.number = self.socket.getsockname()[:2]
-        self.is_local = _is_loopback(address)
+        self.is_local = is_loopback(address)
         self.url = (
             f"http://[{address}]:{self.number}" if ":" in address else f"http://{address}:{self.number}"
         )
@@ -88,20 +87,7 @@ def error_body(kind: str, message: str) -> dict[str, Any]:
 
 def serve(app: ASGIApp, port: Port) -> None:
     """Until Ctrl-C, which is raised again once the server has stopped."""
-    _server(app).run([port.socket])
-
-
-@contextmanager
-def serving(app: ASGIApp, port: Port) -> Iterator[None]:
-    """Serves in a thread for the length of the block."""
-    server = _server(app)
-    thread = threading.Thread(target=server.run, args=([port.socket],), daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        server.should_exit = True
-        thread.join()
+    server_for(app).run([port.socket])
 
 
 def expect_crowds() -> None:
@@ -131,7 +117,7 @@ class _Guard:
         headers = Headers(scope=scope)
         # A web page can point its own name at this machine, but cannot change the name that it asks for.
         host = HOST_HEADER.fullmatch(headers.get("host", ""))
-        if self._port.is_local and not (host and _is_loopback(host[1] or host[2] or "")):
+        if self._port.is_local and not (host and is_loopback(host[1] or host[2])):
             return refusal(403, "wrong_host", f"This server answers only at {self._port.url} and localhost.")
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
         offered = bearer.strip() if scheme.lower() == "bearer" else ""
@@ -144,7 +130,7 @@ class _Guard:
         return refusal(401, "invalid_token", message, {"WWW-Authenticate": "Bearer"})
 
 
-def _server(app: ASGIApp) -> uvicorn.Server:
+def server_for(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         ws="none",
@@ -171,10 +157,3 @@ def _listen(host: str, number: int) -> socket.socket:
     # asyncio sets this only on sockets that it made. Without it a reply's body can wait 40 ms for its head.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

@@ -5,14 +5,13 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from branchwise.errors import InputError
 from branchwise.evidence import Retriever, Sources
-from branchwise.evidence.files import PathLike, find_files
+from branchwise.evidence.files import PathLike, find_files, stamp_of
 from branchwise.threads import in_thread
 
 MOST_KEPT_OPEN = 16  # selections of paths
@@ -63,12 +62,9 @@ class KeptSources(Sources):
         return self._warnings
 
     def _stamp_files(self) -> int:
-        seen: list[object] = []
-        for file in find_files(self.paths, seen.append):
-            with suppress(OSError):
-                status = os.stat(file.location)  # noqa: PTH116 - a Path would cost more than the call
-                seen.append((file, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-        return hash(tuple(seen))
+        skipped: list[str] = []
+        stamps = [(file, stamp_of(file.location)) for file in find_files(self.paths, skipped.append)]
+        return hash((*stamps, *skipped))
 
 
 class Shelf:

@@ -5,17 +5,17 @@ from dataclasses import replace
 from typing import Unpack
 
 from branchwise.blocking import blocking
-from branchwise.errors import InputError, require_count
+from branchwise.errors import InputError
 from branchwise.evaluation.calibration.biases import measure_biases
 from branchwise.evaluation.calibration.lessons import Lesson
 from branchwise.evaluation.calibration.report import Calibration, Fit
 from branchwise.evaluation.calibration.routing import fit_router
 from branchwise.evaluation.calibration.weights import fit_weights
 from branchwise.evaluation.cases import Case
-from branchwise.evaluation.golden import read_sets
+from branchwise.evaluation.golden import first_cases, read_sets
 from branchwise.evaluation.jobs import PLAIN, TREE, Job, job_for
 from branchwise.evaluation.runner import Arm, Runner, Step
-from branchwise.evidence import Retriever, Sources
+from branchwise.evidence import Retriever
 from branchwise.evidence.files import PathLike
 from branchwise.problems.ask import prompts
 from branchwise.problems.options import RunOptions, choose_models, given
@@ -42,7 +42,6 @@ async def calibrate_async(
     that need the tree which the router may keep from it. `small` treats the model as the embedded one is.
     """
     options = given(options)
-    require_count("limit", limit)
     for name, share in (("false prunes", false_prunes), ("missed cases", most_missed)):
         if not 0 <= share < 1:
             raise InputError(f"The share of {name} must be at least 0 and less than 1, not {share!r}.")
@@ -51,8 +50,8 @@ async def calibrate_async(
         raise InputError("There is no model to calibrate: the model is `none`.")
     if answer_model is not model:
         raise InputError("A profile is one model's: calibrate with --model alone, and no answer model.")
-    read = read_sets(sets, sources=Sources(sources).paths)
-    job, cases = job_for(read, "ask", None, retriever), [case for some in read for case in some[:limit]]
+    read = read_sets(sets, sources=sources)
+    job, cases = job_for(read, "ask", None, retriever), first_cases(read, limit)
     _require_enough(len(cases))
 
     assumed = SMALL if small else profile_of(model)

@@ -126,7 +126,7 @@ class Calibration:
                 name,
                 f"{shift.mean:+.0%}",
                 f"{shift.low:+.0%} to {shift.high:+.0%}",
-                "biased" * (shift.low * shift.high > 0),
+                "biased" * (shift.verdict != "unclear"),
             ]
             for name, shift in self.biases.items()
         ]

@@ -3,9 +3,8 @@
 import io
 from zipfile import ZipFile
 
-from branchwise.evidence.files import UnreadableError
+from branchwise.evidence.files import MEGABYTE, UnreadableError
 
-MEGABYTE = 1_000_000
 LARGEST_FILE = 100 * MEGABYTE
 LARGEST_UNPACKED = 200 * MEGABYTE
 LARGEST_MARKUP = 30 * MEGABYTE  # A parsed tree takes tens of times the space of its markup.

@@ -4,6 +4,7 @@ import asyncio
 import os
 import threading
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
 
 from branchwise.errors import ModelError
@@ -36,7 +37,7 @@ class HostedModel:
         self._name = name
         url = os.environ.get(provider.url_variable) or provider.default_url
         self._url = split_url(url, provider.url_variable).geturl().rstrip("/")
-        self._connections = Connections(direct=is_loopback(self._url))
+        self._connections = Connections(direct=is_loopback(urlsplit(self._url).hostname))
         self._peer = Peer(self.name, provider.key_variables[-1], IF_MISSING)
         self._sessions: dict[httpx2.AsyncClient, Session] = {}
         self._connecting: WeakKeyDictionary[httpx2.AsyncClient, asyncio.Lock] = WeakKeyDictionary()

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import branchwise as bw
+from branchwise.evidence.files import read_text
 from branchwise.problems.decide import findings
 from branchwise.problems.decide.case import Case, doubts
 from branchwise.problems.decide.decision import Criterion, Decision
 from branchwise.problems.decide.findings import Finding
 from branchwise.problems.decide.record import summary, write_record
-from branchwise.problems.inputs import read_text
 
 SUGGESTIONS: dict[bw.Effort, int] = {"low": 2, "medium": 3, "high": 6}  # options, where none are given
 WEAK_MODEL = "The verdicts are a small model's, and it often misreads. Check each against its quote."

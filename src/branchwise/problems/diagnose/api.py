@@ -1,7 +1,6 @@
 """Puts a diagnosis together as a problem for the one engine."""
 
 import math
-import os
 import shutil
 import sys
 import time
@@ -16,7 +15,7 @@ from typing import Unpack
 from branchwise.blocking import blocking
 from branchwise.errors import InputError
 from branchwise.evidence import Retriever, Sources
-from branchwise.evidence.files import PathLike, SourceFile, Warn, find_files
+from branchwise.evidence.files import PathLike, SourceFile, Warn, each_path, find_files
 from branchwise.evidence.incident.incident import Incident, load
 from branchwise.evidence.masking import mask
 from branchwise.problems.diagnose import consulting
@@ -71,7 +70,7 @@ async def diagnose_async(
     model, answer_model = choose_models(options, default="none")
     options |= {"model": model or "none", "answer_model": answer_model or "none"}
     options |= {"base_url": None, "answer_base_url": None}
-    sources = [path for each in paths for path in _listed(each)]
+    sources = [path for each in paths for path in each_path(each)]
     warnings: list[str] = []
     with TemporaryDirectory() as scratch:
         files = await in_thread(_files, sources, Path(scratch), warnings.append)
@@ -80,7 +79,7 @@ async def diagnose_async(
             symptom,
             files,
             warnings.append,
-            baseline=find_files(_listed(baseline), warnings.append),
+            baseline=find_files(each_path(baseline), warnings.append),
             at=at.isoformat() if isinstance(at, datetime) else at,
             zone=tz,
             choices=choices,
@@ -166,7 +165,3 @@ def _files(paths: list[PathLike], scratch: Path, warn: Warn) -> list[SourceFile]
             shutil.copyfileobj(sys.stdin.buffer, copy)
         files.append(SourceFile(scratch / "stdin", "stdin"))
     return files
-
-
-def _listed(paths: Paths | None) -> list[PathLike]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
