@@ -248,3 +248,28 @@ def test_standard_input_is_piped_again(run, cut_short, monkeypatch):
     cut_short(0)
     assert "Pipe the same text again" in with_input("/dev/null", "resume")[2]
     assert essence(with_input(metrics, "resume")[1]) == essence(whole)
+
+
+UNSTEADY = """
+import sys, branchwise as bw
+
+class Bag:
+    def __repr__(self):
+        return f"Bag({set('abcdefgh')})"
+
+bw.solve(bw.Problem((object(), set("abcdefgh"), Bag()), lambda _: []), resume=sys.argv[1])
+"""
+
+
+def test_a_start_that_prints_otherwise_in_another_process_is_still_the_same(monkeypatch):
+    for seed, earlier in enumerate(["", "last"], 1):
+        monkeypatch.setenv("PYTHONHASHSEED", str(seed))
+        subprocess.run([sys.executable, "-c", UNSTEADY, earlier], check=True)
+    assert len(bw.list_runs()) == 1
+
+
+def test_another_question_does_not_resume_the_run(run):
+    job = [ROOT / "examples/outage", "--model", "none"]
+    run("ask", "Why did checkout fail?", *job)
+    status, _, err = run("resume", "last", "--", "ask", "Who was on call?", *job)
+    assert (status, "Why did checkout fail?" in " ".join(err.split())) == (2, True)

@@ -28,6 +28,12 @@ def test_runs_are_listed_newest_first():
     assert bw.read_run("last").result.run == runs[-1]
 
 
+def test_a_run_whose_start_cannot_be_described_is_listed_and_resumed():
+    problem = bw.Problem(0, lambda _: [], describe=lambda n: str(1 / n))
+    run = bw.solve(problem).run
+    assert [each["run"] for each in bw.list_runs()] == [bw.solve(problem, resume="last").run] == [run]
+
+
 def test_only_their_owner_can_read_them(home):
     bw.solve(COUNTING)
     files = [path for path in home.glob("runs.sqlite*") if path.stat().st_size]

@@ -69,6 +69,17 @@ def test_a_run_is_not_resumed_as_another_problem():
         bw.solve(bw.Problem(0, lambda _: []), resume=first.run)
 
 
+@pytest.mark.parametrize("own", [{}, {"describe": lambda _: "a hand"}, {"name": "cards"}])
+def test_a_run_is_not_resumed_from_another_start(own):
+    async def deal(hand, ctx):
+        return [await ctx.once("deal", lambda: [*hand, sum(hand)])]
+
+    first = bw.solve(bw.Problem([1, 2], deal, **own), budget=bw.Budget(depth=1))
+    with pytest.raises(bw.InputError, match="had another start"):
+        bw.solve(bw.Problem([3, 4], deal, **own), resume="last")
+    assert bw.read_run(first.run).result == first
+
+
 def test_one_text_is_one_piece_of_evidence(serve):
     server = serve(anything)
     bw.solve(bw.Problem(0, lambda _, ctx: [ctx.ask("Go", evidence="a fact")][:0]), **server.options)

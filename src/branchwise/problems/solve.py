@@ -11,6 +11,7 @@ from branchwise.evidence import Retriever, Sources, mask
 from branchwise.evidence.files import PathLike
 from branchwise.home import replies_folder
 from branchwise.problems.options import Effort, RunOptions, Shape, choose_models, shaped
+from branchwise.problems.resuming import identity_of, require_same
 from branchwise.problems.tuned import TunedProblem
 from branchwise.runs import StoredJournal
 from branchwise.search.budget import Budget
@@ -71,7 +72,7 @@ async def solve_async(
     has_evidence = sources or retriever
     evidence = (options.get("kept_open") or Sources(sources or (), retriever)) if has_evidence else None
 
-    journal = _open_journal(problem, options)
+    journal = _open_journal(options)
     recorder = Recorder(journal, problem.describe, mask)
     context = Context(
         meter,
@@ -93,9 +94,11 @@ async def solve_async(
         prune_below=options.get("prune_below"),
         controls=options.get("controls"),
     )
+    identity = identity_of(problem)
+    if journal.past:
+        require_same(identity, journal.run, journal.past[0].data)
     started: dict[str, Any] = {
-        "command": problem.name,
-        "title": mask(recorder.thought(search.root)),
+        **identity,
         "sources": [str(path) for path in evidence.paths] if evidence else [],
         "strategy": repr(strategy),
         "branches": branches,
@@ -123,13 +126,10 @@ async def solve_async(
         await context.close()
 
 
-def _open_journal(problem: Problem, options: RunOptions) -> StoredJournal:
+def _open_journal(options: RunOptions) -> StoredJournal:
     if not isinstance(resume := options.get("resume", ""), str):
         raise InputError(f"`resume` must be a run's id, such as `result.run`, not a {type(resume).__name__}.")
-    journal = StoredJournal(resume, options.get("on_event"))
-    if journal.past and (command := journal.past[0].data.get("command")) != problem.name:
-        raise InputError(f"Run {journal.run} is a run of {command}, so {problem.name} cannot resume it.")
-    return journal
+    return StoredJournal(resume, options.get("on_event"))
 
 
 solve = blocking(solve_async)

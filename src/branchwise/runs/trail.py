@@ -15,7 +15,7 @@ from branchwise.search.result import Result
 
 Row = dict[str, Any]
 
-FOR_RESUMING = ("launch", "addresses", "writer")  # they describe this machine, and an export travels
+FOR_RESUMING = ("launch", "addresses", "writer", "start")  # most describe this machine, and an export travels
 ADDED_REASON = re.compile(r" \(([^()]*)\)$")
 
 

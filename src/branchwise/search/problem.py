@@ -19,6 +19,7 @@ class Verdict(Enum):
 
 
 OPEN = Verdict.OPEN  # for the engine's inner loops: finding a member on its class is slow
+UNNAMED = "solve"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ class Problem:
     judge: Callable[..., Any] | None = None  # rival states -> their scores, in place of `score`
     describe: Callable[[Any], str] = str
     conclude: Callable[..., Any] | None = None  # Outcome -> Conclusion: writes the final answer
-    name: str = "solve"
+    name: str = UNNAMED
     prompts: Mapping[str, str] = field(default_factory=dict)  # each prompt's version, for the record
     lazy: bool = False  # skip scoring where there is no choice to make: not for scores that carry verdicts
 
