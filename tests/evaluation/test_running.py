@@ -210,3 +210,23 @@ def test_bad_usage_is_named(golden, flags, message, capsys, monkeypatch):
     monkeypatch.chdir(golden.parent)
     assert main(["eval", golden.name, "--model", "none", *flags]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_source_that_was_skipped_is_named_once_and_again_when_the_runs_are_reused(write_set, cases):
+    golden = write_set([case | {"sources": ["corpus.jsonl", "plans.pdf"]} for case in cases[:2]])
+    golden.with_name("plans.pdf").write_bytes(b"%PDF-1.7 cut off")
+    for _ in range(2):
+        [warning] = bw.evaluate(golden, methods=["rag", "tree"], model="none").warnings
+        assert "Skipped plans.pdf: it is damaged" in warning
+        assert (warning.count("Alder"), warning.count("Birch")) == (1, 1)
+
+
+def test_an_incidents_unreadable_files_are_named_up_to_a_limit(write_set, tmp_path):
+    (tmp_path / "exports").mkdir()
+    for number in range(12):
+        (tmp_path / f"exports/{number}.parquet").write_bytes(b"cut off")
+    sources = ["exports", str(EXAMPLES / "incidents/checkout")]
+    golden = write_set([{"question": "checkout is slow since 14:32 UTC", "sources": sources, "answer": "db"}])
+    report = bw.evaluate(golden, command="diagnose", methods=["tree"])
+    assert len(report.marks[0].unread) == 12
+    assert [".parquet" in each for each in report.warnings] == [True] * 10 + [False]

@@ -17,10 +17,11 @@ from branchwise.evaluation.runner import Arm, Runner, Step
 from branchwise.evaluation.spreading import spread
 from branchwise.evaluation.summaries import ByMethod, Group
 from branchwise.evidence import Retriever
-from branchwise.evidence.files import PathLike
+from branchwise.evidence.files import PathLike, listed
 from branchwise.problems.options import RunOptions, choose_models, given
 from branchwise.search.budget import Budget
 
+MOST_UNREAD = 10
 RUBRIC_CAVEAT = (
     "A rubric is marked by the share of its words that the answer has. That is a rough guide, "
     "which misses paraphrase and negation: read the answers."
@@ -117,4 +118,16 @@ def _warnings(marks: Sequence[Mark]) -> list[str]:
         f"{count} of {len(marks)} runs failed, and count as wrong until a rerun repeats them: {error}"
         for error, count in errors.most_common(5)
     ]
-    return warnings + [RUBRIC_CAVEAT] * any(each.metric == "rubric words" for each in marks)
+    return warnings + _unread(marks) + [RUBRIC_CAVEAT] * any(each.metric == "rubric words" for each in marks)
+
+
+def _unread(marks: Sequence[Mark]) -> list[str]:
+    """A case that lacks a source may be missed through no fault of the method."""
+    cases: dict[str, dict[str, None]] = {}
+    for each in marks:
+        for warning in each.unread:
+            cases.setdefault(warning, {})[each.case] = None
+    warnings = [f"In {listed(list(names))}: {warning}" for warning, names in cases.items()]
+    if more := len(warnings[MOST_UNREAD:]):
+        warnings[MOST_UNREAD:] = [f"And {more} more of these: see each mark's `unread` in the JSON report."]
+    return warnings

@@ -12,6 +12,7 @@ from branchwise.evaluation.answers import Key, Metric
 from branchwise.evaluation.places import Place, found_among
 from branchwise.evaluation.traces import Branch, Trace
 from branchwise.evaluation.trial import Attempt
+from branchwise.evidence.files import tells_of_unread
 from branchwise.search.result import Result
 
 Miss = Literal["never retrieved", "never proposed", "pruned", "outranked", "written wrongly", "failed"]
@@ -36,6 +37,7 @@ class Mark:
     right: bool = False
     miss: Miss | None = None
     error: str | None = None
+    unread: list[str] = field(default_factory=list)  # the run's warnings about sources that it left out
     status: str | None = None
     stop: str | None = None
     route: str | None = None
@@ -84,6 +86,7 @@ def mark(key: Key, method: str, attempt: Attempt) -> Mark:
         score=score,
         right=right,
         miss=None if right else _why_missed(key, result, attempt.trace, fates),
+        unread=list(filter(tells_of_unread, result.warnings)),
         status=result.status,
         stop=result.stop,
         route=result.details.get("route"),

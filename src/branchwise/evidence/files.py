@@ -22,6 +22,10 @@ HIDDEN_PREFIXES = (".", "~$")  # Office keeps "~$name" beside an open document.
 # A log's colours, bells and backspaces would make it look binary.
 TERMINAL_CODES = bytes.maketrans(b"\a\b\f\x1b", b"    ")
 _BINARY_CODES = bytes({*range(32)} - {*b"\t\n\v\r"})
+_UNREAD = (
+    *("Skipped ", "Read part of ", "There is no readable text"),
+    *("Could not read ", "There was no time to read", "Found nothing with a time"),  # diagnose's
+)
 
 
 class UnreadableError(InputError):
@@ -111,6 +115,11 @@ def split_suffix(name: str) -> tuple[str, str]:
     """The name without its suffix, and that suffix in lower case."""
     stem, suffix = os.path.splitext(name)  # noqa: PTH122 - several times as fast
     return stem, suffix.lower()
+
+
+def tells_of_unread(warning: str) -> bool:
+    """Whether a run's warning says that some of its sources went unread."""
+    return warning.startswith(_UNREAD)
 
 
 def listed(names: list[str], most: int = 3) -> str:
