@@ -6,7 +6,8 @@ from collections.abc import Container
 from branchwise.environment import blanked
 
 NAME = (
-    r"(?:pass(?:word|wd|phrase)|[_.-](?:pass|pwd)|(?<=;)pwd|secret|token|credentials?|secret_key_base"
+    r"(?:pass(?:word|wd|phrase)|[_.-](?:pass(?<!first.pass)|pwd)|(?<=;)pwd|secret|credentials?|secret_key_base"
+    r"|token(?<!first.token)(?<![_ -]per.token)"  # A yield at first pass, or a cost per token, is a measure.
     r"|(?:api|access|secret|private|account|signing|encryption|license|master|client|auth)[_ -]?key"
     r"(?:-data)?)"
 )

@@ -18,6 +18,10 @@ _VALUE = (
     r"|\u201c(?P<curly>[^\u201c\u201d\n]*+)"
     r"""|(?P<bare>(?:[^\s"'`&;,\\]|[&;,\\](?![\w ]{1,30}=|[\s"']|$))++))"""
 )
+# What follows the name where there are several.
+_WHICH_ONE = (
+    r"(?:_?\d\d?|[_.-](?:prod(?:uction)?|stag(?:e|ing)|dev|test|live|old|new|admin)| \([\w ]{1,20}\))"
+)
 _ISSUED_KEYS = (
     r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     r"gh[pousr]_[A-Za-z0-9]{20,}",
@@ -35,7 +39,8 @@ _RAREST_FIRST = "_@=:\"zqjx'9-k"
 _PLACEHOLDER = re.compile(
     r"\$[{(].*|\$[a-z_]+|[{<\[(]+[a-z_. -]*(?:[}>\])].*)?|%s|%\(.*|\W*"
     r"|none|null|nil|true|false|yes|no|str|string|bytes|int"
-    r"|required|optional|missing|expired|invalid|unknown|undefined|empty|redacted|ok",
+    r"|required|optional|missing|expired|invalid|unknown|undefined|empty|redacted|ok"
+    r"|timeout|forbidden|unauthori[sz]ed|denied|revoked|malformed|eof|x509:",
     re.IGNORECASE,
 )
 _EXPRESSION = re.compile(
@@ -110,7 +115,8 @@ _RULES = (
     ),
     _Rule(
         ("authorization",),
-        r"""(?i:authorization[\\"']{0,2}[:=] ?[\\"']{0,2}(?:basic|bearer|token) )(?P<key>[\w.~+/=-]+)""",
+        r"""(?i:authorization[\\"']{0,2}[:=] ?[\\"']{0,2}(?:basic|bearer|token|api-?key) )"""
+        r"(?P<key>[\w.~+/=-]+)",
         _is_not_a_word,
     ),
     _Rule(("bearer ",), r"(?i)bearer (?P<key>[\w.~+/=-]{12,})", _has_digit),
@@ -183,7 +189,27 @@ _RULES = (
         needs_name=True,
     ),
     _Rule(("</",), rf"(?i){NAME}>(?P<value>[^<>\n]{{1,200}})</", _is_literal, needs_name=True),
-    _Rule(("password",), rf"(?i)password (?:is|was) `?{_VALUE}", _has_digit, needs_name=True),
+    _Rule(
+        ("password",),
+        rf"(?i)password (?:for [\w -]{{1,40}}? )?(?:is|was) `?{_VALUE}",
+        _has_digit,
+        needs_name=True,
+    ),
+    _Rule((":", "="), rf"""(?i){NAME}{_WHICH_ONE}["']? ?[:=] ?{_VALUE}""", _has_digit, needs_name=True),
+    _Rule(
+        ("(",),
+        rf"""(?i)\b(?:set\w{{0,30}}{NAME}\(|(?:define|put|set\w{{0,12}})\( ?["'][\w.]{{0,60}}{NAME}["'], ?)"""
+        rf"""(?=["']){_VALUE}""",
+        _is_literal,
+        needs_name=True,
+    ),
+    _Rule(
+        ("pass=", "pass:", 'pass"'),  # Alone, the word is as often a test's verdict.
+        r"(?m)(?:[?&]pass|^(?:export )?PASS(?==)|[a-z]Pass|(?i:user(?:name)?[:=] ?\S{1,60}[ ,]{1,3}pass))"
+        rf'"?[:=] ?{_VALUE}',
+        _has_digit,
+    ),
+    _Rule(("requirepass", "_access_key "), rf"\b(?:requirepass|aws_secret_access_key) {_VALUE}", _has_digit),
 )
 
 
