@@ -10,8 +10,10 @@ from string import ascii_lowercase
 import duckdb
 import pytest
 from diagnose.scenes import ONSET, iso, write_csv
+from evidence.document_builders import xlsx
 
 import branchwise as bw
+from branchwise.evidence.readers import contained
 
 SYMPTOM = f"orders are slow since {iso(ONSET)}"
 RECORDS = [
@@ -65,6 +67,15 @@ def test_each_is_named_with_its_limit_under_a_cap_on_memory(tmp_path):
     assert result["choice"] == "ledger"
     for name, (_, reason) in REFUSED.items():
         assert any(f" {name}: " in each and reason in each for each in result["warnings"]), name
+
+
+def test_a_workbook_is_read_under_the_parsers_limits(tmp_path, monkeypatch):
+    (tmp_path / "metrics.jsonl").write_text("\n".join(RECORDS))
+    (tmp_path / "wide.xlsx").write_bytes(xlsx({"Load": {"A1": ["time"], "I1000000": [1]}}))
+    monkeypatch.setattr(contained, "MOST_MEMORY", 120_000_000)
+    result = bw.diagnose(SYMPTOM, tmp_path)
+    assert result.choice == "ledger"
+    assert any("wide.xlsx: it needs more than the limit of 120 MB" in each for each in result.warnings)
 
 
 def test_broken_records_leave_the_others_on_their_own_lines(tmp_path):

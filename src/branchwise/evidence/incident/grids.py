@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
-from zipfile import BadZipFile
 
 from branchwise.evidence.files import SourceFile, UnreadableError
 from branchwise.evidence.incident.messages import flattened, json_at, without_trailing_commas
@@ -98,16 +97,11 @@ def masked(cells: list[str], columns: Collection[int]) -> list[str]:
 
 
 def sheets(file: SourceFile) -> Iterator[Cells]:
-    from python_calamine import CalamineError
-
-    from branchwise.evidence.readers.workbook import sheets_in
+    from branchwise.evidence.readers.workbook import cells_in
 
     refuse_over(LARGEST_FILE, file.path.stat().st_size, "it is")
-    try:
-        for sheet in sheets_in(file.path.read_bytes(), is_packed=file.path.suffix.lower() != ".xls"):
-            yield Cells(file.name, sheet.to_python(skip_empty_area=False).__iter__, f"sheet {sheet.name}, ")
-    except (CalamineError, BadZipFile) as error:
-        raise UnreadableError(f"it is not a readable workbook ({error})") from None
+    for name, rows in cells_in(file.path.read_bytes(), is_packed=file.path.suffix.lower() != ".xls"):
+        yield Cells(file.name, rows.__iter__, f"sheet {name}, ")
 
 
 def require_few_cells(count: int) -> None:

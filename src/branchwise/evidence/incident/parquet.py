@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from branchwise.evidence.files import SourceFile, UnreadableError
+from branchwise.evidence.files import MEGABYTE, SourceFile, UnreadableError
 from branchwise.evidence.incident.database import connect
 from branchwise.evidence.incident.grids import Cells, require_few_cells
-from branchwise.evidence.readers.limits import MEGABYTE, refuse_over
+from branchwise.evidence.readers.limits import refuse_over
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

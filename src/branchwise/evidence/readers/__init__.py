@@ -67,7 +67,7 @@ def read(file: SourceFile, warn: Warn) -> list[Passage]:
         elif not suffix and stem.lower() in _PROSE_NAMES:
             suffix = ".txt"
         return list(_reader(suffix)(data, file.name, warn))
-    except (UnreadableError, ImportError, KeyboardInterrupt):
+    except (UnreadableError, ChildProcessError, ImportError, KeyboardInterrupt):
         raise
     except RecursionError:
         raise UnreadableError("it is nested too deeply") from None

@@ -3,15 +3,18 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from functools import partial, reduce
+from typing import Any
 
-from python_calamine import CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineWorkbook
 
 from branchwise.evidence.files import UnreadableError, Warn
 from branchwise.evidence.passage import Passage, numbered
 from branchwise.evidence.readers.contained import contained
 from branchwise.evidence.readers.limits import LARGEST_UNPACKED, checked_archive
 from branchwise.evidence.readers.tables import table_passages
+
+Sheet = tuple[str, list[list[Any]]]  # its name, and its rows from the first
 
 MOST_CELLS = 10_000_000
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^<>]*?\br=["']([A-Z]+)(\d+)["'][^<>]*+(?<!/)>""")
@@ -22,12 +25,21 @@ def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
         yield from _sheet_passages(name, text, source)
 
 
-def sheets_in(data: bytes, *, is_packed: bool = True) -> Iterator[CalamineSheet]:
+def cells_in(data: bytes, *, is_packed: bool) -> list[Sheet]:
     """Only the older .xls format is not packed, and its sheets cannot span far."""
+    return contained(partial(_all_sheets, is_packed=is_packed), data)
+
+
+def _all_sheets(data: bytes, *, is_packed: bool) -> list[Sheet]:
+    return list(_sheets(data, is_packed=is_packed))
+
+
+def _sheets(data: bytes, *, is_packed: bool = True) -> Iterator[Sheet]:
     if is_packed:
         _refuse_oversized(data)
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    return (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names)
+    for name in workbook.sheet_names:
+        yield name, workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
 
 
 def _refuse_oversized(data: bytes) -> None:
@@ -47,10 +59,7 @@ def _extent(sheet: bytes) -> int:
 
 def _tables(data: bytes) -> list[tuple[str, str]]:
     """Each sheet's name and text: one line a row, empty ones too, so that line numbers are row numbers."""
-    return [
-        (sheet.name, "\n".join(map(_line, sheet.to_python(skip_empty_area=False))))
-        for sheet in sheets_in(data)
-    ]
+    return [(name, "\n".join(map(_line, rows))) for name, rows in _sheets(data)]
 
 
 def _sheet_passages(name: str, text: str, source: str) -> Iterator[Passage]:
