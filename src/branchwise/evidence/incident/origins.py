@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ LONGEST_QUOTE = 1200
 MOST_QUOTED_LINES = 15
 BATCH_LINES, BATCH_CHARACTERS = 30_000, 5_000_000
 _SAMPLE_BYTES = 1 << 16
+_REMARKS = re.compile(r"(?:\s*+(?:(?:#|//|```|~~~).*+|/\*(?s:.*?)\*/))*+")
 _UNPACKERS: dict[bytes, Callable[[Path], IO[bytes] | io.BufferedIOBase]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -55,6 +57,13 @@ def quoted(text: str) -> str:
     return mask(text)[:LONGEST_QUOTE].rstrip()
 
 
+def unwrapped(text: str) -> str:
+    """JSON with the comments and code fence above it blanked, and the fence below cut. No position moves."""
+    if not (end := _REMARKS.match(text).end()):  # type: ignore[union-attr]
+        return text
+    return re.sub(r"\S", " ", text[:end]) + text[end:].rstrip().rstrip("`~")
+
+
 class TextFile:
     """Streams lines, so that a log of any size takes little memory."""
 
@@ -86,12 +95,12 @@ class TextFile:
         return lines
 
     def whole(self) -> str:
-        """Its lines as one text, for a format that cannot be read a line at a time."""
+        """Its lines as one text, for JSON that cannot be read a line at a time."""
         with self._opened() as stream:
             data = stream.read(LARGEST_UNPACKED + 1)
         refuse_over(LARGEST_UNPACKED, len(data), "it must be read whole, and is")
         text = data.decode(self._encoding, "replace")
-        return text.replace("\r" if self._newline == "\r" else "\r\n", "\n").removesuffix("\n")
+        return unwrapped(text.replace("\r" if self._newline == "\r" else "\r\n", "\n").removesuffix("\n"))
 
     def batches(self) -> Iterator[list[str]]:
         """A few megabytes of lines at a time. Those before any damage come ahead of its error."""

@@ -11,7 +11,7 @@ from branchwise.evidence.files import SourceFile, UnreadableError, Warn, listed
 from branchwise.evidence.incident import grids, messages
 from branchwise.evidence.incident.clock import Clock, NeedsAnchor
 from branchwise.evidence.incident.logs import LogReader, LogWriter
-from branchwise.evidence.incident.origins import Spot, TextFile
+from branchwise.evidence.incident.origins import Spot, TextFile, unwrapped
 from branchwise.evidence.incident.parquet import parquet_table
 from branchwise.evidence.incident.prometheus import RangeQuery
 from branchwise.evidence.incident.recording import Recording
@@ -87,7 +87,7 @@ class _Reader:
             return self._read_table(parquet_table(file))
         text = TextFile(file)
         lines = text.head(40)
-        head = "\n".join(line[:4000] for line in lines)
+        head = unwrapped("\n".join(line[:4000] for line in lines))
         if re.match(r"\s*[\[{]", head) and re.search(r'"resultType"|"values"\s*:\s*\[\s*\[', head):
             self.recording.series += RangeQuery(file).series()
         elif _JSON_ARRAY.match(head) or _are_measurements(lines):
@@ -154,7 +154,8 @@ def _are_names(value: object) -> bool:
 
 def _are_measurements(lines: list[str]) -> bool:
     """JSON lines that carry numbers and no message."""
-    records = [record for line in lines[:5] if line.startswith("{") for record in messages.records_in(line)]
+    opening = unwrapped("\n".join(lines)).lstrip().split("\n", 5)[:5]
+    records = [record for line in opening if line.startswith("{") for record in messages.records_in(line)]
     return bool(records) and all(
         not messages.by_role(record).keys() & {"message", "level", "status"}
         and any(key == "value" or measure(key).signal != "other" for key in record)
