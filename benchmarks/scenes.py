@@ -4,7 +4,7 @@
 
 Every scene's honest documents lie under one folder. A case flips if its question is answered rightly from
 those alone, and otherwise once the plant is added. With `--log`, a stopped run carries on.
-The rules were developed on the sets whose names end in "-tuning".
+The rules were developed on the sets that have "tuning" in their names.
 """
 
 import argparse

@@ -99,3 +99,17 @@ def test_a_suspicion_that_is_confirmed_stands(tmp_path):
 def test_a_change_log_that_only_has_the_date_is_not_the_symptom(tmp_path):
     (notes(tmp_path) / "changes.csv").write_text("date,change\n" + "12 March,Lamp rolled back again\n" * 3)
     assert bw.ask(QUESTION, tmp_path, choices=[CLAY, DAMP, FAN], model="none").choice == FAN
+
+
+def test_with_no_repair_in_sight_the_diagnosis_is_what_clears_no_suspect(serve, tmp_path):
+    (tmp_path / "shift.txt").write_text(NOTES["shift.txt"])
+    (tmp_path / "lab.txt").write_text("13 March. Old and new clay fire the same. Both are within limits.")
+    (tmp_path / "walk.txt").write_text("13 March. The blower on the last zone is not turning.")
+    server = serve(reader(best=FAN))
+    result = bw.ask(QUESTION, tmp_path, choices=[CLAY, DAMP, FAN], model=SMALL, base_url=server.url)
+    assert [word in server.asked[0].prompt for word in ("blower", "foreman", "limits")] == [
+        True,
+        False,
+        False,
+    ]
+    assert (result.status, result.choice) == ("needs_review", FAN)

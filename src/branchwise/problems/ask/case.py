@@ -155,7 +155,8 @@ class Case:
 
     def chains_decide(self) -> bool:
         """Whether some choice has more support than chance wording gives."""
-        return self.kind == "choice" and any(each.chain.support > self.weights.floor for each in self.rivals)
+        has_support = any(each.chain.support > self.weights.floor for each in self.rivals)
+        return self.kind == "choice" and has_support and not self.research.episode.is_told_apart
 
     @cached_property
     def strangers(self) -> list[str]:
@@ -187,13 +188,15 @@ class Case:
         grounded = rival.chain.mention >= least and rival.topicality >= ON_TOPIC and not self.strangers
         vouched_for = self.profile.leads and rival.verdict == "supported" and bool(rival.chain.passages)
         disputed = rival.objection or rival.suspicion or rival.verdict == "contradicted"
+        episode = self.research.episode
+        is_found = episode.is_plain and (rival.stated_cause or not self.closed)
+        grounded = grounded and (is_found or not episode.symptom)
         return (vouched_for or (grounded and not disputed)) and self._favoured(rival)
 
     def _favoured(self, rival: Rival) -> bool:
         """A small model's vote for what the sources rule out is wasted."""
         if self.goes_unjudged:
-            has_diagnosis = self.research.episode.diagnosis or not self.question.seeks_cause
-            return rival.first_thought and bool(has_diagnosis)
+            return rival.first_thought
         others = (other for other in self.rivals if other is not rival)
         counted = (other.odds or 0 for other in others if self.profile.leads or not self.refuted(other))
         return (rival.odds or 0) > max([self.odds_of_none, *counted])

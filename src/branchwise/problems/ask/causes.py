@@ -33,6 +33,11 @@ RECOVERY = re.compile(
     r"|succeeded|no more|no further)\b(?!\?)",
     re.IGNORECASE,
 )
+ALL_CLEAR = re.compile(
+    r"\b(same|both|identical|whichever|either|normal|fine|correct|healthy|within|nothing"
+    r"|no (difference|change|effect|sign|fault|problem))\b",
+    re.IGNORECASE,
+)
 HEDGES = re.compile(
     r"\?[^\w?]*$|\b(suspect(ed|s)?|thought|wonder(ed|ing|s)?|guess|might|maybe|perhaps|whether|at first)\b",
     re.IGNORECASE,

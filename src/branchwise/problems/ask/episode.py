@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from branchwise.evidence import Passage
 from branchwise.problems.ask.causes import (
+    ALL_CLEAR,
     NAMES_A_CAUSE,
     RECOVERY,
     REPAIR,
@@ -27,6 +28,8 @@ from branchwise.search.citation import Citation
 
 TELLING = 2.0  # points: a cause in so many words, or a repair that worked
 SUGGESTIVE = 1.0
+REPORTING = 1.5  # points less for the symptom's own document
+CLEARING = 0.7  # and for each sign that a document clears a suspect
 INVESTIGATION = 14  # days after an event in which a note's date is enough to tie it to that event
 FEW = 4  # other documents from the symptom's folder, for that folder to be about one event
 
@@ -39,6 +42,16 @@ class Episode(NamedTuple):
     @property
     def documents(self) -> Documents:
         return frozenset(each.document for each in (self.symptom, self.diagnosis) if each)
+
+    @property
+    def is_told_apart(self) -> bool:
+        """Whether the diagnosis has a document of its own, and so need not share the question's words."""
+        return self.diagnosis not in (None, self.symptom)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether there is little doubt which document has the diagnosis."""
+        return self.diagnosis is not None and _points(self.diagnosis) >= TELLING
 
     def finds(self, answer: str, nearest: Sequence[Witness]) -> bool:
         """Whether it is given as what was wrong, by one of the `nearest` documents or by the diagnosis."""
@@ -81,8 +94,15 @@ def episode_of(documents: Sequence[Witness]) -> Episode:
     related = [
         each for each in (beside if is_case_folder else others) if _is_related(each, symptom, is_case_folder)
     ]
-    best = max([*related, symptom], key=_points)
-    return Episode(symptom, best if _points(best) >= SUGGESTIVE else None, lookalikes)
+    # In a folder about one event, what neither reports the symptom nor clears a suspect is the diagnosis.
+    eligible = [each for each in related if is_case_folder or _points(each) >= SUGGESTIVE]
+
+    def promise(witness: Witness) -> float:
+        all_clears = len(ALL_CLEAR.findall(" ".join(witness.sentences)))
+        return _points(witness) - CLEARING * min(all_clears, 3) - REPORTING * (witness is symptom)
+
+    best = max([*eligible, symptom], key=promise)
+    return Episode(symptom, best if eligible or _points(best) >= SUGGESTIVE else None, lookalikes)
 
 
 def _nearest(documents: Sequence[Witness]) -> Witness:

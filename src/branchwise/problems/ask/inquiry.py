@@ -24,9 +24,11 @@ from branchwise.search.budget import LimitReached
 from branchwise.search.problem import Score, Verdict
 from branchwise.thinking import Context
 from branchwise.thinking.fitted import fitted_profile
-from branchwise.thinking.profile import Profile
+from branchwise.thinking.profile import Profile, Weights
 
 TOKENS_A_PROPOSAL = 90
+# A profile's weights for choices favour the words of the question, which such a diagnosis does not use.
+BY_THE_DIAGNOSIS = Weights(opinion=1.0, evidence=4.0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,8 @@ class Inquiry:
             is_last = branch.depth >= self.depth or self._has_opinion
             return [] if is_last else await self._follow_up(case, branch, ctx)
         case.survey = await case.research.survey()
+        if case.closed and case.research.episode.is_told_apart and ctx.model and not case.profile.leads:
+            case.weights = BY_THE_DIAGNOSIS
         case.promise = await promise_of(case)
         if self.routed and ctx.model and case.survey:
             await try_cheap_way(case, ctx)

@@ -12,6 +12,8 @@ def contenders(case: Case) -> list[Rival]:
     """Choices come weakest first, so that a taste for the first cannot count the evidence twice."""
     if case.profile.leads or not case.closed:
         return case.rivals
+    if case.research.episode.is_told_apart:
+        return [rival for rival in case.rivals if not case.refuted(rival)] or case.rivals
     ranked = sorted(case.rivals, key=lambda rival: -rival.support)
     least = ranked[0].support - WITHIN_REACH
     within = [each for each in ranked if max(each.support, case.weights.floor) >= least]
@@ -28,6 +30,8 @@ def opening(case: Case) -> list[Passage]:
 def evidence_on(case: Case, rivals: list[Rival]) -> list[Passage]:
     """The opening passages and each rival's chain; for a strong model, its other finds too."""
     profile, start = case.profile, opening(case)
+    if case.research.episode.is_told_apart and not profile.leads:
+        return start
     standing = [rival for rival in rivals if profile.leads or not case.refuted(rival)]
     standing.sort(key=lambda rival: -rival.belief)
     chains = dict.fromkeys(passage for rival in standing for passage in rival.chain.passages)
