@@ -13,7 +13,10 @@ def contenders(case: Case) -> list[Rival]:
     if case.profile.leads or not case.closed:
         return case.rivals
     if case.research.episode.is_told_apart:
-        return [rival for rival in case.rivals if not case.refuted(rival)] or case.rivals
+        # A choice that no document mentions may be the diagnosis, in other words.
+        return [
+            each for each in case.rivals if not (each.chain.mention and case.refuted(each))
+        ] or case.rivals
     ranked = sorted(case.rivals, key=lambda rival: -rival.support)
     least = ranked[0].support - WITHIN_REACH
     within = [each for each in ranked if max(each.support, case.weights.floor) >= least]
