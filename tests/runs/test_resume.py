@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from outage import FOLDER, QUESTION
 from scripted import HANG, Refused, anything, steady
 
 import branchwise as bw
@@ -273,3 +274,11 @@ def test_another_question_does_not_resume_the_run(run):
     run("ask", "Why did checkout fail?", *job)
     status, _, err = run("resume", "last", "--", "ask", "Who was on call?", *job)
     assert (status, "Why did checkout fail?" in " ".join(err.split())) == (2, True)
+
+
+def test_a_run_resumes_over_its_own_folder_even_if_moved_and_over_no_other(tmp_path):
+    first = bw.ask(QUESTION, FOLDER, model="none")
+    moved, other = (shutil.copytree(FOLDER, tmp_path / name) for name in (FOLDER.name, "another"))
+    with pytest.raises(bw.InputError, match="searched outage"):
+        bw.ask(QUESTION, other, model="none", resume=first.run)
+    assert bw.ask(QUESTION, moved, model="none", resume=first.run).choice == first.choice

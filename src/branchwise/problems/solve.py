@@ -94,12 +94,11 @@ async def solve_async(
         prune_below=options.get("prune_below"),
         controls=options.get("controls"),
     )
-    identity = identity_of(problem)
+    identity = identity_of(problem, evidence.paths if evidence else ())
     if journal.past:
         require_same(identity, journal.run, journal.past[0].data)
     started: dict[str, Any] = {
         **identity,
-        "sources": [str(path) for path in evidence.paths] if evidence else [],
         "strategy": repr(strategy),
         "branches": branches,
         "until": until,
