@@ -113,3 +113,15 @@ def test_with_no_repair_in_sight_the_diagnosis_is_what_clears_no_suspect(serve, 
         False,
     ]
     assert (result.status, result.choice) == ("needs_review", FAN)
+
+
+@pytest.mark.parametrize("by_retriever", [False, True])
+def test_an_unrelated_note_is_not_the_diagnosis_for_want_of_another(serve, tmp_path, by_retriever):
+    texts = ["Kiln 2 cracked its tiles. Its cooling fan had seized.", "The cooling tray holds cakes."]
+    for number, text in enumerate(texts):
+        (tmp_path / f"{number}.txt").write_text(text)
+    server = serve(reader(proposals=[FAN] * 3))
+    paths, retriever = ([], lambda _: texts) if by_retriever else ([tmp_path], None)
+    result = bw.ask(QUESTION, *paths, retriever=retriever, model=SMALL, base_url=server.url)
+    assert "seized" in server.asked[0].prompt
+    assert result.choice == FAN

@@ -31,6 +31,7 @@ SUGGESTIVE = 1.0
 REPORTING = 1.5  # points less for the symptom's own document
 CLEARING = 0.7  # and for each sign that a document clears a suspect
 INVESTIGATION = 14  # days after an event in which a note's date is enough to tie it to that event
+AKIN = 3  # terms that two notes share
 FEW = 4  # other documents from the symptom's folder, for that folder to be about one event
 
 
@@ -89,15 +90,10 @@ def episode_of(documents: Sequence[Witness]) -> Episode:
     is_a_report = len(symptom.passages) > 1 and not symptom.passages[0].by_line  # which tells its own cause
     if _points(symptom) >= (SUGGESTIVE if is_a_report else TELLING):
         return Episode(symptom, symptom, lookalikes)
-    beside = [each for each in others if _folder(each) == _folder(symptom)]
-    is_case_folder = 0 < len(beside) <= FEW
-    related = [
-        each for each in (beside if is_case_folder else others) if _is_related(each, symptom, is_case_folder)
-    ]
-    # In a folder about one event, what neither reports the symptom nor clears a suspect is the diagnosis.
-    eligible = [each for each in related if is_case_folder or _points(each) >= SUGGESTIVE]
+    eligible = _companions(symptom, others)
 
     def promise(witness: Witness) -> float:
+        """By elimination, it is the one that neither reports the symptom nor clears a suspect."""
         all_clears = len(ALL_CLEAR.findall(" ".join(witness.sentences)))
         return _points(witness) - CLEARING * min(all_clears, 3) - REPORTING * (witness is symptom)
 
@@ -128,15 +124,27 @@ def _points(witness: Witness) -> float:
     return max(TELLING * outright, bool(repair) + bool(recovery)) + 0.5 * bool(stated)
 
 
-def _is_related(other: Witness, symptom: Witness, is_case_folder: bool) -> bool:
-    """Dates tell best. Two short notes share as many words by chance as by subject."""
-    occasion = symptom.question.occasion or symptom.occasion
-    if are_apart(other.occasion, occasion, WRITE_UP):
-        return False
-    days, own_days = days_in(occasion) or days_in(symptom.occasion), days_in(other.occasion)
-    within_days = bool(days and own_days) and not are_apart(own_days, days, INVESTIGATION)
-    return is_case_folder or within_days or other.likeness >= OFF_TOPIC
+def _companions(symptom: Witness, others: Sequence[Witness]) -> list[Witness]:
+    """The documents that may hold the diagnosis. In a folder about one event, that is nearly any."""
+    occasion, folder = symptom.question.occasion or symptom.occasion, _folder(symptom)
+    days = days_in(occasion) or days_in(symptom.occasion)
+    beside = [each for each in others if folder and _folder(each) == folder]
+    is_case_folder = 0 < len(beside) <= FEW
+
+    def is_companion(other: Witness) -> bool:
+        # Dates tell best: in a large folder, two notes share as many words by chance as by subject.
+        own_days, is_suggestive = days_in(other.occasion), _points(other) >= SUGGESTIVE
+        is_timely = bool(days and own_days) and not are_apart(own_days, days, INVESTIGATION)
+        if not is_case_folder:
+            return is_suggestive and (is_timely or other.likeness >= OFF_TOPIC)
+        is_akin = other.likeness > 0 or len(other.terms & symptom.terms) >= AKIN
+        return is_suggestive or is_timely or is_akin or folder != PurePosixPath()  # the top may be a medley
+
+    near = beside if is_case_folder else others
+    return [each for each in near if not are_apart(each.occasion, occasion, WRITE_UP) and is_companion(each)]
 
 
-def _folder(witness: Witness) -> PurePosixPath:
-    return PurePosixPath(witness.passages[0].source).parent
+def _folder(witness: Witness) -> PurePosixPath | None:
+    """None for a record of a corpus, or for what a retriever gave."""
+    passage = witness.passages[0]
+    return PurePosixPath(passage.source).parent if passage.locator and not passage.id else None
