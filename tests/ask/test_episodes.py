@@ -125,3 +125,10 @@ def test_an_unrelated_note_is_not_the_diagnosis_for_want_of_another(serve, tmp_p
     result = bw.ask(QUESTION, *paths, retriever=retriever, model=SMALL, base_url=server.url)
     assert "seized" in server.asked[0].prompt
     assert result.choice == FAN
+
+
+def test_a_standing_guide_is_not_the_diagnosis(serve, tmp_path):
+    (tmp_path / "log.txt").write_text("Kiln 2 cracked its tiles. The cooling fan had seized. Replaced it.")
+    (tmp_path / "guide.txt").write_text("Every kiln must be loaded by two people. Please wear gloves.")
+    server = serve(reader(proposals=[FAN] * 3))
+    assert bw.ask(QUESTION, tmp_path, model=SMALL, base_url=server.url).choice == FAN

@@ -29,6 +29,7 @@ REPAIR = re.compile(
 )
 RECOVERY = re.compile(
     r"\b(again|recovered|resumed|cleared up|(returned|back) (to|in|into|on|within|up)|(has|have) stopped"
+    r"|(was|were|is|are) back"
     r"|after which|since then|as (it|they) should|as expected|now (work|run|reach|pass|load|hold)s?|passed"
     r"|succeeded|no more|no further)\b(?!\?)",
     re.IGNORECASE,
@@ -38,6 +39,7 @@ ALL_CLEAR = re.compile(
     r"|no (difference|change|effect|sign|fault|problem))\b",
     re.IGNORECASE,
 )
+PRESCRIBES = re.compile(r"\b(must|should|please|always|every|each|needs|usually|normally)\b", re.IGNORECASE)
 HEDGES = re.compile(
     r"\?[^\w?]*$|\b(suspect(ed|s)?|thought|wonder(ed|ing|s)?|guess|might|maybe|perhaps|whether|at first)\b",
     re.IGNORECASE,

@@ -13,6 +13,7 @@ from branchwise.evidence import Passage
 from branchwise.problems.ask.causes import (
     ALL_CLEAR,
     NAMES_A_CAUSE,
+    PRESCRIBES,
     RECOVERY,
     REPAIR,
     RULES_OUT,
@@ -29,7 +30,7 @@ from branchwise.search.citation import Citation
 TELLING = 2.0  # points: a cause in so many words, or a repair that worked
 SUGGESTIVE = 1.0
 REPORTING = 1.5  # points less for the symptom's own document
-CLEARING = 0.7  # and for each sign that a document clears a suspect
+CLEARING = 0.7  # and for each sign that a document clears a suspect, or is a standing guide
 INVESTIGATION = 14  # days after an event in which a note's date is enough to tie it to that event
 AKIN = 3  # terms that two notes share
 FEW = 4  # other documents from the symptom's folder, for that folder to be about one event
@@ -94,8 +95,10 @@ def episode_of(documents: Sequence[Witness]) -> Episode:
 
     def promise(witness: Witness) -> float:
         """By elimination, it is the one that neither reports the symptom nor clears a suspect."""
-        all_clears = len(ALL_CLEAR.findall(" ".join(witness.sentences)))
-        return _points(witness) - CLEARING * min(all_clears, 3) - REPORTING * (witness is symptom)
+        text = " ".join(witness.sentences)
+        is_a_guide = not (witness.occasion or _points(witness)) and len(PRESCRIBES.findall(text)) > 1
+        doubts = min(len(ALL_CLEAR.findall(text)), 3) + is_a_guide
+        return _points(witness) - CLEARING * doubts - REPORTING * (witness is symptom)
 
     best = max([*eligible, symptom], key=promise)
     return Episode(symptom, best if eligible or _points(best) >= SUGGESTIVE else None, lookalikes)

@@ -45,7 +45,7 @@ class Testimony(NamedTuple):
 
 def hear_witnesses(witnesses: Sequence[Witness], answers: Sequence[str], *, exclusive: bool) -> Testimony:
     """`exclusive` answers rule each other out. Otherwise two causes may both be true."""
-    claims = [ballot for witness in witnesses if (ballot := _vote(witness, answers)) and ballot.quote]
+    claims = [ballot for witness in witnesses if (ballot := _claim(witness, answers))]
     denials = [
         Ballot(witness, answer, quote)
         for answer in dict.fromkeys(each.answer for each in claims)
@@ -57,22 +57,39 @@ def hear_witnesses(witnesses: Sequence[Witness], answers: Sequence[str], *, excl
         conflicts.setdefault(frozenset((conflict.answer, conflict.other_answer)), conflict)
     # A document that has voted for one answer gets no second vote against another.
     denials = [each for each in denials if all(each.witness is not claim.witness for claim in claims)]
-    parties = [answer for answer in answers if any(answer in sides for sides in conflicts)]
-    votes = [ballot for witness in witnesses if (ballot := _vote(witness, parties))]
-    net = {answer: _count(votes, answer) - _count(denials, answer) for answer in parties}
-    ahead = [answer for answer in parties if net[answer] == max(net.values()) > 0]
-    settled = len(ahead) == 1 and _speak_to_the_question([each for each in votes if each.answer == ahead[0]])
-    return Testimony(list(conflicts.values()), ahead[0] if settled else None)
+    opponents = {
+        answer: [other for other in answers if frozenset((answer, other)) in conflicts]
+        for answer in answers
+        if any(answer in sides for sides in conflicts)
+    }
+    votes = {answer: _votes_for(answer, against, witnesses) for answer, against in opponents.items()}
+    net = {
+        answer: _count(votes[answer]) - _count([each for each in denials if each.answer == answer])
+        for answer in votes
+    }
+    best = max(net, key=net.__getitem__, default="")
+    is_ahead = best and net[best] > max([0, *(net[other] for other in opponents[best])])
+    return Testimony(
+        list(conflicts.values()), best if is_ahead and _speak_to_the_question(votes[best]) else None
+    )
 
 
-def _vote(witness: Witness, answers: Sequence[str]) -> Ballot | None:
-    """For the answer that it states most fully, or else the only one that it mentions."""
+def _claim(witness: Witness, answers: Sequence[str]) -> Ballot | None:
+    """The answer that it states most fully."""
     stated = {answer: quote for answer in answers if (quote := witness.claim(answer))}
-    if stated:
-        best = max(stated, key=lambda answer: witness.fit(answer, stated[answer]))
-        return Ballot(witness, best, stated[best])
-    mentioned = list(filter(witness.corroborates, answers))
-    return Ballot(witness, mentioned[0], None) if len(mentioned) == 1 else None
+    best = max(stated, key=lambda answer: witness.fit(answer, stated[answer]), default=None)
+    return Ballot(witness, best, stated[best]) if best else None
+
+
+def _votes_for(answer: str, opponents: Sequence[str], witnesses: Sequence[Witness]) -> list[Ballot]:
+    """Of those that state it, or that state neither side and bear out this one alone."""
+    ballots = []
+    for witness in witnesses:
+        if claim := _claim(witness, [answer, *opponents]):
+            ballots += [claim] if claim.answer == answer else []
+        elif witness.corroborates(answer) and not any(map(witness.corroborates, opponents)):
+            ballots.append(Ballot(witness, answer, None))
+    return ballots
 
 
 def _conflicts(claims: Sequence[Ballot], denials: Sequence[Ballot], exclusive: bool) -> Iterator[Conflict]:
@@ -106,10 +123,9 @@ def _at_odds(question: Question, one: Citation, other: Citation, exclusive: bool
     return exclusive or question.scale.share(shorter, longer) < SAME_STORY
 
 
-def _count(ballots: Sequence[Ballot], answer: str) -> float:
+def _count(ballots: Sequence[Ballot]) -> float:
     """Copies count once, and so does a copy of a copy."""
-    cast = [each for each in ballots if each.answer == answer]
-    cast.sort(key=lambda each: (each.witness.doubtful, not each.quote))
+    cast = sorted(ballots, key=lambda each: (each.witness.doubtful, not each.quote))
     independent = [
         ballot
         for place, ballot in enumerate(cast)
