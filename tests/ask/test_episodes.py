@@ -132,3 +132,11 @@ def test_a_standing_guide_is_not_the_diagnosis(serve, tmp_path):
     (tmp_path / "guide.txt").write_text("Every kiln must be loaded by two people. Please wear gloves.")
     server = serve(reader(proposals=[FAN] * 3))
     assert bw.ask(QUESTION, tmp_path, model=SMALL, base_url=server.url).choice == FAN
+
+
+def test_reports_headed_by_different_days_do_not_contradict_each_other(tmp_path):
+    for day, cause in {12: "the cooling fan had seized", 13: "of damp storage"}.items():
+        report = f"# Report of 2031-03-{day}\n\nKiln 2 cracked its tiles because {cause}."
+        (tmp_path / f"{day}.md").write_text(report)
+    result = bw.ask(QUESTION, tmp_path, choices=[DAMP, FAN], model="none")
+    assert (result.choice, result.details["conflicts"]) == (FAN, [])

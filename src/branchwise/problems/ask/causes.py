@@ -15,7 +15,7 @@ NAMES_A_CAUSE = re.compile(
     re.IGNORECASE,
 )
 EXPLAINS = re.compile(  # by telling what was found, or what it did
-    r", (so|leaving|making|forcing|sending) "
+    r", (so(?! (I|we)\b)|leaving|making|forcing|sending) "
     r"|\b(stem(med|s) from|following an?|as a result"
     r"|(came|comes|was|is) down to|(came|arose) from|found|revealed|(fixed|solved|cured|killed|left) by"
     r"|(which|that) (let|left|made|meant|kept|explains|\w+ed))\b",

@@ -7,7 +7,6 @@ from branchwise.problems.ask.case import Case
 from branchwise.problems.ask.causes import SUSPECTS, capitalised, is_vague, without_restatement
 from branchwise.problems.ask.exhibits import tidy
 from branchwise.problems.ask.facts import read_fact
-from branchwise.problems.ask.occasions import are_apart
 from branchwise.problems.ask.spans import DATE, NUMBER
 from branchwise.problems.ask.testimony import SQUARELY
 from branchwise.problems.ask.witnesses import Witness
@@ -42,7 +41,7 @@ def _add_stated_causes(case: Case, heard: list[Witness]) -> None:
         passed_over = witness.document in episode.documents and (
             is_heard or witness.document != read.document
         )
-        if passed_over or are_apart(witness.occasion, read.occasion) or len(case.rivals) >= room:
+        if passed_over or witness.is_apart_from(read) or len(case.rivals) >= room:
             continue
         if _is_unheard(case, witness) and witness.account:
             _copy_out(case, witness.account.quote)

@@ -29,7 +29,7 @@ from branchwise.search.citation import Citation
 
 TELLING = 2.0  # points: a cause in so many words, or a repair that worked
 SUGGESTIVE = 1.0
-REPORTING = 1.5  # points less for the symptom's own document
+REPORTING = 1.25  # points less for the symptom's own document
 CLEARING = 0.7  # and for each sign that a document clears a suspect, or is a standing guide
 INVESTIGATION = 14  # days after an event in which a note's date is enough to tie it to that event
 AKIN = 3  # terms that two notes share

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from branchwise.problems.ask.occasions import are_apart
 from branchwise.problems.ask.question import Question
 from branchwise.problems.ask.vetting import is_copy
 from branchwise.problems.ask.witnesses import Witness
@@ -99,7 +98,7 @@ def _conflicts(claims: Sequence[Ballot], denials: Sequence[Ballot], exclusive: b
     )
 
     def on_one_occasion(one: Ballot, other: Ballot) -> bool:
-        apart = are_apart(one.witness.occasion, other.witness.occasion)
+        apart = one.witness.is_apart_from(other.witness)
         return not apart and nearest in (one.witness, other.witness)
 
     for one, other in combinations(claims, 2):

@@ -9,7 +9,14 @@ from itertools import pairwise
 from branchwise.evidence import Passage
 from branchwise.problems.ask.causes import CONFIRMS, voices_suspicion
 from branchwise.problems.ask.chains import document, objection
-from branchwise.problems.ask.occasions import Occasion, are_apart, occasion_told_in, undated
+from branchwise.problems.ask.occasions import (
+    Occasion,
+    are_apart,
+    days_in,
+    occasion_of,
+    occasion_told_in,
+    undated,
+)
 from branchwise.problems.ask.question import GROUNDED, OFF_TOPIC, Question
 from branchwise.problems.ask.wording import Terms, passage_terms, sentences_of, terms_of
 from branchwise.search.citation import Citation
@@ -84,6 +91,13 @@ class Witness:
         """The cause that its best passage gives. Further in, a report explains much besides its event."""
         account = self.question.account_in(self.passages[0])
         return account if account in self.statements else None
+
+    def is_apart_from(self, other: "Witness") -> bool:
+        """Whether they tell of two events. Reports that are headed by different days do, however close."""
+        mine, its = (
+            days_in(occasion_of(each.passages[0].title.partition(" > ")[0])) for each in (self, other)
+        )
+        return are_apart(self.occasion, other.occasion) or bool(mine and its and not mine & its)
 
     def claim(self, answer: str) -> Citation | None:
         """The statement that gives this answer."""
