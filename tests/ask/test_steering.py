@@ -284,3 +284,19 @@ def test_a_distrusted_cause_is_offered_if_the_trusted_sources_have_none(serve, t
     assert (result.status, result.choice) == ("needs_review", "Mice chewed the cable")
     assert result.candidates[0].reason == "Only a less trusted source states it."
     assert result.citations[0].source == "forum.md"
+
+
+@pytest.mark.parametrize(
+    "proposals",
+    [
+        ["The revenue export taking nearly all of the orders database's connections"] * 3,
+        [
+            EXPORT,
+            "On 14 March it held 180 connections from 09:10",
+            "The export's schedule was moved to 09:10",
+        ],
+    ],
+)
+def test_two_accounts_of_one_cause_are_no_contradiction(serve, proposals):
+    result = bw.ask(QUESTION, FOLDER, model=SMALL, base_url=serve(reader(proposals=proposals)).url)
+    assert (result.choice, result.warnings) == (proposals[0], [])

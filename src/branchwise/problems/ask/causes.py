@@ -69,6 +69,7 @@ JOINS_CAUSE_AND_EFFECT = re.compile(
 PAST = re.compile(r"\b(\w{2,}ed|was|were|had|did|could|found|came|arose|went|ran|left|let|made|meant|kept)\b")
 GUESSES = re.compile(r"\b(may|might|could) (be|have)\b|\bpossibl[ey]\b")
 CONFIRMS = re.compile(r"(?<!not )(?<!never )\b(confirm(ed|s)|(was|were|proved) right|sure enough)\b")
+PREAMBLE = re.compile(r"(?:An?|The) (?:issue|problem) (?:was |is )?(?:likely )?(?:with|related to) (?=\S)")
 POINTS_BACK = re.compile(r"(This|That|These|It|Which)\b")
 
 
@@ -107,6 +108,8 @@ def cause_and_effect(sentence: str) -> tuple[str, str] | None:
 
 def without_restatement(answer: str, question: str) -> str:
     """Of "A failed because B", only "B": a small judge votes for whatever echoes the question."""
+    if (preamble := PREAMBLE.match(answer)) and not is_vague(answer):
+        answer = capitalised(answer[preamble.end() :])
     halves = ASKS_FOR_A_CAUSE.search(question) and cause_and_effect(answer)
     if not halves or RULES_OUT.search(answer) or GUESSES.search(answer):
         return answer

@@ -43,13 +43,14 @@ def _add_stated_causes(case: Case, heard: list[Witness]) -> None:
         )
         if passed_over or witness.is_apart_from(read) or len(case.rivals) >= room:
             continue
-        if _is_unheard(case, witness) and witness.account:
+        is_known = any(map(witness.tells_the_same_story, _answers(case)))
+        if witness.account and _is_unheard(case, witness) and not is_known:
             _copy_out(case, witness.account.quote)
 
 
 def _add_false_leads(case: Case) -> None:
     """The first suspect, and the cause of a similar event: a reader will ask why not those."""
-    symptom, _, lookalikes = case.research.episode
+    symptom, lookalikes = case.research.episode.symptom, case.research.episode.lookalikes
     if symptom and (found := SUSPECTS.search(tidy(symptom.passages[0].text))):
         _copy_out(case, capitalised(found["suspect"]))
     for each in lookalikes[:1]:

@@ -6,8 +6,9 @@ but last winter.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from branchwise.evidence import Passage
 from branchwise.problems.ask.causes import (
@@ -36,12 +37,13 @@ AKIN = 3  # terms that two notes share
 FEW = 4  # other documents from the symptom's folder, for that folder to be about one event
 
 
-class Episode(NamedTuple):
+@dataclass(frozen=True)
+class Episode:
     symptom: Witness | None = None
     diagnosis: Witness | None = None  # it may be the same document
     lookalikes: Sequence[Witness] = ()  # about a similar event at another time
 
-    @property
+    @cached_property
     def documents(self) -> Documents:
         return frozenset(each.document for each in (self.symptom, self.diagnosis) if each)
 
@@ -50,7 +52,7 @@ class Episode(NamedTuple):
         """Whether the diagnosis has a document of its own, and so need not share the question's words."""
         return self.diagnosis not in (None, self.symptom)
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """Whether there is little doubt which document has the diagnosis."""
         return self.diagnosis is not None and _points(self.diagnosis) >= TELLING

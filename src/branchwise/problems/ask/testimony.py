@@ -12,7 +12,7 @@ from branchwise.search.citation import Citation
 
 MENTION = 0.5  # of a vote, from a document that bears an answer out without stating it
 DOUBTFUL = 0.25  # of a vote, shared by all the doubtful documents on one side
-SAME_STORY = 0.3  # of the shorter statement's terms, for two causes to be links of one chain
+SHARED = 0.3  # of the shorter statement's terms, for two causes to be links of one chain
 SQUARELY = 0.7  # of the question's terms, for a sentence to leave no room for another fact
 SAME_MATTER = 0.55  # of the question's terms, in one side's documents, for their number to settle anything
 
@@ -104,7 +104,9 @@ def _conflicts(claims: Sequence[Ballot], denials: Sequence[Ballot], exclusive: b
     for one, other in combinations(claims, 2):
         assert one.quote
         assert other.quote
-        agreed = one.witness.claim(other.answer) or other.witness.claim(one.answer)
+        agreed = bool(one.witness.claim(other.answer) or other.witness.claim(one.answer))
+        if one.witness.question.seeks_cause and not exclusive:
+            agreed = agreed or one.witness.tells_the_same_story(other.witness.statements[other.quote])
         at_odds = not agreed and _at_odds(one.witness.question, one.quote, other.quote, exclusive)
         if at_odds and on_one_occasion(one, other):
             yield Conflict(one.answer, one.quote, other.answer, other.quote)
@@ -119,7 +121,7 @@ def _at_odds(question: Question, one: Citation, other: Citation, exclusive: bool
     if not question.seeks_cause:
         return max(map(question.covered_by, said)) >= SQUARELY
     shorter, longer = sorted((each - question.asked for each in said), key=question.scale.weight)
-    return exclusive or question.scale.share(shorter, longer) < SAME_STORY
+    return exclusive or question.scale.share(shorter, longer) < SHARED
 
 
 def _count(ballots: Sequence[Ballot]) -> float:

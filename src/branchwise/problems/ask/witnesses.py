@@ -25,6 +25,7 @@ NEARBY = 0.2  # of the question's terms: enough to bear out what another documen
 WRITE_UP = 45  # days after an event in which a document may still be about it
 ON_THE_SUBJECT = 0.4  # of them, within a few sentences: enough to state something itself
 STRETCH = 4  # sentences
+SAME_STORY = 3  # terms
 GIST = 5  # terms: of a longer answer, a second document repeats no more than of one this long
 PRONOUN = re.compile(r"\b(?:it|its|they|their|them|this|these)\b", re.IGNORECASE)
 NOT_THAT = re.compile(r"(?:, (?:and )?not|\brather than|\binstead of) [^,;]*")  # "the pump, not the valve"
@@ -123,6 +124,11 @@ class Witness:
             if self._agreement(answer, sentence) and voices_suspicion(sentence):
                 return None if CONFIRMS.search(f"{sentence} {following}") else self.sentences[sentence]
         return None
+
+    def tells_the_same_story(self, text: str) -> bool:
+        """Whether a cause that it states has much in common with this one, as links of one chain have."""
+        told = terms_of(text) - self.question.asked
+        return any(len(told & _affirmed(each)) >= SAME_STORY for each in self.statements.values())
 
     def denial(self, answer: str) -> Citation | None:
         return objection(self.question, answer, self.passages)
