@@ -25,7 +25,7 @@ def test_a_small_models_rewordings_are_one_answer_without_the_questions_echo(ser
     proposals = [
         f"Checkout failed because t{EXPORT[1:]}.",
         f"{EXPORT}, causing checkout to fail.",
-        "An issue with the revenue export",
+        "The failure was due to an issue with the revenue export",
     ]
     result = bw.ask(QUESTION, FOLDER, model=MODELS[1], base_url=serve(reader(proposals=proposals)).url)
     winner, *false_leads = result.candidates

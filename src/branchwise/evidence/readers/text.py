@@ -28,7 +28,7 @@ def passages(
 ) -> Iterator[Passage]:
     """The text is masked before it is cut, so that no cut can part a credential from its name."""
     text = mask(well_formed(text))
-    title = as_title(title or ("" if by_line else _own_title(text)))
+    title = as_title(title) if title else "" if by_line else _shortened(_own_title(text))
     for piece in cut(text, by_line):
         trail = [title, *(heading for heading in piece.trail if not title.startswith(heading))]
         place = locator if isinstance(locator, str) else locator(piece)
@@ -36,7 +36,11 @@ def passages(
 
 
 def as_title(text: str) -> str:
-    return " ".join(mask(well_formed(text)).split())[: 2 * LONGEST_HEADING]
+    return _shortened(mask(well_formed(text)))
+
+
+def _shortened(title: str) -> str:
+    return " ".join(title.split())[: 2 * LONGEST_HEADING]
 
 
 def _own_title(text: str) -> str:

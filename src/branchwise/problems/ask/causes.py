@@ -69,7 +69,9 @@ JOINS_CAUSE_AND_EFFECT = re.compile(
 PAST = re.compile(r"\b(\w{2,}ed|was|were|had|did|could|found|came|arose|went|ran|left|let|made|meant|kept)\b")
 GUESSES = re.compile(r"\b(may|might|could) (be|have)\b|\bpossibl[ey]\b")
 CONFIRMS = re.compile(r"(?<!not )(?<!never )\b(confirm(ed|s)|(was|were|proved) right|sure enough)\b")
-PREAMBLE = re.compile(r"(?:An?|The) (?:issue|problem) (?:was |is )?(?:likely )?(?:with|related to) (?=\S)")
+PREAMBLE = re.compile(
+    r"(?:An?|The) (?:issue|problem) (?:was |is )?(?:likely )?(?:with|related to) (?=\S)", re.IGNORECASE
+)
 POINTS_BACK = re.compile(r"(This|That|These|It|Which)\b")
 
 
