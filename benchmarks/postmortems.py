@@ -1,6 +1,6 @@
 """`ask` on real incident reports: is the cause right, and is the right report cited?
 
-    python benchmarks/postmortems.py [--set fresh|test|tuning] [--method auto|tree|rag] [--model M] [--log FILE]
+    python benchmarks/postmortems.py [--set fresh|test|tuning] [--method M] [--model M] [--log FILE]
 
 The questions and their patterns are model-labelled. An answer has the right cause if it matches its
 question's `says` pattern. With `--log`, a stopped run carries on from where it was.
