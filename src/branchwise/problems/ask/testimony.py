@@ -1,10 +1,9 @@
 """Finds where documents disagree. Each independent one has one vote, however well it echoes the question."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
-from branchwise.problems.ask.question import Question
 from branchwise.problems.ask.vetting import is_copy
 from branchwise.problems.ask.witnesses import Witness
 from branchwise.problems.ask.wording import passage_terms, terms_of
@@ -17,10 +16,15 @@ SQUARELY = 0.7  # of the question's terms, for a sentence to leave no room for a
 SAME_MATTER = 0.55  # of the question's terms, in one side's documents, for their number to settle anything
 
 
-class Ballot(NamedTuple):
+class Statement(NamedTuple):
+    """A document's word for an answer, or against it."""
+
     witness: Witness
     answer: str
-    quote: Citation | None  # None for a mere mention
+    quote: Citation
+
+
+Votes = dict[Witness, float]
 
 
 class Conflict(NamedTuple):
@@ -44,9 +48,9 @@ class Testimony(NamedTuple):
 
 def hear_witnesses(witnesses: Sequence[Witness], answers: Sequence[str], *, exclusive: bool) -> Testimony:
     """`exclusive` answers rule each other out. Otherwise two causes may both be true."""
-    claims = [ballot for witness in witnesses if (ballot := _claim(witness, answers))]
+    claims = [claim for witness in witnesses if (claim := _claim(witness, answers))]
     denials = [
-        Ballot(witness, answer, quote)
+        Statement(witness, answer, quote)
         for answer in dict.fromkeys(each.answer for each in claims)
         for witness in witnesses
         if (quote := witness.denial(answer))
@@ -54,90 +58,88 @@ def hear_witnesses(witnesses: Sequence[Witness], answers: Sequence[str], *, excl
     conflicts: dict[frozenset[str | None], Conflict] = {}
     for conflict in _conflicts(claims, denials, exclusive):
         conflicts.setdefault(frozenset((conflict.answer, conflict.other_answer)), conflict)
-    # A document that has voted for one answer gets no second vote against another.
-    denials = [each for each in denials if all(each.witness is not claim.witness for claim in claims)]
     opponents = {
         answer: [other for other in answers if frozenset((answer, other)) in conflicts]
         for answer in answers
         if any(answer in sides for sides in conflicts)
     }
-    votes = {answer: _votes_for(answer, against, witnesses) for answer, against in opponents.items()}
-    net = {
-        answer: _count(votes[answer]) - _count([each for each in denials if each.answer == answer])
-        for answer in votes
-    }
-    best = max(net, key=net.__getitem__, default="")
-    is_ahead = best and net[best] > max([0, *(net[other] for other in opponents[best])])
-    return Testimony(
-        list(conflicts.values()), best if is_ahead and _speak_to_the_question(votes[best]) else None
-    )
+    # A document that has voted for one answer gets no second vote against another.
+    denials = [each for each in denials if all(each.witness is not claim.witness for claim in claims)]
+    return Testimony(list(conflicts.values()), _upheld(opponents, witnesses, denials))
 
 
-def _claim(witness: Witness, answers: Sequence[str]) -> Ballot | None:
+def _claim(witness: Witness, answers: Sequence[str]) -> Statement | None:
     """The answer that it states most fully."""
     stated = {answer: quote for answer in answers if (quote := witness.claim(answer))}
     best = max(stated, key=lambda answer: witness.fit(answer, stated[answer]), default=None)
-    return Ballot(witness, best, stated[best]) if best else None
+    return Statement(witness, best, stated[best]) if best else None
 
 
-def _votes_for(answer: str, opponents: Sequence[str], witnesses: Sequence[Witness]) -> list[Ballot]:
-    """Of those that state it, or that state neither side and bear out this one alone."""
-    ballots = []
-    for witness in witnesses:
-        if claim := _claim(witness, [answer, *opponents]):
-            ballots += [claim] if claim.answer == answer else []
-        elif witness.corroborates(answer) and not any(map(witness.corroborates, opponents)):
-            ballots.append(Ballot(witness, answer, None))
-    return ballots
-
-
-def _conflicts(claims: Sequence[Ballot], denials: Sequence[Ballot], exclusive: bool) -> Iterator[Conflict]:
+def _conflicts(claims: list[Statement], denials: list[Statement], exclusive: bool) -> Iterator[Conflict]:
     """Only those to which the witness nearest to the question is a party: the rest are about other things."""
-    nearest = max(
-        (each.witness for each in (*claims, *denials)), key=lambda each: each.topicality, default=None
-    )
+    heard = (each.witness for each in claims + denials)
+    nearest = max(heard, key=lambda each: each.topicality, default=None)
 
-    def on_one_occasion(one: Ballot, other: Ballot) -> bool:
-        apart = one.witness.is_apart_from(other.witness)
-        return not apart and nearest in (one.witness, other.witness)
+    def on_one_occasion(one: Statement, other: Statement) -> bool:
+        return nearest in (one.witness, other.witness) and not one.witness.is_apart_from(other.witness)
 
     for one, other in combinations(claims, 2):
-        assert one.quote
-        assert other.quote
-        agreed = bool(one.witness.claim(other.answer) or other.witness.claim(one.answer))
-        if one.witness.question.seeks_cause and not exclusive:
-            agreed = agreed or one.witness.tells_the_same_story(other.witness.statements[other.quote])
-        at_odds = not agreed and _at_odds(one.witness.question, one.quote, other.quote, exclusive)
-        if at_odds and on_one_occasion(one, other):
+        if on_one_occasion(one, other) and _at_odds(one, other, exclusive):
             yield Conflict(one.answer, one.quote, other.answer, other.quote)
-    for one in claims:
-        for other in denials:
-            if one.quote and other.quote and one.answer == other.answer and on_one_occasion(one, other):
-                yield Conflict(one.answer, one.quote, None, other.quote)
+    for one, other in product(claims, denials):
+        if one.answer == other.answer and on_one_occasion(one, other):
+            yield Conflict(one.answer, one.quote, None, other.quote)
 
 
-def _at_odds(question: Question, one: Citation, other: Citation, exclusive: bool) -> bool:
-    said = terms_of(one.quote), terms_of(other.quote)
+def _at_odds(one: Statement, other: Statement, exclusive: bool) -> bool:
+    if one.witness.claim(other.answer) or other.witness.claim(one.answer):
+        return False
+    question, said = one.witness.question, (terms_of(one.quote.quote), terms_of(other.quote.quote))
     if not question.seeks_cause:
         return max(map(question.covered_by, said)) >= SQUARELY
     shorter, longer = sorted((each - question.asked for each in said), key=question.scale.weight)
-    return exclusive or question.scale.share(shorter, longer) < SHARED
+    is_one_story = one.witness.tells_the_same_story(other.witness.statements[other.quote])
+    return exclusive or not (is_one_story or question.scale.share(shorter, longer) >= SHARED)
 
 
-def _count(ballots: Sequence[Ballot]) -> float:
+def _upheld(
+    opponents: dict[str, list[str]], witnesses: Sequence[Witness], denials: list[Statement]
+) -> str | None:
+    votes = {answer: _votes_for(answer, against, witnesses) for answer, against in opponents.items()}
+    net = {
+        answer: _count(cast) - _count({each.witness: 1 for each in denials if each.answer == answer})
+        for answer, cast in votes.items()
+    }
+    best = max(net, key=net.__getitem__, default="")
+    is_ahead = best and net[best] > max([0, *(net[other] for other in opponents[best])])
+    return best if is_ahead and _speak_to_the_question(list(votes[best])) else None
+
+
+def _votes_for(answer: str, opponents: Sequence[str], witnesses: Sequence[Witness]) -> Votes:
+    """Of those that state it, or that state neither side and bear out this one alone."""
+    votes: Votes = {}
+    for witness in witnesses:
+        if claim := _claim(witness, [answer, *opponents]):
+            votes |= {witness: 1} if claim.answer == answer else {}
+        elif witness.corroborates(answer) and not any(map(witness.corroborates, opponents)):
+            votes[witness] = MENTION
+    return votes
+
+
+def _count(votes: Votes) -> float:
     """Copies count once, and so does a copy of a copy."""
-    cast = sorted(ballots, key=lambda each: (each.witness.doubtful, not each.quote))
+    voters = sorted(votes, key=lambda each: (each.doubtful, -votes[each]))
     independent = [
-        ballot
-        for place, ballot in enumerate(cast)
-        if not any(is_copy(ballot.witness.terms, earlier.witness.terms) for earlier in cast[:place])
+        voter
+        for place, voter in enumerate(voters)
+        if not any(is_copy(voter.terms, earlier.terms) for earlier in voters[:place])
     ]
-    trusted = [1 if each.quote else MENTION for each in independent if not each.witness.doubtful]
+    trusted = [votes[each] for each in independent if not each.doubtful]
     return sum(trusted) + DOUBTFUL * (len(trusted) < len(independent))
 
 
-def _speak_to_the_question(votes: Sequence[Ballot]) -> bool:
+def _speak_to_the_question(voters: Sequence[Witness]) -> bool:
     """Two reports of a similar event must not outvote the one report of this event."""
-    question = votes[0].witness.question
-    known = frozenset().union(*(passage_terms(each) for vote in votes for each in vote.witness.passages))
+    question = voters[0].question
+    known = frozenset().union(*(passage_terms(each) for voter in voters for each in voter.passages))
     return question.overlap(known) >= SAME_MATTER and question.names <= known

@@ -22,9 +22,9 @@ from branchwise.problems.ask.wording import Terms, passage_terms, sentences_of, 
 from branchwise.search.citation import Citation
 
 NEARBY = 0.2  # of the question's terms: enough to bear out what another document states
-WRITE_UP = 45  # days after an event in which a document may still be about it
 ON_THE_SUBJECT = 0.4  # of them, within a few sentences: enough to state something itself
 STRETCH = 4  # sentences
+WRITE_UP = 45  # days after an event in which a document may still be about it
 SAME_STORY = 3  # terms
 GIST = 5  # terms: of a longer answer, a second document repeats no more than of one this long
 PRONOUN = re.compile(r"\b(?:it|its|they|their|them|this|these)\b", re.IGNORECASE)
