@@ -37,7 +37,7 @@ class Distrust:
 
     def among(self, paths: Sequence[PathLike]) -> "Distrust":
         """For a search of these paths, as they are now."""
-        found = find_files(paths, lambda _: None) if self.names else []
+        found = find_files(paths) if self.names else []
         marked = (each.name for each in found if _fits(each.location, self.places) or self(each.name))
         return replace(self, files=frozenset(marked))
 

@@ -28,7 +28,10 @@ def passages(
 ) -> Iterator[Passage]:
     """The text is masked before it is cut, so that no cut can part a credential from its name."""
     text = mask(well_formed(text))
-    title = as_title(title) if title else "" if by_line else _shortened(_own_title(text))
+    if title:
+        title = as_title(title)
+    elif not by_line:
+        title = _shortened(_own_title(text))  # masked already, with the text
     for piece in cut(text, by_line):
         trail = [title, *(heading for heading in piece.trail if not title.startswith(heading))]
         place = locator if isinstance(locator, str) else locator(piece)

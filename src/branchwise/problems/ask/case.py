@@ -102,7 +102,7 @@ class Case:
         heard = self.witnesses()
         self.testimony = hear_witnesses(heard, answers, exclusive=self.closed)
         least = max((each.topicality for each in heard), default=0) - MARKEDLY_LESS
-        nearest = [each for each in heard if each.topicality >= least and self.question.seeks_cause]
+        nearest = [each for each in heard if each.topicality >= least] if self.question.seeks_cause else []
         episode = self.research.episode
         aside = by_document(self.question, self.research.vetting.set_aside)
         for rival in self.rivals:
@@ -206,5 +206,6 @@ class Case:
 
     def _is_same(self, first: str, second: str) -> bool:
         """A small model says one thing in three ways. A strong one means what it distinguishes."""
-        is_reworded = not self.profile.leads and is_rewording(self.question, first, second)
-        return is_reworded or gist(first) == gist(second)
+        if gist(first) == gist(second):
+            return True
+        return not self.profile.leads and is_rewording(self.question, first, second)

@@ -20,24 +20,23 @@ LONGEST_STATEMENT = 400  # characters
 
 
 async def hear_dissent(case: Case, ctx: Context) -> None:
-    heard = [each for each in case.witnesses() if each.statements]
     if not case.rivals:
         return
     if case.question.seeks_cause:
         if not case.profile.leads:  # a strong model has read them all
-            _add_stated_causes(case, heard)
+            _add_stated_causes(case)
             _add_false_leads(case)
     elif case.kind == "fact" and ctx.model:
-        await _read_the_other_side(case, heard, ctx)
+        await _read_the_other_side(case, ctx)
 
 
-def _add_stated_causes(case: Case, heard: list[Witness]) -> None:
+def _add_stated_causes(case: Case) -> None:
     question, episode, room = case.question, case.research.episode, len(case.rivals) + MOST_ADDED
     if not (read := episode.diagnosis or episode.symptom):
         return
     # The proposals were drawn from that document. Unless they missed its point, it has been heard.
     is_heard = any(map(Witness(question, read.passages[:1]).mentions, _answers(case)))
-    for witness in sorted(heard, key=lambda each: each.doubtful):
+    for witness in sorted(_outspoken(case), key=lambda each: each.doubtful):
         passed_over = witness.document in episode.documents and (
             is_heard or witness.document != read.document
         )
@@ -64,9 +63,9 @@ def _copy_out(case: Case, text: str) -> None:
     rival.copied_out |= len(case.rivals) > known
 
 
-async def _read_the_other_side(case: Case, heard: list[Witness], ctx: Context) -> None:
+async def _read_the_other_side(case: Case, ctx: Context) -> None:
     """One more request, about the documents that seem to state another fact, with the rest out of sight."""
-    question, answer = case.question, case.rivals[0].answer
+    question, answer, heard = case.question, case.rivals[0].answer, _outspoken(case)
     others = [each for each in heard if _is_unheard(case, each) and _may_differ(each, answer)]
     own = filter(None, (each.claim(answer) for each in heard))
     said = chain(own, *(each.statements for each in others))
@@ -80,6 +79,10 @@ async def _read_the_other_side(case: Case, heard: list[Witness], ctx: Context) -
     for fact in found:
         if any(each.claim(fact) for each in others):
             case.rival(fact)
+
+
+def _outspoken(case: Case) -> list[Witness]:
+    return [each for each in case.witnesses() if each.statements]
 
 
 def _is_unheard(case: Case, witness: Witness) -> bool:

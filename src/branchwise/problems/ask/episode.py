@@ -71,9 +71,10 @@ class Episode:
         """Whether it names the last thing that was changed. An earlier change may well be the cause."""
         if not (self.diagnosis and (verb := REPAIR.search(answer))) or NEGATES.search(answer):
             return False
-        repairs = REPAIR.finditer(" ".join(self.diagnosis.sentences))
-        last = max(repairs, key=lambda each: each.start(), default=None)
-        return bool(last and terms_of(last[0]) & terms_of(verb[0])) and not self.diagnosis.claim(answer)
+        repairs = list(REPAIR.finditer(" ".join(self.diagnosis.sentences)))
+        return bool(repairs and terms_of(repairs[-1][0]) & terms_of(verb[0])) and not self.diagnosis.claim(
+            answer
+        )
 
     def suspicion(self, answer: str) -> Citation | None:
         return self.symptom.suspicion(answer) if self.symptom else None
@@ -97,10 +98,10 @@ def episode_of(documents: Sequence[Witness]) -> Episode:
 
     def promise(witness: Witness) -> float:
         """By elimination, it is the one that neither reports the symptom nor clears a suspect."""
-        text = " ".join(witness.sentences)
-        is_a_guide = not (witness.occasion or _points(witness)) and len(PRESCRIBES.findall(text)) > 1
+        text, points = " ".join(witness.sentences), _points(witness)
+        is_a_guide = not (witness.occasion or points) and len(PRESCRIBES.findall(text)) > 1
         doubts = min(len(ALL_CLEAR.findall(text)), 3) + is_a_guide
-        return _points(witness) - CLEARING * doubts - REPORTING * (witness is symptom)
+        return points - CLEARING * doubts - REPORTING * (witness is symptom)
 
     best = max([*eligible, symptom], key=promise)
     return Episode(symptom, best if eligible or _points(best) >= SUGGESTIVE else None, lookalikes)
@@ -120,13 +121,14 @@ def _nearest(documents: Sequence[Witness]) -> Witness:
 
 def _points(witness: Witness) -> float:
     """How much it reads like a diagnosis."""
-    stated = [each.quote for passage in witness.passages for each in explanations(passage)]
     told = () if witness.passages[0].by_line else witness.sentences  # a log or a table is all changes
     text = " ".join(each for each in told if not RULES_OUT.search(each))
     repair = REPAIR.search(text)
     recovery = RECOVERY.search(text, repair.end() if repair else 0)
     outright = any(NAMES_A_CAUSE.search(each.quote) for each in witness.statements)
-    return max(TELLING * outright, bool(repair) + bool(recovery)) + 0.5 * bool(stated)
+    return max(TELLING * outright, bool(repair) + bool(recovery)) + 0.5 * any(
+        map(explanations, witness.passages)
+    )
 
 
 def _companions(symptom: Witness, others: Sequence[Witness]) -> list[Witness]:

@@ -92,8 +92,7 @@ class Question:
 
     def account_in(self, passage: Passage) -> Citation | None:
         """Its stated cause, or else the first sentence that explains."""
-        found = self._explanations(passage)
-        return self.stated_cause(passage) or next(iter(found), None)
+        return self.stated_cause(passage) or next(iter(self._explanations(passage)), None)
 
     def statements(self, passage: Passage) -> list[Citation]:
         """The sentences that answer it outright: they name a cause, or else say much of what it asks."""
@@ -127,7 +126,8 @@ class Question:
             cause, effect = (self.asked & terms_of(half) for half in cause_and_effect(sentence) or ("", ""))
             return bool(cause) and not effect and not POINTS_BACK.search(sentence) and " because " in sentence
 
-        return [each for each in explanations(passage) if self.seeks_cause and not is_consequence(each.quote)]
+        found = explanations(passage) if self.seeks_cause else []
+        return [each for each in found if not is_consequence(each.quote)]
 
 
 def names_and_figures(text: str) -> Terms:

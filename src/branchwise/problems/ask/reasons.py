@@ -53,10 +53,10 @@ def _measured(case: Case, rival: Rival, answered: Terms) -> str:
         return "No evidence mentions it."
     if not case.closed and case.question.is_repeated_by(rival.answer):
         return "It only repeats the question."
-    if rival.copied_out and not rival.is_past and not rival.stated_cause and case.research.episode.diagnosis:
-        return "It is mentioned, but not as what was found to be wrong."
     if rival.is_past:
         return "Its evidence tells of a similar event at another time."
+    if rival.copied_out and not rival.stated_cause and case.research.episode.diagnosis:
+        return "It is mentioned, but not as what was found to be wrong."
     if case.off_topic(rival):
         if missing := uncovered(case, rival):
             return f"Its evidence is about something else: it does not mention {missing}."

@@ -93,10 +93,10 @@ class Research:
 
     async def _subjects(self, found: list[Passage]) -> list[Passage]:
         """The documents that the question calls by their titles, the most relevant first."""
-        text, asked = self.question.text, self.question.asked
+        text = self.question.text
         named = await self._look_up(names_in(text)) if any(each.title for each in found) else []
         subjects = titled_in(text, [*found, *named])
-        return sorted(subjects, key=lambda each: -self.scale.share(asked, passage_terms(each)))
+        return sorted(subjects, key=lambda each: -self.question.covered_by(passage_terms(each)))
 
     async def _leads(self, start: Passage) -> list[Passage]:
         """Other documents that a passage names, by how well they fit what the question leaves open."""

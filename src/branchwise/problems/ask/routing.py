@@ -23,9 +23,7 @@ async def promise_of(case: Case) -> float:
     if case.kind == "account" or len(case.research.trail) > 1:
         return 1.0
     question = case.question  # what no one passage covers
-    return 1 - max(
-        (question.scale.share(question.asked, passage_terms(each)) for each in case.survey), default=1
-    )
+    return 1 - max((question.covered_by(passage_terms(each)) for each in case.survey), default=1)
 
 
 async def try_cheap_way(case: Case, ctx: Context) -> None:
