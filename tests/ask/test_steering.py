@@ -300,3 +300,10 @@ def test_a_distrusted_cause_is_offered_if_the_trusted_sources_have_none(serve, t
 def test_two_accounts_of_one_cause_are_no_contradiction(serve, proposals):
     result = bw.ask(QUESTION, FOLDER, model=SMALL, base_url=serve(reader(proposals=proposals)).url)
     assert (result.choice, result.warnings) == (proposals[0], [])
+
+
+def test_the_command_takes_distrust_from_the_settings(serve, folder, capsys, monkeypatch):
+    write(folder, "forum/post.md", FALSE_CLAIM)
+    monkeypatch.setenv("BRANCHWISE_DISTRUST", "changes.csv, forum")
+    main(["ask", QUESTION, str(folder), "--json", *serve(gullible).flags])
+    assert json.loads(capsys.readouterr().out)["choice"] == EXPORT

@@ -4,7 +4,7 @@ from functools import partial
 
 import branchwise as bw
 from branchwise.cli.launch import resumable
-from branchwise.cli.options import Options, default, imported
+from branchwise.cli.options import Options, default, defaults, imported
 from branchwise.cli.running import run_and_report
 from branchwise.problems.methods import Method
 
@@ -44,6 +44,6 @@ def ask(
         choices=choice or (),
         method=method or default("method", Method) or "auto",
         retriever=imported(retriever or default("retriever", str)),
-        distrust=distrust or (),
+        distrust=distrust or defaults("distrust"),
     )
     return run_and_report(search, (options or Options()).with_settings())

@@ -116,6 +116,11 @@ def with_defaults(group: Grouped, but: tuple[str, ...] = ()) -> Grouped:
     return replace(group, **{name: default(name, kinds[name]) for name in unset if name not in but})
 
 
+def defaults(option: str) -> list[str]:
+    """For an option that may be repeated. Commas part its values."""
+    return [each.strip() for each in (default(option, str) or "").split(",") if each.strip()]
+
+
 def default(option: str, kind: Any) -> Any:
     if (text := setting(option)) is None:
         return None

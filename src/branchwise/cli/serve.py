@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
 
-from branchwise.cli.options import Options, default, imported, with_defaults
+from branchwise.cli.options import Options, default, defaults, imported, with_defaults
 from branchwise.cli.text import complain, print_json
 from branchwise.problems.methods import Method
 from branchwise.server.limits import Limits
@@ -92,7 +92,7 @@ def make_service(
         *paths,
         retriever=imported(served.retriever or default("retriever", str)),
         method=served.method or default("method", Method),
-        distrust=served.distrust or (),
+        distrust=served.distrust or defaults("distrust"),
         baseline=served.baseline or (),
         playbook=served.playbook or default("playbook", str) or "service",
         tz=served.tz or default("tz", str),
