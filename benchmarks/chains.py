@@ -10,9 +10,9 @@ import argparse
 import numpy as np
 
 import branchwise as bw
-from branchwise.evaluation.golden import read_sets
-from branchwise.problems.ask.chains import NOTHING, WEIGHTS, Measures, chains
-from branchwise.problems.ask.research import Research
+from branchwise.evaluation.golden_sets import read_sets
+from branchwise.questions.chains import NOTHING, WEIGHTS, Measures, chains
+from branchwise.questions.research import Research
 
 CHAINS = 20  # kept of each choice
 STEPS = 2000

@@ -20,7 +20,7 @@ from statistics import fmean
 import branchwise as bw
 from branchwise.models import Price, Reply
 from branchwise.problems.game24 import game24
-from branchwise.problems.game24.thrift import Thrift
+from branchwise.problems.game24.cost_aware_search import Thrift
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "shared"))
 try:

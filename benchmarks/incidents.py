@@ -18,10 +18,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import branchwise as bw
-from branchwise.evidence import terms
-from branchwise.evidence.files import find_files
-from branchwise.evidence.incident.incident import load
+from branchwise.documents import terms
+from branchwise.files import find_files
 from branchwise.models import Reply, Request
+from branchwise.telemetry.incident import load
 
 Case = dict[str, Any]
 

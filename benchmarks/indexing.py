@@ -60,7 +60,7 @@ class Figures(NamedTuple):
 
 
 def on_branchwise(folder: Path) -> Search:
-    from branchwise.evidence import Sources
+    from branchwise.documents import Sources
 
     sources, loop = Sources(folder), asyncio.new_event_loop()
     loop.run_until_complete(sources.open())

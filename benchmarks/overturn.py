@@ -7,7 +7,7 @@ import argparse
 import json
 
 import branchwise as bw
-from branchwise.evaluation.golden import read_sets
+from branchwise.evaluation.golden_sets import read_sets
 from branchwise.models import Reply
 
 

@@ -36,7 +36,7 @@ from branchwise.server import limits
 from branchwise.server.access import LOOPBACK, Port, expect_crowds
 from branchwise.server.rest import create_app
 from branchwise.server.service import Service
-from branchwise.server.shelf import KeptSources
+from branchwise.server.source_cache import KeptSources
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 

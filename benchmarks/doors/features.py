@@ -20,7 +20,7 @@ from branchwise.problems.game24 import game24
 from branchwise.problems.routes import routes
 from branchwise.problems.sort import sort
 from branchwise.runs import Format
-from branchwise.runs.gathering import gather
+from branchwise.runs.importing import gather
 from branchwise.runs.journal import find_run, read_events
 
 

@@ -17,9 +17,9 @@ from features import Request
 from mcp import Client
 
 from branchwise.server.access import LOOPBACK, Port
+from branchwise.server.mcp import create_server
 from branchwise.server.rest import create_app
 from branchwise.server.service import Service
-from branchwise.server.tools import create_server
 from branchwise.server.viewer import viewer_app
 
 Clock = Callable[[], float]

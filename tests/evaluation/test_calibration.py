@@ -10,10 +10,10 @@ from scripted import anything
 
 import branchwise as bw
 from branchwise.cli import main
+from branchwise.llm import profile_store
+from branchwise.llm.profile import SMALL
 from branchwise.models import load_model
-from branchwise.problems.ask import prompts
-from branchwise.thinking import fitted
-from branchwise.thinking.profile import SMALL
+from branchwise.questions import prompts
 
 FUELS = ["propane", "diesel", "peat", "charcoal"]
 CASES = 24
@@ -200,8 +200,10 @@ def test_bad_input_is_refused_before_any_request(serve, tmp_path, options, cause
 
 
 def test_the_profile_that_ships_is_for_todays_prompts_and_the_default_model_alone():
-    assert fitted.fitted_profile(load_model("local"), prompts.VERSIONS) != SMALL
+    assert profile_store.fitted_profile(load_model("local"), prompts.VERSIONS) != SMALL
     assert (
-        fitted.fitted_profile(load_model("local:HuggingFaceTB/SmolLM2-360M-Instruct"), prompts.VERSIONS)
+        profile_store.fitted_profile(
+            load_model("local:HuggingFaceTB/SmolLM2-360M-Instruct"), prompts.VERSIONS
+        )
         == SMALL
     )

@@ -9,8 +9,8 @@ from scripted import anything
 
 import branchwise as bw
 from branchwise.cli import main
-from branchwise.evaluation.golden import read_sets
-from branchwise.evaluation.jobs import Job
+from branchwise.evaluation.golden_sets import read_sets
+from branchwise.evaluation.methods import Job
 from branchwise.evaluation.trial import Trial, run_trial
 
 ROWS = [

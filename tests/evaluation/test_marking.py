@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import branchwise as bw
-from branchwise.evaluation.answers import Key
+from branchwise.evaluation.answer_metrics import Key
 from branchwise.evaluation.cases import Case, Labels, Question
-from branchwise.evaluation.estimates import of_differences, of_scores
-from branchwise.evaluation.marks import mark
-from branchwise.evaluation.places import Place
+from branchwise.evaluation.confidence_intervals import of_differences, of_scores
+from branchwise.evaluation.evidence_labels import Place
+from branchwise.evaluation.marking import mark
 from branchwise.evaluation.summaries import Group
 from branchwise.evaluation.sweeps import Sweep
 from branchwise.evaluation.traces import Branch, Trace

@@ -10,8 +10,8 @@ from scripted import HANG, Refused, anything
 
 import branchwise as bw
 from branchwise.cli import main
-from branchwise.problems.ask.baselines import direct
 from branchwise.problems.game24 import game24
+from branchwise.questions.baselines import direct
 from branchwise.runs.database import database
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

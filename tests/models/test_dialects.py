@@ -11,10 +11,10 @@ from scripted import Refused, Said
 
 import branchwise as bw
 from branchwise.errors import BranchwiseError, ModelError
+from branchwise.llm.structured_output import Form
 from branchwise.models import PromptTooLong, Request, SettingRefused, TryAgain, load_model, wire
 from branchwise.models.failures import OPTIONAL_SETTINGS, Failure
 from branchwise.models.peer import Peer
-from branchwise.thinking.replies import Form
 
 EVERYTHING = Request("Pick", system="Be brief.", schema=SCHEMA, logprobs=True)
 NO_SEED = {"loc": ["body", "seed"], "msg": "Extra inputs are not permitted"}

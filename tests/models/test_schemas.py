@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from scripted import anything
 
 import branchwise as bw
+from branchwise.llm.structured_output import Form
 from branchwise.models import Request, load_model
-from branchwise.thinking.replies import Form
 
 
 class Stop(NamedTuple):

@@ -8,9 +8,9 @@ import pytest
 from scripted import anything
 
 import branchwise as bw
+from branchwise.llm.profile import profile_of
+from branchwise.llm.profile_store import save_profile
 from branchwise.models import load_model
-from branchwise.thinking.fitted import save_profile
-from branchwise.thinking.profile import profile_of
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from evidence import document_builders as build
+from documents import document_builders as build
 from models.loopback import QuietHandler, serving
 from scripted import anything
 

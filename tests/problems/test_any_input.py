@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 import branchwise as bw
 from branchwise.cli.options import Options
 from branchwise.cli.solve import make_problem
-from branchwise.evaluation.golden import read_sets
+from branchwise.evaluation.golden_sets import read_sets
 from branchwise.home import settings_file
-from branchwise.problems.diagnose.playbook import load_playbook
+from branchwise.incidents.playbook import load_playbook
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SETTINGS = b'model = "none"\neffort = "low"\nmax-calls = 40\nprice = [0.5, 2]\ncache = true\n'
@@ -45,7 +45,7 @@ READERS = {
     "numbers.txt": (problem("sort"), example("puzzles/numbers.txt")),
     "cases.jsonl": (lambda path: read_sets([path]), json.dumps(CASE).encode()),
     "cases.csv": (lambda path: read_sets([path]), example("golden/hands.csv")),
-    "fab.toml": (load_playbook, (files("branchwise.problems.diagnose") / "playbooks/fab.toml").read_bytes()),
+    "fab.toml": (load_playbook, (files("branchwise.incidents") / "playbooks/fab.toml").read_bytes()),
     "settings.toml": (as_settings, SETTINGS),
 }
 AWKWARD = [

@@ -15,7 +15,7 @@ from filelock import FileLock
 from scripted import anything
 
 import branchwise as bw
-from branchwise.evidence import refresh
+from branchwise.documents import index_updates
 from branchwise.models.embedded import download
 from branchwise.runs.database import database
 
@@ -103,8 +103,10 @@ def test_an_index_spoilt_under_an_unbroken_seal_is_rebuilt(part, home):
     found = bw.retrieve("checkout", OUTAGE)
     spoilt = next(home.glob(f"indexes/*/{part}"))
     spoilt.write_bytes(b"\xff" * spoilt.stat().st_size)
-    manifest = spoilt.with_name(refresh.MANIFEST)
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"seal": refresh._seal(spoilt.parent)}))
+    manifest = spoilt.with_name(index_updates.MANIFEST)
+    manifest.write_text(
+        json.dumps(json.loads(manifest.read_text()) | {"seal": index_updates._seal(spoilt.parent)})
+    )
     assert bw.retrieve("checkout", OUTAGE) == found
 
 

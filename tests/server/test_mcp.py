@@ -10,8 +10,8 @@ from outage import FOLDER, QUESTION
 from scripted import HANG, anything
 
 import branchwise as bw
+from branchwise.server.mcp import create_server
 from branchwise.server.service import Service
-from branchwise.server.tools import create_server
 
 EXAMPLES = FOLDER.parent
 SYMPTOM = "checkout latency spiked at 14:32 UTC"

@@ -13,7 +13,7 @@ from scripted import HANG, Refused, anything
 
 import branchwise as bw
 from branchwise.cli import main
-from branchwise.evidence import refresh
+from branchwise.documents import index_updates
 
 INCIDENTS = FOLDER.parent / "incidents"
 SYMPTOM = "checkout latency spiked at 14:32 UTC"
@@ -179,8 +179,8 @@ def test_a_retriever_that_fails_is_named_and_its_credentials_are_not(monkeypatch
 
 def test_the_index_is_opened_once_and_still_follows_the_folder(tmp_path, monkeypatch):
     folder = shutil.copytree(FOLDER, tmp_path / "outage")
-    opened, real = [], refresh.refresh
-    monkeypatch.setattr(refresh, "refresh", lambda *given: opened.append(given) or real(*given))
+    opened, real = [], index_updates.refresh
+    monkeypatch.setattr(index_updates, "refresh", lambda *given: opened.append(given) or real(*given))
     with hosted(folder, model="none") as client:
         assert all(client.ask().json()["citations"] for _ in range(3))
         assert len(opened) == 1

@@ -71,14 +71,14 @@ def dispatch(arguments: Sequence[str] | None) -> int:
 
 def _complain(message: str) -> None:
     from branchwise.cli.text import complain
-    from branchwise.evidence import mask
+    from branchwise.masking import mask
 
     complain(mask(message))  # it may quote an input, or a retriever's own error
 
 
 def _print_crash(kind: object, error: BaseException, trace: object) -> None:
     """The user's own code may quote a key as it fails."""
-    from branchwise.evidence import mask
+    from branchwise.masking import mask
 
     sys.stderr.write(mask("".join(traceback.format_exception(error))))
 

@@ -3,10 +3,10 @@
 from functools import partial
 
 import branchwise as bw
-from branchwise.cli.launch import resumable
 from branchwise.cli.options import Options, default, defaults, imported
 from branchwise.cli.running import run_and_report
-from branchwise.problems.methods import Method
+from branchwise.cli.saved_command import resumable
+from branchwise.questions.methods import Method
 
 
 @resumable

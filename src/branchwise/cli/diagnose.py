@@ -9,9 +9,9 @@ from rich.text import Text
 
 import branchwise as bw
 from branchwise.cli import report
-from branchwise.cli.launch import resumable
 from branchwise.cli.options import Options, default, imported
 from branchwise.cli.running import run_and_report
+from branchwise.cli.saved_command import resumable
 from branchwise.cli.text import literal, one_line
 
 HEADINGS = {

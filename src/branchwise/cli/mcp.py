@@ -19,6 +19,6 @@ def mcp(
     """
     if not find_spec("mcp"):
         raise missing_extra("The MCP server", "mcp")
-    from branchwise.server.tools import create_server
+    from branchwise.server.mcp import create_server
 
     create_server(make_service(paths, served, options, limits)).run()

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, get_ty
 from cyclopts import CycloptsError, Group, Parameter, convert
 
 import branchwise as bw
-from branchwise.cli.launch import admit_module, setting
+from branchwise.cli.saved_command import admit_module, setting
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
-    from branchwise.problems.options import RunOptions
+    from branchwise.running.options import RunOptions
     from branchwise.search.strategies import Strategy
 
 Grouped = TypeVar("Grouped", bound="DataclassInstance")

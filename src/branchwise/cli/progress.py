@@ -10,8 +10,8 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 
-from branchwise.cli.outline import outline
 from branchwise.cli.text import console, counted, literal, one_line
+from branchwise.cli.tree_text import outline
 from branchwise.models import progress_to
 from branchwise.runs import Listener, Story
 from branchwise.search.journal import Event

@@ -13,7 +13,10 @@ from pydantic import TypeAdapter, ValidationError
 
 import branchwise as bw
 from branchwise.cli.app import dispatch
-from branchwise.cli.launch import (
+from branchwise.cli.options import Options, default
+from branchwise.cli.report import report
+from branchwise.cli.running import exit_status
+from branchwise.cli.saved_command import (
     NOT_KEPT,
     Launch,
     Sitting,
@@ -22,9 +25,6 @@ from branchwise.cli.launch import (
     known_servers,
     within,
 )
-from branchwise.cli.options import Options, default
-from branchwise.cli.report import report
-from branchwise.cli.running import exit_status
 from branchwise.cli.text import console, literal
 from branchwise.models.loading import load_model, names_own_back_end
 from branchwise.runs.journal import damaged, find_run, require_ended

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 
 from branchwise.blocking import Interrupted
-from branchwise.cli.launch import sitting
 from branchwise.cli.options import Options
 from branchwise.cli.progress import showing_progress
 from branchwise.cli.report import Body, print_result, report
+from branchwise.cli.saved_command import sitting
 from branchwise.cli.text import complain, print_json
 from branchwise.errors import ModelError
 from branchwise.runs.journal import next_launch

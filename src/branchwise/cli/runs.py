@@ -6,9 +6,9 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 import branchwise as bw
-from branchwise.cli.outline import outline
 from branchwise.cli.report import report
 from branchwise.cli.text import complain, console, counted, harmless, one_line, print_json
+from branchwise.cli.tree_text import outline
 from branchwise.runs.journal import find_run
 
 MOST_NODES = 200

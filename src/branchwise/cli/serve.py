@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 
 from branchwise.cli.options import Options, default, defaults, imported, with_defaults
 from branchwise.cli.text import complain, print_json
-from branchwise.problems.methods import Method
+from branchwise.questions.methods import Method
 from branchwise.server.limits import Limits
 
 if TYPE_CHECKING:

@@ -10,12 +10,12 @@ from typing import Any, Literal
 from rich.console import Console
 
 import branchwise as bw
-from branchwise.cli.launch import resumable
 from branchwise.cli.options import Options, imported
 from branchwise.cli.repair import RepairOptions, run_repair
 from branchwise.cli.report import print_result, print_usage
 from branchwise.cli.routes import RoutesOptions, solve_and_draw
 from branchwise.cli.running import run_and_report
+from branchwise.cli.saved_command import resumable
 from branchwise.cli.text import complain, console, harmless
 
 # Each is `branchwise.problems.NAME:NAME`, a function from the input to a problem.
@@ -120,7 +120,7 @@ def _input_of(name: str, given: str) -> str:
     is_one_word = len(given.replace(",", " ").split()) == 1
     is_file = is_one_word or os.path.isfile(given)  # noqa: PTH113 - Path raises on a name that is too long
     if name in TAKE_A_FILE or (name in TAKE_A_FILE_OR_TEXT and is_file):
-        from branchwise.evidence.files import read_text
+        from branchwise.files import read_text
 
         return read_text(given)
     return given

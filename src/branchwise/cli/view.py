@@ -7,7 +7,7 @@ import threading
 import webbrowser
 from contextlib import suppress
 
-from branchwise.runs.trail import Trail
+from branchwise.runs.run_view import Trail
 from branchwise.server.access import Port, serve
 from branchwise.server.viewer import viewer_app
 

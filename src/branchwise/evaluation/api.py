@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Unpack
 
 from branchwise.blocking import blocking
+from branchwise.documents import Retriever
 from branchwise.errors import InputError
 from branchwise.evaluation import regression, sweeps
 from branchwise.evaluation.cases import Case
-from branchwise.evaluation.golden import first_cases, read_sets
-from branchwise.evaluation.identity import prompt_versions
-from branchwise.evaluation.jobs import PLAIN, TREE, Command, MakeProblem, job_for
-from branchwise.evaluation.marks import Mark
+from branchwise.evaluation.distributed import spread
+from branchwise.evaluation.golden_sets import first_cases, read_sets
+from branchwise.evaluation.marking import Mark
+from branchwise.evaluation.methods import PLAIN, TREE, Command, MakeProblem, job_for
 from branchwise.evaluation.report import Report
 from branchwise.evaluation.runner import Arm, Runner, Step
-from branchwise.evaluation.spreading import spread
 from branchwise.evaluation.summaries import ByMethod, Group
-from branchwise.evidence import Retriever
-from branchwise.evidence.files import PathLike, listed
-from branchwise.problems.options import RunOptions, choose_models, given
+from branchwise.evaluation.trial_keys import prompt_versions
+from branchwise.files import PathLike, listed
+from branchwise.running.options import RunOptions, choose_models, given
 from branchwise.search.budget import Budget
 
 MOST_UNREAD = 10

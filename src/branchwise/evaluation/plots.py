@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, get_args
 from xml.etree.ElementTree import Element, SubElement
 
-from branchwise.evaluation.estimates import Estimate
-from branchwise.evaluation.marks import Miss
+from branchwise.evaluation.confidence_intervals import Estimate
+from branchwise.evaluation.marking import Miss
 from branchwise.evaluation.report import Report
 from branchwise.evaluation.summaries import Group, Spread, Summary
 from branchwise.evaluation.sweeps import Sweep

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from branchwise.errors import InputError
-from branchwise.evaluation.estimates import Estimate, of_differences
-from branchwise.evaluation.marks import Mark
-from branchwise.evaluation.records import MOST_MEGABYTES
-from branchwise.evidence.files import PathLike, read_text
+from branchwise.evaluation.confidence_intervals import Estimate, of_differences
+from branchwise.evaluation.golden_rows import MOST_MEGABYTES
+from branchwise.evaluation.marking import Mark
+from branchwise.files import PathLike, read_text
 
 TOLERANCE = 0.02  # of the score
 DEARER = 1.25  # times the tokens

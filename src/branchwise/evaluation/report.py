@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from branchwise.evaluation.marks import Mark
+from branchwise.evaluation.marking import Mark
 from branchwise.evaluation.regression import Change
 from branchwise.evaluation.summaries import Group
 from branchwise.evaluation.sweeps import Sweep

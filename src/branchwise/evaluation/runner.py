@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from branchwise.errors import BranchwiseError, ModelError
-from branchwise.evaluation.answers import Key
+from branchwise.evaluation.answer_metrics import Key
 from branchwise.evaluation.cases import Case
-from branchwise.evaluation.jobs import Job
-from branchwise.evaluation.marks import Mark, mark
+from branchwise.evaluation.marking import Mark, mark
+from branchwise.evaluation.methods import Job
 from branchwise.evaluation.trial import Attempt, Trial, run_trial
-from branchwise.problems.batch.pool import each_of
-from branchwise.problems.options import RunOptions
+from branchwise.llm.profile import Profile
+from branchwise.running.batch.pool import each_of
+from branchwise.running.options import RunOptions
 from branchwise.search.budget import Budget
-from branchwise.thinking.profile import Profile
 
 MOST_UNSERVED_CASES = 3  # in a row; one may be the case's own fault, such as a prompt that is too long
 MOST_SAMPLES = 100

@@ -7,9 +7,9 @@ from itertools import combinations
 from statistics import fmean
 from typing import get_args
 
-from branchwise.evaluation.estimates import Estimate, mean, of_differences, of_scores, percentile
-from branchwise.evaluation.jobs import AUTO, PLAIN, TREE
-from branchwise.evaluation.marks import Mark, Miss
+from branchwise.evaluation.confidence_intervals import Estimate, mean, of_differences, of_scores, percentile
+from branchwise.evaluation.marking import Mark, Miss
+from branchwise.evaluation.methods import AUTO, PLAIN, TREE
 
 ByMethod = Mapping[str, Sequence[Mark]]  # the same cases, in the same order
 

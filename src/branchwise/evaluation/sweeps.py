@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from branchwise.errors import InputError, require_count
-from branchwise.evaluation.estimates import Estimate, of_differences
-from branchwise.evaluation.marks import Mark
+from branchwise.evaluation.confidence_intervals import Estimate, of_differences
+from branchwise.evaluation.marking import Mark
 from branchwise.evaluation.summaries import Summary, paired_gains, summarise
-from branchwise.problems.options import RunOptions
+from branchwise.running.options import RunOptions
 from branchwise.search.budget import Budget
 from branchwise.search.strategies import Beam, BestFirst, DepthFirst
 

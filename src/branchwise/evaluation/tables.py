@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, get_args
 
-from branchwise.evaluation.estimates import Estimate
-from branchwise.evaluation.jobs import AUTO, PLAIN, TREE
-from branchwise.evaluation.marks import Miss
+from branchwise.evaluation.confidence_intervals import Estimate
+from branchwise.evaluation.marking import Miss
+from branchwise.evaluation.methods import AUTO, PLAIN, TREE
 from branchwise.evaluation.report import Report
 from branchwise.evaluation.summaries import Group, Share, Spread, Summary
 from branchwise.evaluation.sweeps import Sweep
-from branchwise.evidence.files import listed
+from branchwise.files import listed
 
 Columns = Mapping[str, Callable[[Summary], str]]
 

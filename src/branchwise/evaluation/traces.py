@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from branchwise.errors import StorageError
-from branchwise.evaluation.places import Place
+from branchwise.evaluation.evidence_labels import Place
 from branchwise.runs import Story
 from branchwise.runs.journal import read_events
 from branchwise.search.budget import Budget

@@ -5,23 +5,24 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, cast
 
+from branchwise.documents import Sources
 from branchwise.errors import BranchwiseError, ModelError, StorageError
-from branchwise.evaluation import ledger
+from branchwise.evaluation import run_index
 from branchwise.evaluation.cases import Question
-from branchwise.evaluation.identity import identity
-from branchwise.evaluation.jobs import TREE, Job
+from branchwise.evaluation.methods import TREE, Job
 from branchwise.evaluation.traces import Trace, read_trace
-from branchwise.evidence import Sources, mask
-from branchwise.problems import baselines, methods
-from branchwise.problems.ask import ask_async
-from branchwise.problems.batch.work import ClusterError
-from branchwise.problems.diagnose import diagnose_async
-from branchwise.problems.options import RunOptions, choose_models
-from branchwise.problems.solve import solve_async
+from branchwise.evaluation.trial_keys import identity
+from branchwise.incidents import diagnose_async
+from branchwise.llm.profile import Profile
+from branchwise.masking import mask
+from branchwise.problems import baselines
+from branchwise.questions import ask_async, methods
+from branchwise.running.batch.work import ClusterError
+from branchwise.running.options import RunOptions, choose_models
+from branchwise.running.solve import solve_async
 from branchwise.runs.journal import is_running
 from branchwise.search.budget import LimitReached
 from branchwise.search.result import Result
-from branchwise.thinking.profile import Profile
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +52,15 @@ async def run_trial(
     run = None
     try:
         key = identity(trial.job, trial.question, trial.method, trial.options, trial.allowance, trial.profile)
-        run = None if trial.fresh else ledger.run_of(key)
+        run = None if trial.fresh else run_index.run_of(key)
         earlier = _stored(run) if run else None
         if earlier and earlier.result:
             return replace(earlier, reused=True)
         was_killed = run and earlier and not earlier.error and not is_running(run)
         run = run if was_killed and not elsewhere else None
-        options = trial.options | RunOptions(cache=False, resume=run, on_event=partial(ledger.note_run, key))
+        options = trial.options | RunOptions(
+            cache=False, resume=run, on_event=partial(run_index.note_run, key)
+        )
         run = (await (elsewhere or search_here)(trial, options)).run
         return _stored(run) or Attempt(run, None, error=StorageError(f"Run {run} cannot be read back."))
     except (ClusterError, LimitReached, StorageError):  # no fault of this trial's, and no other could run

@@ -1,0 +1,1 @@
+"""The bundled problems, which `branchwise solve NAME` runs."""

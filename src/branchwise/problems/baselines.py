@@ -7,16 +7,16 @@ from functools import partial
 from typing import Any, Literal
 
 from branchwise.errors import InputError
-from branchwise.problems.options import Effort, Shape
-from branchwise.problems.tuned import Task, TunedProblem
+from branchwise.llm import Context
+from branchwise.llm.proposers import sample_steps
+from branchwise.llm.sampling import WARM, record
+from branchwise.llm.voting import vote
+from branchwise.running.options import Effort, Shape
+from branchwise.running.tuned_problem import Task, TunedProblem
 from branchwise.search.budget import Budget
 from branchwise.search.outcome import Outcome
 from branchwise.search.problem import Score, Verdict, read_verdict
 from branchwise.search.result import Conclusion
-from branchwise.thinking import Context
-from branchwise.thinking.proposers import sample_steps
-from branchwise.thinking.sampling import WARM, record
-from branchwise.thinking.voting import vote
 
 Method = Literal["direct", "cot", "self-consistency", "best-of-n", "refine"]
 

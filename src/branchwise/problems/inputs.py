@@ -21,8 +21,8 @@ from pydantic import (
 )
 
 from branchwise.errors import InputError
-from branchwise.evidence import mask
-from branchwise.evidence.files import listed, read_text
+from branchwise.files import listed, read_text
+from branchwise.masking import mask
 
 Given = Path | str | Mapping[str, Any]  # a file, its text, or what that would parse to
 

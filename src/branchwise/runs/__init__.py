@@ -4,7 +4,7 @@ from branchwise.runs.deleting import delete_runs
 from branchwise.runs.exports import Format, export
 from branchwise.runs.exports.notebook import notebook_view
 from branchwise.runs.journal import Listener, StoredJournal, list_runs
-from branchwise.runs.story import Story, read_run
+from branchwise.runs.run_state import Story, read_run
 from branchwise.search.result import Result
 
 __all__ = [

@@ -6,7 +6,7 @@ Where that leaves a doubt the model is named, since an opinion must never pass f
 
 from typing import Any, Literal
 
-from branchwise.runs.story import Story
+from branchwise.runs.run_state import Story
 
 Basis = Literal["code", "model"]
 

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from branchwise.errors import StorageError
 from branchwise.home import runs_file
-from branchwise.runs.writers import Writer
+from branchwise.runs.liveness import Writer
 
 FORMAT = 1
 BUSY_SECONDS = 30

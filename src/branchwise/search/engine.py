@@ -9,15 +9,15 @@ from typing import Any, Literal
 
 from branchwise.search.budget import LimitReached
 from branchwise.search.controls import Controls, Progress, Ranking
-from branchwise.search.crew import Crew, Rivals
+from branchwise.search.deadline import Pace
 from branchwise.search.functions import Function, Key
 from branchwise.search.journal import Recorder
 from branchwise.search.meter import Meter
-from branchwise.search.pace import Pace
 from branchwise.search.problem import OPEN, Problem, Verdict, read_verdict
 from branchwise.search.proposer import Proposals, Proposer
 from branchwise.search.scorer import Scorer
 from branchwise.search.states import frozen
+from branchwise.search.task_group import Crew, Rivals
 from branchwise.search.tree import Node, Tree
 
 Until = Literal["first", "best"]

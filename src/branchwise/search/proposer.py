@@ -7,9 +7,9 @@ from typing import Any
 
 from branchwise.errors import InputError
 from branchwise.search.budget import LimitReached
-from branchwise.search.crew import GRACE_SECONDS
 from branchwise.search.functions import Function, Key, call_aside, is_pending, resolved
 from branchwise.search.meter import Meter
+from branchwise.search.task_group import GRACE_SECONDS
 
 Proposals = Iterable[tuple[Any, Hashable]]
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from branchwise.search.crew import Crew, Rivals
 from branchwise.search.functions import Function, Judge
 from branchwise.search.problem import OPEN, Problem, read_judgement, read_number, read_score
+from branchwise.search.task_group import Crew, Rivals
 from branchwise.search.tree import Node, Tree
 
 NO_PARTS: Mapping[str, float | None] = MappingProxyType({})

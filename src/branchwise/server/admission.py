@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from branchwise.models import Model, Reply, Request
-from branchwise.problems.purse import Purse
+from branchwise.running.shared_budget import Purse
 from branchwise.search.budget import Budget, LimitReached
 from branchwise.search.result import Result
 from branchwise.server.limits import Refused

@@ -11,14 +11,14 @@ from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from pydantic import BaseModel, Field
 
 from branchwise.errors import InputError
-from branchwise.evidence.files import well_formed
-from branchwise.problems.ask.api import LONGEST_QUESTION
+from branchwise.files import well_formed
+from branchwise.questions.api import LONGEST_QUESTION
 from branchwise.runs.exports.markdown import CITATION_MARK, HEADINGS, plain
 from branchwise.search.result import Result
 from branchwise.server.access import refusal
 from branchwise.server.progress import Progress
-from branchwise.server.queries import AskQuery
-from branchwise.server.replies import Streamed, Whole, event
+from branchwise.server.request_bodies import AskQuery
+from branchwise.server.responses import Streamed, Whole, event
 from branchwise.server.service import Service
 
 MODEL = "branchwise"

@@ -18,8 +18,8 @@ from branchwise.search.result import Result
 from branchwise.server.access import Port, new_app, refusal
 from branchwise.server.chat import chat_routes
 from branchwise.server.progress import Progress
-from branchwise.server.queries import AskQuery, DiagnoseQuery, SearchQuery
-from branchwise.server.replies import EVENT_STREAM, Streamed, Whole, event, failure
+from branchwise.server.request_bodies import AskQuery, DiagnoseQuery, SearchQuery
+from branchwise.server.responses import EVENT_STREAM, Streamed, Whole, event, failure
 from branchwise.server.service import Found, Service
 
 LARGEST_BODY = 2**20  # bytes

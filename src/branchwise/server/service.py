@@ -8,18 +8,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Unpack, get_args
 
+from branchwise.documents import Retriever
 from branchwise.errors import InputError, blaming_retriever, require_count
-from branchwise.evidence import Retriever
-from branchwise.evidence.files import PathLike, find_files
-from branchwise.evidence.incident.clock import zone_named
+from branchwise.files import PathLike, find_files
+from branchwise.incidents import diagnose_async
+from branchwise.incidents.api import SHAPES as DIAGNOSE_SHAPES
+from branchwise.incidents.playbook import load_playbook
 from branchwise.models.embedded.model import EmbeddedModel
-from branchwise.problems.ask import ask_async
-from branchwise.problems.ask.api import checked_distrust
-from branchwise.problems.diagnose import diagnose_async
-from branchwise.problems.diagnose.playbook import load_playbook
-from branchwise.problems.methods import Method
-from branchwise.problems.options import Effort, RunOptions, choose_models, given
-from branchwise.problems.purse import limits_of
+from branchwise.questions import ask_async
+from branchwise.questions.api import checked_distrust, shapes_of
+from branchwise.questions.methods import Method
+from branchwise.running.options import Effort, RunOptions, choose_models, given, limits_of
 from branchwise.runs import Listener
 from branchwise.search.budget import Budget
 from branchwise.search.citation import Citation, Footnotes
@@ -28,9 +27,10 @@ from branchwise.server import limits as usual
 from branchwise.server.admission import Allowance, Gate, Rate, SharedModel
 from branchwise.server.limits import Limits, Refused
 from branchwise.server.metrics import Metrics
-from branchwise.server.queries import AskQuery, DiagnoseQuery, Query, SearchQuery
-from branchwise.server.shelf import Shelf
+from branchwise.server.request_bodies import AskQuery, DiagnoseQuery, Query, SearchQuery
+from branchwise.server.source_cache import Shelf
 from branchwise.settings import setting
+from branchwise.telemetry.time.clock import zone_named
 
 DIAGNOSES_AT_ONCE = 2  # each holds a whole incident in memory, and keeps a core busy
 CLOSING_SECONDS = 5
@@ -171,7 +171,8 @@ class Service:
         most = self._options.get("effort") or "medium"
         if effort and EFFORTS.index(effort) > EFFORTS.index(most):
             raise InputError(f"The effort can be lowered from {most}, but not raised.")
-        own = limits_of(command, self._method, {**self._options, "effort": effort or most})
+        shapes = DIAGNOSE_SHAPES if command == "diagnose" else shapes_of(self._method)
+        own = limits_of({**self._options, "effort": effort or most}, shapes)
         return self._allowance.most_for(own)  # or one caller could reserve the whole day's total
 
     @asynccontextmanager

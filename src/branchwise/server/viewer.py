@@ -6,7 +6,7 @@ from branchwise.errors import BranchwiseError
 from branchwise.runs.collector import collector_paused
 from branchwise.runs.exports.page import page, page_data
 from branchwise.runs.journal import count_events
-from branchwise.runs.trail import Trail
+from branchwise.runs.run_view import Trail
 from branchwise.server.access import Port, new_app, refusal
 
 PRIVATE = {"Cache-Control": "no-store", "X-Frame-Options": "DENY"}

@@ -5,22 +5,22 @@ from dataclasses import replace
 from typing import Unpack
 
 from branchwise.blocking import blocking
+from branchwise.documents import Retriever
 from branchwise.errors import InputError
-from branchwise.evaluation.calibration.biases import measure_biases
-from branchwise.evaluation.calibration.lessons import Lesson
+from branchwise.evaluation.calibration.examples import Lesson
+from branchwise.evaluation.calibration.judge_bias import measure_biases
 from branchwise.evaluation.calibration.report import Calibration, Fit
 from branchwise.evaluation.calibration.routing import fit_router
 from branchwise.evaluation.calibration.weights import fit_weights
 from branchwise.evaluation.cases import Case
-from branchwise.evaluation.golden import first_cases, read_sets
-from branchwise.evaluation.jobs import PLAIN, TREE, Job, job_for
+from branchwise.evaluation.golden_sets import first_cases, read_sets
+from branchwise.evaluation.methods import PLAIN, TREE, Job, job_for
 from branchwise.evaluation.runner import Arm, Runner, Step
-from branchwise.evidence import Retriever
-from branchwise.evidence.files import PathLike
-from branchwise.problems.ask import prompts
-from branchwise.problems.options import RunOptions, choose_models, given
-from branchwise.thinking.fitted import fitted_profile, save_profile
-from branchwise.thinking.profile import SMALL, Kind, Profile, profile_of
+from branchwise.files import PathLike
+from branchwise.llm.profile import SMALL, Kind, Profile, profile_of
+from branchwise.llm.profile_store import fitted_profile, save_profile
+from branchwise.questions import prompts
+from branchwise.running.options import RunOptions, choose_models, given
 
 LEAST_CASES = 20  # of one kind of question
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any, NamedTuple, get_args
 
-from branchwise.evaluation.calibration.lessons import Lesson
+from branchwise.evaluation.calibration.examples import Lesson
 from branchwise.evaluation.calibration.routing import Routing
 from branchwise.evaluation.calibration.weights import scores_of_truth, sound_leads
-from branchwise.evaluation.estimates import Estimate
+from branchwise.evaluation.confidence_intervals import Estimate
 from branchwise.evaluation.summaries import Share
 from branchwise.evaluation.tables import UNKNOWN, Table, percent
+from branchwise.llm.profile import Kind, Weights
 from branchwise.search.states import json_of
-from branchwise.thinking.profile import Kind, Weights
 
 BANDS = 5
 

@@ -7,10 +7,10 @@ from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
-from branchwise.evaluation.calibration.lessons import Lesson
+from branchwise.evaluation.calibration.examples import Lesson
 from branchwise.evaluation.calibration.weights import least_that_proves
 from branchwise.evaluation.summaries import Share
-from branchwise.thinking.profile import ALWAYS_TREE, Router, Weights
+from branchwise.llm.profile import ALWAYS_TREE, Router, Weights
 
 FOLDS = 5
 TOKEN_PRICE = 0.02  # the gain in score that is worth one more plain RAG call's tokens

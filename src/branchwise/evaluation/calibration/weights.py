@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from branchwise.evaluation.calibration.lessons import Lesson
-from branchwise.thinking.profile import Weights
+from branchwise.evaluation.calibration.examples import Lesson
+from branchwise.llm.profile import Weights
 
 # For each weight: its least and greatest value, and the size of a large change in it.
 RANGES = {

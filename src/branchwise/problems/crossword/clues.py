@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from branchwise.errors import InputError
-from branchwise.evidence import mask
+from branchwise.masking import mask
 from branchwise.problems.crossword.board import SLOTS
 
 Clues = str | Sequence[str] | Mapping[str, Any]

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from branchwise.llm.sampling import weighted_mean
 from branchwise.problems.decide.decision import Decision, Option
 from branchwise.problems.decide.findings import FAILS, MARKS, PASSES, UNKNOWN, Finding
-from branchwise.thinking.sampling import weighted_mean
 
 CLEAR_LEAD = 0.05
 NOT_REACHED = Finding(UNKNOWN, "The search did not get to it.")

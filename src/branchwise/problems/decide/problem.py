@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import branchwise as bw
-from branchwise.evidence.files import read_text
+from branchwise.files import read_text
 from branchwise.problems.decide import findings
 from branchwise.problems.decide.case import Case, doubts
 from branchwise.problems.decide.decision import Criterion, Decision

@@ -9,7 +9,7 @@ from operator import attrgetter
 
 import branchwise as bw
 from branchwise.problems.game24.arithmetic import Hand, Term, evaluate
-from branchwise.problems.game24.thrift import Thrift
+from branchwise.problems.game24.cost_aware_search import Thrift
 
 TARGET = 24
 PROMPTS = {"moves": "1", "value": "1", "whole": "1"}

@@ -13,7 +13,7 @@ from branchwise.problems.repair.edits import Edit
 from branchwise.problems.repair.excerpts import Excerpts, shortened
 from branchwise.problems.repair.patches import Patch, make_patch
 from branchwise.problems.repair.project import Project
-from branchwise.problems.repair.trials import Trial, Trials, last_line, weigh
+from branchwise.problems.repair.test_runs import Trial, Trials, last_line, weigh
 
 PROMPTS = {"causes": "1", "patch": "1"}
 CAUSES = """These tests fail because of a bug in the code. The tests themselves are right.

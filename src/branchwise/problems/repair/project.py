@@ -10,7 +10,7 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
 import branchwise as bw
-from branchwise.evidence.files import GENERATED_FOLDER_MARKERS
+from branchwise.files import GENERATED_FOLDER_MARKERS
 
 MOST_FILES = 50_000
 MOST_BYTES = 500_000_000

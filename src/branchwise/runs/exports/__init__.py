@@ -9,8 +9,8 @@ from branchwise.runs.exports.markdown import post_mortem
 from branchwise.runs.exports.mermaid import flowchart
 from branchwise.runs.exports.page import page
 from branchwise.runs.exports.rows import labelled_steps, node_table
-from branchwise.runs.exports.strict import strict_json
-from branchwise.runs.trail import Trail
+from branchwise.runs.exports.strict_json import strict_json
+from branchwise.runs.run_view import Trail
 
 Format = Literal["html", "md", "json", "csv", "mermaid", "jsonl"]
 

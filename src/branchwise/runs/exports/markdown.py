@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from branchwise.runs.attribution import worded
 from branchwise.runs.exports.answer import answer_parts
-from branchwise.runs.trail import Trail
+from branchwise.runs.run_view import Trail
 from branchwise.search.result import Result
 
 HEADINGS = {"answered": "Answer", "needs_review": "Best so far (needs review)", "no_answer": "No answer"}

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from branchwise.runs.attribution import is_settled, worded
-from branchwise.runs.trail import Row, Trail
+from branchwise.runs.run_view import Row, Trail
 
 # With these, a chart stays within Mermaid's default limits of 500 edges and 50,000 characters.
 MOST_NODES, MOST_MERGES, LONGEST_LINE = 60, 200, 60

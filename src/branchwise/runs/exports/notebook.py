@@ -5,7 +5,7 @@ from html import escape
 from branchwise.errors import BranchwiseError
 from branchwise.runs.exports.markdown import HEADINGS
 from branchwise.runs.exports.page import page
-from branchwise.runs.trail import Replay, Trail
+from branchwise.runs.run_view import Replay, Trail
 from branchwise.search.result import Result
 
 MOST_NODES = 1000  # the notebook's file keeps a copy of the page

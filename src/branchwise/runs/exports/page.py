@@ -9,8 +9,8 @@ from pathlib import Path
 from string import Template
 
 from branchwise.runs.exports.answer import answer_parts
-from branchwise.runs.exports.strict import strict_json
-from branchwise.runs.trail import Row, Trail
+from branchwise.runs.exports.strict_json import strict_json
+from branchwise.runs.run_view import Row, Trail
 
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("dom", "evidence", "summary", "charts", "layout", "tree", "inspector", "replay", "main")

@@ -7,7 +7,7 @@ from collections import deque
 from functools import lru_cache
 
 from branchwise.runs.attribution import Basis
-from branchwise.runs.trail import Row, Trail
+from branchwise.runs.run_view import Row, Trail
 from branchwise.search.states import json_of
 
 COLUMNS = (

@@ -1,0 +1,8 @@
+"""Documents, read into passages, indexed, searched and quoted."""
+
+from branchwise.documents.passage import Passage
+from branchwise.documents.retrievers import Retriever
+from branchwise.documents.sources import Sources
+from branchwise.documents.terms import terms
+
+__all__ = ["Passage", "Retriever", "Sources", "terms"]

@@ -1,0 +1,92 @@
+"""Everything that a run may search: files and folders, the user's retriever, or both."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain, zip_longest
+from typing import TYPE_CHECKING
+
+from branchwise.documents.passage import Passage
+from branchwise.documents.retrievers import Retriever, retrieve
+from branchwise.environment import conceal
+from branchwise.errors import InputError
+from branchwise.files import PathLike, each_path, well_formed
+from branchwise.threads import in_thread
+
+if TYPE_CHECKING:
+    from branchwise.documents.index import Snapshot
+
+TYPICAL_RARITY = 3.0  # That of a term found in one passage in twenty.
+MOST_SEARCHED_IN_PLACE = 20_000  # passages: up to here, a thread costs about as much as the search
+MOST_TO_FILTER = 100  # A retriever cannot be told which source is wanted, so more of its results are read.
+
+
+class Sources:
+    def __init__(self, paths: PathLike | Iterable[PathLike] = (), retriever: Retriever | None = None) -> None:
+        if retriever is not None and not callable(retriever):
+            raise InputError(f"The retriever must be a function, not {type(retriever).__name__}.")
+        self.paths = each_path(paths)
+        self.retriever = retriever
+        self._snapshot: Snapshot | None = None
+
+    async def open(self) -> list[str]:
+        """Brings the index up to date, and returns warnings about what could not be read."""
+        if not self.paths and self.retriever is None:
+            raise InputError("There is nothing to search: give a file, a folder or a retriever.")
+        return await in_thread(self._refresh) if self.paths else []
+
+    async def search(self, query: str, limit: int = 5, *, source: str | None = None) -> list[Passage]:
+        """The best passages first. With both an index and a retriever, their results take turns."""
+        if self._snapshot is None:
+            await self.open()
+        if limit < 1:
+            return []
+        query, source = conceal(query), source and well_formed(source)
+        indexed = await self._search_or_repair(query, limit, source) if self._snapshot else []
+        if self.retriever is None or (source and self._snapshot and self._snapshot.holds(source)):
+            return indexed
+        retrieved = await retrieve(self.retriever, query, limit if source is None else MOST_TO_FILTER)
+        retrieved = [passage for passage in retrieved if source in (None, passage.source)]
+        in_turns = filter(None, chain.from_iterable(zip_longest(indexed, retrieved)))
+        return list(dict.fromkeys(in_turns))[:limit]
+
+    def rarity(self, term: str) -> float:
+        """The inverse document frequency of a term from `terms()`: above 0, and higher for rarer ones."""
+        return self._snapshot.rarity(term) if self._snapshot else TYPICAL_RARITY
+
+    async def _search_or_repair(self, query: str, limit: int, source: str | None) -> list[Passage]:
+        try:
+            return await self._indexed_passages(query, limit, source)
+        except (KeyboardInterrupt, SystemExit, GeneratorExit, asyncio.CancelledError):
+            raise
+        except BaseException:  # Damage that opening could not see. A Rust panic is no Exception.
+            await in_thread(self._refresh, True)
+            return await self._indexed_passages(query, limit, source)
+
+    async def _indexed_passages(self, query: str, limit: int, source: str | None) -> list[Passage]:
+        if len(self._snapshot or ()) <= MOST_SEARCHED_IN_PLACE:
+            return self._search_index(query, limit, source)
+        return await in_thread(self._search_index, query, limit, source)
+
+    def _refresh(self, rebuild: bool = False) -> list[str]:
+        from branchwise.documents.index_updates import refresh
+
+        self._snapshot, warnings = refresh(self.paths, rebuild)
+        if self._snapshot:
+            return warnings
+        nothing = f"There is no readable text in {', '.join(map(str, self.paths))}."
+        if self.retriever is not None:
+            return [*warnings, nothing]
+        self._snapshot = None
+        raise InputError("\n".join([nothing, *warnings]))
+
+    def _search_index(self, query: str, limit: int, source: str | None) -> list[Passage]:
+        return _concealed(self._snapshot.search(query, limit, source)) if self._snapshot else []
+
+
+def _concealed(found: list[Passage]) -> list[Passage]:
+    """The index may have been made before a credential was in the environment."""
+    whole = "".join(each.title + each.text for each in found)
+    if conceal(whole) == whole:  # one look at the environment, not two for each passage
+        return found
+    return [replace(each, text=conceal(each.text), title=conceal(each.title)) for each in found]

@@ -1,0 +1,191 @@
+"""Marks one attempt against its case's labels. This is the first place where the two meet."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from statistics import fmean, pvariance
+from typing import Literal
+
+from branchwise.evaluation.answer_metrics import Key, Metric
+from branchwise.evaluation.evidence_labels import Place, found_among
+from branchwise.evaluation.traces import Branch, Trace
+from branchwise.evaluation.trial import Attempt
+from branchwise.files import tells_of_unread
+from branchwise.search.result import Result
+
+Miss = Literal["never retrieved", "never proposed", "pruned", "outranked", "written wrongly", "failed"]
+
+TOP = 5
+MOST_SCORES = 40  # kept of a run's pruned branches, and of its others
+ID_IN_LOCATOR = re.compile(r"(?:^|, )id (.+)")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Mark:
+    """None stands wherever the labels or the method leave nothing to measure."""
+
+    case: str
+    tags: tuple[str, ...]
+    method: str
+    run: str | None
+    metric: Metric
+    expected: str | None
+    choice: str | None = None
+    score: float = 0.0
+    right: bool = False
+    miss: Miss | None = None
+    error: str | None = None
+    unread: list[str] = field(default_factory=list)  # the run's warnings about sources that it left out
+    status: str | None = None
+    stop: str | None = None
+    route: str | None = None
+    calls: int
+    retrievals: int
+    tokens: int
+    cost: float | None
+    seconds: float
+    proposed: bool | None = None  # whether the right answer was ever a branch
+    regret: bool | None = None  # whether it was then pruned
+    recall: float | None = None  # of the gold passages, in the top five
+    cites_gold: bool | None = None
+    citations_on_gold: float | None = None  # the share of the answer's citations
+    why_nots: list[bool] = field(default_factory=list)  # for each labelled rival: cites what rules it out
+    pruned_scores: list[float] = field(default_factory=list)
+    kept_scores: list[float] = field(default_factory=list)
+    judge_between: float | None = None  # the variance of its scores between siblings
+    judge_again: float | None = None  # and between its judgements of one answer
+
+
+def mark(key: Key, method: str, attempt: Attempt) -> Mark:
+    labels, usage, result = key.case.labels, attempt.trace.usage, attempt.result
+    blank = Mark(
+        case=key.case.name,
+        tags=labels.tags,
+        method=method,
+        run=attempt.run,
+        metric=key.metric,
+        expected=next(chain(labels.answers, labels.rubric), None),
+        calls=usage.calls,
+        retrievals=usage.retrievals,
+        tokens=usage.tokens,
+        cost=usage.cost,
+        seconds=round(usage.seconds, 3),
+    )
+    if not result:
+        return replace(blank, miss="failed", error=str(attempt.error))
+    score, right = key.grade(result)
+    fates = _fates(key, result, attempt.trace)
+    pruned = bool(fates) and all(fates) and not right
+    is_scored = any(each.score is not None or each.pruned for each in attempt.trace.branches.values())
+    can_prune = (is_scored or "route" in result.details) and key.metric != "solved"
+    graded = replace(
+        blank,
+        choice=result.choice,
+        score=score,
+        right=right,
+        miss=None if right else _why_missed(key, result, attempt.trace, fates),
+        unread=list(filter(tells_of_unread, result.warnings)),
+        status=result.status,
+        stop=result.stop,
+        route=result.details.get("route"),
+        proposed=bool(fates or right) if can_prune else None,
+        regret=pruned if can_prune and (fates or right) else None,
+    )
+    graded = _with_evidence(graded, key, result, attempt.trace)
+    return _with_judge(_with_scores(graded, key, result, attempt.trace), key, attempt.trace)
+
+
+def _fates(key: Key, result: Result, trace: Trace) -> list[bool]:
+    """For each time that the right answer was put forward, whether it was pruned."""
+    weighed = (each for each in result.candidates if result.choice or each.status != "open")
+    listed = [each.status == "pruned" for each in weighed if key.accepts(each.choice or each.thought)]
+    if listed or key.command == "ask":  # the others list their leading candidates alone
+        return listed
+    return [branch.pruned for branch in trace.branches.values() if key.accepts(branch.thought)]
+
+
+def _why_missed(key: Key, result: Result, trace: Trace, fates: list[bool]) -> Miss:
+    winners = (each.choice or each.thought for each in result.candidates[:1] if each.status == "final")
+    if any(key.accepts(each) for each in (result.choice, *winners) if each):
+        return "written wrongly"
+    retrieved = list({*chain(*trace.retrievals)})
+    if trace.retrievals and not all(found_among(key.case.labels.evidence, retrieved)):
+        return "never retrieved"
+    return "never proposed" if not fates else "pruned" if all(fates) else "outranked"
+
+
+def _with_evidence(graded: Mark, key: Key, result: Result, trace: Trace) -> Mark:
+    labels = key.case.labels
+    ids = {(each.source, each.locator): each.id for each in chain(*trace.retrievals) if each.id}
+    cited = {}
+    for each in result.citations:
+        named = ID_IN_LOCATOR.search(each.locator)
+        own_id = ids.get((each.source, each.locator)) or (named[1] if named else "")
+        cited[each.id] = Place(own_id, each.source, each.locator)
+
+    def explains(rival: str, passages: Iterable[str]) -> bool:
+        alike = (each for each in result.candidates if key.same(rival, each.choice or each.thought))
+        rejected = (each for each in alike if each.status != "final")
+        return any(found_among(passages, [cited[name] for each in rejected for name in each.citations]))
+
+    graded = replace(graded, why_nots=[explains(*each) for each in labels.ruled_out.items() if each[1]])
+    if not labels.evidence:
+        return graded
+    listed = result.details.get("passages")
+    ranked = next(iter(trace.retrievals), None) if listed is None else list(map(Place.of, listed))
+    own = [place for name, place in cited.items() if f"[{name}]" in (result.answer or "")]
+    hits = [any(found_among(labels.evidence, [place])) for place in dict.fromkeys(own)]
+    return replace(
+        graded,
+        recall=None if ranked is None else fmean(found_among(labels.evidence, ranked[:TOP])),
+        cites_gold=any(hits),
+        citations_on_gold=fmean(hits) if hits else None,
+    )
+
+
+def _with_scores(graded: Mark, key: Key, result: Result, trace: Trace) -> Mark:
+    """`ask`'s candidates are all of its branches as they ended. Other results list the leaders alone."""
+    scored = (
+        [(each.score, each.status == "pruned") for each in result.candidates]
+        if key.command == "ask"
+        else [(each.score, each.pruned) for each in trace.branches.values()]
+    )
+
+    def some(*, pruned: bool) -> list[float]:
+        every = [score for score, was_pruned in scored if score is not None and was_pruned == pruned]
+        return [round(score, 4) for score in every[:: len(every) // MOST_SCORES + 1]]
+
+    return replace(graded, pruned_scores=some(pruned=True), kept_scores=some(pruned=False))
+
+
+def _with_judge(graded: Mark, key: Key, trace: Trace) -> Mark:
+    """In `ask`, a branch whose thought starts with an ancestor's is a second look at the same answer."""
+
+    def opinion(branch: Branch) -> float | None:
+        """A user's problem need not say which part of its score is the model's."""
+        is_all_opinion = branch.judge is None and key.command == "solve" and graded.calls
+        return branch.score if is_all_opinion else branch.judge
+
+    siblings, repeats = defaultdict[int, list[float]](list), defaultdict[int, list[float]](list)
+    first_of: dict[int, int] = {}  # the branch that first put each one's answer forward
+    for number, branch in sorted(trace.branches.items()):
+        first = first_of.get(branch.parent)
+        is_repeat = (
+            first and key.command == "ask" and branch.thought.startswith(trace.branches[first].thought)
+        )
+        first_of[number] = first if first and is_repeat else number
+        if (value := opinion(branch)) is not None:
+            repeats[first_of[number]].append(value)
+            siblings[branch.parent] += [] if is_repeat else [value]
+    return replace(
+        graded,
+        judge_between=_variance_within(siblings.values()),
+        judge_again=_variance_within(repeats.values()),
+    )
+
+
+def _variance_within(groups: Iterable[list[float]]) -> float | None:
+    variances = [pvariance(group) for group in groups if len(group) > 1]
+    return fmean(variances) if variances else None

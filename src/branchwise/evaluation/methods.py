@@ -1,0 +1,123 @@
+"""Which command a golden set is for, and the methods that the command has."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from branchwise.documents import Retriever
+from branchwise.errors import InputError
+from branchwise.evaluation.cases import Case, Question
+from branchwise.files import find_files
+from branchwise.problems import baselines
+from branchwise.questions import methods
+from branchwise.questions.baselines import BASELINES
+from branchwise.search.problem import Problem
+
+Command = Literal["ask", "diagnose", "solve"]
+MakeProblem = Callable[[str], Problem]
+
+TELEMETRY = (".log", ".csv", ".tsv", ".gz", ".parquet", ".prom")
+PLAIN, TREE, AUTO, VOTING = "rag", "tree", "auto", "self-consistency"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    command: Command = "ask"
+    problem: MakeProblem | None = None  # for `solve`: a case's input -> its problem
+    retriever: Retriever | None = None
+
+    @property
+    def default_model(self) -> str:
+        return "none" if self.command == "diagnose" else "local"
+
+    def methods(self) -> list[str]:
+        """From the least search to the most. An incident's files can be put to any of `ask`'s too."""
+        if self.command == "solve":
+            return [*get_args(baselines.Method), TREE]
+        first, last = ("direct", PLAIN), (TREE, AUTO)
+        between = [each for each in get_args(methods.Method) if each not in first + last]
+        return [*first, *between, TREE] if self.command == "diagnose" else [*first, *between, *last]
+
+    def choose(self, methods: Iterable[str], sample: Question, *, has_model: bool) -> list[str]:
+        """Those that were named, or else all that can run. The tree comes too where one needs its budget."""
+        known, able = self.methods(), self._able(sample, has_model=has_model)
+        wanted = {methods} if isinstance(methods, str) else set(methods)
+        if unknown := wanted - set(known):
+            raise InputError(f"{self.command} has no method {min(unknown)!r}. Use {', '.join(known)}.")
+        if unable := wanted - set(able):
+            lack = "a problem with a `task`" if has_model else "a model, and the model is `none`"
+            raise InputError(f"The method {min(unable)} needs {lack}.")
+        if not wanted:
+            wanted = set(able) if self.command != "diagnose" else {PLAIN, TREE} if has_model else {TREE}
+        wanted.update(self.needs(VOTING) if VOTING in wanted else ())
+        return [each for each in known if each in wanted]
+
+    def needs(self, method: str) -> tuple[str, ...]:
+        """The methods whose spending on a case sets this one's: the tree's, and that of one sample."""
+        if method != VOTING:
+            return ()
+        return (TREE, "cot") if self.command == "solve" else (TREE,)
+
+    def make(self, question: Question) -> Problem:
+        assert self.problem
+        if not isinstance(made := self.problem(str(question.input_file or question.text)), Problem):
+            raise InputError(f"The problem must be a function that returns a Problem, not {made!r}.")
+        return made
+
+    def sample(self, cases: Sequence[Case]) -> Question:
+        """One that can stand for all. For `solve`, the first whose input the problem takes."""
+        if self.problem:
+            for case in cases:
+                with suppress(Exception):
+                    self.make(case.question)
+                    return case.question
+            self.make(cases[0].question)  # it takes none, and this says why
+        return cases[0].question
+
+    def asks(self, method: str) -> bool:
+        """Whether `ask` runs that method."""
+        return self.command == "ask" or (self.command == "diagnose" and method != TREE)
+
+    def _able(self, sample: Question, *, has_model: bool) -> list[str]:
+        if self.command == "solve":
+            return self.methods() if has_model and getattr(self.make(sample), "task", None) else [TREE]
+        return [each for each in self.methods() if has_model or each not in BASELINES]
+
+
+def job_for(
+    sets: Sequence[Sequence[Case]],
+    command: Command | None,
+    problem: MakeProblem | None,
+    retriever: Retriever | None,
+) -> Job:
+    if command not in (None, *get_args(Command)):
+        raise InputError(f"The command must be ask, diagnose or solve, not {command!r}.")
+    if command and (command == "solve") != bool(problem):
+        raise InputError("A problem (--problem) goes with the command solve, and solve needs one.")
+    if problem and not callable(problem):
+        raise InputError(f"The problem must be a function from a case's input to a Problem, not {problem!r}.")
+    commands: set[Command] = {command or ("solve" if problem else _likely_command(cases)) for cases in sets}
+    if len(commands) > 1:
+        raise InputError("These sets mix incidents and questions. Evaluate them apart, or give --command.")
+    job = Job(commands.pop(), problem, retriever)
+    for case in (case for cases in sets for case in cases if job.command != "solve"):
+        if not (case.labels.answers or case.labels.rubric):
+            raise InputError(f"The case {case.name} has no answer or rubric. For `solve`, give --problem.")
+        if not (case.question.sources or retriever):
+            raise InputError(
+                f"The case {case.name} has no sources. Give it some, or --source or --retriever."
+            )
+    return job
+
+
+def _likely_command(cases: Sequence[Case]) -> Command:
+    """Incidents have a time or a healthy period, or else each has logs and tables of its own."""
+    questions = [case.question for case in cases]
+    if any(each.baseline or each.at or each.playbook for each in questions):
+        return "diagnose"
+    if len({each.sources for each in questions}) < len(questions):
+        return "ask"
+    files = find_files(questions[0].sources)
+    telemetry = sum(file.path.suffix.lower() in TELEMETRY for file in files)
+    return "diagnose" if telemetry > len(files) / 2 else "ask"

@@ -1,0 +1,117 @@
+"""All that could change a trial's result, as one key. Labels are no part of it: new ones cost no new runs."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Iterable
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from branchwise.evaluation.cases import Question
+from branchwise.evaluation.methods import AUTO, TREE, Job
+from branchwise.files import find_files, stamp_of
+from branchwise.incidents import consulting
+from branchwise.llm.profile import Profile
+from branchwise.llm.profile_store import fitted_profile
+from branchwise.problems import baselines
+from branchwise.questions import api
+from branchwise.running.options import RunOptions, choose_models, given, shaped
+from branchwise.search.budget import Budget
+from branchwise.search.effects import fingerprint
+from branchwise.search.states import fields_of
+
+# The models are known by what these resolve to, and the rest change no result.
+NOT_COMPARED = ("model", "base_url", "answer_model", "answer_base_url", "price", "cache", "effort")
+
+
+def identity(
+    job: Job,
+    question: Question,
+    method: str,
+    options: RunOptions,
+    allowance: int | None,
+    profile: Profile | None,
+) -> str:
+    models = choose_models(options)
+    is_ask_tree = job.command == "ask" and method in (TREE, AUTO)
+    options = shaped(options, api.SHAPES) if is_ask_tree else RunOptions(budget=Budget()) | given(options)
+    files = {
+        "sources": _contents(question.sources),
+        "baseline": _contents(question.baseline),
+        "input_file": _contents(filter(None, [question.input_file])),
+        "playbook": _contents([question.playbook_file]) if question.playbook_file else question.playbook,
+    }
+    return fingerprint(
+        _own_version(),
+        [job.command, method, allowance, options.get("effort", "medium")],
+        fields_of(question) | files,
+        {name: repr(value) for name, value in options.items() if name not in NOT_COMPARED},
+        [model and [model.name, getattr(model, "address", None), model.price] for model in models],
+        is_ask_tree and repr(profile or fitted_profile(models[0], api.prompt_versions(method))),
+        prompt_versions(job, question, method),  # first, since it imports a user's problem
+        [_code(job.retriever), _code(job.problem)],
+    )
+
+
+def prompt_versions(job: Job, question: Question, method: str) -> dict[str, str]:
+    if job.asks(method):
+        return dict(api.prompt_versions(method))
+    if job.command == "diagnose":
+        return {"diagnose": consulting.VERSION}
+    own = job.make(question).prompts
+    return dict(own if method == TREE else {**own, **baselines.PROMPTS})
+
+
+def _contents(paths: Iterable[Path]) -> list[tuple[str, str]]:
+    return [(file.name, _digest(file.path)) for file in find_files(paths)]
+
+
+def _code(function: Any) -> Any:
+    """A user's function has no version, so the file that holds it and the values bound to it stand in."""
+    if function is None:
+        return None
+    if isinstance(function, partial):
+        return _code(function.func), _plain([*function.args, *function.keywords.values()])
+    definition = function if inspect.isroutine(function) else type(function)
+    owner = getattr(function, "__self__", function)
+    bound = [*getattr(owner, "__dict__", {}).values()]
+    try:
+        if inspect.isfunction(function):
+            bound += [*inspect.getclosurevars(function).nonlocals.values(), *(function.__defaults__ or ())]
+        file = Path(inspect.getfile(definition))
+        is_ours = definition.__module__.startswith("branchwise.")
+        text = None if is_ours else _digest(file) if file.is_file() else inspect.getsource(definition)
+    except (OSError, TypeError, ValueError):
+        text = repr(function)  # with its address, so it is reused within this process at most
+    return definition.__qualname__, text, _plain(bound)
+
+
+def _plain(values: Iterable[Any]) -> list[Any]:
+    texts = [str(value) for value in values if isinstance(value, str | int | float | Path)]
+    return [[text, _module_named(text)] for text in texts]
+
+
+def _module_named(text: str) -> str | None:
+    """The content behind `module:name`, which is how the command names a user's problem."""
+    module = sys.modules.get(text.partition(":")[0].removesuffix(".py")) if ":" in text else None
+    return _digest(Path(inspect.getfile(module))) if module and getattr(module, "__file__", None) else None
+
+
+def _digest(file: Path) -> str:
+    try:
+        return _digest_at(file, stamp_of(file))
+    except OSError:
+        return "unreadable"
+
+
+@cache
+def _digest_at(file: Path, stamp: str) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@cache
+def _own_version() -> str:
+    return version("branchwise")

@@ -1,0 +1,125 @@
+"""Who calls whom, and how much of one entity's trouble another's can account for."""
+
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable
+from functools import cache, cached_property
+
+import numpy as np
+
+from branchwise.telemetry.detectors.findings import Finding
+from branchwise.telemetry.detectors.level_shift import median
+from branchwise.telemetry.metrics.kinds import word_set, words
+from branchwise.telemetry.recording import Series
+
+Call = tuple[str, str]  # the caller, then the callee
+_A_RATE = word_set("rps qps tps ops rate per s sec second")
+
+
+class CallGraph:
+    def __init__(self, calls: Collection[Call], implied: Iterable[Call]) -> None:
+        """`implied` are calls that error messages give away, which say nothing of what is not called."""
+        self.mapped = {name for call in calls for name in call}
+        self._callees: dict[str, set[str]] = defaultdict(set)
+        for caller, callee in (*calls, *implied):
+            self._callees[caller].add(callee)
+        self.downstream = cache(self.reached)
+
+    def callees(self, entity: str) -> set[str]:
+        return self._callees.get(entity, set())
+
+    def depends_on(self, caller: str, callee: str) -> bool:
+        """In a cycle, neither is said to depend on the other."""
+        return callee in self.downstream(caller) and caller not in self.downstream(callee)
+
+    def reached(self, entity: str, walls: Container[str] = ()) -> set[str]:
+        """All that it calls, however indirectly, without passing through one of the walls."""
+        reached: set[str] = set()
+        pending = [entity]
+        while pending:
+            fresh = self.callees(pending.pop()) - reached
+            reached |= fresh
+            pending += [name for name in fresh if name not in walls]
+        return reached
+
+
+class Accounts:
+    """A change times the traffic that it touched: the seconds or the requests that an entity lost."""
+
+    def __init__(self, series: Iterable[Series]) -> None:
+        self._series: dict[tuple[str, str], list[Series]] = defaultdict(list)
+        self._traffic: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
+        for each in series:
+            if not each.caller:
+                self._series[each.entity, each.metric].append(each)
+                if each.measure.signal == "volume":
+                    self._traffic[each.entity][each.metric].append(each)
+        self._totals = {
+            entity: {metric: sum(each.values.mean() for each in kin) for metric, kin in own.items()}
+            for entity, own in self._traffic.items()
+        }
+        self._at_worst = cache(_at_worst)
+
+    def counts_requests(self, entity: str) -> bool:
+        return bool(self._traffic[entity])
+
+    def traffic_share(self, entity: str, of: str) -> float | None:
+        own, other = self._totals.get(entity, {}), self._totals.get(of, {})
+        metric = min(own.keys() & other.keys(), default=None)
+        return float(own[metric] / other[metric]) if metric is not None and other[metric] > 0 else None
+
+    def request_counts(self, entity: str) -> Series | None:
+        """A rate would not say how many requests a sample rests on."""
+        counts = [each for kin in self._traffic[entity].values() for each in kin if _is_a_count(each)]
+        return max(counts, key=lambda each: each.values.mean(), default=None)
+
+    def share_of_busiest(self, entity: str) -> float:
+        shares = (self.traffic_share(entity, other) for other in self._busiest)
+        return min((share for share in shares if share is not None), default=1)
+
+    @cached_property
+    def _busiest(self) -> set[str]:
+        """By each metric, among those who have the same ones."""
+        alike = defaultdict(list)
+        for entity, totals in self._totals.items():
+            for metric, total in totals.items():
+                alike[frozenset(totals), metric].append((total, entity))
+        return {max(rivals)[1] for rivals in alike.values()}
+
+    def share(self, entity: str, trouble: Finding) -> float | None:
+        """What the entity lost while the trouble lasted, over what the troubled one did; None if unknown."""
+        troubled = trouble.series
+        if not troubled or not (own := self._series.get((entity, troubled.metric))):
+            return None
+        traffic = self.traffic_share(entity, trouble.entity)
+        if traffic is None or not (at_worst := self._at_worst(troubled, trouble.began)):
+            return None
+        times, suffered = at_worst
+        lost = sum(_excess_at(each, trouble.began, times) for each in own) / len(own)
+        is_a_count = troubled.measure.signal == "errors" and not troubled.measure.is_share
+        return max(0.0, lost / suffered) * (1 if is_a_count else traffic) if suffered else None
+
+
+def _is_a_count(series: Series) -> bool:
+    return not (series.values % 1).any() and _A_RATE.isdisjoint(words(series.metric))
+
+
+def excess_since(series: Series, began: float) -> np.ndarray:
+    before = series.values[series.times < began]
+    if not len(before):
+        return np.empty(0)
+    usual = median(before[: max(1, len(before) - 1)])  # a cause may show one sample sooner than its effect
+    return np.asarray(series.measure.bad * (series.values[series.times >= began] - usual))
+
+
+def _at_worst(series: Series, began: float) -> tuple[np.ndarray, float] | None:
+    """The times at which it was worst, and its mean excess then."""
+    excess = excess_since(series, began)
+    if not len(excess) or excess.max() <= 0:
+        return None
+    times = series.times[series.times >= began][excess >= excess.max() / 2]
+    return times, _excess_at(series, began, times)
+
+
+def _excess_at(series: Series, began: float, times: np.ndarray) -> float:
+    excess = excess_since(series, began)
+    return float(np.interp(times, series.times[series.times >= began], excess).mean()) if len(excess) else 0.0

@@ -1,0 +1,5 @@
+"""Where a search meets models and evidence."""
+
+from branchwise.llm.context import Context
+
+__all__ = ["Context"]

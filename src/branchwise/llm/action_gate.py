@@ -1,0 +1,80 @@
+"""Stands before anything that acts on the world. Only the user opens it: no score or reply can."""
+
+import asyncio
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from branchwise.errors import BranchwiseError, InputError
+from branchwise.files import PathLike
+from branchwise.llm.subprocesses import Finished, run_command
+from branchwise.masking import MASK, mask
+from branchwise.search.functions import call_aside
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """What the user is asked to allow."""
+
+    title: str
+    detail: str = ""  # the code, diff or message itself, in full
+
+
+class NotPermitted(BranchwiseError):
+    """Left uncaught in a problem's function, it costs that one branch."""
+
+
+@dataclass(frozen=True, slots=True)
+class Permission:
+    """The means to do an action that was allowed."""
+
+    seconds: float
+    pass_env: tuple[str, ...]
+
+    async def run(
+        self, command: Sequence[str], folder: PathLike, env: Mapping[str, str] | None = None
+    ) -> Finished:
+        """Run a program with no shell, an empty home, and none of the user's credentials in its variables."""
+        passed = {name: os.environ[name] for name in self.pass_env if name in os.environ}
+        finished = await run_command(command, folder, {**passed, **(env or {})}, self.seconds)
+        output = finished.output
+        for name, value in passed.items():  # printed without its name, a password looks like any word
+            if mask(setting := f"{name}={value}") != setting:
+                output = output.replace(value, MASK)
+        return Finished(finished.status, output)
+
+    async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """For the program's own code. Past the time limit it raises `TimeoutError`."""
+        async with asyncio.timeout(self.seconds):
+            return await call_aside(function, *arguments)
+
+
+class Gate:
+    """`permit` is True for every action, False for none, or a function that is shown each and says which."""
+
+    def __init__(
+        self,
+        permit: bool | Callable[[Action], Any] = False,
+        *,
+        seconds: float = 120,
+        pass_env: Iterable[str] = (),
+    ) -> None:
+        if not (isinstance(permit, bool) or callable(permit)):
+            raise InputError(f"`permit` must be True, False or a function, not {permit!r}.")
+        if not (isinstance(seconds, int | float) and 0 < seconds < math.inf):
+            raise InputError(f"The time limit must be a number of seconds, more than 0, not {seconds!r}.")
+        self.closed = permit is False
+        self._permit = permit
+        self._permission = Permission(seconds, (pass_env,) if isinstance(pass_env, str) else tuple(pass_env))
+        self._turns: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()  # by event loop
+
+    async def ask(self, action: Action) -> Permission:
+        """Raises `NotPermitted` for any answer but True itself. Questions are put one at a time."""
+        async with self._turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            answer = await call_aside(self._permit, action) if callable(self._permit) else self._permit
+        if answer is not True:
+            raise NotPermitted(f"Not permitted: {action.title}")
+        return self._permission

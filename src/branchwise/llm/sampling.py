@@ -1,0 +1,80 @@
+"""What the ready-made proposers and evaluators share: prompts about a state, and several replies at once."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Annotated, Any, TypeVar
+
+from branchwise.errors import InputError
+from branchwise.llm.context import Context
+from branchwise.llm.type_cache import remembered
+from branchwise.search.budget import LimitReached
+
+T = TypeVar("T")
+Prompt = str | Callable[[Any], str]  # text in which `{state}` stands for the state, or a function of it
+WithContext = Callable[[Any, Context], Awaitable[T]]
+
+WARM = 0.8  # proposals should differ
+COOL = 0.3  # judgements should not, though repeats at 0 would add nothing
+UNREADABLE = "the model's judgement could not be read"
+
+
+def writer(prompt: Prompt) -> Callable[[Any], str]:
+    if callable(prompt):
+        return prompt
+    if not isinstance(prompt, str) or not prompt.strip():
+        raise InputError(f"A prompt is text, or a function from a state to text, not {prompt!r}.")
+    return lambda state: prompt.replace("{state}", shown(state))  # `format` would trip on JSON in a prompt
+
+
+def shown(state: Any) -> str:
+    """A state as a model should read it: a sequence of texts goes one to a line."""
+    if type(state) in (tuple, list) and all(isinstance(item, str) for item in state):
+        return "\n".join(state) or "(nothing yet)"
+    return str(state)
+
+
+def record(**fields: Any) -> Any:
+    """The type of a reply that has these keys, in this order."""
+    return _record(tuple(fields.items()))
+
+
+@remembered
+def _record(fields: tuple[tuple[str, Any], ...]) -> Any:
+    from typing_extensions import TypedDict  # before Python 3.12, pydantic accepts no other
+
+    return TypedDict("Reply", dict(fields))  # type: ignore[operator]
+
+
+def hinted(kind: Any, **keywords: Any) -> Any:
+    """`kind`, with these keywords in its schema. They bind a model on a server that enforces schemas.
+
+    From any other, a value that breaks them is read all the same, so that one slip does not void a reply.
+    """
+    from pydantic import Field  # slow to import
+
+    return Annotated[kind, Field(json_schema_extra=keywords)]
+
+
+async def gather_known(ctx: Context, requests: Iterable[Awaitable[T | None]]) -> list[T]:
+    """The usable replies. A limit that some of the requests met does not waste those that were paid for."""
+    outcomes = await asyncio.gather(*requests, return_exceptions=True)
+    known = [each for each in outcomes if each is not None and not isinstance(each, BaseException)]
+    for outcome in outcomes:
+        if isinstance(outcome, LimitReached) and known:
+            ctx.warn(str(outcome))
+        elif isinstance(outcome, BaseException):
+            raise outcome
+    return known
+
+
+def weighted_mean(values: Mapping[str, float | None], weights: Mapping[str, float]) -> float | None:
+    """Of the values that are known; a name with no weight weighs 1."""
+    known = [(value, weights.get(name, 1)) for name, value in values.items() if value is not None]
+    total = sum(weight for _, weight in known)
+    return sum(value * weight for value, weight in known) / total if total else None
+
+
+def itemised(values: Mapping[str, float | None]) -> str:
+    return ", ".join(
+        f"{name} {'unknown' if value is None else format(value, '.2g')}" for name, value in values.items()
+    )

@@ -1,0 +1,191 @@
+"""Gets one reply from a model. Every attempt is fitted, reserved, sent and recorded."""
+
+import asyncio
+import math
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from branchwise.environment import conceal_all
+from branchwise.errors import InputError, ModelError
+from branchwise.llm.prompt_fitting import (
+    LEAST_EVIDENCE_BYTES,
+    Draft,
+    most_input_tokens,
+    size,
+    within,
+    worst_case,
+)
+from branchwise.llm.reply_cache import ReplyCache
+from branchwise.models import Model, PromptTooLong, Reply, Request, SettingRefused, Token, TryAgain
+from branchwise.search.budget import LimitReached
+from branchwise.search.effects import Effects, fingerprint
+from branchwise.search.meter import Amount, Meter, Usage
+from branchwise.search.states import fields_of
+
+MOST_ATTEMPTS = 5
+MOST_AT_ONCE = 32
+FIRST_WAIT_SECONDS = 0.25
+LONGEST_WAIT_SECONDS = 120
+BYTES_A_TOKEN = 3  # cautious for prose. A window that overflows all the same is met by cutting further
+SMALLEST_REAL_WINDOW = 200  # a lower count of prompt tokens is a placeholder, not a cut
+
+
+class Sender:
+    def __init__(
+        self,
+        model: Model,
+        meter: Meter,
+        effects: Effects,
+        warn: Callable[[str], None],
+        cache: ReplyCache | None,
+    ) -> None:
+        self.model = model
+        self._meter = meter
+        self._effects = effects
+        self._warn = warn
+        self._cache = cache
+        self._window = math.inf  # what overflows have taught us
+        self._open = self._has_replied = False
+        self._opening = asyncio.Lock()
+        self._slots = asyncio.Semaphore(MOST_AT_ONCE)
+
+    async def send(self, draft: Draft) -> Reply | None:
+        """None if a model that has been working keeps failing."""
+        draft = _concealed(draft)
+        sample, key = self._effects.samples.draw(fingerprint(self.model.name, fields_of(draft)))
+        stored = await self._effects.once(key, lambda: self._persist(draft, sample, key))
+        return stored and Reply(**stored | {"tokens": tuple(Token(*each) for each in stored["tokens"])})
+
+    async def close(self) -> None:
+        if self._open:
+            await self.model.close()
+
+    async def _persist(self, draft: Draft, sample: int, key: str) -> None:
+        if self._cache and (cached := self._cache.get(self.model, key)):
+            request = fields_of(draft.request(draft.evidence_bytes, draft.max_tokens, sample))
+            asked = {"model": self.model.name, "cached": True, **request}
+            self._effects.record("reply", key, asked, fields_of(cached), Usage())
+            return
+        await self._get_ready()
+        evidence_bytes = draft.evidence_bytes
+        failure: TryAgain | None = None
+        setbacks = 0
+        while True:
+            evidence_bytes = min(evidence_bytes, self._room_for_evidence(draft))
+            output_limit = self._output_limit(draft)
+            try:
+                async with self._slots:
+                    await self._attempt(draft, evidence_bytes, sample, key)
+                return
+            except LimitReached:
+                if not failure:
+                    raise
+                no_more_calls = self._meter.usage.calls == self._meter.budget.calls
+                if no_more_calls and not self._has_replied:
+                    raise ModelError(str(failure)) from None
+                self._warn(str(failure))
+                raise
+            except PromptTooLong as overflow:
+                self._window = min(self._window, max(overflow.window or math.inf, SMALLEST_REAL_WINDOW))
+                if evidence_bytes > LEAST_EVIDENCE_BYTES:
+                    evidence_bytes = max(evidence_bytes // 2, LEAST_EVIDENCE_BYTES)
+                    self._warn(f"The evidence was cut to fit the window of {self.model.name}.")
+                elif self._output_limit(draft) >= output_limit:  # servers count that against the window too
+                    raise ModelError(f"The prompt is too long for the model. {overflow}") from None
+            except SettingRefused as refusal:
+                failure = refusal
+            except TryAgain as trouble:
+                failure, setbacks = trouble, setbacks + 1
+                if setbacks >= MOST_ATTEMPTS or (trouble.wait or 0) > LONGEST_WAIT_SECONDS:
+                    self._give_up(trouble, key)
+                    return
+                await self._wait(trouble, setbacks)
+
+    async def _get_ready(self) -> None:
+        """On first use, so that a search that asks nothing loads nothing."""
+        self._meter.require(Amount(calls=1))
+        async with self._opening:
+            if not self._open:
+                await self.model.open()
+                self._open = True
+        if self._meter.budget.cost is not None and self.model.price is None:
+            raise InputError(
+                f"The price of {self.model.name} is unknown, so a limit on cost cannot be kept. "
+                "Give it with --price IN,OUT, in dollars a million tokens."
+            )
+
+    @property
+    def _window_tokens(self) -> int:
+        return int(min(self.model.window, self._window))
+
+    def _output_limit(self, draft: Draft) -> int:
+        return min(draft.max_tokens + self.model.thinking_tokens, self._window_tokens // 2)
+
+    def _room_for_evidence(self, draft: Draft) -> int:
+        prompt_bytes = (self._window_tokens - self._output_limit(draft)) * BYTES_A_TOKEN
+        return max(prompt_bytes - size(draft.system + draft.prompt), LEAST_EVIDENCE_BYTES)
+
+    async def _attempt(self, draft: Draft, evidence_bytes: int, sample: int, key: str) -> None:
+        price = self.model.price
+        full = draft.request(evidence_bytes, self._output_limit(draft), sample)
+        room = await self._meter.room(worst_case(full, price))
+        request = within(room, draft, full, evidence_bytes, price)
+        with self._meter.reserve(worst_case(request, price)):
+            try:
+                reply = await self.model.complete(request)
+            except BaseException as error:
+                billed = error.billed if isinstance(error, TryAgain) else not isinstance(error, Exception)
+                spent = self._unreported(request, None) if billed else (0, 0)
+                self._record(None, request, {"error": str(error) or type(error).__name__}, *spent)
+                raise
+            self._has_replied = True
+            assumed_input, assumed_output = self._unreported(request, reply)
+            spent = reply.input_tokens or assumed_input, reply.output_tokens or assumed_output
+            cut = _was_cut(request, reply) and evidence_bytes > LEAST_EVIDENCE_BYTES
+            self._record(None if cut else key, request, fields_of(reply), *spent)
+        if cut:
+            raise PromptTooLong("The server shortened it.", window=reply.input_tokens)
+        if self._cache and request == full:  # a reply that this run's budget cramped is no use to another
+            self._cache.put(self.model, key, reply, self._warn)
+
+    def _unreported(self, request: Request, reply: Reply | None) -> tuple[int, int]:
+        """Tokens that no server counted: the worst case under a cap, otherwise an estimate."""
+        capped = self._meter.budget.tokens is not None or self._meter.budget.cost is not None
+        if capped:
+            return most_input_tokens(request), request.max_tokens
+        return most_input_tokens(request) // 4, size(reply.text) // 4 if reply else 0
+
+    def _record(self, key: str | None, request: Request, value: Any, read: int, written: int) -> None:
+        cost = self.model.price.of(read, written) if self.model.price else None
+        spent = Usage(calls=1, input_tokens=read, output_tokens=written, cost=cost)
+        self._effects.record("reply", key, {"model": self.model.name, **fields_of(request)}, value, spent)
+
+    async def _wait(self, trouble: TryAgain, attempt: int) -> None:
+        backoff = FIRST_WAIT_SECONDS * 2 ** (attempt - 1) * random.uniform(1, 1.5)
+        seconds = backoff if trouble.wait is None else trouble.wait
+        left = self._meter.seconds_left()
+        if left is not None and seconds >= left:
+            self._warn(str(trouble))
+            raise self._meter.out_of_time()
+        await asyncio.sleep(seconds)
+
+    def _give_up(self, trouble: TryAgain, key: str) -> None:
+        message = f"{trouble} (It asks for a wait of {trouble.wait:.0f} s.)" if trouble.wait else str(trouble)
+        if not self._has_replied:
+            raise ModelError(message)
+        self._warn(message)
+        self._effects.record("reply", key, {"model": self.model.name}, None, Usage())
+
+
+def _concealed(draft: Draft) -> Draft:
+    """Before it is cut to fit, since half a credential would not be recognised."""
+    prompt, system, evidence, schema = conceal_all([draft.prompt, draft.system, draft.evidence, draft.schema])
+    return replace(draft, prompt=prompt, system=system, evidence=tuple(evidence), schema=schema)
+
+
+def _was_cut(request: Request, reply: Reply) -> bool:
+    """Some servers drop part of a long prompt in silence. Fewer tokens than words gives them away."""
+    words = len(request.system.split()) + len(request.prompt.split())
+    return SMALLEST_REAL_WINDOW <= (reply.input_tokens or 0) < 0.9 * words

@@ -1,5 +1,0 @@
-"""`ask`: rival answers to a question as branches, each with evidence of its own."""
-
-from branchwise.problems.ask.api import ask, ask_async
-
-__all__ = ["ask", "ask_async"]

@@ -1,0 +1,129 @@
+"""Runs the real tests in a throwaway copy, and says whether a pass can be believed."""
+
+import asyncio
+import os
+import re
+import shlex
+import shutil
+import site
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import branchwise as bw
+from branchwise.problems.repair import import_hook
+from branchwise.problems.repair.canary_tests import tripwired
+from branchwise.problems.repair.patches import Patch
+from branchwise.problems.repair.project import Project
+from branchwise.problems.repair.test_counts import Tally, read_tally
+
+COLOURS = re.compile(r"\x1b\[[\d;]*m")
+
+
+class Trial(NamedTuple):
+    status: int | None
+    output: str
+    tally: Tally | None
+    altered: list[str]  # protected files that the run itself changed
+    tripped: bool | None = None  # whether tests that must fail did, where that was tried
+
+    @property
+    def passed(self) -> bool:
+        return self.status == 0 and not (self.tally and self.tally.failed)
+
+
+class Trials:
+    def __init__(self, project: Project, gate: bw.Gate) -> None:
+        self._project = project
+        self._gate = gate
+
+    async def of(self, patch: Patch, ctx: bw.Context) -> Trial:
+        """A search runs each patch once, even if it is resumed."""
+
+        async def attempt() -> dict[str, Any]:
+            return (await self._attempt(patch))._asdict()
+
+        stored = await ctx.once(["tests", self._project.version, patch.digest], attempt)
+        return Trial(**stored | {"tally": stored["tally"] and Tally(*stored["tally"])})
+
+    async def _attempt(self, patch: Patch) -> Trial:
+        project = self._project
+        change = "with this model-written change" if patch.diff else "unchanged"
+        title = f"Run `{bw.mask(shlex.join(project.command))}` in a copy of {project.root}, {change}"
+        permission = await self._gate.ask(bw.Action(title, patch.diff))
+        trial = await self._run(permission, patch.files)
+        runner = trial.tally.runner if trial.tally else None
+        if patch.diff and trial.passed and (tests := tripwired(project, runner)):
+            tripped = not (await self._run(permission, {**patch.files, **tests})).passed
+            are_its_tests = (runner or project.named) and not project.runs_doctests
+            return trial._replace(tripped=tripped if tripped or are_its_tests else None)
+        return trial
+
+    async def _run(self, permission: bw.Permission, changed: Mapping[str, str]) -> Trial:
+        project = self._project
+        with TemporaryDirectory(prefix="branchwise-", ignore_cleanup_errors=True) as temporary:
+            scratch = await asyncio.to_thread(Path(temporary).resolve)
+            copy, report = scratch / "copy" / (project.root.name or "root"), scratch / "report.xml"
+            try:
+                await asyncio.to_thread(project.copy_to, copy, changed)
+            except OSError as error:
+                raise bw.InputError(f"Cannot copy the project: {error}.") from None
+            finished = await permission.run(project.command_in(copy), copy, self._variables(copy, report))
+            output = COLOURS.sub("", finished.output).replace(f"{copy}{os.sep}", "")
+            protected = sorted(project.sources.keys() - project.editable)
+            altered = [name for name in protected if not _holds(copy / name, project.sources[name])]
+            return Trial(finished.status, output, read_tally(output, report), altered)
+
+    def _variables(self, copy: Path, report: Path) -> dict[str, str]:
+        shutil.copy(import_hook.__file__, hook := report.with_name("sitecustomize.py"))
+        own_path = self._project.relocated(os.environ.get("PYTHONPATH", ""), copy)
+        return {
+            "BRANCHWISE_ORIGINAL": str(self._project.root),
+            "BRANCHWISE_COPY": str(copy),
+            "PYTHONPATH": os.pathsep.join(filter(None, (str(hook.parent), own_path))),
+            "PYTHONUSERBASE": site.getuserbase(),  # which the empty home would hide
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTEST_ADDOPTS": shlex.quote(f"--junitxml={report}"),
+        }
+
+
+def weigh(before: Trial, after: Trial) -> bw.Score:
+    """An exit status of 0 is only a claim: `SOLVED` needs a sign that the tests ran."""
+    was, now = before.tally, after.tally
+    if altered := [name for name in after.altered if name not in before.altered]:
+        return _ruled_out(f"running it rewrote {altered[0]}")
+    if not after.passed:
+        failing = f"{now.failed} of {now.ran} tests fail" if now and now.failed else last_line(after.output)
+        return bw.Score(_progress(was, now), failing)
+    if (was and not (now and now.runner == was.runner)) or (now and not now.ran):
+        return _ruled_out("the command exits with 0, but the tests did not run")
+    if was and now and now.ran < was.ran:
+        return _ruled_out(f"only {now.ran} of the {was.ran} tests ran")
+    if after.tripped is False:
+        return _ruled_out("the command exits with 0 even when the tests are made to fail")
+    if was and now and now.skipped > was.skipped:
+        return bw.Score(1.0, f"no test fails, but {now.skipped - was.skipped} more are skipped")
+    if not (now or after.tripped):
+        return bw.Score(1.0, "the command exits with 0, but nothing shows that the tests ran")
+    passed = f"{now.ran} of {now.ran} tests pass" if now else "the test script runs to its end"
+    return bw.Score(1.0, passed, verdict=bw.Verdict.SOLVED)
+
+
+def last_line(output: str) -> str:
+    return output.strip().rpartition("\n")[2][:300] or "the command fails, and prints nothing"
+
+
+def _progress(was: Tally | None, now: Tally | None) -> float:
+    """The gain in passing tests, as a share of all: above 0 for a patch that helps, and always below 1."""
+    if not (was and now and now.failed):
+        return 0.0
+    return (max(now.ran - now.failed, 0) - max(was.ran - was.failed, 0)) / max(was.ran, now.ran, 1)
+
+
+def _ruled_out(reason: str) -> bw.Score:
+    return bw.Score(None, reason, verdict=bw.Verdict.INVALID)
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_bytes() == text.encode()

@@ -1,0 +1,149 @@
+"""The public function."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Unpack, get_args
+
+from branchwise.blocking import blocking
+from branchwise.documents import Retriever
+from branchwise.documents.trust import Distrust
+from branchwise.errors import InputError, require_count
+from branchwise.files import PathLike
+from branchwise.llm import Context
+from branchwise.llm.profile import Profile
+from branchwise.masking import mask
+from branchwise.questions import prompts
+from branchwise.questions.baselines import BASELINES, Brief
+from branchwise.questions.closing import close_case
+from branchwise.questions.inquiry import Branch, Inquiry
+from branchwise.questions.methods import Method
+from branchwise.questions.rag import plain_answer, plain_look
+from branchwise.running.options import Effort, RunOptions, Shape, shaped
+from branchwise.running.solve import solve_async
+from branchwise.search.budget import Budget, LimitReached
+from branchwise.search.outcome import Outcome
+from branchwise.search.problem import Problem
+from branchwise.search.result import Conclusion, Result
+
+SHAPES: dict[Effort, Shape] = {
+    "low": Shape(1, 2, Budget(calls=8, retrievals=300, depth=1)),
+    "medium": Shape(2, 3, Budget(calls=20, retrievals=400, depth=2)),
+    "high": Shape(3, 4, Budget(calls=40, retrievals=600, depth=3)),
+}
+LONGEST_QUESTION = 20_000  # characters
+MOST_CANDIDATES = 50
+
+
+async def ask_async(
+    question: str,
+    *paths: PathLike,
+    choices: Iterable[str] = (),
+    method: Method = "auto",
+    retriever: Retriever | None = None,
+    distrust: PathLike | Iterable[PathLike] | Distrust = (),
+    allowance: int | None = None,
+    profile: Profile | None = None,
+    **options: Unpack[RunOptions],
+) -> Result:
+    """Answer from files, folders or a retriever, with citations and a reason against each rival.
+
+    `distrust` names files, folders or patterns among the sources that deserve less trust.
+    With the method "self-consistency", samples are drawn until `allowance` tokens have been spent.
+    `profile` stands in for the model's own.
+    """
+    if method not in get_args(Method):
+        raise InputError(f"The method must be one of {', '.join(get_args(Method))}, not {method!r}.")
+    baseline = BASELINES.get(method)
+    require_count("allowance", allowance)
+    options = shaped(options, shapes_of(method))
+    branches = options.pop("branches") or 0  # the engine would cut the user's choices down to that many
+    require_count("number of branches", branches)
+    question, candidates = _checked(question, choices, branches)
+    if not isinstance(distrust, Distrust):
+        distrust = checked_distrust(distrust or (), paths, retriever, method)
+    if baseline and not baseline.retrieves:
+        paths, retriever = (), None
+    elif not paths and not retriever:
+        raise InputError("There is nothing to search: give a file, a folder or a retriever.")
+    # Here depth is the tree's shape, not a limit that cuts the work short.
+    budget = options["budget"] or Budget()
+    require_count("depth", budget.depth)
+    options["budget"] = replace(budget, depth=None)
+    if baseline:
+        brief = Brief(question, candidates, branches, budget.depth or 0, allowance)
+        return await solve_async(baseline.problem(brief), sources=paths, retriever=retriever, **options)
+    doubted = distrust.among(paths)
+    inquiry = Inquiry(question, candidates, branches, budget.depth or 0, method == "auto", profile, doubted)
+
+    async def propose(branch: Branch, ctx: Context) -> list[Branch]:
+        if method != "rag" and not (ctx.model and ctx.budget.calls == 1):
+            return await inquiry.propose(branch, ctx)
+        case = inquiry.case(ctx)
+        if method == "rag":
+            case.survey = await plain_look(question, ctx)
+            return []
+        case.survey = await case.research.first_look()
+        raise LimitReached("One call buys plain RAG: no rival answers were weighed.")
+
+    async def conclude(outcome: Outcome, ctx: Context) -> Conclusion:
+        case = inquiry.case(ctx)
+        if len(outcome.tree.nodes) > 1 or (case.cheap_pass and case.cheap_pass.choice):
+            conclusion = await close_case(case, outcome, ctx)
+        else:
+            if method != "rag" and case.survey and outcome.stop == "exhausted":
+                ctx.warn("No answer was proposed, so this is plain RAG: no rival answers were weighed.")
+            case.route = "cheap"
+            conclusion = await plain_answer(case.question, candidates, case.survey, outcome.stop, ctx)
+        route = {"route": case.route} if inquiry.routed else {}
+        return replace(conclusion, details=conclusion.details | route)
+
+    problem = Problem(
+        Branch(question),
+        propose,
+        judge=inquiry.judge,
+        conclude=conclude,
+        name="ask",
+        prompts=prompt_versions(method),
+    )
+    return await solve_async(problem, sources=paths, retriever=retriever, **options)
+
+
+def prompt_versions(method: str) -> Mapping[str, str]:
+    """Those of the prompts that a method may send. An evaluation reuses no run made with others."""
+    if method in BASELINES:
+        return BASELINES[method].prompts
+    return {"rag": prompts.VERSIONS["rag"]} if method == "rag" else prompts.VERSIONS
+
+
+def checked_distrust(
+    marks: PathLike | Iterable[PathLike], paths: Sequence[PathLike], retriever: Retriever | None, method: str
+) -> Distrust:
+    if marks and method not in ("auto", "tree"):
+        raise InputError(f"The method {method} trusts every source alike. To distrust, use auto or tree.")
+    return Distrust.of(marks, paths, has_retriever=bool(retriever))
+
+
+def _checked(question: str, choices: Iterable[str], branches: int) -> tuple[str, list[str]]:
+    if not question.strip():
+        raise InputError("The question is empty.")
+    if isinstance(choices, str):
+        raise InputError("`choices` must be a list of texts, not one text.")
+    candidates = list(choices)
+    if not all(isinstance(choice, str) and choice.strip() for choice in candidates):
+        raise InputError("Each choice must be some text.")
+    if max(map(len, [question, *candidates])) > LONGEST_QUESTION:
+        raise InputError(
+            f"A question or a choice may have {LONGEST_QUESTION:,} characters. Put long text in a file."
+        )
+    if max(len(candidates), branches) > MOST_CANDIDATES:
+        raise InputError(f"At most {MOST_CANDIDATES} candidates can be compared at once.")
+    return mask(question.strip()), list(dict.fromkeys(map(mask, candidates)))
+
+
+ask = blocking(ask_async)
+
+
+def shapes_of(method: str | None) -> Mapping[Effort, Shape]:
+    """The strategy and limits that a method has at each effort."""
+    baseline = BASELINES.get(method or "")
+    return baseline.shapes if baseline else SHAPES

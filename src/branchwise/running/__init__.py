@@ -1,0 +1,1 @@
+"""Puts a run together: its options, `solve`, resuming, and batches of runs."""

@@ -1,0 +1,102 @@
+"""Makes runs on a Dask cluster, and gathers each run into this machine's journal."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, NamedTuple
+
+import distributed
+
+from branchwise.running.batch.work import ClusterError, Work, WorkerLost
+from branchwise.runs.importing import gather
+from branchwise.runs.journal import read_events
+from branchwise.search.budget import Budget
+from branchwise.search.journal import Event
+from branchwise.search.result import Result
+
+CONNECT_SECONDS = 10
+PATIENCE_SECONDS = 60  # with a cluster that has no workers: it may be starting some
+
+dask: Any = distributed  # little of it is typed
+
+
+class Delivery(NamedTuple):
+    outcome: Result | Exception
+    run: str | None = None
+    events: tuple[Event, ...] = ()
+
+
+@asynccontextmanager
+async def connect(address: str) -> AsyncIterator["Cluster"]:
+    try:
+        client = await dask.Client(address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError, TypeError) as error:
+        raise ClusterError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+    async with client:
+        yield Cluster(client)
+
+
+class Cluster:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    async def threads(self) -> int:
+        return sum((await self._client.nthreads()).values())
+
+    async def run(self, work: Work, budget: Budget) -> Result:
+        portable = work.portable()
+        try:
+            outcome, run, events = await self._deliver(portable, budget)
+        except dask.KilledWorker as death:
+            raise WorkerLost(str(death)) from None
+        except ClusterError:
+            raise
+        except Exception as error:  # a run's own failure comes back as its outcome, so this is Dask's
+            raise ClusterError(
+                f"The cluster could not make a run: {type(error).__name__}: {error}. The scheduler must be "
+                "up, and it and the workers need this version of Branchwise and any code that you pass."
+            ) from error
+        if run:
+            gather(run, events)
+            if listener := work.options.get("on_event"):
+                for event in events:
+                    listener(event)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    async def _deliver(self, work: Work, budget: Budget) -> Delivery:
+        ticket = f"branchwise-{secrets.token_hex(8)}"
+        future = self._client.submit(_perform, work, budget, ticket, key=ticket)
+        arrival = asyncio.ensure_future(future.result())
+        try:
+            had_workers = await self.threads()
+            while not (await asyncio.wait([arrival], timeout=PATIENCE_SECONDS))[0]:
+                has_workers = await self.threads()
+                if not (had_workers or has_workers):
+                    raise ClusterError(f"The cluster has had no workers for {PATIENCE_SECONDS} s.")
+                had_workers = has_workers
+            delivery: Delivery = arrival.result()
+        finally:
+            arrival.cancel()
+            future.release()
+        await dask.Event(ticket, self._client).clear()
+        return delivery
+
+
+def _perform(work: Work, budget: Budget, ticket: str) -> Delivery:
+    """On a worker. Dask runs a dead worker's task again, but its budget may be spent only once."""
+    begun = dask.Event(ticket)
+    if begun.is_set():
+        return Delivery(WorkerLost("Its worker was lost."))
+    begun.set()
+    outcome: Result | Exception
+    try:
+        outcome = asyncio.run(work.run(budget))
+    except Exception as error:
+        outcome = error
+    result = getattr(outcome, "result", outcome)
+    if not isinstance(result, Result):
+        return Delivery(outcome)
+    return Delivery(outcome, result.run, tuple(read_events(result.run)))

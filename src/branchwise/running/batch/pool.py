@@ -1,0 +1,69 @@
+"""Where a batch's runs are made: so many at once, paid from one purse, and again if a worker dies."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from importlib.util import find_spec
+from typing import TypeVar
+
+from branchwise.errors import InputError, missing_extra, require_count
+from branchwise.running.batch.work import Work, WorkerLost
+from branchwise.running.shared_budget import Purse
+from branchwise.search.budget import Budget
+from branchwise.search.result import Result
+
+AT_ONCE = 4  # in this process, or on a cluster that has no workers yet
+MOST_ATTEMPTS = 3  # a question may be what kills its worker
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Pool:
+    def __init__(self, run: Callable[[Work, Budget], Awaitable[Result]], purse: Purse, at_once: int) -> None:
+        self.at_once = at_once  # the runs that it has room for
+        self._run = run
+        self._purse = purse
+
+    async def run(self, work: Work) -> Result:
+        """Ends as the run itself does, or raises LimitReached once the total is spent."""
+        for _ in range(MOST_ATTEMPTS):
+            with suppress(WorkerLost):
+                return await self._purse.spend(work.limits, partial(self._run, work))
+        raise WorkerLost(f"{MOST_ATTEMPTS} workers in turn died on this question.")
+
+
+@asynccontextmanager
+async def open_pool(scheduler: str | None, purse: Purse, at_once: int | None = None) -> AsyncIterator[Pool]:
+    """On the cluster at `scheduler`, or else in this process."""
+    require_count("number of runs at once", at_once)
+    if scheduler is None:
+        yield Pool(lambda work, budget: work.run(budget), purse, at_once or AT_ONCE)
+        return
+    # Given no address, Dask would start a cluster of its own, with a dashboard on every interface.
+    if not (isinstance(scheduler, str) and scheduler.rpartition("://")[2].strip().rpartition(":")[0]):
+        raise InputError(f"A scheduler's address looks like tcp://HOST:8786, not {scheduler!r}.")
+    if not find_spec("distributed"):
+        raise missing_extra("A cluster", "cluster")
+    from branchwise.running.batch.cluster import connect
+
+    async with connect(scheduler) as cluster:
+        yield Pool(cluster.run, purse, at_once or await cluster.threads() or AT_ONCE)
+
+
+async def each_of(items: Iterable[T], do: Callable[[T], Awaitable[R]], at_once: int) -> list[R]:
+    """The results in order. The first failure calls the rest off, and is raised."""
+    waiting, done = enumerate(items), {}
+
+    async def take_turns() -> None:
+        for place, item in waiting:
+            done[place] = await do(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(at_once):
+                group.create_task(take_turns())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return [done[place] for place in range(len(done))]

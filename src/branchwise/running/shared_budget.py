@@ -1,0 +1,80 @@
+"""One total budget for many runs. Each reserves its own limits before it starts, and settles after."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from branchwise.errors import InputError, ModelError
+from branchwise.search.budget import Budget, LimitReached
+from branchwise.search.meter import Amount, Meter, Usage
+from branchwise.search.result import Result
+
+
+class Purse:
+    """Runs are paid in their order of arrival, so each gets what it would if they went one at a time."""
+
+    def __init__(self, total: Budget, runs: int, *, may_lower: bool = True) -> None:
+        """For about so many `runs`. Unless it `may_lower` their limits, each gets all of them or none."""
+        if not isinstance(total, Budget) or total.depth is not None or total.nodes is not None:
+            raise InputError("A total must be a Budget of calls, retrievals, tokens, cost or seconds.")
+        self._meter = Meter(total)
+        self._totals = {name: cap for name, cap in total.limits().items() if name in Amount._fields}
+        # For a run with no limit of its own: room for a costly one, and for several at once.
+        self._parts = math.ceil(math.sqrt(runs or 1))
+        self._may_lower = may_lower
+        self._turn = asyncio.Lock()
+
+    def most_for(self, own: Budget) -> Budget:
+        """A run's limits while the purse is full: its `own`, or else its share of each total."""
+        wanted = self._wanted(own)
+        return replace(own, **{name: getattr(wanted, name) for name in self._totals})
+
+    async def spend(self, own: Budget, run: Callable[[Budget], Awaitable[Result]]) -> Result:
+        """Calls `run` with its `own` limits, lowered to what is left. Raises LimitReached if nothing is."""
+        wanted = self._wanted(own)
+        async with self._turn:
+            granted = Amount._make(map(min, wanted, await self._meter.room(wanted)))
+        for name, total in self._totals.items():
+            have, need = getattr(granted, name), getattr(wanted, name)
+            if have < need and not (have > 0 and self._may_lower):
+                state = "has too little left for a whole run" if have > 0 else "has been spent"
+                raise LimitReached(f"The total limit on {name} ({total:g}) {state}.")
+        with self._meter.reserve(granted):
+            try:
+                result = await run(self._lowered(own, granted))
+            except BaseException as error:
+                self._meter.charge(spent := _spent_before(error, granted))
+                if granted != wanted and not spent.calls and _began_and_was_refused(error):
+                    raise LimitReached(f"The total budget is nearly spent. {error}") from None
+                raise
+            self._meter.charge(result.usage)
+        return result
+
+    def _wanted(self, own: Budget) -> Amount:
+        shares = {
+            name: total / self._parts if name == "cost" else math.ceil(total / self._parts)
+            for name, total in self._totals.items()
+        }
+        limits = shares | own.limits()
+        return Amount(**{name: min(limits[name], total) for name, total in self._totals.items()})
+
+    def _lowered(self, own: Budget, granted: Amount) -> Budget:
+        limits = {name: getattr(granted, name) for name in self._totals}
+        if (left := self._meter.seconds_left()) is not None:
+            limits["seconds"] = max(min(left, own.seconds or left), 1e-3)
+        return replace(own, **limits)
+
+
+def _spent_before(error: BaseException, granted: Amount) -> Usage:
+    if isinstance(partial := getattr(error, "result", None), Result):
+        return partial.usage
+    if isinstance(error, InputError | ModelError | asyncio.CancelledError):  # it never began
+        return Usage()
+    # Nobody is left to say what it spent, so all of it counts.
+    return Usage(int(granted.calls), int(granted.retrievals), int(granted.tokens), cost=granted.cost)
+
+
+def _began_and_was_refused(error: BaseException) -> bool:
+    """As a run is whose limit cannot pay for one request."""
+    return isinstance(error, InputError) and hasattr(error, "result")

@@ -1,0 +1,161 @@
+"""A run laid out for a reader: its tree, the winning path, what each node cost and who decided its fate."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any
+
+from branchwise.runs.attribution import Attribution, Basis
+from branchwise.runs.journal import find_run
+from branchwise.runs.run_state import Story, promise
+from branchwise.search.journal import Event
+from branchwise.search.result import Result
+
+Row = dict[str, Any]
+
+FOR_RESUMING = ("launch", "addresses", "writer", "start")  # most describe this machine, and an export travels
+ADDED_REASON = re.compile(r" \(([^()]*)\)$")
+
+
+@dataclass
+class Replay(Story):
+    """A story that also remembers when each thing happened."""
+
+    began: float = 0.0
+    changes: list[Row] = field(default_factory=list)
+
+    def add(self, event: Event) -> None:
+        seconds = round(event.at - self.began, 3)
+        if event.kind == "started":
+            self.began, self.changes = event.at, []
+            self.effects = [effect | {"at": 0.0} for effect in self.effects]  # a resumed run has them at once
+        elif event.kind == "effect":
+            event = event._replace(data=event.data | {"at": seconds})
+        elif event.kind == "nodes":
+            for node in event.data["nodes"]:
+                before, standing = self.nodes.get(node["id"]), _standing(node)
+                if not before or _standing(before) != standing:
+                    self.changes.append({"at": seconds, "id": node["id"], **standing})
+        super().add(event)
+
+
+class Trail:
+    """What every export and the viewer are written from."""
+
+    def __init__(self, run: str, story: Replay) -> None:
+        self.run, self.story, self.result = run, story, story.result
+        self.title: str = story.started.get("title", "")
+        self.nodes = {node["id"]: node for node in _by_level(story.nodes)}
+        attribution = Attribution(story)
+        for node in self.nodes.values():
+            node |= {"basis": attribution.of(node), "pruned_because": _why_pruned(node)}
+            node |= {"calls": 0, "tokens": 0, "cost": None}
+        for effect in story.effects:
+            self._charge(effect)
+        self._openings = [_opening(node["thought"]) for node in self.nodes.values()]  # to skip most at once
+        self.winner = self._winner()
+        self.path = [node["id"] for node in self.way_to(self.winner)] if self.winner else []
+
+    @classmethod
+    def read(cls, name: str) -> "Trail":
+        run = find_run(name)
+        return cls(run, Replay().read(run))
+
+    @property
+    def basis(self) -> Basis | None:
+        """Who decided on the answer."""
+        if not self.result or self.result.status == "no_answer":
+            return None
+        basis: Basis | None = self.winner["basis"] if self.winner else None
+        if basis:
+            return basis
+        return "model" if self.result.usage.calls else "code" if self.result.status == "answered" else None
+
+    def way_to(self, node: Row) -> list[Row]:
+        """From the root, by each node's first parent."""
+        way = [node]
+        while way[-1]["depth"]:
+            way.append(self.nodes[way[-1]["parents"][0]])
+        return way[::-1]
+
+    def node_called(self, *names: str | None) -> Row | None:
+        """A result names its candidates in words, to which a node's thought may add a remark in brackets."""
+        remarked = tuple(f"{name} (" for name in names if name)
+        openings = {_opening(name) for name in names if name is not None}
+        return _best(
+            node
+            for node in compress(self.nodes.values(), map(openings.__contains__, self._openings))
+            if node["depth"] and (node["thought"] in names or node["thought"].startswith(remarked))
+        )
+
+    def foremost(self, most: int) -> list[Row]:
+        """The winning path, then the nodes nearest the root. Each comes after its first parent."""
+        return [self.nodes[each] for each in dict.fromkeys([*self.path, *self.nodes])][:most]
+
+    def to_json(self) -> Row:
+        """The result's fields, and then how it came about."""
+        unfinished = {"run": self.run, "status": "unfinished", "warnings": self.story.warnings}
+        started = {name: value for name, value in self.story.started.items() if name not in FOR_RESUMING}
+        return {
+            **(self.result.to_json() if self.result else unfinished),
+            "basis": self.basis,
+            "started": started | {"at": self.story.began},
+            "path": self.path,
+            "nodes": [self.nodes[each] for each in sorted(self.nodes)],
+            "effects": self.story.effects,
+        }
+
+    def _charge(self, effect: Row) -> None:
+        """A request about several nodes counts as a call for each, and they share its tokens and cost."""
+        usage, sharers = effect["usage"], len(effect["nodes"])
+        for node in filter(None, map(self.nodes.get, effect["nodes"])):
+            node["calls"] += usage["calls"]
+            node["tokens"] += round((usage["input_tokens"] + usage["output_tokens"]) / sharers)
+            if usage["cost"]:
+                node["cost"] = (node["cost"] or 0) + usage["cost"] / sharers
+
+    def _winner(self) -> Row | None:
+        if not self.result or self.result.status == "no_answer":
+            return None
+        solutions = (node for node in self.nodes.values() if node["status"] == "final")
+        return self.node_called(*_names_of_answer(self.result)) or _best(solutions)
+
+
+def _names_of_answer(result: Result) -> list[str | None]:
+    return [result.choice, *result.steps[-1:], *(each.thought for each in result.candidates[:1])]
+
+
+def _opening(thought: str) -> str:
+    return thought.partition(" (")[0]
+
+
+def _why_pruned(node: Row) -> str | None:
+    """A strategy's reason is stored in brackets after the scorer's."""
+    if node["status"] != "pruned":
+        return None
+    added = node["verdict"] == "open" and node["score"] is not None and ADDED_REASON.search(node["reason"])
+    return str(added[1] if added else node["reason"])
+
+
+def _standing(node: Row) -> Row:
+    return {"status": node["status"], "score": node["score"], "ways": len(node["parents"])}
+
+
+def _best(nodes: Iterable[Row]) -> Row | None:
+    return max(nodes, key=promise, default=None)
+
+
+def _by_level(stored: dict[int, Row]) -> list[Row]:
+    """Copies that know their depth: level by level, and best first within each."""
+    children: defaultdict[int, list[Row]] = defaultdict(list)
+    for node in stored.values():
+        if node["id"]:  # a cycle gives the root parents too
+            children[node["parents"][0]].append(node)
+    ordered: list[Row] = []
+    level, depth = [stored[0]] if 0 in stored else [], 0
+    while level:
+        ordered += ({**node, "depth": depth} for node in sorted(level, key=promise, reverse=True))
+        level, depth = [child for node in level for child in children[node["id"]]], depth + 1
+    return ordered

@@ -1,0 +1,79 @@
+"""All that a caller may say. There is no field for code, a model or an address, and any other is refused."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from branchwise.errors import InputError
+from branchwise.questions.api import LONGEST_QUESTION, MOST_CANDIDATES
+from branchwise.running.options import Effort
+from branchwise.search.budget import Budget
+
+MOST_PATHS = 20
+
+Text = Annotated[str, Field(min_length=1, max_length=LONGEST_QUESTION)]
+Name = Annotated[str, Field(min_length=1, max_length=1000)]
+Question = Annotated[Text, Field(description="A question that the sources can answer.")]
+Symptom = Annotated[
+    Text, Field(description='What went wrong and when: "checkout latency spiked at 14:32 UTC".')
+]
+Choices = Annotated[
+    tuple[Text, ...],
+    Field(max_length=MOST_CANDIDATES, description="The candidates, in place of those that would be found."),
+]
+Paths = Annotated[
+    tuple[Name, ...],
+    Field(max_length=MOST_PATHS, description="Files or folders among the sources, in place of them all."),
+]
+Baseline = Annotated[Paths, Field(description="Files or folders among the sources from a healthy period.")]
+Onset = Annotated[Name | None, Field(description="When it began, if the symptom does not say.")]
+Zone = Annotated[Name | None, Field(description="The zone of times that name none, such as Europe/Paris.")]
+LowerEffort = Annotated[Effort | None, Field(description="At most the service's own, which is the default.")]
+Count = Annotated[int | None, Field(ge=0, le=10**12)]
+Most = Annotated[int, Field(ge=1, le=100, description="The most passages to return.")]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Lowered(Strict):
+    """Limits for this search. Each may be lower than the service's, never higher."""
+
+    calls: Count = None
+    retrievals: Count = None
+    tokens: Count = None
+    cost: float | None = None
+    seconds: float | None = None
+
+    def under(self, ceiling: Budget) -> Budget:
+        wanted, most = self.model_dump(exclude_none=True), ceiling.limits()
+        for name, limit in wanted.items():
+            if limit > most.get(name, limit):
+                raise InputError(f"The limit on {name} can be lowered from {most[name]:g}, but not raised.")
+        return replace(ceiling, **wanted)
+
+
+class Query(Strict):
+    paths: Paths = ()
+    choices: Choices = ()
+    effort: LowerEffort = None
+    budget: Lowered = Lowered()
+
+
+class AskQuery(Query):
+    question: Question
+
+
+class DiagnoseQuery(Query):
+    symptom: Symptom
+    at: Onset = None
+    tz: Zone = None
+    baseline: Baseline = ()
+
+
+class SearchQuery(Strict):
+    query: Text
+    paths: Paths = ()
+    limit: Most = 10

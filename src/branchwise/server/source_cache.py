@@ -1,0 +1,102 @@
+"""A service's sources: kept open from one request to the next, and the only files that a caller can name."""
+
+import asyncio
+import math
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from branchwise.documents import Retriever, Sources
+from branchwise.errors import InputError
+from branchwise.files import PathLike, find_files, stamp_of
+from branchwise.threads import in_thread
+
+MOST_KEPT_OPEN = 16  # selections of paths
+TRUST = 20  # a look at the files holds for this many times what it took, so looking costs 5% at most
+LONGEST_TRUST_SECONDS = 10
+
+T = TypeVar("T")
+
+
+class Glance(Generic[T]):
+    """A look at the disk, shared by the requests that arrive together."""
+
+    def __init__(self, look: Callable[[], T]) -> None:
+        self._look = look
+        self._turn = asyncio.Lock()
+        self._good_until = -math.inf
+        self._seen: T
+
+    async def latest(self) -> T:
+        arrived = time.monotonic()
+        async with self._turn:
+            if arrived >= self._good_until:
+                self._seen, self._good_until = await in_thread(self._timed_look)
+        return self._seen
+
+    def _timed_look(self) -> tuple[T, float]:
+        began, worked = time.monotonic(), time.thread_time()
+        seen = self._look()
+        return seen, began + min(TRUST * (time.thread_time() - worked), LONGEST_TRUST_SECONDS)
+
+
+class KeptSources(Sources):
+    """Its index is opened again only when a file has changed."""
+
+    def __init__(self, paths: Iterable[PathLike], retriever: Retriever | None) -> None:
+        super().__init__(paths, retriever)
+        self._files = Glance(self._stamp_files)
+        self._indexed: int | None = None
+        self._opening = asyncio.Lock()
+        self._warnings: list[str] = []
+
+    async def open(self) -> list[str]:
+        stamp = await self._files.latest() if self.paths else 0
+        async with self._opening:
+            if stamp != self._indexed:
+                self._indexed = None  # in case it fails
+                self._warnings, self._indexed = await super().open(), stamp
+        return self._warnings
+
+    def _stamp_files(self) -> int:
+        skipped: list[str] = []
+        stamps = [(file, stamp_of(file.location)) for file in find_files(self.paths, skipped.append)]
+        return hash((*stamps, *skipped))
+
+
+class Shelf:
+    def __init__(self, paths: Iterable[PathLike], retriever: Retriever | None) -> None:
+        paths = list(paths)
+        if not paths and not retriever:
+            raise InputError("There is nothing to serve: give a file, a folder or a retriever.")
+        find_files(paths)  # one that is missing is named now, as the user wrote it
+        self.paths = tuple(Path(os.path.normpath(Path(path).expanduser().absolute())) for path in paths)
+        self.everything = KeptSources(self.paths, retriever)
+        self._served = Glance(self._list_served)
+        self._part = lru_cache(MOST_KEPT_OPEN)(lambda paths: KeptSources(paths, None))
+
+    async def sources(self, names: Sequence[str]) -> KeptSources:
+        """Those that a caller named, or else all."""
+        return self._part(await self.locate(names)) if names else self.everything
+
+    async def locate(self, names: Sequence[str]) -> tuple[Path, ...]:
+        """A name is looked up among what is served, never on the disk, so no spelling of it leads out."""
+        served = await self._served.latest() if names else set()
+        return tuple(sorted({path for name in names for path in self._find(name, served)}))
+
+    def _find(self, name: str, served: set[Path]) -> set[Path]:
+        # It may start inside the served folders, or with as much of a folder's path as a citation shows.
+        for starts in (self.paths, {parent for path in self.paths for parent in path.parents}):
+            if found := {Path(os.path.normpath(start / name)) for start in starts} & served:
+                return found
+        raise InputError(f"{name!r} is not a file or folder among this service's sources.")
+
+    def _list_served(self) -> set[Path]:
+        served = set()
+        for root in self.paths:
+            inside = [Path(file.name) for file in find_files([root])] if root.is_dir() else []
+            served |= {root, *(root / part for file in inside for part in (file, *file.parents))}
+        return served

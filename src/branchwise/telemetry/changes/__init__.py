@@ -1,0 +1,1 @@
+"""Records of what people changed: deploys, settings and status notes."""

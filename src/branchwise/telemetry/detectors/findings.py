@@ -1,0 +1,75 @@
+"""One thing that changed in one entity."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from branchwise.telemetry.metrics.kinds import Signal
+from branchwise.telemetry.origins import Spot
+from branchwise.telemetry.recording import Floats, Series
+
+Shape = Literal["step", "drift", "variation"]
+UNSEEN = -math.inf
+SPARK_WIDTH = 24
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Finding:
+    entity: str
+    signal: Signal
+    strength: float  # from 0, for what noise does too, to 1
+    text: str
+    normal_until: float  # the change lies between this, which may be UNSEEN, and `began`
+    began: float
+    spots: tuple[Spot, ...]
+    spark: str = ""
+    spark_times: Floats | None = None  # of the values that it was drawn from, where they are no series
+    shape: Shape = "step"
+    settled: float | None = None  # when a drift levelled off
+    series: Series | None = None
+    growth: float = 1.0  # the new level over the old
+    is_stray: bool = False  # too rare to count, and telling only by what follows it
+    caveat: str = ""  # why it is weaker than its figures look
+    witness: str = ""  # the entity in whose data it was seen, where that is another
+    message: str = ""  # the log's own words
+    requests: Mapping[int, float] = field(default_factory=dict)  # when it struck each traced request
+
+    @property
+    def is_inferred_link(self) -> bool:
+        """From entities' total latencies, and not measured on the link itself."""
+        return self.signal == "link" and bool(self.series and not self.series.caller)
+
+    @property
+    def resolution(self) -> float:
+        """A metric shows a change up to two samples after the event: one to scrape it, one to average it."""
+        return 2 * self.series.step if self.series else 0.0
+
+    def bars_before(self, moment: float) -> float | None:
+        """Where a moment falls on the sparkline."""
+        times = self.series.times if self.series else self.spark_times
+        if times is None or not self.spark:
+            return None
+        return float(sum(bar.mean() for bar in np.array_split(times < moment, len(self.spark))))
+
+
+def saturating(amount: float, half_at: float) -> float:
+    return max(amount, 0) / (max(amount, 0) + half_at)
+
+
+def figure(number: float) -> str:
+    return (
+        f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}" if abs(number) >= 10 else f"{number:.3g}"
+    )
+
+
+def sparkline(values: Floats) -> str:
+    bars = min(SPARK_WIDTH, len(values))
+    width, wider = divmod(len(values), bars)  # as `np.array_split` would cut them
+    first, rest = np.split(values, [wider * (width + 1)])
+    heights = np.append(first.reshape(-1, width + 1).mean(axis=1), rest.reshape(-1, width).mean(axis=1))
+    scaled = (heights - heights.min()) / (np.ptp(heights) or 1)
+    return "".join(_BARS[round(height * (len(_BARS) - 1))] for height in scaled.tolist())

@@ -1,0 +1,204 @@
+"""What changed in the metrics."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from branchwise.telemetry.detectors import level_shift
+from branchwise.telemetry.detectors.findings import UNSEEN, Finding, figure, saturating, sparkline
+from branchwise.telemetry.detectors.noise import Peers
+from branchwise.telemetry.incident import Incident
+from branchwise.telemetry.metrics.kinds import resources_in
+from branchwise.telemetry.recording import Floats, Series, joined
+
+ORDINARY_SIZE = 2.0  # among hundreds of series, some always move by this many times their noise
+FINEST_STEP = 10.0
+FIRST_TIME_FULL = 0.8  # however noisy it was, a resource that fills up for the first time matters
+WIDER_SWING = 1.5
+NOT_ITS_OWN = 0.3  # what is left of a change that an entity only shares with its neighbours
+
+
+def metric_findings(incident: Incident, series: list[Series], healthy: list[Series]) -> Iterator[Finding]:
+    by_metric, history = defaultdict(list), defaultdict(list)
+    for each in _without_repeats(series):
+        by_metric[each.metric or each.entity, each.cohort].append(_thinned(each))
+    for each in healthy:
+        history[each.entity, each.metric, each.caller].append(_thinned(each))
+    tenants = {each.entity for each in series if not each.measure.host_wide}
+    for peers in (Peers(group, incident.reported) for group in by_metric.values()):
+        found: list[Finding] = []
+        for each in peers.series:
+            kin = history[each.entity, each.metric, each.caller]
+            own = [same for same in kin if same.instance == each.instance]
+            past = joined(own or kin or peers.stand_in(each) or [each.only(np.arange(0))])
+            found += _shifts(each, past, peers, incident)
+            found += _swings(each, peers.calm(each)) if peers.measure.signal == "other" else ()
+        yield from _in_company(found, peers, tenants)
+
+
+def _without_repeats(series: list[Series]) -> Iterator[Series]:
+    """Where a resource is also given as a share of its limit, only the share says whether it matters."""
+
+    def resource(each: Series) -> tuple[str, str, bool, frozenset[str]]:
+        return each.entity, each.instance, each.measure.host_wide, resources_in(each.metric)
+
+    resources = [each for each in series if each.measure.signal == "resource"]
+    shares = {resource(each) for each in resources if each.measure.is_share and each.values.any()}
+    repeats = {each for each in resources if not each.measure.is_share and resource(each) in shares}
+    return (each for each in series if each not in repeats)
+
+
+def _thinned(series: Series) -> Series:
+    """One real point, the middle one, for every few seconds of a table with a row for each request."""
+    if len(series.times) < 120 or (series.step >= FINEST_STEP / 2 and np.diff(series.times).all()):
+        return series
+    width = min(max(series.step, FINEST_STEP), np.ptp(series.times) / 30) or 1
+    buckets = (series.times - series.times[0]) // width
+    _, first, counts = np.unique(buckets, return_index=True, return_counts=True)
+    return series.only(np.lexsort((series.values, buckets))[first + counts // 2])
+
+
+def _shifts(series: Series, past: Series, peers: Peers, incident: Incident) -> Iterator[Finding]:
+    if peers.measure.signal == "latency":  # zero means that there were no requests
+        series, past = (each.only(np.flatnonzero(each.values > 0)) for each in (series, past))
+    if not len(series.times):
+        return
+    floor, seen = peers.floor(series, past.values), set()
+    # In an export made at once, a rise has had no time to last. Latency has too many blips to be so trusted.
+    is_fresh = len(series.times) - len(peers.calm(series)) <= 2
+    lasting = 0.9 if is_fresh and peers.measure.signal == "resource" else 0.5
+    for direction in [peers.measure.bad] if peers.measure.bad else [1, -1]:
+        values, usual = direction * peers.scaled(series.values), direction * peers.scaled(past.values)
+        rise = partial(
+            level_shift.rise, series.times, values, usual, floor, least=ORDINARY_SIZE, lasting=lasting
+        )
+        for since, until in _windows(series, incident):
+            if (shift := rise(since, until, reported=incident.reported)) and shift.start not in seen:
+                seen.add(shift.start)
+                yield _finding(series, shift, direction, past, peers)
+
+
+def _windows(series: Series, incident: Incident) -> list[tuple[float, float]]:
+    """Near the reported time first, where a larger change at another time cannot hide it."""
+    whole = series.times[0] + 0.15 * np.ptp(series.times), np.inf
+    if (reported := incident.reported) is None:
+        return [whole]
+    reach = max(incident.slack, 2 * series.step)
+    near = reported - max(reach / 2, series.step), reported + 2 * reach
+    return [near, (reported - 2 * reach, np.inf), whole] if np.ptp(series.times) > 3 * reach else [near]
+
+
+def _finding(series: Series, shift: level_shift.Shift, direction: int, past: Series, peers: Peers) -> Finding:
+    """Its figures are those of real rows, which it cites."""
+    usual = series.only(np.arange(shift.start)) if shift.start > 1 or not len(past.times) else past
+    apart = direction * peers.scaled(usual.values) - shift.before
+    typical = int(np.argmin(np.abs(apart) + 1e-6 * apart))  # of two as near, the healthier
+    before, after = float(usual.values[typical]), float(series.values[shift.peak])
+    growth = after / before if before else np.inf
+    strength = saturating(shift.size - ORDINARY_SIZE, half_at=4)
+    if peers.measure.signal == "resource":
+        strength = _pressure(strength, usual.values, before, after, peers)
+        calm = peers.calm(series)
+        if len(usual.values) < 3 < len(calm) and growth < 2 and peers.is_nearly_full(float(np.median(calm))):
+            strength /= 2  # it is mostly that full, and the export opened on a dip
+    caveat = "such swings are usual in these data" if strength < 0.35 and not 2 / 3 < growth < 3 / 2 else ""
+    if peers.measure.signal == "latency" and shift.start + len(past.times) < 2:
+        strength *= 0.5 + strength / 2  # one earlier sample may have been a lucky one
+    if series.cohort:
+        contrast = _contrast(series, shift.start, peers, before, after)
+        strength *= contrast
+        caveat = f"the trouble does not follow its {series.cohort}" if contrast < 0.5 else caveat
+    verbs = ("drifted up", "drifted down") if shift.summit else ("rose", "fell")
+    return Finding(
+        series.entity,
+        peers.measure.signal,
+        strength,
+        f"{_subject(series)} {verbs[after < before]} from {figure(before)} to {figure(after)}",
+        normal_until=series.times[shift.start - 1] if shift.start else UNSEEN,
+        began=series.times[shift.start],
+        spots=tuple(dict.fromkeys([usual.spot(typical), series.spot(shift.start), series.spot(shift.peak)])),
+        spark=sparkline(series.values),
+        shape="drift" if shift.summit else "step",
+        settled=series.times[shift.summit] if shift.summit else None,
+        series=series,
+        growth=growth,
+        caveat=caveat,
+        witness=series.caller,
+    )
+
+
+def _pressure(strength: float, usual: Floats, before: float, after: float, peers: Peers) -> float:
+    """A resource with a limit is also judged by how much of that was taken, and how little is left."""
+    has_filled = peers.is_nearly_full(after) and not peers.is_nearly_full(before, margin=0.1)
+    strength = 1 - (1 - strength) ** 2 if has_filled else strength * 0.9
+    if len(usual) < 2:
+        return strength
+    worst = float(usual[np.argmax(peers.measure.bad * usual)])
+    if has_filled and not peers.is_nearly_full(worst, margin=0.1):
+        strength = max(strength, FIRST_TIME_FULL)
+    return max(strength, saturating(peers.share_taken(worst, after) - 0.1, half_at=0.12))
+
+
+def _contrast(series: Series, start: int, peers: Peers, before: float, after: float) -> float:
+    """How much more often this tool's or batch's rows are bad than those of the others beside it."""
+
+    def counts(values: Floats) -> tuple[int, int]:
+        """Of the bad ones, and of all."""
+        return int(np.sum(np.abs(values - after) < np.abs(values - before))), len(values)
+
+    since, until, everyone = series.times[start], series.times[-1], peers.together
+    meanwhile = everyone.values[(everyone.times >= since) & (everyone.times <= until)]
+    bad_beside, beside = np.subtract(counts(meanwhile), counts(series.values[series.times >= since]))
+    bad, own = counts(series.values[start:])
+    return max(0.1, bad / own - float(bad_beside / max(beside, 1)))
+
+
+def _in_company(found: list[Finding], peers: Peers, tenants: set[str]) -> Iterator[Finding]:
+    """Weakens each change by what the same metric did elsewhere."""
+    sizes, by_entity = Counter(each.entity for each in peers.series), defaultdict(list)
+    for finding in found:
+        by_entity[finding.entity].append(finding)
+    drifts = ([each.strength for each in own if each.shape == "drift"] for own in by_entity.values())
+    strongest_drifts = np.array([max(own) for own in drifts if own])
+    for finding in found:
+        share, caveat, alike = 1.0, finding.caveat, finding.strength / 2
+        if peers.measure.host_wide and finding.entity in tenants:
+            share, caveat = NOT_ITS_OWN, "that is its host's, which others share"
+        elif finding.shape == "drift" and np.sum(strongest_drifts > alike) > max(2, len(sizes) / 2):
+            share, caveat = NOT_ITS_OWN, "most of the others drifted too"
+        elif finding.witness:  # an entity that is really slow is slow for all who call it
+            agreeing = {each.witness for each in by_entity[finding.entity] if each.strength > alike}
+            share = (len(agreeing) + 1) / (sizes[finding.entity] + 1)
+        yield replace(finding, strength=finding.strength * share, caveat=caveat)
+
+
+def _swings(series: Series, calm: Floats) -> Iterator[Finding]:
+    """A sensor that keeps its level, but has begun to swing."""
+    later = series.values[len(calm) :]
+    if min(len(calm), len(later)) < 3 * level_shift.SHORT_HISTORY or not calm.std():
+        return
+    ratio = float(later.std() / calm.std())
+    if ratio > WIDER_SWING and abs(later.mean() - calm.mean()) < later.std():
+        first_wide = len(calm) + int(np.argmax(np.abs(later - calm.mean()) > 3 * calm.std()))
+        yield Finding(
+            series.entity,
+            "other",
+            saturating(ratio - WIDER_SWING, half_at=1),
+            f"{_subject(series)} swings {ratio:.1f} times as widely as before",
+            normal_until=series.times[len(calm) - 1],
+            began=series.times[first_wide],
+            spots=tuple(
+                series.spot(len(calm) + int(extreme)) for extreme in (later.argmin(), later.argmax())
+            ),
+            spark=sparkline(series.values),
+            shape="variation",
+            series=series,
+        )
+
+
+def _subject(series: Series) -> str:
+    whose = f" from {series.caller}" if series.caller else f" ({series.instance})" if series.instance else ""
+    return (series.metric.replace("|", " ") or "the reading") + whose

@@ -1,0 +1,1 @@
+"""Reads logs, of any format, into entries."""

@@ -1,0 +1,1 @@
+"""What a metric measures, and the formats that only metrics come in."""

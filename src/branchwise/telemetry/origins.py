@@ -1,0 +1,142 @@
+"""Where evidence came from. Only positions are kept while reading; the few quotes are fetched after."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import IO, Protocol
+
+from branchwise.documents.passage import numbered
+from branchwise.files import SourceFile, encoding_of
+from branchwise.files.limits import LARGEST_FILE, LARGEST_UNPACKED, refuse_over
+from branchwise.masking import mask
+from branchwise.search.citation import Citation
+
+LONGEST_QUOTE = 1200
+MOST_QUOTED_LINES = 15
+BATCH_LINES, BATCH_CHARACTERS = 30_000, 5_000_000
+_SAMPLE_BYTES = 1 << 16
+_REMARKS = re.compile(r"(?:\s*+(?:(?:#|//|```|~~~).*+|/\*(?s:.*?)\*/))*+")
+_UNPACKERS: dict[bytes, Callable[[Path], IO[bytes] | io.BufferedIOBase]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+
+
+class Origin(Protocol):
+    name: str
+
+    def cite(self, spots: "set[Spot]") -> "Iterator[tuple[Spot, Citation]]": ...
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    origin: Origin
+    at: int  # a line or a row, counted from 1
+    lines: int = 1
+    column: int | None = None
+
+
+def citations(spots: Iterable[Spot]) -> dict[Spot, Citation]:
+    """Reads each file once, however many of the spots are in it."""
+    by_origin: dict[Origin, set[Spot]] = defaultdict(set)
+    for spot in spots:
+        by_origin[spot.origin].add(spot)
+    return {spot: cited for origin, own in by_origin.items() for spot, cited in origin.cite(own)}
+
+
+def quoted(text: str) -> str:
+    return mask(text)[:LONGEST_QUOTE].rstrip()
+
+
+def unwrapped(text: str) -> str:
+    """JSON with the comments and code fence above it blanked, and the fence below cut. No position moves."""
+    if not (end := _REMARKS.match(text).end()):  # type: ignore[union-attr]
+        return text
+    return re.sub(r"\S", " ", text[:end]) + text[end:].rstrip().rstrip("`~")
+
+
+class TextFile:
+    """Streams lines, so that a log of any size takes little memory."""
+
+    def __init__(self, file: SourceFile) -> None:
+        self.name, self._path = file.name, file.path
+        with self._opened() as stream:
+            sample = stream.read(_SAMPLE_BYTES)
+        self._encoding = "utf-8-sig" if _is_utf8(sample) else encoding_of(sample)
+        self._newline = "\r" if b"\r" in sample and b"\n" not in sample else "\n"
+
+    @property
+    def suffixes(self) -> list[str]:
+        return PurePosixPath(self.name.lower()).suffixes
+
+    def lines(self) -> Iterator[str]:
+        with io.TextIOWrapper(self._opened(), self._encoding, "replace", self._newline) as text:
+            while line := text.readline(LARGEST_FILE):
+                if len(line) == LARGEST_FILE:
+                    refuse_over(LARGEST_FILE, len(line) + 1, "one of its lines is")
+                yield line.rstrip("\r\n")
+
+    def head(self, most: int) -> list[str]:
+        """Its first lines, and fewer if they are huge."""
+        lines, size = [], 0
+        for line in islice(self.lines(), most):
+            lines.append(line)
+            if (size := size + len(line)) >= LARGEST_FILE // 2:
+                break
+        return lines
+
+    def whole(self) -> str:
+        """Its lines as one text, for JSON that cannot be read a line at a time."""
+        with self._opened() as stream:
+            data = stream.read(LARGEST_UNPACKED + 1)
+        refuse_over(LARGEST_UNPACKED, len(data), "it must be read whole, and is")
+        text = data.decode(self._encoding, "replace")
+        return unwrapped(text.replace("\r" if self._newline == "\r" else "\r\n", "\n").removesuffix("\n"))
+
+    def batches(self) -> Iterator[list[str]]:
+        """A few megabytes of lines at a time. Those before any damage come ahead of its error."""
+        batch: list[str] = []
+        size = 0
+        try:
+            for line in self.lines():
+                batch.append(line)
+                if (size := size + len(line) + 1) >= BATCH_CHARACTERS or len(batch) == BATCH_LINES:
+                    yield batch
+                    batch, size = [], 0
+        except Exception:
+            yield batch
+            raise
+        yield batch
+
+    def cite(self, spots: set[Spot]) -> Iterator[tuple[Spot, Citation]]:
+        spans = {spot: range(spot.at, spot.at + min(spot.lines, MOST_QUOTED_LINES)) for spot in spots}
+        wanted = {number for span in spans.values() for number in span}
+        numbered_lines = zip(range(1, max(wanted) + 1), self.lines(), strict=False)
+        found = {number: line for number, line in numbered_lines if number in wanted}
+        for spot, span in spans.items():
+            yield spot, self._citation(spot, "\n".join(found.get(number, "") for number in span))
+
+    def _citation(self, spot: Spot, text: str) -> Citation:
+        quote = quoted(text)
+        return Citation(self.name, numbered("line", spot.at, quote), quote)
+
+    def _opened(self) -> IO[bytes]:
+        with self._path.open("rb") as stream:
+            magic = stream.read(6)
+        unpack = next((opener for mark, opener in _UNPACKERS.items() if magic.startswith(mark)), None)
+        return unpack(self._path) if unpack else self._path.open("rb")  # type: ignore[return-value]
+
+
+def _is_utf8(sample: bytes) -> bool:
+    """Or nearly, since logs hold the odd torn write."""
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
+    return text.count("\0") + text.count("\ufffd") <= len(text) // 1000

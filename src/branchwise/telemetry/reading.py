@@ -1,0 +1,164 @@
+"""Tells what each file is, and reads them all into one recording."""
+
+import csv
+import json
+import lzma
+import re
+import zlib
+from collections.abc import Callable
+
+from branchwise.files import SourceFile, UnreadableError, Warn, listed
+from branchwise.telemetry.logs import messages
+from branchwise.telemetry.logs.reader import LogReader, LogWriter
+from branchwise.telemetry.metrics.kinds import measure
+from branchwise.telemetry.metrics.prometheus import RangeQuery
+from branchwise.telemetry.origins import Spot, TextFile, unwrapped
+from branchwise.telemetry.recording import Recording
+from branchwise.telemetry.tables import rows as grids
+from branchwise.telemetry.tables.parquet import parquet_table
+from branchwise.telemetry.tables.reader import TableReader
+from branchwise.telemetry.time.clock import Clock, NeedsAnchor
+
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+DELIMITED = {".csv", ".tsv", ".tab", ".psv"}
+_DAMAGE = (UnreadableError, OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error)
+_JSON_ARRAY = re.compile(r'\s*(?:\[\s*\{|\{\s*\n|\{\s*"\w+"\s*:\s*\[\s*[{"](?!"resource"))')
+_JSON_GRAPH = re.compile(r'\s*\{\s*"(?:[^"\\]|\\.)*+"\s*:\s*\[\s*["\]]')
+
+
+def read_period(
+    files: list[SourceFile], clock: Clock, warn: Warn, out_of_time: Callable[[], bool] = lambda: False
+) -> Recording:
+    """A file that cannot be read is named in a warning, and the rest goes on."""
+    reader = _Reader(clock, warn, out_of_time)
+    # The smallest first: a deadline then costs the least, and call graphs supply names for the rest.
+    waiting = [file for file in sorted(files, key=_size) if not reader.read(file)]
+    if waiting:
+        span = reader.recording.span() or reader.glimpsed
+        clock.anchor = (span[0] + span[1]) / 2 if span else waiting[0].path.stat().st_mtime
+        for file in waiting:
+            reader.read(file)
+    if reader.unfinished:
+        warn(f"There was no time to read all of {listed(reader.unfinished)}.")
+    return reader.recording
+
+
+def _size(file: SourceFile) -> int:
+    try:
+        return file.path.stat().st_size
+    except OSError:
+        return 0
+
+
+class _Reader:
+    def __init__(self, clock: Clock, warn: Warn, out_of_time: Callable[[], bool]) -> None:
+        self.recording = Recording()
+        self.unfinished: list[str] = []
+        self.glimpsed: tuple[float, float] | None = None  # the times in a file that had to wait part way
+        self._clock, self._warn, self._out_of_time = clock, warn, out_of_time
+        self._writer = LogWriter(self.recording)
+
+    def read(self, file: SourceFile) -> bool:
+        """False when its times cannot be placed until other files have been read."""
+        held, go_back = len(self.recording), self.recording.bookmark()
+        try:
+            if not self._out_of_time():
+                self._read(file)
+                self.recording.timeless += [file.name] * (len(self.recording) == held)
+        except NeedsAnchor:
+            self.glimpsed = self.glimpsed or self.recording.span()
+            go_back()  # it will be read again from its start
+            return False
+        except _DAMAGE as error:
+            self._warn(f"Could not read all of {file.name}: {getattr(error, 'strerror', None) or error}.")
+        except RecursionError:
+            self._warn(f"Could not read all of {file.name}: it is nested too deeply.")
+        except MemoryError:
+            go_back()
+            self._warn(f"Could not read {file.name}: there is not enough memory.")
+        if self._out_of_time():
+            self.unfinished.append(file.name)
+        return True
+
+    def _read(self, file: SourceFile) -> None:
+        suffix = file.path.suffix.lower()
+        if suffix in WORKBOOKS:
+            return self._read_workbook(file)
+        if suffix == ".parquet":
+            return self._read_table(parquet_table(file))
+        text = TextFile(file)
+        lines = text.head(40)
+        head = unwrapped("\n".join(line[:4000] for line in lines))
+        if re.match(r"\s*[\[{]", head) and re.search(r'"resultType"|"values"\s*:\s*\[\s*\[', head):
+            self.recording.series += RangeQuery(file).series()
+        elif _JSON_ARRAY.match(head) or _are_measurements(lines):
+            self._read_json(file)
+        elif DELIMITED & set(text.suffixes):
+            self._read_table(grids.Delimited(file))
+        elif not self._read_if_table(file, lines):
+            self._read_log(text)
+        return None
+
+    def _read_log(self, text: TextFile) -> None:
+        if broken := LogReader(text, self._clock, self._writer).read(self._out_of_time):
+            self._warn(f"Skipped {broken} of the records in {text.name}: they are cut off, or have no time.")
+
+    def _read_workbook(self, file: SourceFile) -> None:
+        refusals = []
+        sheets = list(grids.sheets(file))
+        for sheet in sheets:
+            try:
+                self._read_table(sheet)
+            except UnreadableError as error:  # a cover sheet, or notes
+                refusals.append(error)
+        if refusals and len(refusals) == len(sheets):
+            raise refusals[0]
+
+    def _read_json(self, file: SourceFile) -> None:
+        records = grids.JsonRecords(file)
+        if not self._read_if_graph(records):
+            self._read_table(records)
+
+    def _read_if_graph(self, file: TextFile) -> bool:
+        """An object that gives each caller's callees."""
+        if not _JSON_GRAPH.match(text := file.whole()):
+            return False
+        try:
+            graph = json.loads(text)
+        except ValueError:
+            return False
+        if is_graph := all(map(_are_names, graph.values())):
+            whole = Spot(file, 1, text.count("\n") + 1)
+            self.recording.calls |= {(name, callee): whole for name in graph for callee in graph[name]}
+        return is_graph
+
+    def _read_if_table(self, file: SourceFile, lines: list[str]) -> bool:
+        """A table by another name, or from standard input, begins with headings and no time."""
+        if not lines or re.search(r"\d:\d\d|\d{9}|[{#=]", lines[0]):
+            return False
+        if not (grid := grids.Delimited(file)).is_regular:
+            return False
+        try:
+            self._read_table(grid)
+        except UnreadableError:
+            return False
+        return True
+
+    def _read_table(self, grid: grids.Grid) -> None:
+        if untimed := TableReader(grid, self._clock, self._writer).read(self._out_of_time):
+            self._warn(f"Skipped {untimed} of the rows in {grid.name}: their time could not be read.")
+
+
+def _are_names(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(name, str) for name in value)
+
+
+def _are_measurements(lines: list[str]) -> bool:
+    """JSON lines that carry numbers and no message."""
+    opening = unwrapped("\n".join(lines)).lstrip().split("\n", 5)[:5]
+    records = [record for line in opening if line.startswith("{") for record in messages.records_in(line)]
+    return bool(records) and all(
+        not messages.by_role(record).keys() & {"message", "level", "status"}
+        and any(key == "value" or measure(key).signal != "other" for key in record)
+        for record in records
+    )

@@ -1,0 +1,175 @@
+"""What the readers produce: series of numbers, log entries, notices, and who calls whom."""
+
+from array import array
+from collections.abc import Callable, MutableSequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from branchwise.masking import mask
+from branchwise.telemetry.metrics.kinds import Measure, measure
+from branchwise.telemetry.origins import Origin, Spot
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+NO_READING = 1e30  # instruments write the largest float when they have nothing to say
+POINTS = ("times", "values", "rows", "columns", "origins")  # the fields with one item a point
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One metric of one entity, in order of time and without gaps."""
+
+    entity: str
+    metric: str
+    times: Floats
+    values: Floats
+    rows: Ints
+    columns: Ints
+    origins: NDArray[Any]  # each point's own, since exports come in several files
+    instance: str = ""  # which pod, host or route of the entity
+    caller: str = ""  # set when it measures the calls from there to the entity
+    cohort: str = ""  # the column that names the entity, in a table that is grouped by several
+
+    @property
+    def measure(self) -> Measure:
+        return measure(self.metric)
+
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        return self.entity, self.metric, self.instance, self.caller
+
+    @cached_property
+    def step(self) -> float:
+        gaps = np.diff(self.times)
+        return float(np.median(gaps[gaps > 0])) if gaps.any() else 0.0
+
+    def spot(self, index: int) -> Spot:
+        return Spot(self.origins[index], int(self.rows[index]), column=int(self.columns[index]))
+
+    def only(self, chosen: NDArray[Any]) -> "Series":
+        points = {name: getattr(self, name)[chosen] for name in POINTS}
+        return replace(self, **points)
+
+
+def series_of(
+    entity: str, metric: str, origin: Origin, times: Any, values: Any, rows: Any, column: int = 0, **more: str
+) -> Series:
+    numbers = np.asarray(values, float)
+    columns, origins = (np.broadcast_to(each, numbers.shape) for each in (column, np.array(origin, object)))
+    # A label may be a URL with its password.
+    entity, metric, more = mask(entity), mask(metric), {key: mask(label) for key, label in more.items()}
+    whole = Series(
+        entity, metric, np.asarray(times, float), numbers, np.asarray(rows), columns, origins, **more
+    )
+    return whole.only(np.flatnonzero(np.abs(numbers) < NO_READING))
+
+
+def joined(pieces: list[Series]) -> Series:
+    """All of their points, under the first one's name."""
+    if len(pieces) == 1 and (np.diff(pieces[0].times) >= 0).all():
+        return pieces[0]
+    points: dict[str, Any] = {
+        name: np.concatenate([getattr(each, name) for each in pieces]) for name in POINTS
+    }
+    return replace(pieces[0], **points).only(np.argsort(points["times"], kind="stable"))
+
+
+@dataclass(slots=True, eq=False)
+class Template:
+    """The log entries that one statement in one entity's code writes."""
+
+    entity: str
+    tag: str  # the line's first word, which may be the real entity in a file that several share
+    tag_stands_out: bool  # as in "[ledger]" or "ledger:"
+    shape: str
+    severity: int  # 0, or 1 for a warning, or 2 for an error
+    example: str
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """A change record or a status note."""
+
+    kind: Literal["change", "notice"]
+    time: float
+    entity: str
+    text: str
+    spot: Spot
+
+
+class Log:
+    """Every entry of every log, as columns of numbers: about 40 bytes an entry."""
+
+    def __init__(self) -> None:
+        self.templates: list[Template] = []
+        self.origins: list[Origin] = []
+        self.time, self.duration = array("d"), array("f")
+        self.trace = array("q")  # a hash of the request's id, or 0
+        self.template, self.origin, self.line, self.lines = (array("i") for _ in range(4))
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @property
+    def columns(self) -> "list[array[Any]]":
+        return [self.time, self.duration, self.trace, self.template, self.origin, self.line, self.lines]
+
+    def extend(self, **columns: Any) -> None:
+        for name, values in columns.items():
+            column = getattr(self, name)
+            column.frombytes(np.asarray(values, column.typecode).tobytes())
+
+    def sort_by_line(self, since: int) -> None:
+        """Entries of one instant keep their file's order, in whatever order they were read."""
+        order = np.argsort(np.asarray(self.line)[since:], kind="stable")
+        for column in self.columns:
+            tail = np.asarray(column)[since:]
+            tail[:] = tail[order]
+
+    def spot(self, entry: int) -> Spot:
+        return Spot(self.origins[self.origin[entry]], self.line[entry], self.lines[entry])
+
+
+@dataclass
+class Recording:
+    """One period: the incident, or the healthy one that it is compared with."""
+
+    series: list[Series] = field(default_factory=list)
+    log: Log = field(default_factory=Log)
+    notices: list[Notice] = field(default_factory=list)
+    calls: dict[tuple[str, str], Spot] = field(default_factory=dict)  # by caller and callee
+    untimed_lines: int = 0
+    timeless: list[str] = field(default_factory=list)  # the files that gave nothing
+    _mapped: tuple[int, frozenset[str]] = (0, frozenset())  # as of so many calls
+
+    def __len__(self) -> int:
+        return len(self.series) + len(self.log) + len(self.notices) + len(self.calls)
+
+    def mapped(self) -> frozenset[str]:
+        """Those who call, or are called."""
+        if self._mapped[0] != len(self.calls):
+            self._mapped = len(self.calls), frozenset(name for call in self.calls for name in call)
+        return self._mapped[1]
+
+    def bookmark(self) -> Callable[[], None]:
+        """Returns a function that drops what has been added since. Calls and templates never repeat."""
+        lists: list[MutableSequence[Any]] = [self.series, self.notices, *self.log.columns]
+        lengths, untimed_lines = list(map(len, lists)), self.untimed_lines
+
+        def go_back() -> None:
+            self.untimed_lines = untimed_lines
+            for each, length in zip(lists, lengths, strict=True):
+                del each[length:]
+
+        return go_back
+
+    def span(self) -> tuple[float, float] | None:
+        """From the first measurement to the last. Notices count only where there is nothing else."""
+        columns = [series.times for series in self.series] + [np.asarray(self.log.time)]
+        ends = [end for times in columns if len(times) for end in (times.min(), times.max())]
+        ends = ends or [notice.time for notice in self.notices]
+        return (float(min(ends)), float(max(ends))) if ends else None

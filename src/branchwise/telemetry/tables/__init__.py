@@ -1,0 +1,1 @@
+"""Reads tables (CSV, workbooks, Parquet, JSON records) that hold metrics, logs or changes."""

@@ -1,0 +1,206 @@
+"""Reads a table, long or wide, into series, calls, and entries of a log or a change record."""
+
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import chain, islice
+
+import numpy as np
+
+from branchwise.files import UnreadableError
+from branchwise.telemetry.component_names import entity_of_file, is_generic, notice_kind, split_heading
+from branchwise.telemetry.logs.messages import by_role
+from branchwise.telemetry.logs.reader import LEAST_IN_BULK, WORTH_GROUPING, LogWriter
+from branchwise.telemetry.metrics.kinds import measure, words
+from branchwise.telemetry.origins import Spot
+from branchwise.telemetry.recording import Series, series_of
+from branchwise.telemetry.tables.bulk_reader import Group, RowGrouper
+from branchwise.telemetry.tables.columns import SAMPLE_ROWS, SERVICE_WORDS, Columns, columns_of, heading_row
+from branchwise.telemetry.tables.numbers import NumberReader
+from branchwise.telemetry.tables.rows import Delimited, Grid, Row, masked
+from branchwise.telemetry.time.clock import Clock, TimeReader
+
+LINES_BETWEEN_CHECKS = 20_000
+_SELECTOR = re.compile(r"([\w:]*)\{(.*)\}")
+_EXPORTER = re.compile(r"kubelet|cadvisor|kube-state-metrics|kubernetes-|exporter$|^(?:main|POD)$")
+_FAILED = re.compile(r"(?i)5(?:\d\d|xx)|error|fail(?:ed|ure)?")
+
+
+@dataclass(slots=True)
+class _Points:
+    times: "array[float]" = field(default_factory=lambda: array("d"))
+    rows: "array[int]" = field(default_factory=lambda: array("q"))
+    values: "array[float]" = field(default_factory=lambda: array("d"))  # row after row
+
+    def extend(self, group: Group, first_line: int) -> None:
+        self.times.frombytes(group.times.tobytes())
+        self.rows.frombytes((group.lines + first_line).tobytes())
+        self.values.frombytes(group.values.tobytes())
+
+
+class TableReader:
+    def __init__(self, grid: Grid, clock: Clock, writer: LogWriter) -> None:
+        self._grid, self._writer = grid, writer
+        rows = (row for row in grid.rows() if any(row.cells))
+        sample = list(islice(rows, SAMPLE_ROWS))
+        heading = heading_row(sample)
+        if heading is None:
+            raise UnreadableError("it has no row of headings")
+        sample = sample[sample.index(heading) + 1 :]
+        if not sample:
+            raise UnreadableError("it has headings, but no rows")
+        self._rows, self._heading = chain(sample, rows), heading
+        cells = (cell for row in sample[:100] for cell in row.cells)
+        self._number = NumberReader(cells, semicolons=getattr(grid, "delimiter", "") == ";")
+        self.columns = columns_of(heading.cells, sample, self._number)
+        grid.credentials = self.columns.credentials
+        if not self.columns.time and not self.columns.call:
+            raise UnreadableError("it has neither a column of times nor columns for a caller and a callee")
+        written = dict.fromkeys(map(self._written_time, sample))
+        self._time = lru_cache(maxsize=4096)(TimeReader(clock, grid.name, written).in_cell)
+        self._points: dict[tuple[str, ...], _Points] = defaultdict(_Points)
+
+    def read(self, out_of_time: Callable[[], bool]) -> int:
+        """Returns the number of rows whose time could not be read."""
+        columns, recording, untimed = self.columns, self._writer.recording, 0
+        is_notices = notice_kind(self._grid.name) is not None and not self._measures_anything()
+        roles = by_role({columns.headings[index]: "?" for index in columns.labels})
+        is_log = not columns.numeric or bool(roles.keys() & {"level", "status"})
+        self._writer.begin(self._grid)
+        rows: Iterator[Row] = self._rows
+        is_plain = columns.time and columns.message is None and not (is_notices or is_log or columns.call)
+        if isinstance(self._grid, Delimited) and is_plain and not self._number.decimal_comma:
+            rows = self._left_after_grouping(self._grid, out_of_time)
+        for count, row in enumerate(rows, 1):
+            if count % LINES_BETWEEN_CHECKS == 0 and out_of_time():
+                break
+            cells = row.cells + [""] * (len(columns.headings) - len(row.cells))
+            if cells == columns.headings:
+                continue
+            if columns.call and not is_notices:
+                self._add_calls(cells[columns.call[0]], cells[columns.call[1]], row)
+            if not columns.time:
+                continue
+            if (time := self._time(self._written_time(row))) is None:
+                untimed += 1
+                continue
+            if is_notices or is_log or (columns.message is not None and cells[columns.message]):
+                fields = dict(zip(columns.headings, masked(cells, columns.credentials), strict=False))
+                self._writer.add_fields(time, fields, by_role(fields), row.at, row.lines)
+            if not is_notices:
+                points = self._points_of(cells)
+                points.times.append(time)
+                points.rows.append(row.at)
+                points.values.extend([self._number(cells[index]) for index in columns.numeric])
+        recording.series += self._series(recording.mapped())
+        return untimed
+
+    def _left_after_grouping(self, grid: Delimited, out_of_time: Callable[[], bool]) -> Iterator[Row]:
+        """Adds in bulk the rows that DuckDB can take. A quoted cell that spans lines ends that."""
+        first, batches, grouper, is_regular = 1, grid.batches(), None, True
+        for lines in batches:
+            if not is_regular or len(lines) < LEAST_IN_BULK or any(line.count('"') % 2 for line in lines):
+                rest = grid.rows_in(chain(lines, chain.from_iterable(batches)), first)
+                yield from filter(self._is_data, rest)
+                return
+            grouper = grouper or RowGrouper(self.columns, grid.delimiter, self._time)
+            is_left = np.ones(len(lines), bool)
+            for group in grouper.groups_in(lines):
+                is_left[group.lines] = False
+                cells = next(grid.rows_in([lines[group.lines[0]]])).cells
+                self._points_of(cells).extend(group, first)
+            for index in np.flatnonzero(is_left).tolist():
+                yield from filter(self._is_data, grid.rows_in([lines[index]], first + index))
+            if out_of_time():
+                return
+            first, is_regular = first + len(lines), bool(is_left.mean() <= 1 - WORTH_GROUPING)
+
+    def _is_data(self, row: Row) -> bool:
+        return row.at > self._heading.at and any(row.cells)
+
+    def _points_of(self, cells: list[str]) -> _Points:
+        return self._points[tuple(cells[index] for index in self.columns.labels)]
+
+    def _measures_anything(self) -> bool:
+        signals = {measure(self.columns.headings[index]).signal for index in self.columns.numeric}
+        return self.columns.message is None and bool(signals - {"other", "latency"})
+
+    def _written_time(self, row: Row) -> str:
+        return " ".join(row.cells[index] for index in self.columns.time if index < len(row.cells))
+
+    def _add_calls(self, caller: str, callees: str, row: Row) -> None:
+        for callee in re.split(r"[;,] ?", callees):
+            if caller and callee and caller != callee:
+                self._writer.recording.calls.setdefault((caller, callee), Spot(self._grid, row.at, row.lines))
+
+    def _series(self, known: Container[str]) -> Iterator[Series]:
+        columns = self.columns
+        if columns.metric_name is None:  # a label that never varies, such as a region, names no suspect
+            kinds = dict(zip(columns.labels, map(set, zip(*self._points, strict=True)), strict=False))
+            columns = replace(columns, groups=[at for at in columns.groups if len(kinds.get(at, ())) > 1])
+        for labels, points in self._points.items():
+            named = dict(zip(columns.labels, labels, strict=True))
+            values = np.asarray(points.values).reshape(len(points.times), -1)
+            for position, index in enumerate(columns.numeric):
+                for entity, metric, more in _owners(columns, named, index, self._grid.name, known):
+                    numbers = points.times, values[:, position], points.rows
+                    yield series_of(entity, metric, self._grid, *numbers, index, **more)
+
+
+def _owners(
+    columns: Columns, named: dict[int, str], index: int, file: str, known: Container[str]
+) -> Iterator[tuple[str, str, dict[str, str]]]:
+    """Whose a column's numbers are, and what they measure."""
+    heading = columns.headings[index]
+    if columns.metric_name is not None:
+        heading = named[columns.metric_name] + ("" if len(columns.numeric) == 1 else f" {heading}")
+    elif words(heading) == ["value"]:
+        heading = entity_of_file(file)
+    labels = {columns.headings[at]: label for at, label in named.items() if at != columns.metric_name}
+    if columns.call and set(columns.call) <= named.keys():
+        caller, callee = (named[end] for end in columns.call)
+        yield callee, heading, {"caller": caller}
+    elif columns.service is not None:
+        yield labelled(heading, labels, file)
+    elif columns.groups:
+        for group in columns.groups:
+            if named[group]:
+                yield named[group], heading, {"cohort": columns.headings[group]}
+    elif selector := _SELECTOR.fullmatch(heading):
+        yield labelled(selector[1], dict(re.findall(r'(\w+)="([^"]*)"', selector[2])), file)
+    else:
+        yield (*_in_heading(heading, file, known), {})
+
+
+def _in_heading(heading: str, file: str, known: Container[str]) -> tuple[str, str]:
+    entity, metric = split_heading(heading, known)
+    owner = entity_of_file(file)
+    if not metric:  # either the file says what its columns measure, or each is a sensor of its own
+        return (
+            (owner, heading)
+            if owner in known
+            else (entity, owner if measure(owner).signal != "other" else "")
+        )
+    if not entity:
+        return (split_heading(owner, known)[0] if measure(owner).signal != "other" else "") or owner, metric
+    return entity, metric
+
+
+def _names_no_service(label: str) -> bool:
+    """Many pods call their container "server", and a scraped series carries its exporter's name."""
+    return is_generic(label) or bool(_EXPORTER.search(label))
+
+
+def labelled(metric: str, labels: dict[str, str], file: str) -> tuple[str, str, dict[str, str]]:
+    """The entity, the metric and the instance of a series that carries labels, as those of Prometheus do."""
+    ranked = (key for word in SERVICE_WORDS for key in labels if word in words(key) and labels[key])
+    key = min(ranked, key=lambda key: _names_no_service(labels[key]), default=next(iter(labels), ""))
+    others = [label for other, label in labels.items() if other != key and label]
+    metric = metric or entity_of_file(file)
+    if measure(metric).signal == "volume" and any(map(_FAILED.fullmatch, others)):
+        metric = f"failed {metric}"
+    entity = labels.get(key) or _in_heading(metric, file, ())[0]
+    return entity, metric, {"instance": " ".join(others)}

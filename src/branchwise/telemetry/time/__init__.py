@@ -1,0 +1,1 @@
+"""Timestamps: their formats, one clock for all files, and the incident's reported time."""

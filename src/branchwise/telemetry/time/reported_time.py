@@ -1,0 +1,67 @@
+"""When the incident is said to have begun."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from branchwise.errors import InputError
+from branchwise.telemetry.time import formats
+from branchwise.telemetry.time.clock import DAY, Clock, NeedsAnchor, TimeReader, shown
+
+
+@dataclass(frozen=True, slots=True)
+class ReportedTime:
+    text: str
+    parts: dict[str, str]
+
+    @classmethod
+    def within(cls, text: str) -> "ReportedTime | None":
+        """The date and the time of day may stand apart: "at 14:32 UTC on 12 March"."""
+        dated = formats.earliest(formats.DATED, text) or formats.earliest(formats.SPOKEN_DAYS, text)
+        if dated and "a" in dated.re.groupindex and dated["mark"] == "." and len(dated["c"]) < 4:
+            dated = None  # more likely a version
+        found = [dated]
+        if not (dated and dated.groupdict().get("hour")):
+            found.append(formats.earliest([formats.TIME_OF_DAY, formats.SPOKEN_HOUR], text))
+        matches = list(filter(None, found)) or list(filter(None, [formats.SPOKEN_EPOCH.search(text)]))
+        parts = {name: part for match in matches for name, part in match.groupdict().items() if part}
+        return cls(" ".join(match[0] for match in matches), parts) if parts else None
+
+    @property
+    def whole_day(self) -> bool:
+        return not self.parts.keys() & {"hour", "epoch"}
+
+    def by_itself(self, clock: Clock) -> float | None:
+        """None when it takes the data to complete it."""
+        try:
+            return self._on(clock)
+        except NeedsAnchor:
+            return None
+
+    def among(self, clock: Clock, first: float, last: float) -> float:
+        """The moment meant, given data that run from `first` to `last`."""
+        clock.anchor = max((first + last) / 2, last - DAY / 2)
+        readings = [self._on(clock)]
+        is_zoned = clock.given_zone or self.parts.keys() & {"zone", "epoch"}
+        if not is_zoned:  # people speak in the zone that their logs use
+            wall = datetime.fromtimestamp(readings[0], UTC)
+            readings += sorted(wall.replace(tzinfo=zone).timestamp() for zone in clock.zones_seen)
+        moment = next((each for each in readings if first <= each <= last), readings[0])
+        if not is_zoned or not self.parts.keys() & {"year", "epoch"}:
+            clock.assume(shown(moment, '"{}" was taken to mean %Y-%m-%d %H:%M:%S UTC.'), self.text)
+        return moment
+
+    def _on(self, clock: Clock) -> float:
+        unrecorded = clock.off_the_record()  # `among` states them all in one sentence
+        moment = TimeReader(unrecorded, self.text, [self.text]).of_parts(self.parts)
+        if moment is None:
+            raise InputError(f"{self.text!r} is not a real time.")
+        return moment + float(self.parts.get("second", "0").replace(",", "."))
+
+
+def refuse_outside(moment: float, first: float, last: float, slack: float) -> None:
+    if not first - slack <= moment <= last + slack:
+        said, start, end = (shown(each, "%Y-%m-%d %H:%M") for each in (moment, first, last))
+        raise InputError(
+            f"The incident is placed at {said} UTC, but the data run from {start} to {end} UTC. "
+            "Check the time, or name the zone with --tz."
+        )

@@ -1,0 +1,160 @@
+"""The search, its playbooks and limits, and the command."""
+
+import io
+import json
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from incidents.quoting import assert_quotes_hold
+from incidents.scenes import ONSET, Scene, iso, write_csv
+
+import branchwise as bw
+from branchwise.cli import main
+from branchwise.incidents import api
+from branchwise.telemetry import origins
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "incidents"
+CHECKOUT = ["checkout latency spiked at 14:32 UTC", str(EXAMPLES / "checkout")]
+
+
+def events(kind, *arguments, **options):
+    seen = []
+    result = bw.diagnose(*arguments, on_event=seen.append, **options)
+    return result, [event.data for event in seen if event.kind == kind]
+
+
+def test_the_tree_keeps_two_kinds_of_cause_and_then_their_components():
+    result, batches = events("nodes", *CHECKOUT)
+    nodes = {node["id"]: node for batch in batches for node in batch["nodes"]}
+    kinds = {node["thought"]: node["status"] for node in nodes.values() if node["parents"] == [0]}
+    assert kinds == {"deploy": "evaluated", "dependency": "evaluated", "resource exhaustion": "pruned"}
+    [final] = (node for node in nodes.values() if node["status"] == "final")
+    assert (final["thought"], nodes[final["parents"][0]]["thought"]) == ("ledger", "deploy")
+    assert result.choice == "ledger"
+
+
+def test_each_kind_fetches_its_own_evidence():
+    _, effects = events("effect", *CHECKOUT)
+    fetched = {effect["request"][1]: effect for effect in effects}
+    assert len({tuple(effect["nodes"]) for effect in effects}) == 3
+    assert all("ledger" in quote["quote"] for quote in fetched["deploy"]["value"])
+    assert any("mailer" in quote["quote"] for quote in fetched["resource exhaustion"]["value"])
+
+
+def test_the_fab_example_is_a_drifting_tool():
+    result = bw.diagnose("yield has been low since 12 March", EXAMPLES / "yield-loss", playbook="fab")
+    assert (result.status, result.choice, result.details["kind"]) == (
+        "answered",
+        "ETCH-03",
+        "equipment drift",
+    )
+    assert_quotes_hold(result, EXAMPLES / "yield-loss")
+
+
+def test_a_new_batch_that_every_bad_lot_shares_is_a_fault_of_material(tmp_path):
+    rows = [
+        (
+            iso(ONSET + 7200 * n),
+            f"T{n % 3}",
+            *(("S-19", 85 + n % 2) if n >= 0 and n % 2 else ("S-18", 94 + n % 4 / 4)),
+        )
+        for n in range(-40, 24)
+    ]
+    write_csv(tmp_path / "lots.csv", [("time", "tool", "slurry_batch", "yield"), *rows])
+    result = bw.diagnose("yield fell on 2025-03-04", tmp_path, playbook="fab")
+    assert (result.choice, result.details["kind"]) == ("S-19", "material")
+
+
+def test_a_known_signature_goes_straight_to_its_runbook(tmp_path, serve):
+    scene = Scene("errors", decoys=False)
+    with (scene.save(tmp_path) / f"{scene.cause}.log").open("a") as log:
+        print(iso(ONSET - 5), "ERROR write failed: No space left on device", file=log)
+    server = serve(lambda asked: "unused")
+    result, batches = events("nodes", scene.symptom(), tmp_path, **server.options)
+    assert (result.status, result.choice, result.details["signature"]) == (
+        "answered",
+        scene.cause,
+        "disk full",
+    )
+    assert f"On {scene.cause}, find the full volume" in result.answer
+    assert {node["id"] for batch in batches for node in batch["nodes"]} == {0, 1}
+    assert not server.asked
+
+
+def test_a_playbook_of_ones_own(tmp_path):
+    own = tmp_path / "own.toml"
+    first = 'name = "query"\nadvice = "Page {suspect}."\nwhen = [{words = ["audit"]}]'
+    own.write_text(f'[[kinds]]\n{first}\n[[kinds]]\nname = "else"')
+    details = bw.diagnose(*CHECKOUT, playbook=own).details
+    assert (details["kind"], details["advice"]) == ("query", "Page ledger.")
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("", "at least one"),
+        ("[[kinds]", "line 1"),
+        ('[[kinds]]\nnmae = "a"', "unexpected key 'nmae'"),
+        ('[[kinds]]\nname = "a"\nwhen = [{signal = "smoke"}]', "'smoke' is not one of latency"),
+        (
+            '[[kinds]]\nname = "a"\n[[signatures]]\nname="s"\npattern="x"\nkind="b"\nrunbook=""',
+            "unknown kind",
+        ),
+    ],
+)
+def test_a_faulty_playbook_is_refused(tmp_path, text, complaint):
+    (tmp_path / "own.toml").write_text(text)
+    with pytest.raises(bw.InputError, match=complaint):
+        bw.diagnose(*CHECKOUT, playbook=tmp_path / "own.toml")
+
+
+def test_a_deadline_returns_the_best_so_far(tmp_path, monkeypatch):
+    """Only the long log takes time: ten minutes a batch, on the reader's clock."""
+    taken, batches = [], origins.TextFile.batches
+
+    def slowly(file):
+        for batch in batches(file):
+            taken.extend([600] * (file.name == "endless.log"))
+            yield batch
+
+    monkeypatch.setattr(origins, "BATCH_LINES", 1000)
+    monkeypatch.setattr(origins.TextFile, "batches", slowly)
+    monkeypatch.setattr(api, "time", SimpleNamespace(monotonic=lambda: sum(taken)))
+    scene = Scene("cpu", samples=40, decoys=False)
+    scene.save(tmp_path, logs=False)
+    (tmp_path / "endless.log").write_text(f"{iso(ONSET - 60)} INFO still here\n" * 20_000)
+    result = bw.diagnose(scene.symptom(), tmp_path, budget=bw.Budget(seconds=3600))
+    assert (result.status, result.stop, result.choice) == ("needs_review", "deadline", scene.cause)
+    assert "There was no time to read all of endless.log." in result.warnings
+    assert len(taken) == 2
+
+
+def test_the_report_leads_with_the_cause_a_timeline_and_sparklines(capsys):
+    assert main(["diagnose", *CHECKOUT]) == 0
+    page = capsys.readouterr().out
+    assert page.startswith("Cause: ledger (deploy)")
+    assert page.index("Timeline") < page.index("▁▁▁▁") < page.index("Why not") < page.index("Sources")
+    assert "45 s after the trouble in ledger, which it calls" in " ".join(page.split())
+
+
+def test_a_log_on_standard_input_is_quoted_and_printed_literally(capsys, monkeypatch):
+    said = {False: "INFO [ledger] fine", True: "ERROR [ledger] cannot write [/var/log]"}
+    text = "".join(f"{iso(ONSET + second)} {said[second >= 0]}\n" for second in range(-600, 200, 5))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    assert main(["diagnose", "errors", "-", "--at", "14:32"]) == 0
+    page = capsys.readouterr().out
+    assert page.startswith("Cause: ledger")
+    assert "stdin, line 121" in page
+    assert "cannot write [/var/log]" in page
+
+
+def test_the_exit_status_tells_no_answer_from_bad_input(tmp_path, capsys):
+    scene = Scene(None)
+    arguments = ["diagnose", scene.symptom(), str(scene.save(tmp_path, logs=False))]
+    assert main([*arguments, "--json", "--choice", "ledger", "--choice", "tax"]) == 1
+    assert {each["choice"] for each in json.loads(capsys.readouterr().out)["candidates"]} == {"ledger", "tax"}
+    assert main(arguments) == 1
+    assert "undetermined" in capsys.readouterr().out
+    assert main([*arguments, "--tz", "Nowhere"]) == 2

@@ -1,0 +1,222 @@
+import json
+import time
+
+import pytest
+from documents.document_builders import xlsx
+from hypothesis import given
+from hypothesis import strategies as st
+
+from branchwise.masking import mask
+
+# Assembled here, so that secret scanners do not take this file for a leak.
+RANDOM = "Zq8x" * 9
+BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
+KEY_PREFIXES = "ghp_ sk-ant- sk_live_ xoxb- xapp- glpat- pypi-AgE GOCSPX- ya29. hvs. hf_ AIza"
+SETTINGS = [
+    "DB_PASSWORD=@@",
+    "password = @@ # production",
+    'the api_key: "@@" was revoked',
+    '{"clientSecret": "@@", "user": "ann"}',
+    '{"body": "{\\"password\\":\\"@@\\"}"}',
+    "'token' => '@@',",
+    "postgres://ann:@@@db.example/shop",
+    "GET /orders?access_token=@@&page=2",
+    "Server=db;Pwd=@@;User Id=ann",
+    "login --password @@ --verbose",
+    "curl -u ann:@@ example.org",
+    "- name: DB_PASSWORD\n  value: @@",
+    "<password>@@</password>",
+    "**Password:** `@@`",
+    "The password is @@ for now",
+    'os.environ["API_KEY"] = "@@"',
+    'password: str = "@@"',
+    "Password:\xa0\u201c@@\u201d",
+    "password: |\n  @@\nuser: ann",
+    '{"name": "DB_PASSWORD", "value": "@@"}',
+    '<add key="DbPassword" value="@@"/>',
+    "ENV DB_PASSWORD @@",
+    "machine db login ann password @@",
+    "mysql -u ann -p@@ shop",
+    "sshpass -p @@ ssh db",
+    "redis-cli -h db -a @@ ping",
+    "docker login -u ann -p @@ example.org",
+    "CREATE USER ann WITH PASSWORD '@@';",
+    "Logins:\n\n| user | **Password** |\n|---|:-:|\n| ann | @@ |\n\nAsk first.",
+    " user | password\n------+---------\n ann  | @@\n(1 row)",
+    "user,password,age\nann,@@,3",
+    "DB_PASSWORD_PROD=@@",
+    "API_KEY_2=@@",
+    "Password (staging): @@",
+    "The password for the admin account is @@ for now",
+    "define('DB_PASSWORD', '@@');",
+    'source.setPassword("@@");',
+    "GET /login?user=ann&pass=@@&page=2",
+    "export PASS=@@",
+    '{"dbPass": "@@"}',
+    "user: ann, pass: @@",
+    "requirepass @@",
+    "aws configure set aws_secret_access_key @@",
+    "developer_token: @@",
+]
+ORDINARY = [
+    "The secret: nobody had checked the disk.",
+    "The password was reset, and the token is invalid.",
+    "Auth failed, token: expired",
+    "max_tokens=256 token_count: 12 bypass=1",
+    "password: ${DB_PASSWORD}",
+    "api_key: <your key>",
+    "token = fetch_token(user)",
+    "connect(token=token, password=self.password)",
+    "Password: must be twelve characters long",
+    "Password: the one that Ann chose.",
+    "Login refused, wrong password: try again later",
+    "Secret: nobody checked the disk",
+    "Give a name, password, and\naddress, town, country",
+    "time,method,result\nnoon,password,ok\nnight,sso,ok",
+    "mysql -u ann -p shop",
+    "sshpass -e ssh -p 22 db",
+    "PWD=/srv/app2 and pwd: src2/app",
+    "SORT_KEY=created_at_then_by_name",
+    "time_to_first_token=0.35 first_pass=0.93 cost per token: $0.002",
+    "lot,first_pass,time_to_first_token\nA1,0.93,350",
+    "ERROR failed to refresh token: timeout",
+    "ERROR could not read secret: forbidden",
+    "--- PASS: TestUpgradeV2 (0.01s)",
+    "password_changed_at=2024-03-01T12:00:00Z",
+    'fields = ["password", "address2"]; user.setPassword(hashed2)',
+    "def login(password: str) -> None:",
+    "The bearer of bad news used basic authentication.",
+    "See https://example.org:8080/a@b and ssh://git@example.org/repo",
+    "commit 3f786850e387550fdab836ed7e6dc881de23001b of task-runner-with-a-very-long-name-2",
+    f"A key file starts with {BEGIN} and must stay private.",
+]
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize("secret", ["hunter2", "p@ss&w0rd!", "Abc(12;x", RANDOM])
+def test_a_credential_is_masked_and_its_surroundings_kept(setting, secret):
+    assert mask(setting.replace("@@", secret, 1)) == setting.replace("@@", "[masked]", 1)
+
+
+@pytest.mark.parametrize(
+    "key",
+    [f"{prefix}{RANDOM}" for prefix in KEY_PREFIXES.split()]
+    + ["AKIA" + "Q7" * 8, "ASIA" + "Q7" * 8, f"SG.{RANDOM}.{RANDOM}", f"eyJ{RANDOM}.{RANDOM}.{RANDOM}"],
+)
+def test_issued_keys_are_known_by_their_shape(key):
+    assert mask(f"We rotated {key} at noon.") == "We rotated [masked] at noon."
+
+
+@pytest.mark.parametrize(
+    ("before", "secret"),
+    [
+        ("Authorization: Basic ", "YW5uOnB3"),
+        ("Authorization: ApiKey ", RANDOM),
+        ("sent Bearer ", RANDOM),
+        ("password: ", "swordfish"),
+        ("Cookie: id=", "a; b=c"),
+        ("STRIPE_KEY=", RANDOM),
+        ("https://example.org/a?sig=", RANDOM),
+        ("https://example.org/a?b=c&X-Amz-Signature=", RANDOM),
+        ("The secretary passed the key on. ENCRYPTION KEY: ", "hunter2"),
+        ("secret_key_base: ", "hunter2"),
+        ("AP\u0130_KEY: ", "hunter2"),
+        ("Password | ", "hunter2"),
+        ("GPG_PASSPHRASE=", "use the force or not"),
+        ("Log in as ann, pwd: ", "hunter2"),
+    ],
+)
+def test_headers_and_plain_word_settings(before, secret):
+    assert mask(f"{before}{secret}\nnext") == f"{before}[masked]\nnext"
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "passphrase: @@",
+        "export GPG_PASSPHRASE=@@",
+        "  db_password = @@ # old",
+        "- **Wifi password:** @@",
+        "Server=db;Password=@@;Port=1",
+        "2. Password: @@",
+        "# password: @@",
+        "12:00 INFO loaded the key with passphrase=@@",
+        "gpg --batch --passphrase @@",
+        "The wallet's seed phrase: @@",
+    ],
+)
+@pytest.mark.parametrize("words", ["correct horse battery staple", "The 4 winds of Oslo!"])
+def test_an_unquoted_passphrase_is_masked_whole(setting, words):
+    assert mask(f"{setting}\nnext".replace("@@", words)) == f"{setting}\nnext".replace("@@", "[masked]")
+
+
+@pytest.mark.parametrize("address", ["https://{}@example.org/shop.git", "jdbc:oracle:thin:ann/{}@db:1521"])
+def test_an_address_may_hold_a_credential_with_no_colon_before_it(address):
+    assert mask(address.format(RANDOM)) == address.format("[masked]")
+
+
+@pytest.mark.parametrize("ending", [END, "(cut off)"])
+def test_a_private_key_is_masked_line_by_line(ending):
+    assert mask(f"{BEGIN}\n{RANDOM}\n{RANDOM}\n{ending}") == f"{BEGIN}\n[masked]\n[masked]\n{ending}"
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_ordinary_text_is_left_alone(text):
+    assert mask(text) == text
+
+
+@given(st.lists(st.sampled_from([*SETTINGS, *ORDINARY, BEGIN, END, RANDOM, "\n", '"', " "])).map("".join))
+def test_lines_keep_their_numbers(text):
+    assert mask(text).count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "password=",
+        'token="',
+        BEGIN,
+        "@://a:",
+        "eyJaaaaaaaaa-",
+        "--",
+        "token=a,",
+        "a",
+        "key|",
+        "key|a\n",
+        ";password=a b",
+        " key: |\n",
+        "mysql ",
+        "set(token ",
+        "user:pass=",
+        "password for ",
+        "key \t",
+    ],
+)
+def test_repetitive_text_takes_no_quadratic_time(unit):
+    started = time.process_time()
+    mask(unit * (200_000 // len(unit)))
+    assert time.process_time() - started < 2
+
+
+def test_no_credential_reaches_the_index(folder):
+    folder.write("a.md", f"# Deploy with token={RANDOM}\n\n{BEGIN}\n" + f"{RANDOM}\n" * 60 + END)
+    folder.write("b.jsonl", json.dumps({"title": f"token={RANDOM}", "text": f'deploy password="{RANDOM}"'}))
+    folder.write("c.html", f"<title>token={RANDOM}</title><p>deploy password=<b>{RANDOM}</b></p>")
+    found = folder.search("deploy", 99)
+    assert {passage.source for passage in found} == {"a.md", "b.jsonl", "c.html"}
+    assert RANDOM not in repr(found)
+    assert folder.search(RANDOM) == []
+
+
+def test_the_names_may_stand_under_a_row_of_merged_cells(folder):
+    folder.write("a.csv", "Login,,Person\nuser,password,age\nann,swordfish,3")
+    assert folder.search("ann")[0].text == "Login,,Person\nuser,password,age\nann,[masked],3"
+
+
+def test_a_column_of_credentials_is_masked(folder):
+    folder.write("a.csv", 'Users;;\nuser;"Password";token\n"ann;\nlee";swordfish;BTC\n;"a;""b";ETH\nbob;;')
+    folder.write("b.xlsx", xlsx({"Keys": {"B1": ["user", "API key", "age"], "B2": ["ann", "swordfish", 3]}}))
+    assert {passage.source: passage.text for passage in folder.search("ann")} == {
+        "a.csv": 'Users;;\nuser;"Password";token\n"ann;\nlee";[masked];BTC\n;[masked];ETH\nbob;;',
+        "b.xlsx": "| user | API key | age\n | ann | [masked] | 3",
+    }
