@@ -21,7 +21,7 @@ import branchwise as bw
 from branchwise.documents import terms
 from branchwise.files import find_files
 from branchwise.models import Reply, Request
-from branchwise.telemetry.incident import load
+from branchwise.telemetry.incident import load_incident
 
 Case = dict[str, Any]
 
@@ -76,7 +76,7 @@ def healthy(data: Path) -> None:
     for folder in sorted(data.glob("incidents/*/healthy/*")):
         if folder.parents[1].name not in FRONTS:
             continue
-        first, last = load("", find_files([folder], print), lambda _: None).now.span() or (0, 0)
+        first, last = load_incident("", find_files([folder], print), lambda _: None).current.span() or (0, 0)
         moments = [datetime.fromtimestamp(first + (last - first) * share, UTC) for share in (0.3, 0.5, 0.7)]
         for complaint in COMPLAINTS:
             symptom = complaint.format(FRONTS[folder.parents[1].name])

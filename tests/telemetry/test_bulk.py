@@ -10,7 +10,7 @@ import pytest
 
 from branchwise.files import SourceFile
 from branchwise.telemetry import origins
-from branchwise.telemetry.incident import load
+from branchwise.telemetry.incident import load_incident
 from branchwise.telemetry.logs import reader as logs
 from branchwise.telemetry.tables import reader as tables
 
@@ -41,8 +41,10 @@ def written(form):
 
 def read(path):
     warnings = []
-    log = load("since 2025-03-13T00:00:00Z", [SourceFile(path, path.name)], warnings.append).now.log
-    said = [(each.entity, each.shape, each.severity, each.example) for each in log.templates]
+    log = load_incident(
+        "since 2025-03-13T00:00:00Z", [SourceFile(path, path.name)], warnings.append
+    ).current.log
+    said = [(each.component, each.pattern, each.severity, each.example) for each in log.templates]
     rounded = [f"{time:.5f} {duration:.3f}" for time, duration in zip(log.time, log.duration, strict=True)]
     columns = log.line, log.lines, log.trace, rounded, [said[number] for number in log.template]
     return list(zip(*columns, strict=True)), warnings
@@ -53,11 +55,11 @@ def read_in_bulk(monkeypatch):
     """Also says how many lines DuckDB stood in for."""
 
     def reading(path):
-        counts, add = [], logs.LogWriter.add_repeats
+        counts, add = [], logs.LogWriter.add_bulk
         monkeypatch.setattr(logs, "LEAST_IN_BULK", 100)
         monkeypatch.setattr(origins, "BATCH_LINES", 600)
         monkeypatch.setattr(
-            logs.LogWriter, "add_repeats", lambda *given: (counts.append(len(given[1].lines)), add(*given))
+            logs.LogWriter, "add_bulk", lambda *given: (counts.append(len(given[1].lines)), add(*given))
         )
         return read(path), sum(counts)
 
@@ -132,7 +134,7 @@ def test_a_table_gives_the_same_series_whatever_is_among_its_rows(tmp_path, monk
 
     def series():
         warnings = []
-        found = load("trouble", [SourceFile(path, path.name)], warnings.append).now.series
+        found = load_incident("trouble", [SourceFile(path, path.name)], warnings.append).current.series
         return [(each.key, *map(list, (each.times, each.values, each.rows))) for each in found], warnings
 
     singly = series()

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from branchwise.files import SourceFile
-from branchwise.telemetry.component_names import Names, entity_of_file, split_heading
-from branchwise.telemetry.detectors.detect import what_changed
+from branchwise.telemetry.component_names import ComponentNames, component_of_file, split_heading
+from branchwise.telemetry.detectors.detect import detect_changes
 from branchwise.telemetry.detectors.level_shift import rise
-from branchwise.telemetry.incident import load
+from branchwise.telemetry.incident import load_incident
 from branchwise.telemetry.origins import citations
 from branchwise.telemetry.tables.numbers import NumberReader
 from branchwise.telemetry.time.clock import Clock, TimeReader
@@ -62,14 +62,16 @@ def test_any_text_is_read_or_named_and_whatever_is_quoted_is_in_it(tmp_path_fact
     path = tmp_path_factory.getbasetemp() / name
     path.write_text(text := "".join(pieces))
     warnings = []
-    incident = load("trouble", [SourceFile(path, name)], warnings.append)
-    quotes = citations(spot for finding in what_changed(incident) for spot in finding.spots).values()
-    assert len(incident.now) or incident.is_snapshot or warnings
+    incident = load_incident("trouble", [SourceFile(path, name)], warnings.append)
+    quotes = citations(
+        location for finding in detect_changes(incident) for location in finding.locations
+    ).values()
+    assert len(incident.current) or incident.is_snapshot or warnings
     assert all(each.quote in text for each in quotes)
 
 
 @pytest.mark.parametrize(
-    ("heading", "entity"),
+    ("heading", "component"),
     [
         ("order-api_latency_p99", "order-api"),
         ("p95 latency order-api (ms)", "order-api"),
@@ -78,17 +80,17 @@ def test_any_text_is_read_or_named_and_whatever_is_quoted_is_in_it(tmp_path_fact
         ("Error rate (%)", ""),
     ],
 )
-def test_a_heading_names_its_entity(heading, entity):
-    assert split_heading(heading)[0] == entity
+def test_a_heading_names_its_component(heading, component):
+    assert split_heading(heading)[0] == component
 
 
-def test_one_entity_goes_by_one_name():
-    names = Names([], ["order-api", "ETCH-01", "ETCH-02"])
+def test_one_component_goes_by_one_name():
+    names = ComponentNames([], ["order-api", "ETCH-01", "ETCH-02"])
     spellings = [
         "Order_API",
         "order-api-7d9c6b5f4-x2k8p",
         "order-api-2",
-        entity_of_file("order-api/error.log.2.gz"),
+        component_of_file("order-api/error.log.2.gz"),
     ]
     assert {names.of(spelling) for spelling in spellings} == {"order-api"}
     assert names.of("ETCH-02") == "ETCH-02"

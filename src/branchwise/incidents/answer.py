@@ -11,7 +11,7 @@ from branchwise.search.citation import Footnotes
 from branchwise.search.result import Candidate, Conclusion
 from branchwise.search.tree import NodeStatus
 from branchwise.telemetry.detectors.findings import Finding
-from branchwise.telemetry.time.clock import shown
+from branchwise.telemetry.time.clock import format_time
 
 ISO = "%Y-%m-%dT%H:%M:%SZ"
 MOST_EFFECTS = 4  # of other suspects, on the timeline
@@ -35,7 +35,7 @@ class Writer:
             answer = self._answer(leader)
             details = {
                 "kind": leader.kind.name if leader.evidence else None,
-                "onset": None if onset is None else shown(onset, ISO),
+                "onset": None if onset is None else format_time(onset, ISO),
                 "timeline": self._timeline(leader),
                 "advice": _advice(leader),
                 "signature": leader.signature and leader.signature.name,
@@ -53,12 +53,16 @@ class Writer:
     def _answer(self, leader: Suspect) -> str:
         if NOTHING_HAPPENED.match(leader.name):
             return f"{leader.name}: nothing changed by more than it ordinarily does."
-        is_entity = any(each.finding.entity == leader.name for each in leader.evidence)  # and no description
-        kind = f" ({leader.kind.name}: {leader.kind.meaning})" if leader.kind.meaning and is_entity else ""
+        is_component = any(
+            each.finding.component == leader.name for each in leader.evidence
+        )  # and no description
+        kind = f" ({leader.kind.name}: {leader.kind.meaning})" if leader.kind.meaning and is_component else ""
         lines = [f"The likeliest cause is {leader.name}{kind}."]
         for finding in shown_for(leader):
-            whose = "" if finding.entity == leader.name else f"{finding.entity}: "
-            lines.append(f"From {shown(finding.began)} UTC, {whose}{finding.text} {self._marks([finding])}.")
+            whose = "" if finding.component == leader.name else f"{finding.component}: "
+            lines.append(
+                f"From {format_time(finding.began)} UTC, {whose}{finding.text} {self._marks([finding])}."
+            )
         return "\n".join(filter(None, [*lines, self._said(), _advice(leader)]))
 
     def _said(self) -> str | None:
@@ -79,14 +83,16 @@ class Writer:
         findings = shown_for(leader)
         for rival in self._suspects[1:]:
             _, cited = self._reasons[rival.name]
-            if rival.score >= SOMETHING_HAPPENED or any(cause.entity == leader.name for cause in cited[1:]):
+            if rival.score >= SOMETHING_HAPPENED or any(
+                cause.component == leader.name for cause in cited[1:]
+            ):
                 findings += cited[:1]
         findings = findings[: len(shown_for(leader)) + MOST_EFFECTS]
         onset = self._case.symptom.onset
         return [
             {
-                "time": shown(finding.began, ISO),
-                "entity": finding.entity,
+                "time": format_time(finding.began, ISO),
+                "entity": finding.component,
                 "text": finding.text,
                 "sparkline": finding.spark,
                 "bars_before_onset": onset and finding.bars_before(onset),
@@ -112,4 +118,4 @@ def _advice(suspect: Suspect) -> str | None:
     advice = (
         suspect.signature.runbook if suspect.signature else suspect.kind.advice if suspect.evidence else ""
     )
-    return advice.replace("{suspect}", suspect.evidence[0].finding.entity) if advice else None
+    return advice.replace("{suspect}", suspect.evidence[0].finding.component) if advice else None

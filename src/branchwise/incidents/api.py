@@ -29,7 +29,7 @@ from branchwise.search.budget import Budget, LimitReached
 from branchwise.search.outcome import Outcome
 from branchwise.search.problem import Problem, Score
 from branchwise.search.result import Conclusion, Result
-from branchwise.telemetry.incident import Incident, load
+from branchwise.telemetry.incident import Incident, load_incident
 from branchwise.threads import in_thread
 
 Paths = PathLike | Iterable[PathLike]
@@ -75,7 +75,7 @@ async def diagnose_async(
     with TemporaryDirectory() as scratch:
         files = await in_thread(_files, sources, Path(scratch), warnings.append)
         read = partial(
-            load,
+            load_incident,
             symptom,
             files,
             warnings.append,
@@ -143,7 +143,7 @@ class _Diagnosis:
             return self.was_cut_short
 
         incident = self.read(out_of_time=out_of_time)
-        if not self.was_cut_short and not len(incident.now) and not incident.now.untimed_lines:
+        if not self.was_cut_short and not len(incident.current) and not incident.current.untimed_lines:
             raise InputError(
                 "\n".join(["There are no logs, metrics or notes in these files.", *self.warnings])
             )

@@ -8,10 +8,10 @@ from branchwise.incidents.playbook import Playbook
 from branchwise.incidents.ranking import SOMETHING_HAPPENED, Suspect, rank
 from branchwise.incidents.symptom import Symptom, locate
 from branchwise.search.citation import Citation
-from branchwise.telemetry.detectors.detect import what_changed
+from branchwise.telemetry.detectors.detect import detect_changes
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.incident import Incident
-from branchwise.telemetry.origins import Spot, citations
+from branchwise.telemetry.origins import Location, citations
 
 # benchmarks/incidents.py reports how often a lead that clears both is right.
 CLEAR_SCORE = 0.6
@@ -27,11 +27,11 @@ class Case:
     incident: Incident
     symptom: Symptom
     suspects: list[Suspect]  # best first
-    _quotes: dict[Spot, Citation] = field(default_factory=dict)
+    _quotes: dict[Location, Citation] = field(default_factory=dict)
 
     @classmethod
     def examine(cls, text: str, incident: Incident, playbook: Playbook, choices: Sequence[str]) -> "Case":
-        findings = what_changed(incident)
+        findings = detect_changes(incident)
         symptom = locate(text, incident, findings)
         suspects = rank(incident, symptom, findings, playbook)
         return cls(incident, symptom, among(choices, suspects, playbook) if choices else suspects)
@@ -65,17 +65,17 @@ class Case:
 
     def quotes(self, findings: Iterable[Finding]) -> list[Citation]:
         """Ask for many at once: each call reads their files again."""
-        spots = [spot for finding in findings for spot in finding.spots]
-        self._quotes.update(citations(spot for spot in spots if spot not in self._quotes))
-        return list(dict.fromkeys(self._quotes[spot] for spot in spots))
+        locations = [location for finding in findings for location in finding.locations]
+        self._quotes.update(citations(location for location in locations if location not in self._quotes))
+        return list(dict.fromkeys(self._quotes[location] for location in locations))
 
 
 def shown_for(suspect: Suspect) -> list[Finding]:
     worthy = (each for each in suspect.evidence if each.weight >= WORTH_SHOWING * suspect.evidence[0].weight)
-    distinct: dict[tuple[Spot, ...], Finding] = {}  # a signature repeats the errors that it was found in
+    distinct: dict[tuple[Location, ...], Finding] = {}  # a signature repeats the errors that it was found in
     for each in worthy:
-        if each.finding.spots not in distinct or each.finding.signal == "signature":
-            distinct[each.finding.spots] = each.finding
+        if each.finding.locations not in distinct or each.finding.signal == "signature":
+            distinct[each.finding.locations] = each.finding
     return list(distinct.values())[:MOST_SHOWN]
 
 

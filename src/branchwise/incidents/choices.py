@@ -22,7 +22,7 @@ _SHAPE_WORDS = {
 
 
 def among(choices: Sequence[str], suspects: list[Suspect], playbook: Playbook) -> list[Suspect]:
-    """One suspect for each choice. A description takes the evidence of the entity that it fits best."""
+    """One suspect for each choice. A description takes the evidence of the component that it fits best."""
     by_name = {suspect.name: suspect for suspect in suspects}
     unclaimed = [suspect for suspect in suspects if suspect.evidence and suspect.name not in choices]
     frequency = Counter(stem for choice in choices for stem in _stems(choice))

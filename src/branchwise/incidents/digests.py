@@ -6,7 +6,7 @@ from branchwise.incidents.case import Case
 from branchwise.incidents.consulting import UNDETERMINED, Consultation, Exhibit
 from branchwise.incidents.doubts import Weighed
 from branchwise.incidents.ranking import Suspect
-from branchwise.telemetry.time.clock import shown
+from branchwise.telemetry.time.clock import format_time
 
 LEADERS = 6
 NEAR_TIE = 0.9
@@ -46,7 +46,7 @@ def consultation(symptom: str, case: Case, trusted: bool) -> Consultation:
 
 def _exhibit(case: Case, suspect: Suspect, weighed: Weighed, *, quote: bool = True) -> Exhibit:
     finding, citations = weighed.finding, case.quotes([weighed.finding])
-    text = f"{suspect.name}, from {shown(finding.began)}: {finding.text}"
+    text = f"{suspect.name}, from {format_time(finding.began)}: {finding.text}"
     text += f"; but {weighed.doubt.reason}." if weighed.doubt else "."
     if quote and not finding.series:
         text += f" For example: {citations[-1].quote[:LONGEST_QUOTE]}"
@@ -54,5 +54,5 @@ def _exhibit(case: Case, suspect: Suspect, weighed: Weighed, *, quote: bool = Tr
 
 
 def _calls(case: Case, name: str) -> list[Exhibit]:
-    callees = [callee for caller, callee in case.incident.now.calls if caller == name]
+    callees = [callee for caller, callee in case.incident.current.calls if caller == name]
     return [Exhibit(f"{name} calls {', '.join(callees)}.")] if callees else []

@@ -9,9 +9,9 @@ from branchwise.incidents.symptom import RECORDS, SPREADING, Symptom, fading
 from branchwise.telemetry.detectors.findings import UNSEEN, Finding
 from branchwise.telemetry.incident import Incident
 from branchwise.telemetry.metrics.kinds import Signal
-from branchwise.telemetry.time.clock import lasting
+from branchwise.telemetry.time.clock import format_duration
 
-# How far each sort of change, at its strongest, points at its own entity.
+# How far each sort of change, at its strongest, points at its own component.
 WEIGHTS: dict[Signal, float] = {
     "signature": 1.0, "resource": 1.0, "step": 1.0, "link": 1.0, "defects": 1.0,
     "errors": 0.85, "availability": 0.85, "latency": 0.75, "volume": 0.75, "quality": 0.75,
@@ -44,7 +44,7 @@ def weighed(finding: Finding, doubts: list[Doubt]) -> Weighed:
 
 def timing(finding: Finding, symptom: Symptom, incident: Incident) -> Iterator[Doubt]:
     """Did it change at the right time?"""
-    onset, slack = symptom.onset, incident.slack
+    onset, slack = symptom.onset, incident.tolerance
     if onset is None:
         return
     # Unless the symptom itself was measured, it may have begun as late as it was reported.
@@ -56,39 +56,41 @@ def timing(finding: Finding, symptom: Symptom, incident: Incident) -> Iterator[D
         tolerance = max(slack, finding.resolution)
         factor = fading(early, tolerance * (RECORD_LEAD if finding.signal in RECORDS else 1))
         if finding.normal_until == UNSEEN and early > tolerance / 2:
-            yield Doubt(factor / 2, f"it was already so {lasting(early)} before the onset")
+            yield Doubt(factor / 2, f"it was already so {format_duration(early)} before the onset")
         else:
-            yield Doubt(factor, f"that was {lasting(early)} before the onset")
+            yield Doubt(factor, f"that was {format_duration(early)} before the onset")
     elif late > 0:
         allowed = _LATENESS_ALLOWED.get(finding.signal, 0.1 if symptom.seen or finding.series else 0.15)
-        yield Doubt(fading(late, slack * allowed), f"that came {lasting(-early)} after the onset")
+        yield Doubt(fading(late, slack * allowed), f"that came {format_duration(-early)} after the onset")
 
 
 def position(finding: Finding, symptom: Symptom, graph: CallGraph) -> Iterator[Doubt]:
     """Is it somewhere that could cause the symptom?"""
-    if finding.signal == "latency" and finding.series and finding.series.measure.caller_side:
+    if finding.signal == "latency" and finding.series and finding.series.kind.caller_side:
         yield Doubt(0.5, "that is time spent waiting for others")
-    if finding.entity == symptom.entity:
+    if finding.component == symptom.component:
         if symptom.is_like(finding) and finding.series:
             yield Doubt(0.7, "that is the symptom itself")
-    elif symptom.entity in graph.mapped and finding.entity not in graph.downstream(symptom.entity):
-        sends_the_load = finding.signal == "volume" and symptom.entity in graph.downstream(finding.entity)
+    elif symptom.component in graph.mapped and finding.component not in graph.downstream(symptom.component):
+        sends_the_load = finding.signal == "volume" and symptom.component in graph.downstream(
+            finding.component
+        )
         if not sends_the_load:
-            factor = 0.4 if finding.entity in graph.mapped else 0.7
-            yield Doubt(factor, f"{symptom.entity} does not depend on it")
+            factor = 0.4 if finding.component in graph.mapped else 0.7
+            yield Doubt(factor, f"{symptom.component} does not depend on it")
 
 
 def size(finding: Finding, symptom: Symptom, accounts: Accounts) -> Iterator[Doubt]:
     """Did it change by enough, in enough of the traffic, to explain the symptom?"""
-    entity, series = finding.entity, finding.series
-    if not series or symptom.entity in (None, entity) or finding.signal not in (*SPREADING, "volume"):
+    component, series = finding.component, finding.series
+    if not series or symptom.component in (None, component) or finding.signal not in (*SPREADING, "volume"):
         return
     is_comparable = symptom.is_like(finding) and not series.caller
-    if symptom.seen and is_comparable and (share := accounts.share(entity, symptom.seen)) is not None:
+    if symptom.seen and is_comparable and (share := accounts.share(component, symptom.seen)) is not None:
         reason = f"with its traffic, that accounts for {share:.0%} of the symptom"
         yield Doubt(min(1, 0.05 + share / 0.9), reason)
-    elif (traffic := accounts.traffic_share(entity, symptom.entity or "")) is not None:
-        reason = f"it handles {traffic:.0%} as many requests as {symptom.entity}"
+    elif (traffic := accounts.traffic_share(component, symptom.component or "")) is not None:
+        reason = f"it handles {traffic:.0%} as many requests as {symptom.component}"
         yield Doubt(min(1, 0.1 + traffic * 4), reason)
     if symptom.signal in SPREADING and finding.signal in SPREADING and not symptom.is_like(finding):
         yield Doubt(0.7, f"the symptom is one of {symptom.signal}")

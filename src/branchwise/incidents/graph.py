@@ -1,4 +1,4 @@
-"""Who calls whom, and how much of one entity's trouble another's can account for."""
+"""Who calls whom, and how much of one component's trouble another's can account for."""
 
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable
@@ -24,17 +24,17 @@ class CallGraph:
             self._callees[caller].add(callee)
         self.downstream = cache(self.reached)
 
-    def callees(self, entity: str) -> set[str]:
-        return self._callees.get(entity, set())
+    def callees(self, component: str) -> set[str]:
+        return self._callees.get(component, set())
 
     def depends_on(self, caller: str, callee: str) -> bool:
         """In a cycle, neither is said to depend on the other."""
         return callee in self.downstream(caller) and caller not in self.downstream(callee)
 
-    def reached(self, entity: str, walls: Container[str] = ()) -> set[str]:
+    def reached(self, component: str, walls: Container[str] = ()) -> set[str]:
         """All that it calls, however indirectly, without passing through one of the walls."""
         reached: set[str] = set()
-        pending = [entity]
+        pending = [component]
         while pending:
             fresh = self.callees(pending.pop()) - reached
             reached |= fresh
@@ -43,59 +43,59 @@ class CallGraph:
 
 
 class Accounts:
-    """A change times the traffic that it touched: the seconds or the requests that an entity lost."""
+    """A change times the traffic that it touched: the seconds or the requests that a component lost."""
 
     def __init__(self, series: Iterable[Series]) -> None:
         self._series: dict[tuple[str, str], list[Series]] = defaultdict(list)
         self._traffic: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
         for each in series:
             if not each.caller:
-                self._series[each.entity, each.metric].append(each)
-                if each.measure.signal == "volume":
-                    self._traffic[each.entity][each.metric].append(each)
+                self._series[each.component, each.metric].append(each)
+                if each.kind.signal == "volume":
+                    self._traffic[each.component][each.metric].append(each)
         self._totals = {
-            entity: {metric: sum(each.values.mean() for each in kin) for metric, kin in own.items()}
-            for entity, own in self._traffic.items()
+            component: {metric: sum(each.values.mean() for each in kin) for metric, kin in own.items()}
+            for component, own in self._traffic.items()
         }
         self._at_worst = cache(_at_worst)
 
-    def counts_requests(self, entity: str) -> bool:
-        return bool(self._traffic[entity])
+    def counts_requests(self, component: str) -> bool:
+        return bool(self._traffic[component])
 
-    def traffic_share(self, entity: str, of: str) -> float | None:
-        own, other = self._totals.get(entity, {}), self._totals.get(of, {})
+    def traffic_share(self, component: str, of: str) -> float | None:
+        own, other = self._totals.get(component, {}), self._totals.get(of, {})
         metric = min(own.keys() & other.keys(), default=None)
         return float(own[metric] / other[metric]) if metric is not None and other[metric] > 0 else None
 
-    def request_counts(self, entity: str) -> Series | None:
+    def request_counts(self, component: str) -> Series | None:
         """A rate would not say how many requests a sample rests on."""
-        counts = [each for kin in self._traffic[entity].values() for each in kin if _is_a_count(each)]
+        counts = [each for kin in self._traffic[component].values() for each in kin if _is_a_count(each)]
         return max(counts, key=lambda each: each.values.mean(), default=None)
 
-    def share_of_busiest(self, entity: str) -> float:
-        shares = (self.traffic_share(entity, other) for other in self._busiest)
+    def share_of_busiest(self, component: str) -> float:
+        shares = (self.traffic_share(component, other) for other in self._busiest)
         return min((share for share in shares if share is not None), default=1)
 
     @cached_property
     def _busiest(self) -> set[str]:
         """By each metric, among those who have the same ones."""
         alike = defaultdict(list)
-        for entity, totals in self._totals.items():
+        for component, totals in self._totals.items():
             for metric, total in totals.items():
-                alike[frozenset(totals), metric].append((total, entity))
+                alike[frozenset(totals), metric].append((total, component))
         return {max(rivals)[1] for rivals in alike.values()}
 
-    def share(self, entity: str, trouble: Finding) -> float | None:
-        """What the entity lost while the trouble lasted, over what the troubled one did; None if unknown."""
+    def share(self, component: str, trouble: Finding) -> float | None:
+        """What the component lost during the trouble, over the troubled one's loss; None if unknown."""
         troubled = trouble.series
-        if not troubled or not (own := self._series.get((entity, troubled.metric))):
+        if not troubled or not (own := self._series.get((component, troubled.metric))):
             return None
-        traffic = self.traffic_share(entity, trouble.entity)
+        traffic = self.traffic_share(component, trouble.component)
         if traffic is None or not (at_worst := self._at_worst(troubled, trouble.began)):
             return None
         times, suffered = at_worst
         lost = sum(_excess_at(each, trouble.began, times) for each in own) / len(own)
-        is_a_count = troubled.measure.signal == "errors" and not troubled.measure.is_share
+        is_a_count = troubled.kind.signal == "errors" and not troubled.kind.is_share
         return max(0.0, lost / suffered) * (1 if is_a_count else traffic) if suffered else None
 
 
@@ -108,7 +108,7 @@ def excess_since(series: Series, began: float) -> np.ndarray:
     if not len(before):
         return np.empty(0)
     usual = median(before[: max(1, len(before) - 1)])  # a cause may show one sample sooner than its effect
-    return np.asarray(series.measure.bad * (series.values[series.times >= began] - usual))
+    return np.asarray(series.kind.bad_direction * (series.values[series.times >= began] - usual))
 
 
 def _at_worst(series: Series, began: float) -> tuple[np.ndarray, float] | None:

@@ -10,27 +10,27 @@ from branchwise.incidents.symptom import SPREADING, Symptom
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.recording import Series
 
-RARELY_CALLED = 0.05  # of the busiest entity's requests
+RARELY_CALLED = 0.05  # of the busiest component's requests
 FEW_REQUESTS = 50  # among so few, a cold start or two moves every percentile
 FEW_FAILURES = 6
 
 
 def signs_of_health(finding: Finding, symptom: Symptom, accounts: Accounts) -> Iterator[Doubt]:
     if symptom.is_absent:
-        yield Doubt(0.45, f"{symptom.entity} itself shows no such trouble")
-    if not finding.series or finding.signal not in SPREADING or finding.entity == symptom.entity:
+        yield Doubt(0.45, f"{symptom.component} itself shows no such trouble")
+    if not finding.series or finding.signal not in SPREADING or finding.component == symptom.component:
         return
-    counts = accounts.request_counts(finding.entity)
+    counts = accounts.request_counts(finding.component)
     if counts and _is_rarely_called(counts, finding.began, accounts):
         if _was_a_blip(finding.series, finding.began, counts):
             yield Doubt(0.3, "that touched only a few requests, and passed by itself")
-        elif not symptom.entity:  # otherwise its traffic is set against the symptom's
+        elif not symptom.component:  # otherwise its traffic is set against the symptom's
             yield Doubt(0.6, "it is rarely called, so that a few requests move its figures")
 
 
 def _is_rarely_called(counts: Series, since: float, accounts: Accounts) -> bool:
     recent = counts.values[counts.times >= min(since, counts.times[-1])].mean()
-    share = accounts.share_of_busiest(counts.entity) * recent / (counts.values.mean() or 1)
+    share = accounts.share_of_busiest(counts.component) * recent / (counts.values.mean() or 1)
     return bool(recent <= FEW_REQUESTS and share <= RARELY_CALLED)
 
 
@@ -45,8 +45,8 @@ def _was_a_blip(series: Series, began: float, counts: Series) -> bool:
         return False
     end = int(np.argmax(has_passed))
     requests = np.interp(series.times[-len(excess) :][:end], counts.times, counts.values)
-    if series.measure.signal == "latency":
+    if series.kind.signal == "latency":
         return bool(requests.sum() <= FEW_REQUESTS)
-    if series.measure.signal == "errors" and not series.measure.is_share:
+    if series.kind.signal == "errors" and not series.kind.is_share:
         return bool(excess[:end].sum() <= FEW_FAILURES)
     return bool(excess[:end] @ requests / (100 if series.values.max() > 1 else 1) <= FEW_FAILURES)

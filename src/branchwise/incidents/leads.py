@@ -14,15 +14,15 @@ class Leads:
     def __init__(self, findings: list[Finding]) -> None:
         self._findings = findings
         self._began = np.array([each.began for each in findings])
-        self._by_entity: dict[str, list[int]] = defaultdict(list)
+        self._by_component: dict[str, list[int]] = defaultdict(list)
         self._by_request: dict[int, list[int]] = defaultdict(list)
         for place, finding in enumerate(findings):
-            self._by_entity[finding.entity].append(place)
+            self._by_component[finding.component].append(place)
             for request in finding.requests:
                 self._by_request[request].append(place)
 
-    def within(self, entities: Iterable[str]) -> Iterator[Finding]:
-        places = sorted(place for entity in entities for place in self._by_entity.get(entity, ()))
+    def within(self, components: Iterable[str]) -> Iterator[Finding]:
+        places = sorted(place for component in components for place in self._by_component.get(component, ()))
         return (self._findings[place] for place in places)
 
     def between(self, since: float, until: float) -> Iterator[Finding]:

@@ -32,7 +32,7 @@ class Rule:
             raise ValueError("`words` must be a list of texts")
 
     def matches(self, finding: Finding) -> bool:
-        said = words(f"{finding.entity} {finding.text} {finding.series.cohort if finding.series else ''}")
+        said = words(f"{finding.component} {finding.text} {finding.series.cohort if finding.series else ''}")
         return (
             self.signal in (None, finding.signal)
             and self.shape in (None, finding.shape)

@@ -28,11 +28,11 @@ class Suspect:
 def rank(incident: Incident, symptom: Symptom, findings: list[Finding], playbook: Playbook) -> list[Suspect]:
     findings = [*findings, *playbook.recognised(findings)]
     scales = Scales(incident, symptom, findings)
-    by_entity = defaultdict(list)
+    by_component = defaultdict(list)
     for finding in findings:
-        by_entity[finding.entity].append(scales.weigh(finding))
+        by_component[finding.component].append(scales.weigh(finding))
     return best_first(
-        _suspect(name, by_entity[name], playbook) for name in sorted({*incident.names, *by_entity})
+        _suspect(name, by_component[name], playbook) for name in sorted({*incident.names, *by_component})
     )
 
 
@@ -66,6 +66,6 @@ def _score(evidence: list[Weighed]) -> float:
     first, second, *_ = [*observed, 0.0, 0.0]
     score = first + (1 - first) * CORROBORATION * second
     for record in (each for each in evidence if each.finding.signal in RECORDS):
-        # A record is a weak lead alone, and a strong one for an entity that then went wrong.
+        # A record is a weak lead alone, and a strong one for a component that then went wrong.
         score += (1 - score) * max(record.weight * 0.9, _timeliness(record) * min(0.75, score * 1.2))
     return score

@@ -18,7 +18,7 @@ from branchwise.search.citation import Citation, Footnotes
 from branchwise.search.outcome import Outcome
 from branchwise.search.problem import Score
 from branchwise.search.result import Candidate, Conclusion
-from branchwise.telemetry.logs.messages import TROUBLE
+from branchwise.telemetry.logs.messages import ERROR_WORDS
 from branchwise.telemetry.origins import TextFile
 from branchwise.threads import in_thread
 
@@ -124,7 +124,7 @@ def _clues(symptom: str, texts: dict[str, list[str]]) -> list[Citation]:
     for name, lines in texts.items():
         is_about_subject = any(subject in line for line in lines[:5] for subject in subjects)
         for number, line in enumerate(lines, 1):
-            hits = sorted([*TROUBLE.finditer(line), *_AMISS.finditer(line)], key=re.Match.start)
+            hits = sorted([*ERROR_WORDS.finditer(line), *_AMISS.finditer(line)], key=re.Match.start)
             start = max(0, hits[0].start() - LONGEST_CLUE // 4) if hits and len(line) > LONGEST_CLUE else 0
             quote = line[start : start + LONGEST_CLUE].strip()
             said = re.findall(r"[a-z]{3,}", quote.lower())

@@ -12,7 +12,7 @@ from branchwise.incidents.symptom import SPREADING, Symptom
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.incident import Incident
 from branchwise.telemetry.metrics.kinds import word_set, words
-from branchwise.telemetry.time.clock import lasting
+from branchwise.telemetry.time.clock import format_duration
 
 VICTIM = 0.3  # what is left of a change that another explains in full
 CREDIBLE = 0.3  # the least weight with which a change can explain another
@@ -23,10 +23,10 @@ _FILLS_WHILE_WAITING = word_set("pool connections conns threads goroutines queue
 
 class Scales:
     def __init__(self, incident: Incident, symptom: Symptom, findings: list[Finding]) -> None:
-        self._symptom, self._slack = symptom, incident.slack
-        blames = [(each.witness, each.entity) for each in findings if each.signal == "blame"]
-        self._graph = graph = CallGraph(incident.now.calls, implied=blames)
-        self._accounts = accounts = Accounts(incident.now.series)
+        self._symptom, self._slack = symptom, incident.tolerance
+        blames = [(each.observer, each.component) for each in findings if each.signal == "blame"]
+        self._graph = graph = CallGraph(incident.current.calls, implied=blames)
+        self._accounts = accounts = Accounts(incident.current.series)
         self._own_doubts = {
             each: [
                 *timing(each, symptom, incident),
@@ -43,15 +43,15 @@ class Scales:
         self._leads = Leads(self._credible)
         self._waits: dict[str, list[Finding]] = defaultdict(list)
         for wait in filter(_is_total_wait, findings):
-            self._waits[wait.entity].append(wait)
+            self._waits[wait.component].append(wait)
         surges = (each for each in self._credible if each.signal == "volume" and each.growth >= SURGE)
         self._surges = [each for each in surges if self._alone[each] >= 0.5]
-        harms = (each for each in self._credible if each.signal not in ("volume", "io") and not each.is_stray)
-        clear_harms = sorted((each.began, each.entity) for each in harms if self._alone[each] >= 0.4)
-        self._last_harm = {entity: began for began, entity in clear_harms}
-        # Trouble cannot have come through an entity whose own requests were measured, and were fine.
-        measured = {each.entity for each in incident.now.series if each.measure.signal in SPREADING}
-        self._calm = measured - {each.entity for each in findings if each.strength >= CREDIBLE}
+        harms = (each for each in self._credible if each.signal not in ("volume", "io") and not each.is_rare)
+        clear_harms = sorted((each.began, each.component) for each in harms if self._alone[each] >= 0.4)
+        self._last_harm = {component: began for began, component in clear_harms}
+        # Trouble cannot have come through a component whose own requests were measured, and were fine.
+        measured = {each.component for each in incident.current.series if each.kind.signal in SPREADING}
+        self._calm = measured - {each.component for each in findings if each.strength >= CREDIBLE}
 
     def weigh(self, finding: Finding) -> Weighed:
         ways = (self._by_callees, self._by_waiting, self._by_request, self._by_traffic, self._by_order)
@@ -63,41 +63,43 @@ class Scales:
         """Some rate of failure is always moving. It must be what was reported, or have left other marks."""
         if not finding.series or SPREADING.get(finding.signal) != "failing":
             return
-        if self._symptom.entity or self._symptom.is_like(finding):
+        if self._symptom.component or self._symptom.is_like(finding):
             return
         if not any(self._may_be_a_mark_of(finding, each) for each in self._credible):
             yield Doubt(0.65, "no failures were reported, and nothing else went wrong with it")
 
     def _may_be_a_mark_of(self, cause: Finding, other: Finding) -> bool:
-        if other.entity == cause.entity:
+        if other.component == cause.component:
             return other.signal != cause.signal
         if self._graph.mapped:
-            return self._graph.depends_on(other.entity, cause.entity)
+            return self._graph.depends_on(other.component, cause.component)
         return cause.began < other.began < cause.began + self._slack
 
     def _harmless(self, finding: Finding) -> Iterator[Doubt]:
         """Surges and stray errors come and go. One is a cause only if clear trouble follows it."""
-        entity, graph, harmed = finding.entity, self._graph, self._last_harm
+        component, graph, harmed = finding.component, self._graph, self._last_harm
 
         def is_harmed_after(name: str) -> bool:
             return name in harmed and harmed[name] >= finding.normal_until
 
-        if finding.is_stray and not any(is_harmed_after(name) for name in harmed if name != entity):
+        if finding.is_rare and not any(is_harmed_after(name) for name in harmed if name != component):
             yield Doubt(0.3, "nothing else went wrong after it")
         if finding.signal == "volume" and not self._symptom.is_like(finding):
-            loaded = [entity, *graph.downstream(entity)] if graph.mapped else harmed
+            loaded = [component, *graph.downstream(component)] if graph.mapped else harmed
             if not any(map(is_harmed_after, loaded)):
                 yield Doubt(0.3, "nothing went wrong under the extra load")
 
     def _by_callees(self, finding: Finding) -> Iterator[Doubt]:
-        """An entity is slow or failing because something that it calls is."""
+        """A component is slow or failing because something that it calls is."""
         if not _may_come_from_a_callee(finding):
             return
-        entity, graph = finding.entity, self._graph
-        reached = {callee for callee in graph.reached(entity, self._calm) if graph.depends_on(entity, callee)}
+        component, graph = finding.component, self._graph
+        reached = {
+            callee for callee in graph.reached(component, self._calm) if graph.depends_on(component, callee)
+        }
         for cause in self._leads.within(reached):
             if _could_explain(cause, finding):
-                how = "calls" if cause.entity in graph.callees(entity) else "depends on"
+                how = "calls" if cause.component in graph.callees(component) else "depends on"
                 enough = min(1, self._sufficiency(cause, finding))
                 reason = f"{_following(finding, cause)}, which it {how}"
                 yield Doubt(1 - (1 - VICTIM) * enough**2, reason, cause)
@@ -109,44 +111,44 @@ class Scales:
         if (
             finding.signal == "latency"
             and not _is_total_wait(finding)
-            and self._graph.callees(finding.entity)
+            and self._graph.callees(finding.component)
         ):
-            for wait in self._waits[finding.entity]:
+            for wait in self._waits[finding.component]:
                 if wait.strength >= finding.strength / 2:
                     yield Doubt(0.5, "it was waiting longer for those it calls", wait)
 
     def _sufficiency(self, cause: Finding, effect: Finding) -> float:
         """1 or more when it is enough: by the accounts where there are any, or else by weight."""
         is_alike = SPREADING.get(cause.signal, "") == SPREADING.get(effect.signal)
-        share = self._accounts.share(cause.entity, effect) if is_alike else None
+        share = self._accounts.share(cause.component, effect) if is_alike else None
         return self._alone[cause] / max(self._alone[effect], 1e-9) / 0.7 if share is None else share / 0.8
 
     def _by_request(self, finding: Finding) -> Iterator[Doubt]:
         """Within one request, what went wrong first is the cause of the rest."""
         for cause, count in self._leads.earlier_in(finding.requests):
             if (share := count / len(finding.requests)) > 0.5 and _is_a_match_for(cause, finding):
-                reason = f"in {share:.0%} of those requests, {cause.entity} had gone wrong first"
+                reason = f"in {share:.0%} of those requests, {cause.component} had gone wrong first"
                 yield Doubt(1 - (1 - VICTIM) * share, reason, cause)
 
     def _by_traffic(self, finding: Finding) -> Iterator[Doubt]:
         """More requests, here or upstream, explain more load and slower replies."""
         if finding.signal not in (*SPREADING, "resource", "volume", "blame"):
             return
-        is_busier = any(each.signal == "volume" for each in self._leads.within([finding.entity]))
+        is_busier = any(each.signal == "volume" for each in self._leads.within([finding.component]))
         for surge in self._surges:
             if surge.began <= finding.began and self._loads(surge, finding, is_busier):
-                yield Doubt(0.4, f"that follows the rise in traffic at {surge.entity}", surge)
+                yield Doubt(0.4, f"that follows the rise in traffic at {surge.component}", surge)
                 return
 
     def _loads(self, surge: Finding, finding: Finding, is_busier: bool) -> bool:
-        if surge.entity == finding.entity:
+        if surge.component == finding.component:
             return finding.signal != "volume"
         if self._graph.mapped:
-            return is_busier and self._graph.depends_on(surge.entity, finding.entity)
+            return is_busier and self._graph.depends_on(surge.component, finding.component)
         # With no map, traffic enters where the symptom is, and reaches whatever has no count of its own.
-        is_entry = surge.entity == self._symptom.entity
+        is_entry = surge.component == self._symptom.component
         return (is_busier and is_entry) or (
-            not is_busier and not self._accounts.counts_requests(finding.entity)
+            not is_busier and not self._accounts.counts_requests(finding.component)
         )
 
     def _by_order(self, finding: Finding) -> Iterator[Doubt]:
@@ -158,7 +160,7 @@ class Scales:
             if (
                 _is_a_match_for(cause, finding)
                 and cause.signal != "blame"
-                and not self._graph.depends_on(cause.entity, finding.entity)
+                and not self._graph.depends_on(cause.component, finding.component)
             ):
                 yield Doubt(0.75, _following(finding, cause), cause)
                 return
@@ -166,7 +168,7 @@ class Scales:
 
 def _is_a_match_for(cause: Finding, effect: Finding) -> bool:
     """Whether it is a change elsewhere that is about as clear, or clearer."""
-    return cause.entity != effect.entity and cause.strength >= 0.8 * effect.strength
+    return cause.component != effect.component and cause.strength >= 0.8 * effect.strength
 
 
 def _may_come_from_a_callee(finding: Finding) -> bool:
@@ -179,7 +181,7 @@ def _may_come_from_a_callee(finding: Finding) -> bool:
 
 def _is_total_wait(finding: Finding) -> bool:
     series = finding.series
-    return finding.signal == "latency" and bool(series and series.measure.caller_side and not series.caller)
+    return finding.signal == "latency" and bool(series and series.kind.caller_side and not series.caller)
 
 
 def _could_explain(cause: Finding, effect: Finding) -> bool:
@@ -194,5 +196,5 @@ def _could_explain(cause: Finding, effect: Finding) -> bool:
 
 def _following(effect: Finding, cause: Finding) -> str:
     lag = effect.began - cause.began
-    how = f"began {lasting(lag)} after" if lag >= 1 else "is explained by"
-    return f"that {how} the trouble in {cause.entity}"
+    how = f"began {format_duration(lag)} after" if lag >= 1 else "is explained by"
+    return f"that {how} the trouble in {cause.component}"

@@ -1,4 +1,4 @@
-"""Whose a file, a column or a pod is, so that one entity goes by one name in every source."""
+"""Whose a file, a column or a pod is, so that one component goes by one name in every source."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Literal
 
-from branchwise.telemetry.metrics.kinds import is_measuring, measure, word_set, words
+from branchwise.telemetry.metrics.kinds import is_measuring, metric_kind, word_set, words
 
 _GENERIC = word_set(
     "log logs app application error errors access out output stdout stderr stdin server messages syslog "
@@ -32,7 +32,7 @@ _THREAD = re.compile(r"(?i)main$|.*(?:thread|pool-\d|exec-|worker-\d|\.\w+\.)")
 _TOKEN = re.compile(r"[^\s_.:/()\[\]]+")
 
 
-def entity_of_file(name: str) -> str:
+def component_of_file(name: str) -> str:
     """ "ledger.log.2.gz" and "ledger/error.log" are both the ledger's."""
     path = PurePosixPath(name)
     stem = _FILE_ENDING.sub("", path.name) or path.name
@@ -47,7 +47,7 @@ def is_thread(tag: str) -> bool:
     return bool(_THREAD.match(tag))
 
 
-def notice_kind(file_name: str) -> Literal["change", "notice"] | None:
+def annotation_kind(file_name: str) -> Literal["change", "notice"] | None:
     path = PurePosixPath(file_name)
     for part in (_FILE_ENDING.sub("", path.name), path.parent.name):
         said = set(words(part))
@@ -67,10 +67,10 @@ def subject_of_notes(file_name: str) -> str:
 
 
 def split_heading(heading: str, owners: Container[str] = ()) -> tuple[str, str]:
-    """The entity and the metric in a wide table's heading. Either may be empty."""
+    """The component and the metric in a wide table's heading. Either may be empty."""
     if "|" in heading:
-        entity, _, metric = heading.partition("|")
-        return entity.strip(), metric.strip()
+        component, _, metric = heading.partition("|")
+        return component.strip(), metric.strip()
     for end in reversed([mark.start() for mark in re.finditer(r"[ _.:/-]", heading)]):
         if heading[:end] in owners:
             return heading[:end], heading[end:].strip(" _.:/-")
@@ -78,7 +78,7 @@ def split_heading(heading: str, owners: Container[str] = ()) -> tuple[str, str]:
     if len(tokens) == 1:
         tokens = list(re.finditer(r"[^-]+", heading))
     own = [token for token in tokens if not is_measuring(token[0])]
-    if measure(heading).signal == "other" and not re.fullmatch(r"[\w-]+[.:/][\w -]+", heading):
+    if metric_kind(heading).signal == "other" and not re.fullmatch(r"[\w-]+[.:/][\w -]+", heading):
         return heading, ""
     if not own:
         return "", heading
@@ -89,22 +89,22 @@ def split_heading(heading: str, owners: Container[str] = ()) -> tuple[str, str]:
     return heading[own[0].start() : own[-1].end()], heading[: own[0].start()].strip(" _.:/-([")
 
 
-class Names:
+class ComponentNames:
     """Maps each spelling to the suspect's name: a pod to its service, "Ledger" to "ledger"."""
 
     def __init__(self, choices: Iterable[str], spellings: Iterable[str]) -> None:
         self._exact = dict.fromkeys(choices)
         self.are_given = bool(self._exact)
-        self._choices = {plain(choice): choice for choice in self._exact}
+        self._choices = {normalized(choice): choice for choice in self._exact}
         self._known: dict[str, str] = {}
         for spelling in spellings:
             name = _POD_SUFFIX.sub("", spelling)
-            self._known.setdefault(plain(name), name)
+            self._known.setdefault(normalized(name), name)
         self._resolved: dict[str, str] = {}
         self._all = {key: self.of(name) for key, name in self._known.items() if key} | self._choices
 
     def __contains__(self, spelling: str) -> bool:
-        return plain(self.of(spelling)) in self._all
+        return normalized(self.of(spelling)) in self._all
 
     def __iter__(self) -> Iterator[str]:
         return iter(dict.fromkeys(self._all.values()))
@@ -128,10 +128,10 @@ class Names:
         service = _POD_SUFFIX.sub("", spelling)
         group = _REPLICA_SUFFIX.sub("", service)
         for name in (spelling, service, group):
-            if plain(name) in self._choices:
-                return self._choices[plain(name)]
-        return self._known.get(plain(group)) or self._known.get(plain(service), service)
+            if normalized(name) in self._choices:
+                return self._choices[normalized(name)]
+        return self._known.get(normalized(group)) or self._known.get(normalized(service), service)
 
 
-def plain(name: str) -> str:
+def normalized(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().strip(". \0").replace("_", "-").replace(" ", "-")

@@ -1,4 +1,4 @@
-"""An incident ready to be examined: read, on one clock, with one name for each entity."""
+"""An incident ready to be examined: read, on one clock, with one name for each component."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -9,33 +9,33 @@ import numpy as np
 
 from branchwise.errors import InputError
 from branchwise.files import SourceFile, Warn, listed, well_formed
-from branchwise.telemetry.component_names import Names, is_generic, is_thread, plain
+from branchwise.telemetry.component_names import ComponentNames, is_generic, is_thread, normalized
 from branchwise.telemetry.metrics.kinds import words
 from branchwise.telemetry.reading import read_period
-from branchwise.telemetry.recording import Recording, Series, Template, joined
+from branchwise.telemetry.recording import LogTemplate, Recording, Series, joined
 from branchwise.telemetry.time.clock import DAY, Clock, zone_named
 from branchwise.telemetry.time.reported_time import ReportedTime, refuse_outside
 
-LEAST_SLACK = 300.0  # seconds by which any reported time may be off
+MIN_TOLERANCE = 300.0  # seconds by which any reported time may be off
 
 
 @dataclass(frozen=True, slots=True)
 class Incident:
-    now: Recording
-    healthy: Recording
-    names: Names
+    current: Recording
+    baseline: Recording
+    names: ComponentNames
     reported: float | None
-    slack: float  # how far from the reported time the onset may lie
+    tolerance: float  # how far from the reported time the onset may lie
 
     @property
     def is_snapshot(self) -> bool:
         """State at one moment, such as the output of commands, in which nothing can be seen to change."""
-        timed = len(self.now.log) + len(self.now.notices)
-        is_mostly_state = self.reported is None and self.now.untimed_lines > timed / 10 + 3
-        return not self.now.series and (not timed or is_mostly_state)
+        timed = len(self.current.log) + len(self.current.annotations)
+        is_mostly_state = self.reported is None and self.current.untimed_lines > timed / 10 + 3
+        return not self.current.series and (not timed or is_mostly_state)
 
 
-def load(
+def load_incident(
     symptom: str,
     files: list[SourceFile],
     warn: Warn,
@@ -58,17 +58,17 @@ def load(
         reported = said.among(clock, *span)
     healthy = read_period(list(baseline), clock, warn, out_of_time)
     _cite_by_path(healthy, baseline)
-    names = Names(choices, _spellings(now))
+    names = ComponentNames(choices, _spellings(now))
     for recording in (now, healthy):
         _rename(recording, names)
     steps = [series.step for series in now.series] or [0.0]
-    slack = max(LEAST_SLACK, 2 * float(np.median(steps)), DAY if said and said.whole_day else 0)
-    incident = Incident(now, healthy, names, reported, slack)
+    tolerance = max(MIN_TOLERANCE, 2 * float(np.median(steps)), DAY if said and said.whole_day else 0)
+    incident = Incident(now, healthy, names, reported, tolerance)
     if reported is not None and span and not incident.is_snapshot and not out_of_time():
-        refuse_outside(reported, *span, 3 * slack)
-        _warn_of_strays(now, reported, 3 * slack, warn)
-    if now.timeless and not incident.is_snapshot:
-        warn(f"Found nothing with a time in {listed(now.timeless)}.")
+        refuse_outside(reported, *span, 3 * tolerance)
+        _warn_of_distant_files(now, reported, 3 * tolerance, warn)
+    if now.files_without_times and not incident.is_snapshot:
+        warn(f"Found nothing with a time in {listed(now.files_without_times)}.")
     for assumption in clock.assumptions():
         warn(assumption)
     return incident
@@ -86,31 +86,40 @@ def _cite_by_path(healthy: Recording, files: Sequence[SourceFile]) -> None:
 
 
 def _spellings(recording: Recording) -> list[str]:
-    sure = [name for call in recording.calls for name in call] + [each.entity for each in recording.series]
-    known = Names((), sure)
+    sure = [name for call in recording.calls for name in call] + [each.component for each in recording.series]
+    known = ComponentNames((), sure)
     writers = [_writer(template, known) for template in recording.log.templates]
-    return sure + writers + [notice.entity for notice in recording.notices if notice.entity]
+    return (
+        sure
+        + writers
+        + [annotation.component for annotation in recording.annotations if annotation.component]
+    )
 
 
-def _writer(template: Template, names: Names) -> str:
-    """In a file that several entities share, each line names its own."""
-    tag, file = template.tag, template.entity
+def _writer(template: LogTemplate, names: ComponentNames) -> str:
+    """In a file that several components share, each line names its own."""
+    tag, file = template.tag, template.component
     if tag and tag in names and (file not in names or is_generic(file)):
         return tag
     return tag if template.tag_stands_out and is_generic(file) and not is_thread(tag) else file
 
 
-def _rename(recording: Recording, names: Names) -> None:
+def _rename(recording: Recording, names: ComponentNames) -> None:
     for template in recording.log.templates:
-        template.entity = names.of(_writer(template, names))
-    calls = {(names.of(caller), names.of(callee)): spot for (caller, callee), spot in recording.calls.items()}
-    recording.calls = {call: spot for call, spot in calls.items() if call[0] != call[1]}
+        template.component = names.of(_writer(template, names))
+    calls = {
+        (names.of(caller), names.of(callee)): location
+        for (caller, callee), location in recording.calls.items()
+    }
+    recording.calls = {call: location for call, location in calls.items() if call[0] != call[1]}
     pieces = defaultdict(list)
     for series in filter(lambda series: len(series.times), recording.series):
-        entity = names.of(series.entity)
-        instance = series.instance or (series.entity if plain(entity) != plain(series.entity) else "")
+        component = names.of(series.component)
+        instance = series.instance or (
+            series.component if normalized(component) != normalized(series.component) else ""
+        )
         named = replace(
-            series, entity=entity, instance=instance, caller=series.caller and names.of(series.caller)
+            series, component=component, instance=instance, caller=series.caller and names.of(series.caller)
         )
         pieces[named.key].append(named)
     recording.series = [_as_rate(joined(pieces[key])) for key in sorted(pieces)]
@@ -133,10 +142,12 @@ def _as_rate(series: Series) -> Series:
     return replace(rates.only(np.flatnonzero(rises >= 0) + 1), metric=f"increase in {series.metric}")
 
 
-def _warn_of_strays(recording: Recording, reported: float, slack: float, warn: Warn) -> None:
+def _warn_of_distant_files(recording: Recording, reported: float, tolerance: float, warn: Warn) -> None:
     """Metrics that miss the incident altogether are most often in another zone."""
     near: dict[str, bool] = defaultdict(bool)
     for series in recording.series:
-        near[series.origins[0].name] |= series.times[0] - slack <= reported <= series.times[-1] + slack
+        near[series.origins[0].name] |= (
+            series.times[0] - tolerance <= reported <= series.times[-1] + tolerance
+        )
     for name in (name for name, is_near in near.items() if not is_near):
         warn(f"No time in {name} is near the incident. If its times are local, name their zone with --tz.")

@@ -34,30 +34,30 @@ _UNPACKERS: dict[bytes, Callable[[Path], IO[bytes] | io.BufferedIOBase]] = {
 class Origin(Protocol):
     name: str
 
-    def cite(self, spots: "set[Spot]") -> "Iterator[tuple[Spot, Citation]]": ...
+    def cite(self, locations: "set[Location]") -> "Iterator[tuple[Location, Citation]]": ...
 
 
 @dataclass(frozen=True, slots=True)
-class Spot:
+class Location:
     origin: Origin
-    at: int  # a line or a row, counted from 1
-    lines: int = 1
+    line: int  # a line or a row, counted from 1
+    line_count: int = 1
     column: int | None = None
 
 
-def citations(spots: Iterable[Spot]) -> dict[Spot, Citation]:
-    """Reads each file once, however many of the spots are in it."""
-    by_origin: dict[Origin, set[Spot]] = defaultdict(set)
-    for spot in spots:
-        by_origin[spot.origin].add(spot)
-    return {spot: cited for origin, own in by_origin.items() for spot, cited in origin.cite(own)}
+def citations(locations: Iterable[Location]) -> dict[Location, Citation]:
+    """Reads each file once, however many of the locations are in it."""
+    by_origin: dict[Origin, set[Location]] = defaultdict(set)
+    for location in locations:
+        by_origin[location.origin].add(location)
+    return {location: cited for origin, own in by_origin.items() for location, cited in origin.cite(own)}
 
 
 def quoted(text: str) -> str:
     return mask(text)[:LONGEST_QUOTE].rstrip()
 
 
-def unwrapped(text: str) -> str:
+def without_comments(text: str) -> str:
     """JSON with the comments and code fence above it blanked, and the fence below cut. No position moves."""
     if not (end := _REMARKS.match(text).end()):  # type: ignore[union-attr]
         return text
@@ -100,7 +100,9 @@ class TextFile:
             data = stream.read(LARGEST_UNPACKED + 1)
         refuse_over(LARGEST_UNPACKED, len(data), "it must be read whole, and is")
         text = data.decode(self._encoding, "replace")
-        return unwrapped(text.replace("\r" if self._newline == "\r" else "\r\n", "\n").removesuffix("\n"))
+        return without_comments(
+            text.replace("\r" if self._newline == "\r" else "\r\n", "\n").removesuffix("\n")
+        )
 
     def batches(self) -> Iterator[list[str]]:
         """A few megabytes of lines at a time. Those before any damage come ahead of its error."""
@@ -117,17 +119,20 @@ class TextFile:
             raise
         yield batch
 
-    def cite(self, spots: set[Spot]) -> Iterator[tuple[Spot, Citation]]:
-        spans = {spot: range(spot.at, spot.at + min(spot.lines, MOST_QUOTED_LINES)) for spot in spots}
+    def cite(self, locations: set[Location]) -> Iterator[tuple[Location, Citation]]:
+        spans = {
+            location: range(location.line, location.line + min(location.line_count, MOST_QUOTED_LINES))
+            for location in locations
+        }
         wanted = {number for span in spans.values() for number in span}
         numbered_lines = zip(range(1, max(wanted) + 1), self.lines(), strict=False)
         found = {number: line for number, line in numbered_lines if number in wanted}
-        for spot, span in spans.items():
-            yield spot, self._citation(spot, "\n".join(found.get(number, "") for number in span))
+        for location, span in spans.items():
+            yield location, self._citation(location, "\n".join(found.get(number, "") for number in span))
 
-    def _citation(self, spot: Spot, text: str) -> Citation:
+    def _citation(self, location: Location, text: str) -> Citation:
         quote = quoted(text)
-        return Citation(self.name, numbered("line", spot.at, quote), quote)
+        return Citation(self.name, numbered("line", location.line, quote), quote)
 
     def _opened(self) -> IO[bytes]:
         with self._path.open("rb") as stream:

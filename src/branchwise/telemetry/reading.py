@@ -10,13 +10,13 @@ from collections.abc import Callable
 from branchwise.files import SourceFile, UnreadableError, Warn, listed
 from branchwise.telemetry.logs import messages
 from branchwise.telemetry.logs.reader import LogReader, LogWriter
-from branchwise.telemetry.metrics.kinds import measure
+from branchwise.telemetry.metrics.kinds import metric_kind
 from branchwise.telemetry.metrics.prometheus import RangeQuery
-from branchwise.telemetry.origins import Spot, TextFile, unwrapped
+from branchwise.telemetry.origins import Location, TextFile, without_comments
 from branchwise.telemetry.recording import Recording
-from branchwise.telemetry.tables import rows as grids
 from branchwise.telemetry.tables.parquet import parquet_table
 from branchwise.telemetry.tables.reader import TableReader
+from branchwise.telemetry.tables.rows import DelimitedTable, JsonTable, Table, sheets_of
 from branchwise.telemetry.time.clock import Clock, NeedsAnchor
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
@@ -34,7 +34,7 @@ def read_period(
     # The smallest first: a deadline then costs the least, and call graphs supply names for the rest.
     waiting = [file for file in sorted(files, key=_size) if not reader.read(file)]
     if waiting:
-        span = reader.recording.span() or reader.glimpsed
+        span = reader.recording.span() or reader.partial_span
         clock.anchor = (span[0] + span[1]) / 2 if span else waiting[0].path.stat().st_mtime
         for file in waiting:
             reader.read(file)
@@ -54,27 +54,27 @@ class _Reader:
     def __init__(self, clock: Clock, warn: Warn, out_of_time: Callable[[], bool]) -> None:
         self.recording = Recording()
         self.unfinished: list[str] = []
-        self.glimpsed: tuple[float, float] | None = None  # the times in a file that had to wait part way
+        self.partial_span: tuple[float, float] | None = None  # the times in a file that had to wait part way
         self._clock, self._warn, self._out_of_time = clock, warn, out_of_time
         self._writer = LogWriter(self.recording)
 
     def read(self, file: SourceFile) -> bool:
         """False when its times cannot be placed until other files have been read."""
-        held, go_back = len(self.recording), self.recording.bookmark()
+        held, roll_back = len(self.recording), self.recording.checkpoint()
         try:
             if not self._out_of_time():
                 self._read(file)
-                self.recording.timeless += [file.name] * (len(self.recording) == held)
+                self.recording.files_without_times += [file.name] * (len(self.recording) == held)
         except NeedsAnchor:
-            self.glimpsed = self.glimpsed or self.recording.span()
-            go_back()  # it will be read again from its start
+            self.partial_span = self.partial_span or self.recording.span()
+            roll_back()  # it will be read again from its start
             return False
         except _DAMAGE as error:
             self._warn(f"Could not read all of {file.name}: {getattr(error, 'strerror', None) or error}.")
         except RecursionError:
             self._warn(f"Could not read all of {file.name}: it is nested too deeply.")
         except MemoryError:
-            go_back()
+            roll_back()
             self._warn(f"Could not read {file.name}: there is not enough memory.")
         if self._out_of_time():
             self.unfinished.append(file.name)
@@ -88,13 +88,13 @@ class _Reader:
             return self._read_table(parquet_table(file))
         text = TextFile(file)
         lines = text.head(40)
-        head = unwrapped("\n".join(line[:4000] for line in lines))
+        head = without_comments("\n".join(line[:4000] for line in lines))
         if re.match(r"\s*[\[{]", head) and re.search(r'"resultType"|"values"\s*:\s*\[\s*\[', head):
             self.recording.series += RangeQuery(file).series()
         elif _JSON_ARRAY.match(head) or _are_measurements(lines):
             self._read_json(file)
         elif DELIMITED & set(text.suffixes):
-            self._read_table(grids.Delimited(file))
+            self._read_table(DelimitedTable(file))
         elif not self._read_if_table(file, lines):
             self._read_log(text)
         return None
@@ -105,7 +105,7 @@ class _Reader:
 
     def _read_workbook(self, file: SourceFile) -> None:
         refusals = []
-        sheets = list(grids.sheets(file))
+        sheets = list(sheets_of(file))
         for sheet in sheets:
             try:
                 self._read_table(sheet)
@@ -115,7 +115,7 @@ class _Reader:
             raise refusals[0]
 
     def _read_json(self, file: SourceFile) -> None:
-        records = grids.JsonRecords(file)
+        records = JsonTable(file)
         if not self._read_if_graph(records):
             self._read_table(records)
 
@@ -128,7 +128,7 @@ class _Reader:
         except ValueError:
             return False
         if is_graph := all(map(_are_names, graph.values())):
-            whole = Spot(file, 1, text.count("\n") + 1)
+            whole = Location(file, 1, text.count("\n") + 1)
             self.recording.calls |= {(name, callee): whole for name in graph for callee in graph[name]}
         return is_graph
 
@@ -136,17 +136,17 @@ class _Reader:
         """A table by another name, or from standard input, begins with headings and no time."""
         if not lines or re.search(r"\d:\d\d|\d{9}|[{#=]", lines[0]):
             return False
-        if not (grid := grids.Delimited(file)).is_regular:
+        if not (table := DelimitedTable(file)).is_regular:
             return False
         try:
-            self._read_table(grid)
+            self._read_table(table)
         except UnreadableError:
             return False
         return True
 
-    def _read_table(self, grid: grids.Grid) -> None:
-        if untimed := TableReader(grid, self._clock, self._writer).read(self._out_of_time):
-            self._warn(f"Skipped {untimed} of the rows in {grid.name}: their time could not be read.")
+    def _read_table(self, table: Table) -> None:
+        if untimed := TableReader(table, self._clock, self._writer).read(self._out_of_time):
+            self._warn(f"Skipped {untimed} of the rows in {table.name}: their time could not be read.")
 
 
 def _are_names(value: object) -> bool:
@@ -155,10 +155,10 @@ def _are_names(value: object) -> bool:
 
 def _are_measurements(lines: list[str]) -> bool:
     """JSON lines that carry numbers and no message."""
-    opening = unwrapped("\n".join(lines)).lstrip().split("\n", 5)[:5]
+    opening = without_comments("\n".join(lines)).lstrip().split("\n", 5)[:5]
     records = [record for line in opening if line.startswith("{") for record in messages.records_in(line)]
     return bool(records) and all(
         not messages.by_role(record).keys() & {"message", "level", "status"}
-        and any(key == "value" or measure(key).signal != "other" for key in record)
+        and any(key == "value" or metric_kind(key).signal != "other" for key in record)
         for record in records
     )

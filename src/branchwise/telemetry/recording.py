@@ -1,4 +1,4 @@
-"""What the readers produce: series of numbers, log entries, notices, and who calls whom."""
+"""What the readers produce: series of numbers, log entries, annotations, and who calls whom."""
 
 from array import array
 from collections.abc import Callable, MutableSequence
@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from branchwise.masking import mask
-from branchwise.telemetry.metrics.kinds import Measure, measure
-from branchwise.telemetry.origins import Origin, Spot
+from branchwise.telemetry.metrics.kinds import MetricKind, metric_kind
+from branchwise.telemetry.origins import Location, Origin
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -21,34 +21,34 @@ POINTS = ("times", "values", "rows", "columns", "origins")  # the fields with on
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """One metric of one entity, in order of time and without gaps."""
+    """One metric of one component, in order of time and without gaps."""
 
-    entity: str
+    component: str
     metric: str
     times: Floats
     values: Floats
     rows: Ints
     columns: Ints
     origins: NDArray[Any]  # each point's own, since exports come in several files
-    instance: str = ""  # which pod, host or route of the entity
-    caller: str = ""  # set when it measures the calls from there to the entity
-    cohort: str = ""  # the column that names the entity, in a table that is grouped by several
+    instance: str = ""  # which pod, host or route of the component
+    caller: str = ""  # set when it measures the calls from there to the component
+    cohort: str = ""  # the column that names the component, in a table that is grouped by several
 
     @property
-    def measure(self) -> Measure:
-        return measure(self.metric)
+    def kind(self) -> MetricKind:
+        return metric_kind(self.metric)
 
     @property
     def key(self) -> tuple[str, str, str, str]:
-        return self.entity, self.metric, self.instance, self.caller
+        return self.component, self.metric, self.instance, self.caller
 
     @cached_property
     def step(self) -> float:
         gaps = np.diff(self.times)
         return float(np.median(gaps[gaps > 0])) if gaps.any() else 0.0
 
-    def spot(self, index: int) -> Spot:
-        return Spot(self.origins[index], int(self.rows[index]), column=int(self.columns[index]))
+    def location(self, index: int) -> Location:
+        return Location(self.origins[index], int(self.rows[index]), column=int(self.columns[index]))
 
     def only(self, chosen: NDArray[Any]) -> "Series":
         points = {name: getattr(self, name)[chosen] for name in POINTS}
@@ -56,14 +56,21 @@ class Series:
 
 
 def series_of(
-    entity: str, metric: str, origin: Origin, times: Any, values: Any, rows: Any, column: int = 0, **more: str
+    component: str,
+    metric: str,
+    origin: Origin,
+    times: Any,
+    values: Any,
+    rows: Any,
+    column: int = 0,
+    **more: str,
 ) -> Series:
     numbers = np.asarray(values, float)
     columns, origins = (np.broadcast_to(each, numbers.shape) for each in (column, np.array(origin, object)))
     # A label may be a URL with its password.
-    entity, metric, more = mask(entity), mask(metric), {key: mask(label) for key, label in more.items()}
+    component, metric, more = mask(component), mask(metric), {key: mask(label) for key, label in more.items()}
     whole = Series(
-        entity, metric, np.asarray(times, float), numbers, np.asarray(rows), columns, origins, **more
+        component, metric, np.asarray(times, float), numbers, np.asarray(rows), columns, origins, **more
     )
     return whole.only(np.flatnonzero(np.abs(numbers) < NO_READING))
 
@@ -79,33 +86,33 @@ def joined(pieces: list[Series]) -> Series:
 
 
 @dataclass(slots=True, eq=False)
-class Template:
-    """The log entries that one statement in one entity's code writes."""
+class LogTemplate:
+    """The log entries that one statement in one component's code writes."""
 
-    entity: str
-    tag: str  # the line's first word, which may be the real entity in a file that several share
+    component: str
+    tag: str  # the line's first word, which may be the real component in a file that several share
     tag_stands_out: bool  # as in "[ledger]" or "ledger:"
-    shape: str
+    pattern: str
     severity: int  # 0, or 1 for a warning, or 2 for an error
     example: str
 
 
 @dataclass(frozen=True, slots=True)
-class Notice:
+class Annotation:
     """A change record or a status note."""
 
     kind: Literal["change", "notice"]
     time: float
-    entity: str
+    component: str
     text: str
-    spot: Spot
+    location: Location
 
 
 class Log:
     """Every entry of every log, as columns of numbers: about 40 bytes an entry."""
 
     def __init__(self) -> None:
-        self.templates: list[Template] = []
+        self.templates: list[LogTemplate] = []
         self.origins: list[Origin] = []
         self.time, self.duration = array("d"), array("f")
         self.trace = array("q")  # a hash of the request's id, or 0
@@ -130,8 +137,8 @@ class Log:
             tail = np.asarray(column)[since:]
             tail[:] = tail[order]
 
-    def spot(self, entry: int) -> Spot:
-        return Spot(self.origins[self.origin[entry]], self.line[entry], self.lines[entry])
+    def location(self, entry: int) -> Location:
+        return Location(self.origins[self.origin[entry]], self.line[entry], self.lines[entry])
 
 
 @dataclass
@@ -140,14 +147,14 @@ class Recording:
 
     series: list[Series] = field(default_factory=list)
     log: Log = field(default_factory=Log)
-    notices: list[Notice] = field(default_factory=list)
-    calls: dict[tuple[str, str], Spot] = field(default_factory=dict)  # by caller and callee
+    annotations: list[Annotation] = field(default_factory=list)
+    calls: dict[tuple[str, str], Location] = field(default_factory=dict)  # by caller and callee
     untimed_lines: int = 0
-    timeless: list[str] = field(default_factory=list)  # the files that gave nothing
+    files_without_times: list[str] = field(default_factory=list)  # the files that gave nothing
     _mapped: tuple[int, frozenset[str]] = (0, frozenset())  # as of so many calls
 
     def __len__(self) -> int:
-        return len(self.series) + len(self.log) + len(self.notices) + len(self.calls)
+        return len(self.series) + len(self.log) + len(self.annotations) + len(self.calls)
 
     def mapped(self) -> frozenset[str]:
         """Those who call, or are called."""
@@ -155,21 +162,21 @@ class Recording:
             self._mapped = len(self.calls), frozenset(name for call in self.calls for name in call)
         return self._mapped[1]
 
-    def bookmark(self) -> Callable[[], None]:
+    def checkpoint(self) -> Callable[[], None]:
         """Returns a function that drops what has been added since. Calls and templates never repeat."""
-        lists: list[MutableSequence[Any]] = [self.series, self.notices, *self.log.columns]
+        lists: list[MutableSequence[Any]] = [self.series, self.annotations, *self.log.columns]
         lengths, untimed_lines = list(map(len, lists)), self.untimed_lines
 
-        def go_back() -> None:
+        def roll_back() -> None:
             self.untimed_lines = untimed_lines
             for each, length in zip(lists, lengths, strict=True):
                 del each[length:]
 
-        return go_back
+        return roll_back
 
     def span(self) -> tuple[float, float] | None:
-        """From the first measurement to the last. Notices count only where there is nothing else."""
+        """From the first measurement to the last. Annotations count only where there is nothing else."""
         columns = [series.times for series in self.series] + [np.asarray(self.log.time)]
         ends = [end for times in columns if len(times) for end in (times.min(), times.max())]
-        ends = ends or [notice.time for notice in self.notices]
+        ends = ends or [annotation.time for annotation in self.annotations]
         return (float(min(ends)), float(max(ends))) if ends else None

@@ -7,9 +7,9 @@ from branchwise.masking import mask
 from branchwise.telemetry.component_names import subject_of_notes
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.incident import Incident
-from branchwise.telemetry.logs.messages import TROUBLE
-from branchwise.telemetry.logs.timeline import Entries, grouped
-from branchwise.telemetry.recording import Notice, Template
+from branchwise.telemetry.logs.messages import ERROR_WORDS
+from branchwise.telemetry.logs.timeline import Timeline, grouped
+from branchwise.telemetry.recording import Annotation, LogTemplate
 
 MOST_REPEATS = 5  # what is logged more often than this is routine, whatever it says
 _CHANGE = re.compile(
@@ -23,35 +23,37 @@ _GOOD_NEWS = re.compile(
 )
 
 
-def notice_findings(statements: list[Template], now: Entries, incident: Incident) -> Iterator[Finding]:
-    for notice in [*incident.now.notices, *_logged_changes(statements, now)]:
-        is_change = notice.kind == "change" or _CHANGE.search(notice.text)
-        is_trouble = (TROUBLE.search(notice.text) or _BAD_NEWS.search(notice.text)) and not _GOOD_NEWS.search(
-            notice.text
-        )
+def annotation_findings(templates: list[LogTemplate], now: Timeline, incident: Incident) -> Iterator[Finding]:
+    for annotation in [*incident.current.annotations, *_logged_changes(templates, now)]:
+        is_change = annotation.kind == "change" or _CHANGE.search(annotation.text)
+        is_trouble = (
+            ERROR_WORDS.search(annotation.text) or _BAD_NEWS.search(annotation.text)
+        ) and not _GOOD_NEWS.search(annotation.text)
         named = [
-            notice.entity,
-            *incident.names.mentioned_in(notice.text),
-            subject_of_notes(notice.spot.origin.name),
+            annotation.component,
+            *incident.names.mentioned_in(annotation.text),
+            subject_of_notes(annotation.location.origin.name),
         ]
-        entity = incident.names.of(next(filter(None, named), ""))
-        if entity and (is_change or is_trouble):
-            said = mask(notice.text).strip("|-: ")[:160]
+        component = incident.names.of(next(filter(None, named), ""))
+        if component and (is_change or is_trouble):
+            said = mask(annotation.text).strip("|-: ")[:160]
             yield Finding(
-                entity,
+                component,
                 "change" if is_change else "notice",
                 1.0,
                 f'{"change recorded" if is_change else "status note"}: "{said}"',
-                notice.time,
-                notice.time,
-                (notice.spot,),
-                message=notice.text,
+                annotation.time,
+                annotation.time,
+                (annotation.location,),
+                message=annotation.text,
             )
 
 
-def _logged_changes(statements: list[Template], now: Entries) -> Iterator[Notice]:
-    for number, places in grouped(now.statement):
-        statement = statements[number]
-        if len(places) <= MOST_REPEATS and not statement.severity and _CHANGE.search(statement.example):
+def _logged_changes(templates: list[LogTemplate], now: Timeline) -> Iterator[Annotation]:
+    for number, places in grouped(now.template):
+        template = templates[number]
+        if len(places) <= MOST_REPEATS and not template.severity and _CHANGE.search(template.example):
             for place in places:
-                yield Notice("change", now.time[place], statement.entity, statement.example, now.spot(place))
+                yield Annotation(
+                    "change", now.time[place], template.component, template.example, now.location(place)
+                )

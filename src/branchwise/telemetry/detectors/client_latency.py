@@ -1,6 +1,6 @@
-"""Slow links, where each entity reports only how long it waits for others in all.
+"""Slow links, where each component reports only how long it waits for others in all.
 
-A slow network around one entity predicts who is held up, and by how much. Each entity gets the odds of its
+A slow network around one component predicts who is held up, and by how much. Each gets the odds of its
 prediction against chance, so that those who were not held up count as well as those who were.
 """
 
@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from branchwise.telemetry.detectors.findings import Finding, saturating
-from branchwise.telemetry.detectors.latency_model import Calls, Effect, Fault
+from branchwise.telemetry.detectors.latency_model import CallModel, Effect, Fault
 from branchwise.telemetry.detectors.level_shift import SHORT_HISTORY, spread
 from branchwise.telemetry.incident import Incident
 from branchwise.telemetry.recording import Series
@@ -19,7 +19,7 @@ from branchwise.telemetry.recording import Series
 INFERRED = 0.6  # the most that it can weigh, which is never enough for a sure answer by itself
 LEAST_NOISE = 0.25  # in the logarithm of a percentile
 ROUGHNESS = 0.5  # of a prediction, likewise
-LUCK = 2.0  # the log-odds that the best of many entities reaches by chance
+LUCK = 2.0  # the log-odds that the best of many components reaches by chance
 MOST_DELAYS = 6  # lengths to try for each fault
 NETWORK = Fault(inbound=True), Fault(inbound=True, outbound=True)
 OWN_WORK = Fault(work=True)
@@ -44,14 +44,14 @@ class _Level:
 
 
 def _levels(series: list[Series], onset: float, *, caller_side: bool) -> dict[str, _Level]:
-    """Of each entity's waits for others, or of its own replies. The lowest percentile is the steadiest."""
+    """Of each component's waits for others, or of its own replies. The lowest percentile is the steadiest."""
     samples = []
     for each in series:
-        if each.measure.signal == "latency" and each.measure.caller_side == caller_side and not each.caller:
+        if each.kind.signal == "latency" and each.kind.caller_side == caller_side and not each.caller:
             is_later = each.times >= onset
             before, after = (each.values[(each.values > 0) & side] for side in (~is_later, is_later))
             if len(before) > 1 and len(after):
-                samples.append((each.entity, before, after[:SHORT_HISTORY]))
+                samples.append((each.component, before, after[:SHORT_HISTORY]))
     samples.sort(key=lambda sample: -np.median(sample[1]))
     lowest = {name: (before, after) for name, before, after in samples}
     noises = [float(np.log(before).std()) for before, _ in lowest.values()]
@@ -64,19 +64,19 @@ def _levels(series: list[Series], onset: float, *, caller_side: bool) -> dict[st
 
 class _Odds:
     def __init__(self, incident: Incident, onset: float) -> None:
-        series = incident.now.series
+        series = incident.current.series
         self._sides = [_levels(series, onset, caller_side=side) for side in (True, False)]
-        volumes = (each for each in series if each.measure.signal == "volume" and not each.caller)
-        traffic = {each.entity: float(each.values.mean()) for each in volumes if each.values.mean() > 0}
-        self.calls = Calls(incident.now.calls, traffic)
+        volumes = (each for each in series if each.kind.signal == "volume" and not each.caller)
+        traffic = {each.component: float(each.values.mean()) for each in volumes if each.values.mean() > 0}
+        self.calls = CallModel(incident.current.calls, traffic)
 
-    def of(self, entity: str, *faults: Fault) -> float:
+    def of(self, component: str, *faults: Fault) -> float:
         """Their logarithm, for the fault and the length of delay that fit best."""
         best = 0.0
         for fault in faults:
             predictions = [
                 (side[name], effect)
-                for name, effects in self.calls.effects(entity, fault).items()
+                for name, effects in self.calls.effects(component, fault).items()
                 for side, effect in zip(self._sides, effects, strict=True)
                 if name in side and effect.chance
             ]
@@ -88,28 +88,28 @@ class _Odds:
 
 def waiting_findings(findings: list[Finding], incident: Incident) -> Iterator[Finding]:
     longer = {
-        each.entity: each
+        each.component: each
         for each in sorted(findings, key=lambda each: each.strength)
-        if each.signal == "latency" and each.series and each.series.measure.caller_side and not each.witness
+        if each.signal == "latency" and each.series and each.series.kind.caller_side and not each.observer
     }
-    if not longer or any(each.caller and each.measure.signal == "latency" for each in incident.now.series):
+    if not longer or any(each.caller and each.kind.signal == "latency" for each in incident.current.series):
         return  # where each link is timed, there is nothing to infer
     odds = _Odds(incident, incident.reported or max(longer.values(), key=lambda each: each.strength).began)
-    names = sorted({name for call in incident.now.calls for name in call})
+    names = sorted({name for call in incident.current.calls for name in call})
     network = {name: odds.of(name, *NETWORK) for name in names}
     best = max([*network.values(), *(odds.of(name, OWN_WORK) for name in names)], default=0)
     for name, own in network.items():
         if own > LUCK and (seen := _as_seen(name, odds.calls.callers.get(name, []), longer)):
             strength = INFERRED * saturating(own - LUCK, half_at=2) * math.exp((own - best) / 10)
-            yield replace(seen, entity=name, signal="link", strength=strength)
+            yield replace(seen, component=name, signal="link", strength=strength)
 
 
 def _as_seen(name: str, callers: list[str], longer: dict[str, Finding]) -> Finding | None:
     """The clearest of the longer waits, which the finding cites."""
     if theirs := [longer[each] for each in callers if each in longer]:
         wait = max(theirs, key=lambda each: each.strength)
-        text = f"{len(theirs)} of its {len(callers)} callers wait longer: {wait.entity}'s {wait.text}"
-        return replace(wait, text=text, witness=wait.entity)
+        text = f"{len(theirs)} of its {len(callers)} callers wait longer: {wait.component}'s {wait.text}"
+        return replace(wait, text=text, observer=wait.component)
     if name in longer and not callers:
         return replace(longer[name], text=f"its calls take longer on their way: {longer[name].text}")
     return None

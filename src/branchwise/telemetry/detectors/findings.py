@@ -1,4 +1,4 @@
-"""One thing that changed in one entity."""
+"""One thing that changed in one component."""
 
 import math
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from branchwise.telemetry.metrics.kinds import Signal
-from branchwise.telemetry.origins import Spot
+from branchwise.telemetry.origins import Location
 from branchwise.telemetry.recording import Floats, Series
 
 Shape = Literal["step", "drift", "variation"]
@@ -19,28 +19,28 @@ _BARS = "▁▂▃▄▅▆▇█"
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Finding:
-    entity: str
+    component: str
     signal: Signal
     strength: float  # from 0, for what noise does too, to 1
     text: str
     normal_until: float  # the change lies between this, which may be UNSEEN, and `began`
     began: float
-    spots: tuple[Spot, ...]
+    locations: tuple[Location, ...]
     spark: str = ""
     spark_times: Floats | None = None  # of the values that it was drawn from, where they are no series
     shape: Shape = "step"
     settled: float | None = None  # when a drift levelled off
     series: Series | None = None
     growth: float = 1.0  # the new level over the old
-    is_stray: bool = False  # too rare to count, and telling only by what follows it
+    is_rare: bool = False  # too rare to count, and telling only by what follows it
     caveat: str = ""  # why it is weaker than its figures look
-    witness: str = ""  # the entity in whose data it was seen, where that is another
+    observer: str = ""  # the component in whose data it was seen, where that is another
     message: str = ""  # the log's own words
     requests: Mapping[int, float] = field(default_factory=dict)  # when it struck each traced request
 
     @property
     def is_inferred_link(self) -> bool:
-        """From entities' total latencies, and not measured on the link itself."""
+        """From components' total latencies, and not measured on the link itself."""
         return self.signal == "link" and bool(self.series and not self.series.caller)
 
     @property
@@ -60,7 +60,7 @@ def saturating(amount: float, half_at: float) -> float:
     return max(amount, 0) / (max(amount, 0) + half_at)
 
 
-def figure(number: float) -> str:
+def format_number(number: float) -> str:
     return (
         f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}" if abs(number) >= 10 else f"{number:.3g}"
     )

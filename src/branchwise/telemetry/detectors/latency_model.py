@@ -1,4 +1,4 @@
-"""How a delay at one entity would spread to the waits and replies of all who depend on it."""
+"""How a delay at one component would spread to the waits and replies of all who depend on it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,7 @@ TAIL = 0.07  # a call that is this share of them all is as likely as not to move
 
 
 class Fault(NamedTuple):
-    """Which of an entity's times hold the delay."""
+    """Which of a component's times hold the delay."""
 
     inbound: bool = False  # calls to it, on their way
     outbound: bool = False  # its own calls, on theirs
@@ -20,7 +20,7 @@ class Effect(NamedTuple):
     chance: float = 0.0  # that it shows at all
 
 
-class Calls:
+class CallModel:
     def __init__(self, calls: Iterable[tuple[str, str]], traffic: Mapping[str, float]) -> None:
         self.callers: dict[str, list[str]] = defaultdict(list)
         for caller, callee in calls:
@@ -32,10 +32,10 @@ class Calls:
             for caller in callers:
                 self._per_request[caller][callee] = traffic.get(callee, sent) / sent if sent else 1
 
-    def effects(self, entity: str, fault: Fault) -> dict[str, tuple[Effect, Effect]]:
-        """On the waits and on the replies of the entity, and of each that depends on it, nearest first."""
-        affected = self._upstream(entity)
-        found = {entity: (Effect(), Effect(1, 1))} if fault.work else {}
+    def effects(self, component: str, fault: Fault) -> dict[str, tuple[Effect, Effect]]:
+        """On the waits and on the replies of the component, and of each that depends on it, nearest first."""
+        affected = self._upstream(component)
+        found = {component: (Effect(), Effect(1, 1))} if fault.work else {}
 
         def visit(name: str) -> tuple[Effect, Effect]:
             if name not in found:
@@ -45,18 +45,18 @@ class Calls:
 
         def slow_calls(name: str) -> Iterable[tuple[str, Effect]]:
             for callee in self._per_request[name]:
-                if name == entity and fault.outbound:
+                if name == component and fault.outbound:
                     yield callee, Effect(1, 1)
-                elif callee == entity and fault.inbound:
+                elif callee == component and fault.inbound:
                     reply = visit(callee)[1]
                     yield callee, Effect(1 + reply.delays * reply.chance, 1)
-                elif callee in affected and name != entity:
+                elif callee in affected and name != component:
                     yield callee, visit(callee)[1]
 
         return {name: visit(name) for name in affected}
 
-    def _upstream(self, entity: str) -> dict[str, None]:
-        found, pending = {entity: None}, [entity]
+    def _upstream(self, component: str) -> dict[str, None]:
+        found, pending = {component: None}, [component]
         while pending:
             fresh = [name for name in self.callers.get(pending.pop(0), ()) if name not in found]
             found |= dict.fromkeys(fresh)

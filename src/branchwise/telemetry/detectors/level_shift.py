@@ -46,11 +46,11 @@ def rise(
     *,
     least: float = 0,
     reported: float | None = None,
-    lasting: float = 0.5,
+    persistence: float = 0.5,
 ) -> Shift | None:
     """The highest sustained level between two times, traced back to where it began, however long before.
 
-    Its size must exceed `least`. `lasting` is how much of a rise in the very last sample is taken to have
+    Its size must exceed `least`. `persistence` is how much of a rise in the very last sample is taken to have
     gone on.
     """
     if (
@@ -59,7 +59,7 @@ def rise(
         return None
     window = _sustained_points(times)
     guess = _opening_level(values[times < since], values, healthy)
-    levels = _sustained(np.append(values, guess + (values[-1] - guess) * lasting), window)[: len(values)]
+    levels = _sustained(np.append(values, guess + (values[-1] - guess) * persistence), window)[: len(values)]
     eligible = np.flatnonzero((times >= since) & (times <= until))
     if not len(eligible):
         return None

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from branchwise.telemetry.detectors import level_shift
-from branchwise.telemetry.detectors.findings import UNSEEN, Finding, figure, saturating, sparkline
+from branchwise.telemetry.detectors.findings import UNSEEN, Finding, format_number, saturating, sparkline
 from branchwise.telemetry.detectors.noise import Peers
 from branchwise.telemetry.incident import Incident
 from branchwise.telemetry.metrics.kinds import resources_in
@@ -18,24 +18,24 @@ ORDINARY_SIZE = 2.0  # among hundreds of series, some always move by this many t
 FINEST_STEP = 10.0
 FIRST_TIME_FULL = 0.8  # however noisy it was, a resource that fills up for the first time matters
 WIDER_SWING = 1.5
-NOT_ITS_OWN = 0.3  # what is left of a change that an entity only shares with its neighbours
+NOT_ITS_OWN = 0.3  # what is left of a change that a component only shares with its neighbours
 
 
 def metric_findings(incident: Incident, series: list[Series], healthy: list[Series]) -> Iterator[Finding]:
     by_metric, history = defaultdict(list), defaultdict(list)
     for each in _without_repeats(series):
-        by_metric[each.metric or each.entity, each.cohort].append(_thinned(each))
+        by_metric[each.metric or each.component, each.cohort].append(_thinned(each))
     for each in healthy:
-        history[each.entity, each.metric, each.caller].append(_thinned(each))
-    tenants = {each.entity for each in series if not each.measure.host_wide}
+        history[each.component, each.metric, each.caller].append(_thinned(each))
+    tenants = {each.component for each in series if not each.kind.host_wide}
     for peers in (Peers(group, incident.reported) for group in by_metric.values()):
         found: list[Finding] = []
         for each in peers.series:
-            kin = history[each.entity, each.metric, each.caller]
+            kin = history[each.component, each.metric, each.caller]
             own = [same for same in kin if same.instance == each.instance]
             past = joined(own or kin or peers.stand_in(each) or [each.only(np.arange(0))])
             found += _shifts(each, past, peers, incident)
-            found += _swings(each, peers.calm(each)) if peers.measure.signal == "other" else ()
+            found += _swings(each, peers.calm(each)) if peers.kind.signal == "other" else ()
         yield from _in_company(found, peers, tenants)
 
 
@@ -43,11 +43,11 @@ def _without_repeats(series: list[Series]) -> Iterator[Series]:
     """Where a resource is also given as a share of its limit, only the share says whether it matters."""
 
     def resource(each: Series) -> tuple[str, str, bool, frozenset[str]]:
-        return each.entity, each.instance, each.measure.host_wide, resources_in(each.metric)
+        return each.component, each.instance, each.kind.host_wide, resources_in(each.metric)
 
-    resources = [each for each in series if each.measure.signal == "resource"]
-    shares = {resource(each) for each in resources if each.measure.is_share and each.values.any()}
-    repeats = {each for each in resources if not each.measure.is_share and resource(each) in shares}
+    resources = [each for each in series if each.kind.signal == "resource"]
+    shares = {resource(each) for each in resources if each.kind.is_share and each.values.any()}
+    repeats = {each for each in resources if not each.kind.is_share and resource(each) in shares}
     return (each for each in series if each not in repeats)
 
 
@@ -62,18 +62,18 @@ def _thinned(series: Series) -> Series:
 
 
 def _shifts(series: Series, past: Series, peers: Peers, incident: Incident) -> Iterator[Finding]:
-    if peers.measure.signal == "latency":  # zero means that there were no requests
+    if peers.kind.signal == "latency":  # zero means that there were no requests
         series, past = (each.only(np.flatnonzero(each.values > 0)) for each in (series, past))
     if not len(series.times):
         return
     floor, seen = peers.floor(series, past.values), set()
     # In an export made at once, a rise has had no time to last. Latency has too many blips to be so trusted.
     is_fresh = len(series.times) - len(peers.calm(series)) <= 2
-    lasting = 0.9 if is_fresh and peers.measure.signal == "resource" else 0.5
-    for direction in [peers.measure.bad] if peers.measure.bad else [1, -1]:
+    persistence = 0.9 if is_fresh and peers.kind.signal == "resource" else 0.5
+    for direction in [peers.kind.bad_direction] if peers.kind.bad_direction else [1, -1]:
         values, usual = direction * peers.scaled(series.values), direction * peers.scaled(past.values)
         rise = partial(
-            level_shift.rise, series.times, values, usual, floor, least=ORDINARY_SIZE, lasting=lasting
+            level_shift.rise, series.times, values, usual, floor, least=ORDINARY_SIZE, persistence=persistence
         )
         for since, until in _windows(series, incident):
             if (shift := rise(since, until, reported=incident.reported)) and shift.start not in seen:
@@ -86,7 +86,7 @@ def _windows(series: Series, incident: Incident) -> list[tuple[float, float]]:
     whole = series.times[0] + 0.15 * np.ptp(series.times), np.inf
     if (reported := incident.reported) is None:
         return [whole]
-    reach = max(incident.slack, 2 * series.step)
+    reach = max(incident.tolerance, 2 * series.step)
     near = reported - max(reach / 2, series.step), reported + 2 * reach
     return [near, (reported - 2 * reach, np.inf), whole] if np.ptp(series.times) > 3 * reach else [near]
 
@@ -99,13 +99,13 @@ def _finding(series: Series, shift: level_shift.Shift, direction: int, past: Ser
     before, after = float(usual.values[typical]), float(series.values[shift.peak])
     growth = after / before if before else np.inf
     strength = saturating(shift.size - ORDINARY_SIZE, half_at=4)
-    if peers.measure.signal == "resource":
+    if peers.kind.signal == "resource":
         strength = _pressure(strength, usual.values, before, after, peers)
         calm = peers.calm(series)
         if len(usual.values) < 3 < len(calm) and growth < 2 and peers.is_nearly_full(float(np.median(calm))):
             strength /= 2  # it is mostly that full, and the export opened on a dip
     caveat = "such swings are usual in these data" if strength < 0.35 and not 2 / 3 < growth < 3 / 2 else ""
-    if peers.measure.signal == "latency" and shift.start + len(past.times) < 2:
+    if peers.kind.signal == "latency" and shift.start + len(past.times) < 2:
         strength *= 0.5 + strength / 2  # one earlier sample may have been a lucky one
     if series.cohort:
         contrast = _contrast(series, shift.start, peers, before, after)
@@ -113,20 +113,24 @@ def _finding(series: Series, shift: level_shift.Shift, direction: int, past: Ser
         caveat = f"the trouble does not follow its {series.cohort}" if contrast < 0.5 else caveat
     verbs = ("drifted up", "drifted down") if shift.summit else ("rose", "fell")
     return Finding(
-        series.entity,
-        peers.measure.signal,
+        series.component,
+        peers.kind.signal,
         strength,
-        f"{_subject(series)} {verbs[after < before]} from {figure(before)} to {figure(after)}",
+        f"{_subject(series)} {verbs[after < before]} from {format_number(before)} to {format_number(after)}",
         normal_until=series.times[shift.start - 1] if shift.start else UNSEEN,
         began=series.times[shift.start],
-        spots=tuple(dict.fromkeys([usual.spot(typical), series.spot(shift.start), series.spot(shift.peak)])),
+        locations=tuple(
+            dict.fromkeys(
+                [usual.location(typical), series.location(shift.start), series.location(shift.peak)]
+            )
+        ),
         spark=sparkline(series.values),
         shape="drift" if shift.summit else "step",
         settled=series.times[shift.summit] if shift.summit else None,
         series=series,
         growth=growth,
         caveat=caveat,
-        witness=series.caller,
+        observer=series.caller,
     )
 
 
@@ -136,7 +140,7 @@ def _pressure(strength: float, usual: Floats, before: float, after: float, peers
     strength = 1 - (1 - strength) ** 2 if has_filled else strength * 0.9
     if len(usual) < 2:
         return strength
-    worst = float(usual[np.argmax(peers.measure.bad * usual)])
+    worst = float(usual[np.argmax(peers.kind.bad_direction * usual)])
     if has_filled and not peers.is_nearly_full(worst, margin=0.1):
         strength = max(strength, FIRST_TIME_FULL)
     return max(strength, saturating(peers.share_taken(worst, after) - 0.1, half_at=0.12))
@@ -158,20 +162,20 @@ def _contrast(series: Series, start: int, peers: Peers, before: float, after: fl
 
 def _in_company(found: list[Finding], peers: Peers, tenants: set[str]) -> Iterator[Finding]:
     """Weakens each change by what the same metric did elsewhere."""
-    sizes, by_entity = Counter(each.entity for each in peers.series), defaultdict(list)
+    sizes, by_component = Counter(each.component for each in peers.series), defaultdict(list)
     for finding in found:
-        by_entity[finding.entity].append(finding)
-    drifts = ([each.strength for each in own if each.shape == "drift"] for own in by_entity.values())
+        by_component[finding.component].append(finding)
+    drifts = ([each.strength for each in own if each.shape == "drift"] for own in by_component.values())
     strongest_drifts = np.array([max(own) for own in drifts if own])
     for finding in found:
         share, caveat, alike = 1.0, finding.caveat, finding.strength / 2
-        if peers.measure.host_wide and finding.entity in tenants:
+        if peers.kind.host_wide and finding.component in tenants:
             share, caveat = NOT_ITS_OWN, "that is its host's, which others share"
         elif finding.shape == "drift" and np.sum(strongest_drifts > alike) > max(2, len(sizes) / 2):
             share, caveat = NOT_ITS_OWN, "most of the others drifted too"
-        elif finding.witness:  # an entity that is really slow is slow for all who call it
-            agreeing = {each.witness for each in by_entity[finding.entity] if each.strength > alike}
-            share = (len(agreeing) + 1) / (sizes[finding.entity] + 1)
+        elif finding.observer:  # a component that is really slow is slow for all who call it
+            agreeing = {each.observer for each in by_component[finding.component] if each.strength > alike}
+            share = (len(agreeing) + 1) / (sizes[finding.component] + 1)
         yield replace(finding, strength=finding.strength * share, caveat=caveat)
 
 
@@ -184,14 +188,14 @@ def _swings(series: Series, calm: Floats) -> Iterator[Finding]:
     if ratio > WIDER_SWING and abs(later.mean() - calm.mean()) < later.std():
         first_wide = len(calm) + int(np.argmax(np.abs(later - calm.mean()) > 3 * calm.std()))
         yield Finding(
-            series.entity,
+            series.component,
             "other",
             saturating(ratio - WIDER_SWING, half_at=1),
             f"{_subject(series)} swings {ratio:.1f} times as widely as before",
             normal_until=series.times[len(calm) - 1],
             began=series.times[first_wide],
-            spots=tuple(
-                series.spot(len(calm) + int(extreme)) for extreme in (later.argmin(), later.argmax())
+            locations=tuple(
+                series.location(len(calm) + int(extreme)) for extreme in (later.argmin(), later.argmax())
             ),
             spark=sparkline(series.values),
             shape="variation",

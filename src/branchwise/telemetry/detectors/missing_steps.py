@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from branchwise.telemetry.detectors.findings import UNSEEN, Finding, sparkline
-from branchwise.telemetry.detectors.rate_change import best_split
+from branchwise.telemetry.detectors.rate_change import best_change_point
 from branchwise.telemetry.logs.messages import ERROR
-from branchwise.telemetry.logs.timeline import Entries, grouped
-from branchwise.telemetry.origins import Spot
-from branchwise.telemetry.recording import Ints, Template
+from branchwise.telemetry.logs.timeline import Timeline, grouped
+from branchwise.telemetry.origins import Location
+from branchwise.telemetry.recording import Ints, LogTemplate
 
 REGULAR = 0.6  # a step that followed less often than this was never part of the routine
 LEAST_SEEN = 3
@@ -20,50 +20,50 @@ NOTHING = -1
 
 @dataclass(frozen=True, slots=True)
 class _Visits:
-    """The times that requests reached one statement, and what each logged next."""
+    """The times that requests reached one template, and what each logged next."""
 
-    entries: Entries
+    entries: Timeline
     places: Ints
     followers: Ints  # places too
-    sequels: Ints  # their statements
+    sequels: Ints  # their templates
 
-    def example(self, sequel: int, before: int | None = None) -> list[Spot]:
+    def example(self, sequel: int, before: int | None = None) -> list[Location]:
         latest = np.flatnonzero(self.sequels[:before] == sequel)[-1:]
-        return [self.entries.spot(place) for place in (*self.places[latest], *self.followers[latest])]
+        return [self.entries.location(place) for place in (*self.places[latest], *self.followers[latest])]
 
 
-def step_findings(statements: list[Template], now: Entries, healthy: Entries) -> Iterator[Finding]:
-    usual, never = dict(_visits(statements, healthy)), _Visits(healthy, *[np.empty(0, int)] * 3)
-    for step, visits in _visits(statements, now):
+def step_findings(templates: list[LogTemplate], now: Timeline, healthy: Timeline) -> Iterator[Finding]:
+    usual, never = dict(_visits(templates, healthy)), _Visits(healthy, *[np.empty(0, int)] * 3)
+    for step, visits in _visits(templates, now):
         past = usual.get(step, never)
         early = np.r_[past.sequels, visits.sequels[: max(LEAST_SEEN, len(visits.places) // 4)]]
         sequels, counts = np.unique(early[early != NOTHING], return_counts=True)
         for sequel in sequels[counts >= max(LEAST_SEEN, len(early) / 4)]:
-            if statements[sequel].severity < ERROR and sequel != step:
-                yield from _vanished(statements[step], statements[sequel], sequel, visits, past)
+            if templates[sequel].severity < ERROR and sequel != step:
+                yield from _vanished(templates[step], templates[sequel], sequel, visits, past)
 
 
-def _visits(statements: list[Template], entries: Entries) -> Iterator[tuple[int, _Visits]]:
+def _visits(templates: list[LogTemplate], entries: Timeline) -> Iterator[tuple[int, _Visits]]:
     if not len(entries.time):
         return
-    followers = _followers(statements, entries)
-    sequels = np.r_[entries.statement, NOTHING][followers]
-    for step, every in grouped(entries.statement[entries.time < entries.time[-1] - CUT_OFF]):
+    followers = _followers(templates, entries)
+    sequels = np.r_[entries.template, NOTHING][followers]
+    for step, every in grouped(entries.template[entries.time < entries.time[-1] - CUT_OFF]):
         places = entries.once_a_request(every)
         yield step, _Visits(entries, places, followers[places], sequels[places])
 
 
-def _followers(statements: list[Template], entries: Entries) -> Ints:
-    """The entry that comes next in the same request or, with no request ids, in the same entity."""
-    _, entity = np.unique([each.entity for each in statements], return_inverse=True)
-    request = np.where(entries.trace != 0, entries.trace, -1 - entity[entries.statement])
+def _followers(templates: list[LogTemplate], entries: Timeline) -> Ints:
+    """The entry that comes next in the same request or, with no request ids, in the same component."""
+    _, component = np.unique([each.component for each in templates], return_inverse=True)
+    request = np.where(entries.trace != 0, entries.trace, -1 - component[entries.template])
     order, followers = np.argsort(request, kind="stable"), np.full(len(request), NOTHING)
     followers[order[:-1]] = np.where(request[order[1:]] == request[order[:-1]], order[1:], NOTHING)
     return followers
 
 
 def _vanished(
-    step: Template, sequel: Template, number: int, visits: _Visits, past: _Visits
+    step: LogTemplate, sequel: LogTemplate, number: int, visits: _Visits, past: _Visits
 ) -> Iterator[Finding]:
     now, places, missed = visits.entries, visits.places, visits.sequels != number
     index = np.arange(len(places), dtype=float)
@@ -71,25 +71,25 @@ def _vanished(
     misses = earlier_misses + float(np.sum(past.sequels != number)), float(missed.sum()) - earlier_misses
     trials = index + len(past.places), len(places) - index
     was_regular = (trials[0] >= LEAST_SEEN) & (misses[0] <= (1 - REGULAR) * trials[0])
-    if not (split := best_split(misses, trials, missed & was_regular, of_trials=True)):
+    if not (split := best_change_point(misses, trials, missed & was_regular, of_trials=True)):
         return
     at = split.index
     struck = places[at:][missed[at:]]
     share_missed, is_traced = len(struck) / trials[1][at], bool(now.trace[struck[0]])
     if not is_traced and share_missed < 0.9:  # without request ids, any new line may come between the two
         return
-    whose = "" if step.entity == sequel.entity else f"{step.entity}'s "
+    whose = "" if step.component == sequel.component else f"{step.component}'s "
     before, after = (
         f"{trials[side][at] - misses[side][at]:.0f} of {trials[side][at]:.0f}" for side in (0, 1)
     )
     yield Finding(
-        sequel.entity,
+        sequel.component,
         "step",
         split.strength * min(1, share_missed / 0.85) * (1 if is_traced else 0.6),
-        f'"{sequel.shape}" followed {whose}"{step.shape}" in {before} requests, and now in {after}',
+        f'"{sequel.pattern}" followed {whose}"{step.pattern}" in {before} requests, and now in {after}',
         normal_until=now.time[places[at - 1]] if at else UNSEEN,
         began=now.time[places[at]],
-        spots=(*(visits.example(number, before=at) or past.example(number)), now.spot(struck[0])),
+        locations=(*(visits.example(number, before=at) or past.example(number)), now.location(struck[0])),
         spark=sparkline(1.0 - missed),
         spark_times=now.time[places],
         requests=now.requests(struck),

@@ -24,11 +24,11 @@ class Peers:
     """The series of one metric. They share a floor, since a few calm points prove little about any one."""
 
     def __init__(self, series: list[Series], reported: float | None) -> None:
-        self.series, self.measure = series, series[0].measure
+        self.series, self.kind = series, series[0].kind
         self._reported = reported
         self._top = max(float(np.sort(np.abs(each.values))[-2:][0]) for each in series)  # past one outlier
         self._limit = 100 if self._top > 1.5 or "%" in series[0].metric else 1  # were it a share
-        self._pooled = 0.0 if self.measure.signal in ("availability", "other") else self._typical_noise()
+        self._pooled = 0.0 if self.kind.signal in ("availability", "other") else self._typical_noise()
         self._shared_past = cache(lambda kin: joined(list(self._calm_by_kin[kin].values())))
 
     @cached_property
@@ -52,7 +52,7 @@ class Peers:
 
     def scaled(self, values: Floats) -> Floats:
         """Latency varies by factors, so 6 ms becoming 30 weighs the same as 600 becoming 3,000."""
-        return np.log(values[values > 0]) if self.measure.signal == "latency" else values
+        return np.log(values[values > 0]) if self.kind.signal == "latency" else values
 
     def stand_in(self, series: Series) -> list[Series]:
         """A new pod has no past, but its service does; so does the column of a new batch or recipe."""
@@ -64,7 +64,7 @@ class Peers:
         return []
 
     def floor(self, series: Series, past: Floats) -> float:
-        signal = self.measure.signal
+        signal = self.kind.signal
         if signal == "latency":
             return max(self._pooled, LEAST_LATENCY_NOISE)
         calm = np.append(self.calm(series), past)
@@ -76,16 +76,16 @@ class Peers:
             floors.append(self._top * 0.01)
             if self._top > 1 and not (series.values % 1).any():  # counts vary by their square root
                 floors.append(max(0.5, level**0.5 if signal in _COUNTED else 0))
-        if signal == "resource" and self.measure.is_share:
+        if signal == "resource" and self.kind.is_share:
             floors.append(self._limit * LEAST_NOISE_OF_A_LIMIT)
         return max(floors)
 
     def is_nearly_full(self, level: float, margin: float = 0) -> bool:
-        used = level if self.measure.bad > 0 else self._limit - level
-        return self.measure.is_share and used >= (NEARLY_FULL - margin) * self._limit
+        used = level if self.kind.bad_direction > 0 else self._limit - level
+        return self.kind.is_share and used >= (NEARLY_FULL - margin) * self._limit
 
     def share_taken(self, before: float, after: float) -> float:
-        return self.measure.bad * (after - before) / max(self._limit, self._top) * self.measure.is_share
+        return self.kind.bad_direction * (after - before) / max(self._limit, self._top) * self.kind.is_share
 
     def _typical_noise(self) -> float:
         measured = [calm for each in self.series if len(calm := self.scaled(self.calm(each))) > 1]
@@ -101,4 +101,4 @@ class Peers:
 
 
 def _kin(series: Series) -> tuple[str, str]:
-    return series.caller, "" if series.cohort else series.entity
+    return series.caller, "" if series.cohort else series.component

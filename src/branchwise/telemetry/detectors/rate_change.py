@@ -12,18 +12,18 @@ CHANCE = 3.0  # the log-likelihood ratio that the best of many splits reaches by
 
 
 @dataclass(frozen=True, slots=True)
-class Split:
+class ChangePoint:
     index: int
     strength: float
 
 
-def best_split(
+def best_change_point(
     events: tuple[Floats, Floats],
     chances: tuple[Floats, Floats],
     allowed: NDArray[np.bool_],
     *,
     of_trials: bool,
-) -> Split | None:
+) -> ChangePoint | None:
     """Each pair holds, for every place to split, the totals before it and from it on.
 
     The chances are trials, each with one event or none; or else they are seconds.
@@ -38,7 +38,7 @@ def best_split(
     if evidence[index] <= CHANCE:
         return None
     novelty = (1 - old[index] / new[index]) ** 2  # twice as many is a busy day; ten times is a fault
-    return Split(index, saturating(evidence[index] - CHANCE, half_at=4) * float(novelty))
+    return ChangePoint(index, saturating(evidence[index] - CHANCE, half_at=4) * float(novelty))
 
 
 def _log_likelihood_ratio(events: tuple[Floats, Floats], chances: tuple[Floats, Floats]) -> Floats:

@@ -1,6 +1,6 @@
 """Reads a large log with DuckDB, which groups the lines that differ only in their numbers and ids.
 
-It knows no format. The line reader reads the first of each group, and `moulds` says how the rest differ.
+It knows no format. The line reader reads the first of each group, and `layouts` says how the rest differ.
 """
 
 import json
@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from branchwise.telemetry.database import connect, register_lines
-from branchwise.telemetry.logs.line_formats import Entry
-from branchwise.telemetry.logs.log_templates import VALUE, Mould, Read, mould_of
+from branchwise.telemetry.logs.line_formats import LogEntry
+from branchwise.telemetry.logs.line_layouts import VALUE, LineLayout, Read, layout_of
 from branchwise.telemetry.logs.messages import Message
 from branchwise.telemetry.recording import Floats, Ints
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-LEAST_ALIKE = 40  # lines; fewer are read sooner than their mould is learned
+LEAST_ALIKE = 40  # lines; fewer are read sooner than their layout is learned
 LONGEST_LINE = 8000
 
 # A line's pieces are by turns its words and its values.
@@ -34,13 +34,13 @@ _COMMON = f"""
     SELECT outline, min(number) AS first FROM lines
     GROUP BY outline HAVING count(*) >= {LEAST_ALIKE} ORDER BY first
 """
-_MOULD = {
+_LAYOUT = {
     "outline": "UBIGINT", "statement": ["INT"], "stamp": "VARCHAR", "minute": ["INT"], "second": "INT",
     "per_second": "DOUBLE", "trace": ["INT"], "around_trace": ["VARCHAR"], "duration": "INT",
     "milliseconds": "DOUBLE",
 }  # fmt: skip
 _VALUES = f"""
-    WITH moulds AS (SELECT unnest(from_json($moulds, '{json.dumps([_MOULD])}'), max_depth := 2))
+    WITH layouts AS (SELECT unnest(from_json($layouts, '{json.dumps([_LAYOUT])}'), max_depth := 2))
     SELECT number,
         hash(outline, list_select(vals, statement)) AS statement,
         if(second IS NULL, 0, try_cast(replace(vals[second], ',', '.') AS DOUBLE) / per_second) AS seconds,
@@ -48,13 +48,13 @@ _VALUES = f"""
         around_trace[1] || CASE len(trace) WHEN 0 THEN '' WHEN 1 THEN vals[trace[1]] || around_trace[2]
             ELSE array_to_string([vals[p] || around_trace[i + 1] FOR p, i IN trace], '') END AS trace,
         if(duration IS NULL, 'nan', try_cast(vals[duration] AS DOUBLE) * milliseconds) AS lasted
-    FROM lines JOIN moulds USING (outline)
+    FROM lines JOIN layouts USING (outline)
     WHERE seconds IS NOT NULL AND lasted IS NOT NULL
 """
 
 
 @dataclass(frozen=True, slots=True)
-class Repeats:
+class BulkEntries:
     """The lines of a batch that need no reading of their own, as columns."""
 
     lines: Ints  # counted from 0
@@ -68,13 +68,13 @@ class Repeats:
 class BulkReader:
     def __init__(self, read: Read) -> None:
         self._read = read
-        self._moulds: dict[int, Mould | None] = {}
+        self._layouts: dict[int, LineLayout | None] = {}
 
     @cached_property
     def _database(self) -> "DuckDBPyConnection":
         return connect()
 
-    def repeats_in(self, lines: list[str]) -> Repeats:
+    def entries_in(self, lines: list[str]) -> BulkEntries:
         values = self._values(lines)
         numbers = values["number"]
         firsts, statement, models = self._first_of_each(values["statement"], numbers, lines)
@@ -88,7 +88,7 @@ class BulkReader:
         is_repeat = is_sound & np.isin(numbers + 1, numbers[is_sound])
         is_repeat[firsts] = is_repeat[openers] = False
         used, message = np.unique(statement[is_repeat], return_inverse=True)
-        return Repeats(
+        return BulkEntries(
             numbers[is_repeat],
             time[is_repeat],
             values["trace"][is_repeat].tolist(),
@@ -100,33 +100,33 @@ class BulkReader:
     def _values(self, lines: list[str]) -> dict[str, Any]:
         database = self._database
         register_lines(database, lines)
-        self._moulds = {
-            outline: self._moulds.get(outline) or mould_of(lines[first], self._read)
+        self._layouts = {
+            outline: self._layouts.get(outline) or layout_of(lines[first], self._read)
             for outline, first in database.execute(_OUTLINES).execute(_COMMON).fetchall()
         }
-        moulds = [vars(mould) | {"outline": outline} for outline, mould in self._moulds.items() if mould]
-        columns = database.execute(_VALUES, {"moulds": json.dumps(moulds)}).fetchnumpy()
+        layouts = [vars(layout) | {"outline": outline} for outline, layout in self._layouts.items() if layout]
+        columns = database.execute(_VALUES, {"layouts": json.dumps(layouts)}).fetchnumpy()
         order = np.argsort(columns["number"])
         return {name: np.asarray(column)[order] for name, column in columns.items()}
 
     def _first_of_each(
         self, keys: Ints, numbers: Ints, lines: list[str]
-    ) -> tuple[Ints, Ints, list[Entry | None]]:
+    ) -> tuple[Ints, Ints, list[LogEntry | None]]:
         """Where each key first stands, each line's key, and what was read there for any key that recurs."""
         _, firsts, key, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
         pairs = zip(numbers[firsts].tolist(), counts.tolist(), strict=True)
         return firsts, key, [self._read(lines[number]) if count > 1 else None for number, count in pairs]
 
 
-def _whole_minutes(entries: list[Entry | None], seconds: Floats) -> Floats:
+def _whole_minutes(entries: list[LogEntry | None], seconds: Floats) -> Floats:
     """Each entry's time less its seconds; NaN where that shows them not to be its seconds."""
     starts = np.array([each.time if each else math.nan for each in entries]) - seconds
     minutes = (starts / 60).round() * 60
     return np.where(seconds == 0, starts, np.where(np.abs(starts - minutes) < 1e-4, minutes, math.nan))
 
 
-def _agrees(entry: Entry | None, values: dict[str, Any], at: int) -> bool:
-    """Whether the mould gave this line what the line reader does."""
+def _agrees(entry: LogEntry | None, values: dict[str, Any], at: int) -> bool:
+    """Whether the layout gave this line what the line reader does."""
     if not entry or entry.message.trace != values["trace"][at]:
         return False
     return f"{entry.message.duration:.6g}" == f"{values['lasted'][at]:.6g}"

@@ -12,38 +12,38 @@ _WRITER = re.compile(r"([A-Za-z][\w.-]*?)(?:[-_]\d+)? +\| |\[pod/([\w.-]+)/[\w.-
 _RUNTIME = re.compile(r" std(?:out|err) [FP](?= )")
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     time: float
     written_time: str
     message: Message
 
 
-def unwrapped(line: str) -> tuple[str, str]:
+def split_prefix(line: str) -> tuple[str, str]:
     """Whoever Compose or kubectl says wrote a line, and the line without that or its colours."""
     line = _ESCAPES.sub("", line) if "\x1b" in line else line
     prefix = _WRITER.match(line)
     return (prefix[1] or prefix[2], line[prefix.end() :]) if prefix else ("", line)
 
 
-def structured_entries(line: str, times: TimeReader) -> list[Entry]:
+def structured_entries(line: str, times: TimeReader) -> list[LogEntry]:
     entries = []
     for fields in messages.records_in(line):
         roles = messages.by_role(fields)
         if (time := times.in_cell(roles.get("time", ""))) is not None:
-            entries.append(Entry(time, roles["time"], messages.of_fields(fields, roles)))
+            entries.append(LogEntry(time, roles["time"], messages.of_fields(fields, roles)))
     return entries
 
 
-def plain_entries(line: str, times: TimeReader) -> list[Entry]:
+def plain_entries(line: str, times: TimeReader) -> list[LogEntry]:
     if not (stamped := times.in_line(line)):
         return []
     time, stamp = stamped
-    return [Entry(time, stamp[0], _after_stamp(line, stamp))]
+    return [LogEntry(time, stamp[0], _after_stamp(line, stamp))]
 
 
-def lone_entry(line: str, times: TimeReader) -> Entry | None:
+def lone_entry(line: str, times: TimeReader) -> LogEntry | None:
     """What a line says, where that is one entry whatever came before it."""
-    writer, line = unwrapped(line)
+    writer, line = split_prefix(line)
     if line[:1] in " \t":
         return None
     try:
@@ -52,7 +52,7 @@ def lone_entry(line: str, times: TimeReader) -> Entry | None:
         return None
     if len(entries) != 1:
         return None
-    entries[0].message.entity = entries[0].message.entity or writer
+    entries[0].message.component = entries[0].message.component or writer
     return entries[0]
 
 
@@ -68,5 +68,5 @@ def _after_stamp(line: str, stamp: re.Match[str]) -> Message:
     level = line[0] if is_klog else before.strip("[]: ") if before.strip("[]: ").isalpha() else ""
     message = messages.of_text(rest, level, syslog=line[0].isalpha() or not rest[1:2].isupper())
     if "service=" in rest or "app=" in rest:
-        message.entity = messages.by_role(messages.pairs_in(rest)).get("service", "")
+        message.component = messages.by_role(messages.pairs_in(rest)).get("service", "")
     return message

@@ -11,7 +11,7 @@ from typing import Any
 from branchwise.telemetry.metrics.kinds import words
 
 WARNING, ERROR = 1, 2
-SHAPE_WORDS = 8
+PATTERN_WORDS = 8
 MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "micros": 1e-3, "ms": 1, "msecs": 1, "s": 1e3, "min": 6e4}
 
 # Field names by their role, without case or punctuation, the most telling first.
@@ -36,7 +36,7 @@ _LEVEL = re.compile(rf"\b({_LEVELS})\b|(?:^\W*|\[(?:\w+:)?)({_LEVELS.lower()}|{_
 _SEVERITIES = dict.fromkeys([*_SEVERE.split("|"), "E", "F"], ERROR) | dict.fromkeys(
     ["WARNING", "WARN", "W"], WARNING
 )
-TROUBLE = re.compile(
+ERROR_WORDS = re.compile(
     r"(?i)(?<!no )(?<!0 )(?:error|exception|\bfail(?:ed|ure|ing)|\bfatal|\bpanic|traceback|timed? ?out|"
     r"refused|unavailable|unreachable|out of memory|\boom|\bkilled|segfault|no space left|"
     r"\bcan(?:not|'t)|\bcould(?: not|n't)|\bunable to|has expired|reset by peer|broken pipe|deadlock|"
@@ -66,19 +66,19 @@ json_at = json.JSONDecoder().raw_decode
 @dataclass(slots=True)
 class Message:
     text: str
-    shape: str
+    pattern: str
     severity: int = 0
     trace: str = ""
     duration: float = math.nan  # milliseconds
-    entity: str = ""
+    component: str = ""
     place: str = ""  # a pod, host or tool that a field names
     tag: str = ""
     tag_stands_out: bool = False
 
     @property
-    def statement(self) -> tuple[str, str, str, int]:
-        """The same for all that one statement in one entity's code writes."""
-        return self.entity, "" if self.entity else self.tag, self.shape, self.severity
+    def template_key(self) -> tuple[str, str, str, int]:
+        """The same for all that one statement in one component's code writes."""
+        return self.component, "" if self.component else self.tag, self.pattern, self.severity
 
 
 def of_text(text: str, level: str = "", *, syslog: bool = False) -> Message:
@@ -96,13 +96,13 @@ def of_text(text: str, level: str = "", *, syslog: bool = False) -> Message:
     message = Message(text, "", severity_of(level), trace[1] if trace else "", _duration(text))
     message.tag, message.tag_stands_out = tag, stands_out
     if "/" in head and (request := _REQUEST.search(head)):
-        message.shape = f"{request[1]} {_without_ids(request[2])} {request[3]}xx"
+        message.pattern = f"{request[1]} {_without_ids(request[2])} {request[3]}xx"
         message.severity = max(message.severity, {"5": ERROR, "4": WARNING}.get(request[3], 0))
         if seconds := _SECONDS_AT_END.search(text, request.end()):
             message.duration = float(seconds[1]) * 1000
         return message
-    message.shape = _shape(body)
-    if not level and TROUBLE.search(head):
+    message.pattern = _pattern(body)
+    if not level and ERROR_WORDS.search(head):
         message.severity = ERROR
     return message
 
@@ -112,9 +112,9 @@ def of_fields(fields: Mapping[str, Any], roles: Mapping[str, str]) -> Message:
     said = " ".join(roles[role] for role in ("message", "error", "peer") if role in roles)
     message = of_text(said or " ".join(map(str, fields.values())), roles.get("level", ""))
     if (status := roles.get("status", "")).isdigit():
-        message.shape += f" {status[0]}xx"
+        message.pattern += f" {status[0]}xx"
         message.severity = max(message.severity, ERROR if status[0] == "5" else 0)
-    message.entity = roles.get("service", "")
+    message.component = roles.get("service", "")
     message.trace = roles.get("trace", message.trace)
     if "place" in roles:
         message.place = message.tag = roles["place"]
@@ -189,11 +189,11 @@ def _telemetry(batch: dict[str, Any]) -> Iterator[dict[str, Any]]:
                 yield shared | record | {"body": record.get("body", {}).get("stringValue", "")}
 
 
-def _shape(body: str) -> str:
+def _pattern(body: str) -> str:
     """The place in the code where there is one, and otherwise the first words that hold no data."""
     if location := _LOCATION.search(body, 0, 100):
         return body[: location.end()].split()[-1].lstrip("[(")
-    return " ".join(_PLAIN_WORD.findall(body)[:SHAPE_WORDS])
+    return " ".join(_PLAIN_WORD.findall(body)[:PATTERN_WORDS])
 
 
 @lru_cache(maxsize=4096)

@@ -10,22 +10,22 @@ from typing import Any
 import numpy as np
 
 from branchwise.masking import mask
-from branchwise.telemetry.component_names import entity_of_file, notice_kind
+from branchwise.telemetry.component_names import annotation_kind, component_of_file
 from branchwise.telemetry.logs import messages
-from branchwise.telemetry.logs.bulk_reader import BulkReader, Repeats
+from branchwise.telemetry.logs.bulk_reader import BulkEntries, BulkReader
 from branchwise.telemetry.logs.line_formats import (
-    Entry,
+    LogEntry,
     lone_entry,
     plain_entries,
+    split_prefix,
     structured_entries,
-    unwrapped,
 )
 from branchwise.telemetry.logs.messages import ERROR, Message
-from branchwise.telemetry.origins import Origin, Spot, TextFile
-from branchwise.telemetry.recording import Notice, Recording, Template
+from branchwise.telemetry.origins import Location, Origin, TextFile
+from branchwise.telemetry.recording import Annotation, LogTemplate, Recording
 from branchwise.telemetry.time.clock import Clock, TimeReader
 
-MOST_SHAPES = 2000  # for one entity; past this, its messages hold data that looks like words
+MOST_PATTERNS = 2000  # for one component; past this, its messages hold data that looks like words
 LONGEST_EXAMPLE = 600
 LEAST_IN_BULK = 8000  # lines; fewer are read sooner than DuckDB is set up
 WORTH_GROUPING = 0.5  # the share of a batch that DuckDB must take, to be given the next
@@ -41,19 +41,21 @@ class LogWriter:
         self.recording = recording
         self._log = recording.log
         self._ids: dict[tuple[str, str, str, int], int] = {}
-        self._shapes: Counter[str] = Counter()
+        self._patterns: Counter[str] = Counter()
 
     def begin(self, origin: Origin) -> None:
         self._log.origins.append(origin)
-        self._entity = entity_of_file(origin.name)
-        self._notice_kind = notice_kind(origin.name)
+        self._component = component_of_file(origin.name)
+        self._annotation_kind = annotation_kind(origin.name)
 
     def add(self, time: float, message: Message, line: int, lines: int = 1) -> None:
         log = self._log
-        if self._notice_kind:
-            entity = message.entity or message.place
-            spot = Spot(log.origins[-1], line, lines)
-            self.recording.notices.append(Notice(self._notice_kind, time, entity, message.text.strip(), spot))
+        if self._annotation_kind:
+            component = message.component or message.place
+            location = Location(log.origins[-1], line, lines)
+            self.recording.annotations.append(
+                Annotation(self._annotation_kind, time, component, message.text.strip(), location)
+            )
             return
         log.time.append(time)
         log.template.append(self._template_number(message))
@@ -63,7 +65,7 @@ class LogWriter:
         log.line.append(line)
         log.lines.append(lines)
 
-    def add_repeats(self, repeats: Repeats, first_line: int) -> None:
+    def add_bulk(self, repeats: BulkEntries, first_line: int) -> None:
         templates = np.array([self._template_number(each) for each in repeats.messages], int)
         self._log.extend(
             time=repeats.time,
@@ -79,30 +81,32 @@ class LogWriter:
         self, time: float, fields: Mapping[str, Any], roles: dict[str, str], line: int, lines: int
     ) -> None:
         message = messages.of_fields(fields, roles)
-        if self._notice_kind:  # every field of a change record is worth reading
+        if self._annotation_kind:  # every field of a change record is worth reading
             said = (str(value) for value in fields.values() if str(value) not in ("", roles.get("time")))
             message.text = " ".join(said)
         self.add(time, message, line, lines)
 
     def _template_number(self, message: Message) -> int:
-        named, tag, shape, severity = message.statement
-        entity = named or self._entity
-        key = entity, tag, shape, severity
-        if key not in self._ids and self._shapes[entity] >= MOST_SHAPES:
-            key = entity, "", "other lines", severity
+        named, tag, pattern, severity = message.template_key
+        component = named or self._component
+        key = component, tag, pattern, severity
+        if key not in self._ids and self._patterns[component] >= MOST_PATTERNS:
+            key = component, "", "other lines", severity
         if key not in self._ids:
             self._ids[key] = len(self._log.templates)
-            self._shapes[entity] += 1
+            self._patterns[component] += 1
             self._log.templates.append(_template(*key, message))
         return self._ids[key]
 
 
-def _template(entity: str, tag: str, shape: str, severity: int, message: Message) -> Template:
+def _template(component: str, tag: str, pattern: str, severity: int, message: Message) -> LogTemplate:
     """Its words reach reports and models, so they are masked here, once, and not on every line."""
     example = mask(message.text)
     if example != message.text:
-        shape = " ".join(word for word in shape.split() if word in example or word not in message.text)
-    return Template(entity, tag, message.tag_stands_out, shape, severity, example.strip()[:LONGEST_EXAMPLE])
+        pattern = " ".join(word for word in pattern.split() if word in example or word not in message.text)
+    return LogTemplate(
+        component, tag, message.tag_stands_out, pattern, severity, example.strip()[:LONGEST_EXAMPLE]
+    )
 
 
 class LogReader:
@@ -111,13 +115,13 @@ class LogReader:
         self._writer = writer
         sample = file.head(200)
         self._times = TimeReader(clock, file.name, sample)
-        trial_times = TimeReader(clock.off_the_record(), file.name, sample)
+        trial_times = TimeReader(clock.scratch_copy(), file.name, sample)
         self._open: tuple[float, Message, int] | None = None  # an entry that more lines may belong to
         self._last_line = 0
         self._structured = False
         self._broken = 0
         self._bulk = BulkReader(partial(lone_entry, times=trial_times))
-        self._is_regular = not notice_kind(file.name)
+        self._is_regular = not annotation_kind(file.name)
 
     def read(self, out_of_time: Callable[[], bool]) -> int:
         """Returns the number of structured records that were cut off, or had no time."""
@@ -138,27 +142,27 @@ class LogReader:
     def _read_batch(self, lines: list[str], first: int) -> None:
         repeats = None
         if self._is_regular and len(lines) >= LEAST_IN_BULK:
-            repeats = self._bulk.repeats_in(lines)
+            repeats = self._bulk.entries_in(lines)
             self._is_regular = len(repeats.lines) >= len(lines) * WORTH_GROUPING
         for index in np.delete(np.arange(len(lines)), repeats.lines if repeats else []).tolist():
             if (line := lines[index]) and not line.isspace():
                 self._read_line(line, first + index)
         if repeats:
-            self._writer.add_repeats(repeats, first)
+            self._writer.add_bulk(repeats, first)
 
     def _read_line(self, line: str, number: int) -> None:
-        writer, line = unwrapped(line)
+        writer, line = split_prefix(line)
         entries = [] if line[:1] in " \t" and self._open else self._entries(line)
         for time, _, message in entries:
             self._close()
-            message.entity = message.entity or writer
+            message.component = message.component or writer
             self._open, self._last_line = (time, message, number), number
         if not entries and self._structured and line.startswith('{"'):
             self._broken += 1
         elif not entries:
             self._continue(line, number)
 
-    def _entries(self, line: str) -> list[Entry]:
+    def _entries(self, line: str) -> list[LogEntry]:
         if entries := structured_entries(line, self._times):
             self._structured = True
             return entries
@@ -175,7 +179,11 @@ class LogReader:
         is_trace = _TRACEBACK.match(line)
         if is_trace and message.severity < ERROR:  # printed raw, after whatever was logged last
             self._close()
-            self._open = time, Message(line, " ".join(line.split()[:1]), ERROR, entity=message.entity), number
+            self._open = (
+                time,
+                Message(line, " ".join(line.split()[:1]), ERROR, component=message.component),
+                number,
+            )
         elif is_trace:
             message.text = f"{message.text[: LONGEST_EXAMPLE // 2]} {line}"
         else:
@@ -188,7 +196,7 @@ class LogReader:
             for hop in re.split(r"-+>|→", arrow[2]):
                 callees = [name.strip(' ".{}') for name in re.split(r",| and ", hop)]
                 for pair in ((a, b) for a in callers for b in callees if b and " " not in b):
-                    self._writer.recording.calls.setdefault(pair, Spot(self._file, number))
+                    self._writer.recording.calls.setdefault(pair, Location(self._file, number))
                 callers = callees
 
     def _close(self) -> None:

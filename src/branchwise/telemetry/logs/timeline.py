@@ -5,22 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from branchwise.telemetry.origins import Spot
-from branchwise.telemetry.recording import Floats, Ints, Log, Template
+from branchwise.telemetry.origins import Location
+from branchwise.telemetry.recording import Floats, Ints, Log, LogTemplate
 
 MOST_REQUESTS = 2000
 
 
 @dataclass(frozen=True, slots=True)
-class Entries:
+class Timeline:
     log: Log
     order: Ints  # each entry's place in the log
     time: Floats
-    statement: Ints  # an index into the statements that both periods share
+    template: Ints  # an index into the templates that both periods share
     trace: Ints
 
-    def spot(self, index: int) -> Spot:
-        return self.log.spot(int(self.order[index]))
+    def location(self, index: int) -> Location:
+        return self.log.location(int(self.order[index]))
 
     def once_a_request(self, places: Ints) -> Ints:
         """The turns of one loop are not so many witnesses."""
@@ -41,18 +41,16 @@ class Entries:
         return float(gaps[gaps < max(3600, 20 * np.median(gaps))].sum()) if len(gaps) else 0.0
 
 
-def numbered_alike(*logs: Log) -> tuple[list[Template], list[Entries]]:
-    statements: dict[tuple[str, str, int], tuple[int, Template]] = {}
+def timelines(*logs: Log) -> tuple[list[LogTemplate], list[Timeline]]:
+    templates: dict[tuple[str, str, int], tuple[int, LogTemplate]] = {}
     periods = []
     for log in logs:
-        keyed = (((each.entity, each.shape, each.severity), each) for each in log.templates)
-        numbers = np.array(
-            [statements.setdefault(key, (len(statements), each))[0] for key, each in keyed], int
-        )
+        keyed = (((each.component, each.pattern, each.severity), each) for each in log.templates)
+        numbers = np.array([templates.setdefault(key, (len(templates), each))[0] for key, each in keyed], int)
         order = np.argsort(log.time, kind="stable")
         time, template, trace = (np.asarray(column)[order] for column in (log.time, log.template, log.trace))
-        periods.append(Entries(log, order, time, numbers[template], trace))
-    return [template for _, template in statements.values()], periods
+        periods.append(Timeline(log, order, time, numbers[template], trace))
+    return [template for _, template in templates.values()], periods
 
 
 def grouped(keys: Ints) -> Iterator[tuple[int, Ints]]:

@@ -50,9 +50,9 @@ _MEASURING = frozenset().union(*_SIGNAL_WORDS.values(), _HEADROOM, _SHARE, _QUAL
 
 
 @dataclass(frozen=True, slots=True)
-class Measure:
+class MetricKind:
     signal: Signal
-    bad: int  # +1 when more is worse, -1 when less is, 0 when either may be
+    bad_direction: int  # +1 when more is worse, -1 when less is, 0 when either may be
     is_share: bool  # of the requests, or of a limit
     host_wide: bool
     caller_side: bool
@@ -64,13 +64,13 @@ def words(name: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def measure(metric: str) -> Measure:
+def metric_kind(metric: str) -> MetricKind:
     said = set(words(metric))
     signal = _signal(said)
     falling = signal in ("availability", "quality") or (signal == "resource" and bool(said & _HEADROOM))
-    return Measure(
+    return MetricKind(
         signal,
-        bad=0 if signal in ("other", "io") else -1 if falling else 1,
+        bad_direction=0 if signal in ("other", "io") else -1 if falling else 1,
         is_share="%" in metric or bool(said & _SHARE),
         host_wide=bool(said & _HOST_WIDE),
         caller_side=bool(said & _CALLER_SIDE),

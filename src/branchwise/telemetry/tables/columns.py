@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from branchwise.masking.tables import names_credentials
-from branchwise.telemetry.metrics.kinds import measure, word_set, words
+from branchwise.telemetry.metrics.kinds import metric_kind, word_set, words
 from branchwise.telemetry.tables.numbers import BLANKS, NumberReader
 from branchwise.telemetry.tables.rows import Row
 from branchwise.telemetry.time import formats
@@ -19,7 +19,7 @@ _ENDS_OF_A_CALL = [
     ("src", "dst"), ("from", "to"), ("parent", "child"), ("upstream", "downstream"),
     ("service", "depends"), ("service", "dependency"), ("service", "calls"),
 ]  # fmt: skip
-_ENTITY = {*SERVICE_WORDS, "caller", "callee"}
+_COMPONENT_WORDS = {*SERVICE_WORDS, "caller", "callee"}
 _TIME = word_set("time timestamp ts t date datetime day minute hour epoch when at start utc")
 _METRIC_NAME = word_set("metric parameter param sensor signal measurement measure variable tag kpi name")
 _VALUE = word_set("value val reading")
@@ -71,13 +71,13 @@ def columns_of(headings: list[str], sample: list[Row], number: NumberReader) -> 
     time = _time_columns(said, cells)
     rest = [index for index, heading in enumerate(headings) if index not in time and heading]
     numbers = [index for index in rest if _mostly(not math.isnan(number(cell)) for cell in cells[index][:40])]
-    numeric = [i for i in numbers if measure(headings[i]).signal != "other" or not said[i] & _IDENTIFIER]
+    numeric = [i for i in numbers if metric_kind(headings[i]).signal != "other" or not said[i] & _IDENTIFIER]
     text = [index for index in rest if index not in numeric and not _are_times(said[index], cells[index])]
     credentials = [index for index in text if names_credentials(headings[index])]
     text = [index for index in text if index not in credentials]
     message = next((index for index in text if said[index] & _MESSAGE), None)
     is_crowd = bool(time) and len(sample) >= CROWD * len(set(zip(*(cells[i] for i in time), strict=False)))
-    crowds = {index for index in text if is_crowd and said[index] & _ENTITY}
+    crowds = {index for index in text if is_crowd and said[index] & _COMPONENT_WORDS}
     labels = [i for i in text if i != message and (i in crowds or not _names_each_row(cells[i], len(sample)))]
 
     def named(word: str, among: list[int]) -> int | None:
@@ -120,7 +120,7 @@ def _names_each_row(cells: list[str], rows: int) -> bool:
 
 
 def _measures(cells: list[str]) -> bool:
-    return any(measure(cell).signal != "other" for cell in set(cells))
+    return any(metric_kind(cell).signal != "other" for cell in set(cells))
 
 
 def _mostly(verdicts: Iterable[bool]) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from branchwise.files import MEGABYTE, SourceFile, UnreadableError
 from branchwise.files.limits import refuse_over
 from branchwise.telemetry.database import connect
-from branchwise.telemetry.tables.rows import Cells, require_few_cells
+from branchwise.telemetry.tables.rows import CellTable, require_few_cells
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -25,7 +25,7 @@ _FOOTER = """
 _OF_ANY_LENGTH = {"varchar", "blob", "list", "array", "map", "struct", "union", "variant"}
 
 
-def parquet_table(file: SourceFile) -> Cells:
+def parquet_table(file: SourceFile) -> CellTable:
     pattern = glob.escape(str(file.path))
     with _reading() as database:
         [(cells, size, depth)] = database.execute(_FOOTER, [pattern]).fetchall()
@@ -34,7 +34,7 @@ def parquet_table(file: SourceFile) -> Cells:
         if (depth or 0) > DEEPEST:
             raise UnreadableError(f"it is nested more deeply than the limit of {DEEPEST} levels")
         refuse_over(LARGEST_UNPACKED, _text_size(database, pattern), "unpacked, it is")
-    return Cells(file.name, partial(_rows, pattern), first=0)
+    return CellTable(file.name, partial(_rows, pattern), first=0)
 
 
 def _text_size(database: "DuckDBPyConnection", pattern: str) -> int:

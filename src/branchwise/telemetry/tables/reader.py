@@ -11,16 +11,16 @@ from itertools import chain, islice
 import numpy as np
 
 from branchwise.files import UnreadableError
-from branchwise.telemetry.component_names import entity_of_file, is_generic, notice_kind, split_heading
+from branchwise.telemetry.component_names import annotation_kind, component_of_file, is_generic, split_heading
 from branchwise.telemetry.logs.messages import by_role
 from branchwise.telemetry.logs.reader import LEAST_IN_BULK, WORTH_GROUPING, LogWriter
-from branchwise.telemetry.metrics.kinds import measure, words
-from branchwise.telemetry.origins import Spot
+from branchwise.telemetry.metrics.kinds import metric_kind, words
+from branchwise.telemetry.origins import Location
 from branchwise.telemetry.recording import Series, series_of
 from branchwise.telemetry.tables.bulk_reader import Group, RowGrouper
 from branchwise.telemetry.tables.columns import SAMPLE_ROWS, SERVICE_WORDS, Columns, columns_of, heading_row
 from branchwise.telemetry.tables.numbers import NumberReader
-from branchwise.telemetry.tables.rows import Delimited, Grid, Row, masked
+from branchwise.telemetry.tables.rows import DelimitedTable, Row, Table, masked
 from branchwise.telemetry.time.clock import Clock, TimeReader
 
 LINES_BETWEEN_CHECKS = 20_000
@@ -42,9 +42,9 @@ class _Points:
 
 
 class TableReader:
-    def __init__(self, grid: Grid, clock: Clock, writer: LogWriter) -> None:
-        self._grid, self._writer = grid, writer
-        rows = (row for row in grid.rows() if any(row.cells))
+    def __init__(self, table: Table, clock: Clock, writer: LogWriter) -> None:
+        self._table, self._writer = table, writer
+        rows = (row for row in table.rows() if any(row.cells))
         sample = list(islice(rows, SAMPLE_ROWS))
         heading = heading_row(sample)
         if heading is None:
@@ -54,43 +54,43 @@ class TableReader:
             raise UnreadableError("it has headings, but no rows")
         self._rows, self._heading = chain(sample, rows), heading
         cells = (cell for row in sample[:100] for cell in row.cells)
-        self._number = NumberReader(cells, semicolons=getattr(grid, "delimiter", "") == ";")
+        self._number = NumberReader(cells, semicolons=getattr(table, "delimiter", "") == ";")
         self.columns = columns_of(heading.cells, sample, self._number)
-        grid.credentials = self.columns.credentials
+        table.credentials = self.columns.credentials
         if not self.columns.time and not self.columns.call:
             raise UnreadableError("it has neither a column of times nor columns for a caller and a callee")
         written = dict.fromkeys(map(self._written_time, sample))
-        self._time = lru_cache(maxsize=4096)(TimeReader(clock, grid.name, written).in_cell)
+        self._time = lru_cache(maxsize=4096)(TimeReader(clock, table.name, written).in_cell)
         self._points: dict[tuple[str, ...], _Points] = defaultdict(_Points)
 
     def read(self, out_of_time: Callable[[], bool]) -> int:
         """Returns the number of rows whose time could not be read."""
         columns, recording, untimed = self.columns, self._writer.recording, 0
-        is_notices = notice_kind(self._grid.name) is not None and not self._measures_anything()
+        is_annotations = annotation_kind(self._table.name) is not None and not self._measures_anything()
         roles = by_role({columns.headings[index]: "?" for index in columns.labels})
         is_log = not columns.numeric or bool(roles.keys() & {"level", "status"})
-        self._writer.begin(self._grid)
+        self._writer.begin(self._table)
         rows: Iterator[Row] = self._rows
-        is_plain = columns.time and columns.message is None and not (is_notices or is_log or columns.call)
-        if isinstance(self._grid, Delimited) and is_plain and not self._number.decimal_comma:
-            rows = self._left_after_grouping(self._grid, out_of_time)
+        is_plain = columns.time and columns.message is None and not (is_annotations or is_log or columns.call)
+        if isinstance(self._table, DelimitedTable) and is_plain and not self._number.decimal_comma:
+            rows = self._left_after_grouping(self._table, out_of_time)
         for count, row in enumerate(rows, 1):
             if count % LINES_BETWEEN_CHECKS == 0 and out_of_time():
                 break
             cells = row.cells + [""] * (len(columns.headings) - len(row.cells))
             if cells == columns.headings:
                 continue
-            if columns.call and not is_notices:
+            if columns.call and not is_annotations:
                 self._add_calls(cells[columns.call[0]], cells[columns.call[1]], row)
             if not columns.time:
                 continue
             if (time := self._time(self._written_time(row))) is None:
                 untimed += 1
                 continue
-            if is_notices or is_log or (columns.message is not None and cells[columns.message]):
+            if is_annotations or is_log or (columns.message is not None and cells[columns.message]):
                 fields = dict(zip(columns.headings, masked(cells, columns.credentials), strict=False))
                 self._writer.add_fields(time, fields, by_role(fields), row.at, row.lines)
-            if not is_notices:
+            if not is_annotations:
                 points = self._points_of(cells)
                 points.times.append(time)
                 points.rows.append(row.at)
@@ -98,22 +98,22 @@ class TableReader:
         recording.series += self._series(recording.mapped())
         return untimed
 
-    def _left_after_grouping(self, grid: Delimited, out_of_time: Callable[[], bool]) -> Iterator[Row]:
+    def _left_after_grouping(self, table: DelimitedTable, out_of_time: Callable[[], bool]) -> Iterator[Row]:
         """Adds in bulk the rows that DuckDB can take. A quoted cell that spans lines ends that."""
-        first, batches, grouper, is_regular = 1, grid.batches(), None, True
+        first, batches, grouper, is_regular = 1, table.batches(), None, True
         for lines in batches:
             if not is_regular or len(lines) < LEAST_IN_BULK or any(line.count('"') % 2 for line in lines):
-                rest = grid.rows_in(chain(lines, chain.from_iterable(batches)), first)
+                rest = table.rows_in(chain(lines, chain.from_iterable(batches)), first)
                 yield from filter(self._is_data, rest)
                 return
-            grouper = grouper or RowGrouper(self.columns, grid.delimiter, self._time)
+            grouper = grouper or RowGrouper(self.columns, table.delimiter, self._time)
             is_left = np.ones(len(lines), bool)
             for group in grouper.groups_in(lines):
                 is_left[group.lines] = False
-                cells = next(grid.rows_in([lines[group.lines[0]]])).cells
+                cells = next(table.rows_in([lines[group.lines[0]]])).cells
                 self._points_of(cells).extend(group, first)
             for index in np.flatnonzero(is_left).tolist():
-                yield from filter(self._is_data, grid.rows_in([lines[index]], first + index))
+                yield from filter(self._is_data, table.rows_in([lines[index]], first + index))
             if out_of_time():
                 return
             first, is_regular = first + len(lines), bool(is_left.mean() <= 1 - WORTH_GROUPING)
@@ -125,7 +125,7 @@ class TableReader:
         return self._points[tuple(cells[index] for index in self.columns.labels)]
 
     def _measures_anything(self) -> bool:
-        signals = {measure(self.columns.headings[index]).signal for index in self.columns.numeric}
+        signals = {metric_kind(self.columns.headings[index]).signal for index in self.columns.numeric}
         return self.columns.message is None and bool(signals - {"other", "latency"})
 
     def _written_time(self, row: Row) -> str:
@@ -134,7 +134,9 @@ class TableReader:
     def _add_calls(self, caller: str, callees: str, row: Row) -> None:
         for callee in re.split(r"[;,] ?", callees):
             if caller and callee and caller != callee:
-                self._writer.recording.calls.setdefault((caller, callee), Spot(self._grid, row.at, row.lines))
+                self._writer.recording.calls.setdefault(
+                    (caller, callee), Location(self._table, row.at, row.lines)
+                )
 
     def _series(self, known: Container[str]) -> Iterator[Series]:
         columns = self.columns
@@ -145,9 +147,9 @@ class TableReader:
             named = dict(zip(columns.labels, labels, strict=True))
             values = np.asarray(points.values).reshape(len(points.times), -1)
             for position, index in enumerate(columns.numeric):
-                for entity, metric, more in _owners(columns, named, index, self._grid.name, known):
+                for component, metric, more in _owners(columns, named, index, self._table.name, known):
                     numbers = points.times, values[:, position], points.rows
-                    yield series_of(entity, metric, self._grid, *numbers, index, **more)
+                    yield series_of(component, metric, self._table, *numbers, index, **more)
 
 
 def _owners(
@@ -158,7 +160,7 @@ def _owners(
     if columns.metric_name is not None:
         heading = named[columns.metric_name] + ("" if len(columns.numeric) == 1 else f" {heading}")
     elif words(heading) == ["value"]:
-        heading = entity_of_file(file)
+        heading = component_of_file(file)
     labels = {columns.headings[at]: label for at, label in named.items() if at != columns.metric_name}
     if columns.call and set(columns.call) <= named.keys():
         caller, callee = (named[end] for end in columns.call)
@@ -176,17 +178,19 @@ def _owners(
 
 
 def _in_heading(heading: str, file: str, known: Container[str]) -> tuple[str, str]:
-    entity, metric = split_heading(heading, known)
-    owner = entity_of_file(file)
+    component, metric = split_heading(heading, known)
+    owner = component_of_file(file)
     if not metric:  # either the file says what its columns measure, or each is a sensor of its own
         return (
             (owner, heading)
             if owner in known
-            else (entity, owner if measure(owner).signal != "other" else "")
+            else (component, owner if metric_kind(owner).signal != "other" else "")
         )
-    if not entity:
-        return (split_heading(owner, known)[0] if measure(owner).signal != "other" else "") or owner, metric
-    return entity, metric
+    if not component:
+        return (
+            split_heading(owner, known)[0] if metric_kind(owner).signal != "other" else ""
+        ) or owner, metric
+    return component, metric
 
 
 def _names_no_service(label: str) -> bool:
@@ -195,12 +199,12 @@ def _names_no_service(label: str) -> bool:
 
 
 def labelled(metric: str, labels: dict[str, str], file: str) -> tuple[str, str, dict[str, str]]:
-    """The entity, the metric and the instance of a series that carries labels, as those of Prometheus do."""
+    """The component, the metric and the instance of a series with Prometheus-style labels."""
     ranked = (key for word in SERVICE_WORDS for key in labels if word in words(key) and labels[key])
     key = min(ranked, key=lambda key: _names_no_service(labels[key]), default=next(iter(labels), ""))
     others = [label for other, label in labels.items() if other != key and label]
-    metric = metric or entity_of_file(file)
-    if measure(metric).signal == "volume" and any(map(_FAILED.fullmatch, others)):
+    metric = metric or component_of_file(file)
+    if metric_kind(metric).signal == "volume" and any(map(_FAILED.fullmatch, others)):
         metric = f"failed {metric}"
-    entity = labels.get(key) or _in_heading(metric, file, ())[0]
-    return entity, metric, {"instance": " ".join(others)}
+    component = labels.get(key) or _in_heading(metric, file, ())[0]
+    return component, metric, {"instance": " ".join(others)}

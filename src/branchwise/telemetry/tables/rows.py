@@ -12,7 +12,7 @@ from branchwise.masking import MASK
 from branchwise.masking.tables import mask_columns
 from branchwise.search.citation import Citation
 from branchwise.telemetry.logs.messages import flattened, json_at, without_trailing_commas
-from branchwise.telemetry.origins import Origin, Spot, TextFile, quoted
+from branchwise.telemetry.origins import Location, Origin, TextFile, quoted
 
 WIDEST_QUOTED_ROW = 600  # in a wider one, the reader could not find the figure
 MOST_CELLS = 50_000_000  # in a table that can have far more of them than it has bytes
@@ -24,13 +24,13 @@ class Row(NamedTuple):
     lines: int = 1
 
 
-class Grid(Origin, Protocol):
+class Table(Origin, Protocol):
     credentials: Collection[int]  # the columns to mask in a quote, once the headings have been found
 
     def rows(self) -> Iterator[Row]: ...
 
 
-class Delimited(TextFile):
+class DelimitedTable(TextFile):
     def __init__(self, file: SourceFile) -> None:
         super().__init__(file)
         self.credentials: Collection[int] = ()
@@ -48,13 +48,15 @@ class Delimited(TextFile):
             yield Row(first + done, [cell.strip() for cell in cells], reader.line_num - done)
             done = reader.line_num
 
-    def _citation(self, spot: Spot, text: str) -> Citation:
+    def _citation(self, location: Location, text: str) -> Citation:
         text = mask_columns(text, self.delimiter, self.credentials)
-        if spot.column is None or len(text) <= WIDEST_QUOTED_ROW:
-            return super()._citation(spot, text)
+        if location.column is None or len(text) <= WIDEST_QUOTED_ROW:
+            return super()._citation(location, text)
         cells = next(csv.reader([text], delimiter=self.delimiter))
-        cell = "".join(cells[spot.column : spot.column + 1])
-        return Citation(self.name, f"line {spot.at}, column {spot.column + 1}", quoted(cell.strip()))
+        cell = "".join(cells[location.column : location.column + 1])
+        return Citation(
+            self.name, f"line {location.line}, column {location.column + 1}", quoted(cell.strip())
+        )
 
 
 def _regularity(lines: list[str], mark: str) -> tuple[int, bool]:
@@ -67,7 +69,7 @@ def _regularity(lines: list[str], mark: str) -> tuple[int, bool]:
     return count, bool(rows) and len(rows[0]) == width
 
 
-class Cells:
+class CellTable:
     """A table that is not text. Its rows are quoted with " | " between their cells."""
 
     def __init__(
@@ -81,27 +83,30 @@ class Cells:
         for at, values in enumerate(self._values(), self._first):
             yield Row(at, [_as_text(value) for value in values])
 
-    def cite(self, spots: set[Spot]) -> Iterator[tuple[Spot, Citation]]:
-        wanted = {spot.at for spot in spots}
+    def cite(self, locations: set[Location]) -> Iterator[tuple[Location, Citation]]:
+        wanted = {location.line for location in locations}
         rows = zip(range(self._first, max(wanted) + 1), self._values(), strict=False)
         found = {at: masked([*map(_as_text, row)], self.credentials) for at, row in rows if at in wanted}
-        for spot in spots:
-            locator, text = f"{self._within}row {spot.at}", " | ".join(found[spot.at])
-            if spot.column is not None and len(text) > WIDEST_QUOTED_ROW:
-                locator, text = f"{locator}, column {spot.column + 1}", found[spot.at][spot.column]
-            yield spot, Citation(self.name, locator, quoted(text))
+        for location in locations:
+            locator, text = f"{self._within}row {location.line}", " | ".join(found[location.line])
+            if location.column is not None and len(text) > WIDEST_QUOTED_ROW:
+                locator, text = (
+                    f"{locator}, column {location.column + 1}",
+                    found[location.line][location.column],
+                )
+            yield location, Citation(self.name, locator, quoted(text))
 
 
 def masked(cells: list[str], columns: Collection[int]) -> list[str]:
     return [MASK if cell and at in columns else cell for at, cell in enumerate(cells)] if columns else cells
 
 
-def sheets(file: SourceFile) -> Iterator[Cells]:
+def sheets_of(file: SourceFile) -> Iterator[CellTable]:
     from branchwise.documents.readers.workbook import cells_in
 
     refuse_over(LARGEST_FILE, file.path.stat().st_size, "it is")
     for name, rows in cells_in(file.path.read_bytes(), is_packed=file.path.suffix.lower() != ".xls"):
-        yield Cells(file.name, rows.__iter__, f"sheet {name}, ")
+        yield CellTable(file.name, rows.__iter__, f"sheet {name}, ")
 
 
 def require_few_cells(count: int) -> None:
@@ -109,7 +114,7 @@ def require_few_cells(count: int) -> None:
         raise UnreadableError(f"it has more cells than the limit of {MOST_CELLS // 10**6} million")
 
 
-class JsonRecords(TextFile):
+class JsonTable(TextFile):
     """The objects of a JSON array, or of JSON lines, as a table's rows."""
 
     credentials: Collection[int] = ()  # unused: here each value stands beside its name, which masks it

@@ -40,11 +40,11 @@ def zone_named(name: str) -> tzinfo:
         raise InputError(f"{name!r} is not a time zone. Try Europe/Paris, UTC or +02:00.") from None
 
 
-def shown(moment: float, form: str = "%H:%M:%S") -> str:
+def format_time(moment: float, form: str = "%H:%M:%S") -> str:
     return datetime.fromtimestamp(moment, UTC).strftime(form)
 
 
-def lasting(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     for unit, size in (("days", DAY), ("h", 3600), ("min", 60)):
         if abs(seconds) >= 2 * size:
             return f"{abs(seconds) / size:.0f} {unit}"
@@ -61,7 +61,7 @@ class Clock:
     def assume(self, assumption: str, source: str) -> None:
         self.assumed.setdefault(assumption, {})[source] = None
 
-    def off_the_record(self) -> "Clock":
+    def scratch_copy(self) -> "Clock":
         """For trial readings, whose assumptions are not the user's concern."""
         return replace(self, assumed={}, zones_seen=set())
 
@@ -151,7 +151,7 @@ class TimeReader:
     def _anchor(self, assumption: str) -> datetime:
         if self._clock.anchor is None:
             raise NeedsAnchor
-        self._clock.assume(shown(self._clock.anchor, assumption), self._source)
+        self._clock.assume(format_time(self._clock.anchor, assumption), self._source)
         return datetime.fromtimestamp(self._clock.anchor, UTC)
 
     def _placed(self, local: datetime, zone: str | None) -> float:

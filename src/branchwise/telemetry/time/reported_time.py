@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from branchwise.errors import InputError
 from branchwise.telemetry.time import formats
-from branchwise.telemetry.time.clock import DAY, Clock, NeedsAnchor, TimeReader, shown
+from branchwise.telemetry.time.clock import DAY, Clock, NeedsAnchor, TimeReader, format_time
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,20 +47,20 @@ class ReportedTime:
             readings += sorted(wall.replace(tzinfo=zone).timestamp() for zone in clock.zones_seen)
         moment = next((each for each in readings if first <= each <= last), readings[0])
         if not is_zoned or not self.parts.keys() & {"year", "epoch"}:
-            clock.assume(shown(moment, '"{}" was taken to mean %Y-%m-%d %H:%M:%S UTC.'), self.text)
+            clock.assume(format_time(moment, '"{}" was taken to mean %Y-%m-%d %H:%M:%S UTC.'), self.text)
         return moment
 
     def _on(self, clock: Clock) -> float:
-        unrecorded = clock.off_the_record()  # `among` states them all in one sentence
+        unrecorded = clock.scratch_copy()  # `among` states them all in one sentence
         moment = TimeReader(unrecorded, self.text, [self.text]).of_parts(self.parts)
         if moment is None:
             raise InputError(f"{self.text!r} is not a real time.")
         return moment + float(self.parts.get("second", "0").replace(",", "."))
 
 
-def refuse_outside(moment: float, first: float, last: float, slack: float) -> None:
-    if not first - slack <= moment <= last + slack:
-        said, start, end = (shown(each, "%Y-%m-%d %H:%M") for each in (moment, first, last))
+def refuse_outside(moment: float, first: float, last: float, tolerance: float) -> None:
+    if not first - tolerance <= moment <= last + tolerance:
+        said, start, end = (format_time(each, "%Y-%m-%d %H:%M") for each in (moment, first, last))
         raise InputError(
             f"The incident is placed at {said} UTC, but the data run from {start} to {end} UTC. "
             "Check the time, or name the zone with --tz."

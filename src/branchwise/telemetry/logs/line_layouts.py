@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from branchwise.telemetry.logs.line_formats import Entry
+from branchwise.telemetry.logs.line_formats import LogEntry
 
-Read = Callable[[str], Entry | None]
+Read = Callable[[str], LogEntry | None]
 
 # A number or an id, for Python and DuckDB alike. What is left of a line without them is its outline.
 VALUE = (
@@ -23,7 +23,7 @@ _LONGEST_NUMBER = 7
 
 
 @dataclass(frozen=True)
-class Mould:
+class LineLayout:
     """Where the lines of one outline keep each thing. A place is that of a value, counted from 1."""
 
     statement: list[int]  # such as a status or a line of code, which make it another statement
@@ -37,7 +37,7 @@ class Mould:
     milliseconds: float  # in one unit of its duration
 
 
-def mould_of(line: str, read: Read) -> Mould | None:
+def layout_of(line: str, read: Read) -> LineLayout | None:
     """None for a line that is no entry, or whose time, trace or duration cannot be traced to its values."""
     if not (entry := read(line)):
         return None
@@ -59,7 +59,7 @@ def mould_of(line: str, read: Read) -> Mould | None:
     if not stamp or not is_traced or len(duration) > 1:
         return None
     second, per_second = trial.second_among(stamp)
-    return Mould(
+    return LineLayout(
         statement,
         _VALUE.sub("0", entry.written_time),
         [place for place in stamp if place != second],
@@ -73,7 +73,7 @@ def mould_of(line: str, read: Read) -> Mould | None:
 
 
 class _Trial:
-    def __init__(self, line: str, entry: Entry, read: Read) -> None:
+    def __init__(self, line: str, entry: LogEntry, read: Read) -> None:
         self._line, self._entry, self._read = line, entry, read
         self._found = dict(enumerate(_VALUE.finditer(line), 1))
         self.values = {place: found[0] for place, found in self._found.items()}
@@ -83,14 +83,16 @@ class _Trial:
         within = [place for place, found in self._found.items() if 0 <= found.start() - start < len(text)]
         return within if [self.values[place] for place in within] == _VALUE.findall(text) else []
 
-    def variants(self, place: int) -> list[Entry | None]:
+    def variants(self, place: int) -> list[LogEntry | None]:
         """The first keeps the value's form."""
         value = self.values[place]
         others = [value.translate(_OTHER_DIGITS), *_TELLING_NUMBERS * (len(value) <= _LONGEST_NUMBER)]
         return [self._with(place, other) for other in others]
 
-    def is_changed_in(self, variants: list[Entry | None]) -> bool:
-        return any(not each or each.message.statement != self._entry.message.statement for each in variants)
+    def is_changed_in(self, variants: list[LogEntry | None]) -> bool:
+        return any(
+            not each or each.message.template_key != self._entry.message.template_key for each in variants
+        )
 
     def calmed(self, but: list[int]) -> list["_Trial"]:
         """With harmless numbers throughout, since one sign of trouble hides the effect of another."""
@@ -120,7 +122,7 @@ class _Trial:
         entry = self._with(place, never_zero)
         return entry.message.duration / _number(never_zero) if entry else math.nan
 
-    def _with(self, place: int, value: str) -> Entry | None:
+    def _with(self, place: int, value: str) -> LogEntry | None:
         start, end = self._found[place].span()
         return self._read(self._line[:start] + value + self._line[end:])
 
