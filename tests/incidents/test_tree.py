@@ -25,11 +25,11 @@ def events(kind, *arguments, **options):
     return result, [event.data for event in seen if event.kind == kind]
 
 
-def test_the_tree_keeps_two_kinds_of_cause_and_then_their_components():
+def test_the_tree_holds_kinds_of_cause_and_then_their_components():
     result, batches = events("nodes", *CHECKOUT)
     nodes = {node["id"]: node for batch in batches for node in batch["nodes"]}
     kinds = {node["thought"]: node["status"] for node in nodes.values() if node["parents"] == [0]}
-    assert kinds == {"deploy": "evaluated", "dependency": "evaluated", "resource exhaustion": "pruned"}
+    assert kinds == {"deploy": "evaluated", "dependency": "evaluated", "resource exhaustion": "evaluated"}
     [final] = (node for node in nodes.values() if node["status"] == "final")
     assert (final["thought"], nodes[final["parents"][0]]["thought"]) == ("ledger", "deploy")
     assert result.choice == "ledger"

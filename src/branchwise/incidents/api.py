@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Unpack
+from typing import Any, Unpack
 
 from branchwise.blocking import blocking
 from branchwise.documents import Retriever, Sources
@@ -18,6 +18,8 @@ from branchwise.errors import InputError
 from branchwise.files import PathLike, SourceFile, Warn, each_path, find_files
 from branchwise.incidents import consulting
 from branchwise.incidents.case import Case
+from branchwise.incidents.chain import Chain, Explainer, Inputs
+from branchwise.incidents.chain_search import ChainSearch
 from branchwise.incidents.playbook import Playbook, load_playbook
 from branchwise.incidents.snapshot import SnapshotTree
 from branchwise.incidents.tree import Branch, CauseTree
@@ -27,18 +29,21 @@ from branchwise.running.options import Effort, RunOptions, Shape, choose_models,
 from branchwise.running.solve import solve_async
 from branchwise.search.budget import Budget, LimitReached
 from branchwise.search.outcome import Outcome
-from branchwise.search.problem import Problem, Score
+from branchwise.search.problem import Problem
 from branchwise.search.result import Conclusion, Result
+from branchwise.search.strategies import BestFirst
 from branchwise.telemetry.incident import Incident, load_incident
 from branchwise.threads import in_thread
 
 Paths = PathLike | Iterable[PathLike]
 
 SHAPES: dict[Effort, Shape] = {
-    "low": Shape(1, 4, Budget(calls=2, retrievals=2, nodes=500)),
-    "medium": Shape(2, 6, Budget(calls=6, retrievals=6, nodes=500)),
-    "high": Shape(4, 12, Budget(calls=12, retrievals=12, nodes=500)),
+    "low": Shape(1, 50, Budget(calls=2, retrievals=20, nodes=500), BestFirst()),
+    "medium": Shape(2, 50, Budget(calls=6, retrievals=20, nodes=500), BestFirst()),
+    "high": Shape(4, 50, Budget(calls=12, retrievals=20, nodes=500), BestFirst()),
 }
+# Each returns None unless the files are of its sort. The first that does not is used.
+EXPLAINERS: list[Callable[[Inputs], Explainer | None]] = []
 READING_SHARE = 0.3  # of a deadline; the rest is for weighing what was read
 STDIN = "-"
 
@@ -103,7 +108,7 @@ class _Diagnosis:
     playbook: Playbook
     read: Callable[..., Incident]
     warnings: list[str]
-    tree: CauseTree | SnapshotTree | None = None
+    tree: Any = None
     was_cut_short: bool = False
 
     def problem(self) -> Problem:
@@ -112,12 +117,17 @@ class _Diagnosis:
             propose=self._propose,
             score=self._score,
             conclude=self._conclude,
-            describe=lambda branch: branch.suspect or branch.kind or self.symptom,
+            describe=self._describe,
             name="diagnose",
             prompts={"diagnose": consulting.VERSION},
         )
 
-    async def _propose(self, branch: Branch, ctx: Context) -> list[Branch]:
+    def _describe(self, branch: Branch | Chain) -> str:
+        if isinstance(branch, Chain):
+            return branch.last.component
+        return branch.suspect or branch.kind or self.symptom
+
+    async def _propose(self, branch: Branch | Chain, ctx: Context) -> Any:
         if not self.tree:
             seconds = (ctx.budget.seconds or math.inf) * READING_SHARE
             await in_thread(self._examine, time.monotonic() + seconds)
@@ -125,14 +135,15 @@ class _Diagnosis:
                 ctx.warn(warning)
             if self.was_cut_short:
                 raise LimitReached(f"Stopped to meet the deadline of {ctx.budget.seconds:g} s.", "deadline")
-        assert self.tree
+        if isinstance(self.tree, ChainSearch) and isinstance(branch, Branch):
+            branch = Chain()
         return await self.tree.propose(branch, ctx)
 
-    async def _score(self, branch: Branch, ctx: Context) -> Score:
+    async def _score(self, branch: Branch, ctx: Context) -> Any:
         assert self.tree
         return await self.tree.score(branch, ctx)
 
-    async def _conclude(self, outcome: Outcome, ctx: Context) -> Conclusion:
+    async def _conclude(self, outcome: Outcome, ctx: Context) -> Any:
         if self.tree:
             return await self.tree.conclude(outcome, ctx)
         return Conclusion(details={"why": "The run ended before the files had been weighed."})
@@ -142,7 +153,12 @@ class _Diagnosis:
             self.was_cut_short |= time.monotonic() > stop_reading
             return self.was_cut_short
 
-        incident = self.read(out_of_time=out_of_time)
+        read = cache(partial(self.read, out_of_time=out_of_time))
+        inputs = Inputs(self.symptom, self.files, self.choices, self.warnings.append, read)
+        if explainer := next(filter(None, (make(inputs) for make in EXPLAINERS)), None):
+            self.tree = ChainSearch(explainer, self.choices)
+            return
+        incident = read()
         if not self.was_cut_short and not len(incident.current) and not incident.current.untimed_lines:
             raise InputError(
                 "\n".join(["There are no logs, metrics or notes in these files.", *self.warnings])
