@@ -20,7 +20,7 @@ from statistics import fmean
 import branchwise as bw
 from branchwise.models import Price, Reply
 from branchwise.problems.game24 import game24
-from branchwise.problems.game24.cost_aware_search import Thrift
+from branchwise.problems.game24.cost_aware_search import CostAwareSearch
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "shared"))
 try:
@@ -64,7 +64,7 @@ def without_values(problem):
 
 
 def without_prior(problem):
-    return problem, Thrift(prior=lambda hand: 1)
+    return problem, CostAwareSearch(prior=lambda hand: 1)
 
 
 async def play(variant, puzzle, seed, max_samples):

@@ -31,12 +31,13 @@ from unittest.mock import patch
 import psutil
 
 import branchwise as bw
+from branchwise.cli.serve import tune_process
 from branchwise.models import Price, Reply, Request
 from branchwise.server import limits
-from branchwise.server.access import LOOPBACK, Port, expect_crowds
+from branchwise.server.access import LOOPBACK, Port
 from branchwise.server.rest import create_app
 from branchwise.server.service import Service
-from branchwise.server.source_cache import KeptSources
+from branchwise.server.source_cache import CachedSources
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -170,13 +171,13 @@ class Measures:
 async def measure(method: str, rounds: int, only_cpu: bool) -> Measures:
     served, direct = search_options(method), search_options(method)
     service = Service(FOLDER, limits=limits.Limits(rate=10**6), **served)
-    ask = partial(bw.ask_async, QUESTION, FOLDER, kept_open=KeptSources([FOLDER], None), **direct)
+    ask = partial(bw.ask_async, QUESTION, FOLDER, kept_open=CachedSources([FOLDER], None), **direct)
     seen = Measures()
 
     async def call(count: int, visits: list[Visit]) -> None:
         work = asyncio.wrap_future(callers.submit(call_together, count, port.number, port.token))
         while not (await asyncio.wait([work], timeout=0.25))[0]:
-            seen.most_running = max(seen.most_running, service.gate.running)
+            seen.most_running = max(seen.most_running, service.admission.running)
         visits += work.result()
 
     callers = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
@@ -235,7 +236,7 @@ def main() -> int:
     parser.add_argument("--cpu", action="store_true", help="only the rows on CPU")
     given = parser.parse_args()
     rounds = max(given.rounds or (1 if given.cpu else 3), 1)
-    expect_crowds()  # as `branchwise serve` does
+    tune_process()  # as `branchwise serve` does
     print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}, {given.method}")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         os.environ["BRANCHWISE_HOME"] = home

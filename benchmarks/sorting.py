@@ -24,7 +24,7 @@ from pydantic import WithJsonSchema
 
 import branchwise as bw
 from branchwise.models import Price, Reply
-from branchwise.problems.sort import LONGEST_REPLY, Piece, errors, propose, sort
+from branchwise.problems.sort import LONGEST_REPLY, Sublist, errors, propose, sort
 
 TREE_BRANCHES = 5
 
@@ -107,7 +107,7 @@ def short_steps(problem, graph):
             reply = await ctx.ask(prompt, form, temperature=0.8, max_tokens=100)
             if reply["sorted"] == sorted(left)[:count]:
                 break
-        return [Piece(numbers, attempt=(*done, *reply["sorted"]))]
+        return [Sublist(numbers, attempt=(*done, *reply["sorted"]))]
 
     return replace(problem, propose=extend), {"strategy": bw.Beam(1)}
 

@@ -20,8 +20,7 @@ from branchwise.problems.game24 import game24
 from branchwise.problems.routes import routes
 from branchwise.problems.sort import sort
 from branchwise.runs import Format
-from branchwise.runs.importing import gather
-from branchwise.runs.journal import find_run, read_events
+from branchwise.runs.journal import find_run, import_run, read_events
 
 
 @dataclass(frozen=True)
@@ -100,14 +99,14 @@ def resume(folder: Path, size: int) -> Request:
         command(list(map(str, request.command)))
     events = read_events(find_run("last"))[:-1]
     del events[0].data["writer"]  # this process, which is still alive
-    return Request(request.library, ["resume"], reset=lambda: gather(secrets.token_hex(6), events))
+    return Request(request.library, ["resume"], reset=lambda: import_run(secrets.token_hex(6), events))
 
 
 def runs(folder: Path, size: int) -> Request:
     solve_game24(folder, 1).library()
     events = read_events(find_run("last"))
     for _ in range(size - 1):
-        gather(secrets.token_hex(6), [events[0], events[-1]])
+        import_run(secrets.token_hex(6), [events[0], events[-1]])
     return Request(bw.list_runs, ["runs"])
 
 

@@ -10,7 +10,7 @@ from scripted import anything
 import branchwise as bw
 from branchwise.cli import main
 from branchwise.evaluation.golden_sets import read_sets
-from branchwise.evaluation.methods import Job
+from branchwise.evaluation.methods import EvalTarget
 from branchwise.evaluation.trial import Trial, run_trial
 
 ROWS = [
@@ -95,7 +95,7 @@ def test_no_label_reaches_a_model_even_from_inside_the_sources(serve, write_set,
 
 def test_a_trial_and_its_attempt_survive_pickling(golden):
     [[case, *_]] = read_sets([golden])
-    trial = pickle.loads(pickle.dumps(Trial(Job(), case.question, "tree", {"model": "none"})))
+    trial = pickle.loads(pickle.dumps(Trial(EvalTarget(), case.question, "tree", {"model": "none"})))
     attempt = pickle.loads(pickle.dumps(asyncio.run(run_trial(trial))))
     assert attempt.result.choice == "Tromsø"
     assert bw.read_run(attempt.run).result == attempt.result

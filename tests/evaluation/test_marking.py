@@ -8,19 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import branchwise as bw
-from branchwise.evaluation.answer_metrics import Key
-from branchwise.evaluation.cases import Case, Labels, Question
+from branchwise.evaluation.answer_metrics import AnswerKey
+from branchwise.evaluation.cases import CaseInput, GoldenCase, Labels
 from branchwise.evaluation.confidence_intervals import of_differences, of_scores
-from branchwise.evaluation.evidence_labels import Place
+from branchwise.evaluation.evidence_labels import PassageRef
 from branchwise.evaluation.marking import mark
-from branchwise.evaluation.summaries import Group
+from branchwise.evaluation.summaries import Comparison
 from branchwise.evaluation.sweeps import Sweep
-from branchwise.evaluation.traces import Branch, Trace
-from branchwise.evaluation.trial import Attempt
+from branchwise.evaluation.traces import Trace, TracedNode
+from branchwise.evaluation.trial import TrialResult
 from branchwise.search.meter import Usage
 
-GOLD, OTHER = Place("p1", "corpus.jsonl", "line 1, id p1"), Place("", "notes/a.md", "lines 4-9")
-SEARCHED = Trace([[OTHER], [GOLD]], {1: Branch(0, "any", False, 0.5, None)})
+GOLD, OTHER = PassageRef("p1", "corpus.jsonl", "line 1, id p1"), PassageRef("", "notes/a.md", "lines 4-9")
+SEARCHED = Trace([[OTHER], [GOLD]], {1: TracedNode(0, "any", False, 0.5, None)})
 
 
 def marked(choice, candidates=(), *, labels=None, trace=SEARCHED, choices=(), **fields):
@@ -29,8 +29,10 @@ def marked(choice, candidates=(), *, labels=None, trace=SEARCHED, choices=(), **
     result = bw.Result(
         choice=choice, candidates=listed, run="r", stop="exhausted", usage=Usage(), warnings=[], **fields
     )
-    key = Key(Case("set", Question("1", "Why did the pod fail?", choices=choices), labels), "ask")
-    return mark(key, "tree", Attempt("r", result, trace))
+    key = AnswerKey(
+        GoldenCase("set", CaseInput("1", "Why did the pod fail?", choices=choices), labels), "ask"
+    )
+    return mark(key, "tree", TrialResult("r", result, trace))
 
 
 @pytest.mark.parametrize(
@@ -101,9 +103,9 @@ def test_recall_is_of_the_methods_own_top_five_or_else_its_first_retrieval():
 
 def test_the_judges_variance_tells_rivals_from_repeats():
     branches = {
-        1: Branch(0, "A", False, 1, 0.9),
-        2: Branch(0, "B", True, 0, 0.1),
-        3: Branch(1, "A (x)", False, 1, 0.7),
+        1: TracedNode(0, "A", False, 1, 0.9),
+        2: TracedNode(0, "B", True, 0, 0.1),
+        3: TracedNode(1, "A (x)", False, 1, 0.7),
     }
     found = marked("A", trace=Trace([], branches))
     assert (found.judge_between, found.judge_again) == pytest.approx((0.16, 0.01))
@@ -119,7 +121,9 @@ def test_the_router_is_set_beside_always_and_never():
         replace(each, route=route)
         for each, route in zip(scoring([1, 0, 1, 1], tokens=30), routes, strict=True)
     ]
-    group = Group.of({"rag": scoring([0, 0, 1, 1], tokens=10), "tree": scoring([1, 1, 1, 0]), "auto": auto})
+    group = Comparison.of(
+        {"rag": scoring([0, 0, 1, 1], tokens=10), "tree": scoring([1, 1, 1, 0]), "auto": auto}
+    )
     shares = group.routing.to_tree, group.routing.missed, group.routing.needless
     assert [(each.count, each.of) for each in shares] == [(2, 4), (1, 2), (1, 2)]
     assert group.methods["auto"].tokens_to_rag == 3

@@ -9,7 +9,7 @@ from scripted import Said, anything
 
 import branchwise as bw
 from branchwise.cli import main
-from branchwise.evaluation.summaries import Group
+from branchwise.evaluation.summaries import Comparison
 
 ALL = ("Alder", "Birch", "Cedar", "Damson")
 
@@ -78,7 +78,7 @@ def test_auto_is_shown_beside_always_tree_and_never_tree(golden):
     report = bw.evaluate(golden, methods=["rag", "tree"], limit=1, model="none")
     rag, tree = report.marks
     marks = {"rag": [rag], "tree": [tree], "auto": [replace(rag, route="cheap")]}
-    text = Page(replace(report, overall=Group.of(marks)).to_html()).text
+    text = Page(replace(report, overall=Comparison.of(marks)).to_html()).text
     assert all(each in text for each in ("always-tree", "never-tree", "it missed 100% (1/1)"))
 
 

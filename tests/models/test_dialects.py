@@ -11,7 +11,7 @@ from scripted import Refused, Said
 
 import branchwise as bw
 from branchwise.errors import BranchwiseError, ModelError
-from branchwise.llm.structured_output import Form
+from branchwise.llm.structured_output import ReplyParser
 from branchwise.models import PromptTooLong, Request, SettingRefused, TryAgain, load_model, wire
 from branchwise.models.failures import OPTIONAL_SETTINGS, Failure
 from branchwise.models.peer import Peer
@@ -208,4 +208,4 @@ def test_a_completion_with_any_part_replaced_is_refused_or_sound(data):
 
 @given(st.lists(st.text()), st.text().filter(lambda text: '"' not in text and "think" not in text.lower()))
 def test_a_value_is_read_back_whatever_prose_comes_first(value, prose):
-    assert Form(list[str]).read(f"{prose}\n```json\n{json.dumps({'value': value})}\n```") == value
+    assert ReplyParser(list[str]).read(f"{prose}\n```json\n{json.dumps({'value': value})}\n```") == value

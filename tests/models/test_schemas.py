@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from scripted import anything
 
 import branchwise as bw
-from branchwise.llm.structured_output import Form
+from branchwise.llm.structured_output import ReplyParser
 from branchwise.models import Request, load_model
 
 
@@ -51,7 +51,7 @@ def test_the_schema_is_strict_and_the_reply_has_the_type_asked_for(serve, kind, 
     "spec", ["openai:gpt-4.1-mini", "anthropic:claude-haiku-4-5", "gemini:gemini-2.5-flash-lite"]
 )
 def test_each_sdk_takes_a_tuple(server, spec):
-    form = Form(bw.record(stop=Stop, place=tuple[int, int]))
+    form = ReplyParser(bw.record(stop=Stop, place=tuple[int, int]))
     server.script = [Say('{"stop": ["depot", 5], "place": [1, 2]}')]
     reply = complete(load_model(spec), Request("Where?", schema=form.schema))
     assert form.read(reply.text) == {"stop": Stop("depot", 5), "place": (1, 2)}

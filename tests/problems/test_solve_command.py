@@ -29,8 +29,8 @@ def test_game24_needs_no_model_and_no_options(solve, numbers):
 @pytest.mark.parametrize(
     ("flags", "strategy", "calls"),
     [
-        ([], "Thrift()", 60),
-        (["--effort", "high"], "Thrift()", 240),
+        ([], "CostAwareSearch()", 60),
+        (["--effort", "high"], "CostAwareSearch()", 240),
         (["--strategy", "beam", "--max-calls", 7], "Beam(width=5)", 7),
     ],
 )

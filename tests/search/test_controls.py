@@ -138,7 +138,7 @@ def test_bad_controls_are_refused(bad):
 @pytest.fixture
 def short_of_time(monkeypatch):
     """A budget whose time counts as short from the start, so that no test waits for it."""
-    monkeypatch.setattr("branchwise.search.deadline.Pace.is_short", lambda *_: True)
+    monkeypatch.setattr("branchwise.search.deadline.DeadlineWatch.is_short", lambda *_: True)
     return bw.Budget(seconds=60)
 
 

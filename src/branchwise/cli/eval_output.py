@@ -15,21 +15,21 @@ from branchwise.cli.text import console, counted, literal, one_line
 
 if TYPE_CHECKING:
     from branchwise.evaluation.report import Report
-    from branchwise.evaluation.runner import Step
+    from branchwise.evaluation.runner import TrialProgress
     from branchwise.evaluation.tables import Table as Figures
 
 SHORT_HEADING = 8  # characters; one no longer than this never wraps
 
 
 @contextmanager
-def showing_steps() -> Iterator[Callable[["Step"], None]]:
+def showing_steps() -> Iterator[Callable[["TrialProgress"], None]]:
     """A bar stays below the lines on a terminal. Runs that are reused are only counted."""
     err, reused = console(stderr=True), 0
     columns = SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     bar = Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
     task = bar.add_task("", total=None)
 
-    def hear(step: "Step") -> None:
+    def hear(step: "TrialProgress") -> None:
         nonlocal reused
         mark = step.mark
         bar.update(task, completed=step.done, total=step.total)

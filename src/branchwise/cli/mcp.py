@@ -3,12 +3,15 @@
 from importlib.util import find_spec
 
 from branchwise.cli.options import Options
-from branchwise.cli.serve import Served, ServiceLimits, make_service
+from branchwise.cli.serve import ServeOptions, ServiceLimits, make_service
 from branchwise.errors import missing_extra
 
 
 def mcp(
-    *paths: str, served: Served | None = None, options: Options | None = None, limits: ServiceLimits = None
+    *paths: str,
+    served: ServeOptions | None = None,
+    options: Options | None = None,
+    limits: ServiceLimits = None,
 ) -> None:
     """Offer ask, diagnose and search to a coding agent, as an MCP server on stdin and stdout.
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, get_ty
 from cyclopts import CycloptsError, Group, Parameter, convert
 
 import branchwise as bw
-from branchwise.cli.saved_command import admit_module, setting
+from branchwise.cli.saved_command import check_module_origin, setting
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -141,7 +141,7 @@ def imported(reference: str | None) -> Any:
     if not (module and name):
         raise bw.InputError(f"{reference!r} must have the form module:name.")
     sys.path.append("")  # last, so that a stray file cannot stand in for a library
-    admit_module(module := module.removesuffix(".py"))
+    check_module_origin(module := module.removesuffix(".py"))
     if not module.startswith("branchwise."):
         atexit.unregister(gc.freeze)  # it may leave a file open, which only that collection would flush
     try:

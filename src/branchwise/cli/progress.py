@@ -13,7 +13,7 @@ from rich.spinner import Spinner
 from branchwise.cli.text import console, counted, literal, one_line
 from branchwise.cli.tree_text import outline
 from branchwise.models import progress_to
-from branchwise.runs import Listener, Story
+from branchwise.runs import Listener, RunState
 from branchwise.search.journal import Event
 
 SECONDS_BETWEEN_LINES = 2
@@ -25,7 +25,7 @@ _on_screen: ContextVar["Progress | None"] = ContextVar("progress", default=None)
 class Progress:
     def __init__(self) -> None:
         self.console = console(stderr=True)
-        self._story = Story()
+        self._story = RunState()
         self._started = self._last_line = time.monotonic()
         self._chore: tuple[str, float] | None = None  # a download or a conversion, and how far it is
         self._spinner = Spinner("dots")
@@ -72,11 +72,11 @@ class Progress:
         return self._drawn
 
     def _spent(self) -> str:
-        story = self._story
+        run_state = self._story
         counts = (
-            (story.spent("calls"), "call"),
-            (story.spent("retrievals"), "retrieval"),
-            (len(story.nodes), "node"),
+            (run_state.spent("calls"), "call"),
+            (run_state.spent("retrievals"), "retrieval"),
+            (len(run_state.nodes), "node"),
         )
         return ", ".join([f"{time.monotonic() - self._started:.0f} s", *(counted(*each) for each in counts)])
 

@@ -58,13 +58,13 @@ def _confirm(action: "bw.Action") -> bool:
         out = console(stderr=True)
         out.print(literal(f"\n{action.title}", "bold"), soft_wrap=True)
         _print_diff(out, action.detail)
-        _forget_what_was_typed()
+        _flush_input()
         out.print(QUESTION, end="", soft_wrap=True)
         # Not `input`: a thread left waiting in it by Ctrl-C holds a lock that Python needs in order to exit.
         return os.read(sys.stdin.fileno(), 1024).strip().lower() in (b"y", b"yes")
 
 
-def _forget_what_was_typed() -> None:
+def _flush_input() -> None:
     """A second "y" to the last question must not allow a patch that nobody has seen."""
     if sys.platform == "win32":
         import msvcrt

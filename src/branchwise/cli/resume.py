@@ -18,12 +18,12 @@ from branchwise.cli.report import report
 from branchwise.cli.running import exit_status
 from branchwise.cli.saved_command import (
     NOT_KEPT,
-    Launch,
-    Sitting,
+    Invocation,
+    SavedCommand,
     given_options,
     how_to_repeat,
     known_servers,
-    within,
+    run_as,
 )
 from branchwise.cli.text import console, literal
 from branchwise.models.loading import load_model, names_own_back_end
@@ -49,31 +49,31 @@ def resume(
     """
     run = find_run(run)
     require_ended(run)
-    story = bw.read_run(run)
+    run_state = bw.read_run(run)
     given = given_options({"options": options, "allow_run": allow_run or None})
     if command:
         if command[0] not in RESUMABLE or given:
             raise bw.InputError("After -- comes one whole ask, diagnose or solve command, with every option.")
-        return within(Sitting(resumes=run), partial(dispatch, command))
-    may_go_further = story.lacks_replies or given.keys() - {"json"}
-    if story.result and story.result.stop not in CUT_SHORT and not may_go_further:
+        return run_as(Invocation(resumes=run), partial(dispatch, command))
+    may_go_further = run_state.lacks_replies or given.keys() - {"json"}
+    if run_state.result and run_state.result.stop not in CUT_SHORT and not may_go_further:
         _say(f"Run {run} has already ended. This is its result.")
-        report(story.result, as_json=bool(given.get("json") or default("json", bool)))
-        return exit_status(story.result)
+        report(run_state.result, as_json=bool(given.get("json") or default("json", bool)))
+        return exit_status(run_state.result)
 
-    launch = _launch_of(run, story.started)
-    kept = {name: value for name, value in launch.options.items() if name not in NOT_KEPT}
-    chosen = kept | _models(run, story.started, launch, given) | given
+    saved = _saved_command(run, run_state.started)
+    kept = {name: value for name, value in saved.options.items() if name not in NOT_KEPT}
+    chosen = kept | _models(run, run_state.started, saved, given) | given
     shown = {name: value for name, value in chosen.items() if not name.endswith("base_url")}
-    _say(bw.mask(f"Resuming in {launch.folder}: {shlex.join(_words(launch, shown))}"))
+    _say(bw.mask(f"Resuming in {saved.folder}: {shlex.join(_words(saved, shown))}"))
     if (home := Path(os.environ.get("BRANCHWISE_HOME") or "/").expanduser()) != home.absolute():
         os.environ["BRANCHWISE_HOME"] = str(home.absolute())  # or it would move with the working folder
-    del story  # the tree is about to be grown again
-    with chdir(launch.folder):
-        return within(Sitting(resumes=run, earlier=launch), partial(dispatch, _words(launch, chosen)))
+    del run_state  # the tree is about to be grown again
+    with chdir(saved.folder):
+        return run_as(Invocation(resumes=run, earlier=saved), partial(dispatch, _words(saved, chosen)))
 
 
-def _launch_of(run: str, started: dict[str, Any]) -> Launch:
+def _saved_command(run: str, started: dict[str, Any]) -> SavedCommand:
     """The stored launch, if it can be repeated as it stands."""
     if not started.get("launch"):
         raise bw.InputError(
@@ -82,21 +82,21 @@ def _launch_of(run: str, started: dict[str, Any]) -> Launch:
             f"or give the same job as a command: branchwise resume {run} -- COMMAND..."
         )
     try:
-        launch = TypeAdapter(Launch).validate_python(started["launch"])
+        saved = TypeAdapter(SavedCommand).validate_python(started["launch"])
     except ValidationError:
         raise damaged(run, "its command is unreadable") from None
-    if launch.command not in RESUMABLE or not all(map(str.isidentifier, launch.options)):
+    if saved.command not in RESUMABLE or not all(map(str.isidentifier, saved.options)):
         raise damaged(run, "its command is not one that makes a run")
-    if not launch.is_whole:
+    if not saved.is_whole:
         raise bw.InputError(f"Run {run} was given a credential, which was not stored. {how_to_repeat(run)}")
-    if not (launch.folder and os.access(launch.folder, os.X_OK) and Path(launch.folder).is_dir()):
-        raise bw.InputError(f"Run {run} began in {launch.folder!r}, which is gone. {how_to_repeat(run)}")
-    if launch.command == "diagnose" and "-" in launch.arguments[1:] and not _has_input():
+    if not (saved.folder and os.access(saved.folder, os.X_OK) and Path(saved.folder).is_dir()):
+        raise bw.InputError(f"Run {run} began in {saved.folder!r}, which is gone. {how_to_repeat(run)}")
+    if saved.command == "diagnose" and "-" in saved.arguments[1:] and not _has_input():
         raise bw.InputError(f"Run {run} read standard input, which was not stored. Pipe the same text again.")
-    return launch
+    return saved
 
 
-def _models(run: str, started: dict[str, Any], launch: Launch, given: dict[str, Any]) -> dict[str, str]:
+def _models(run: str, started: dict[str, Any], saved: SavedCommand, given: dict[str, Any]) -> dict[str, str]:
     """The options that name the run's own models, whatever the settings now say."""
     addresses = started.get("addresses", {})
     explorer, writer = ((started.get(role), addresses.get(role)) for role in ("model", "answer_model"))
@@ -108,7 +108,7 @@ def _models(run: str, started: dict[str, Any], launch: Launch, given: dict[str, 
         options[role] = name or "none"
         if not address or server in given or names_own_back_end(given.get(role, "")):
             continue
-        urls = [url for url in (*launch.servers, *known_servers({})) if _address_of(url) == address]
+        urls = [url for url in (*saved.servers, *known_servers({})) if _address_of(url) == address]
         if not urls:
             raise bw.InputError(
                 f"The URL of {name} at {address} was not stored, as it may hold a credential. "
@@ -125,14 +125,14 @@ def _address_of(url: str) -> str | None:
         return None
 
 
-def _words(launch: Launch, options: dict[str, Any]) -> list[str]:
+def _words(saved: SavedCommand, options: dict[str, Any]) -> list[str]:
     """A command line on which no value can be taken for a flag."""
     flags = [
         _flag(name) if each is True else f"{_flag(name)}={each}"
         for name, value in options.items()
         for each in (value if isinstance(value, list) else [value])
     ]
-    return [launch.command, *flags, "--", *launch.arguments]
+    return [saved.command, *flags, "--", *saved.arguments]
 
 
 def _flag(option: str) -> str:

@@ -8,17 +8,17 @@ from branchwise.blocking import Interrupted
 from branchwise.cli.options import Options
 from branchwise.cli.progress import showing_progress
 from branchwise.cli.report import Body, print_result, report
-from branchwise.cli.saved_command import sitting
+from branchwise.cli.saved_command import invocation
 from branchwise.cli.text import complain, print_json
 from branchwise.errors import ModelError
-from branchwise.runs.journal import next_launch
+from branchwise.runs.journal import next_saved_command
 from branchwise.search.result import Result
 
 
 def run_and_report(search: Callable[..., Result], options: Options, body: Body = print_result) -> int:
     """Calls `search` with the run options as keywords, prints its result, and returns the exit status."""
-    now = sitting()
-    token = next_launch.set(now.launch.stored() if now.launch else None)
+    now = invocation()
+    token = next_saved_command.set(now.saved.stored() if now.saved else None)
     try:
         # Whatever the user's own code prints must not land in the JSON.
         with redirect_stdout(sys.stderr), showing_progress() as listener:
@@ -31,7 +31,7 @@ def run_and_report(search: Callable[..., Result], options: Options, body: Body =
             print_json(partial.to_json())
         raise
     finally:
-        next_launch.reset(token)
+        next_saved_command.reset(token)
     report(result, as_json=bool(options.json), body=body)
     return exit_status(result)
 

@@ -60,16 +60,16 @@ def show(run: str = "last", /, *, json: bool = False) -> int:
     json
         Print its result as one JSON document.
     """
-    story = bw.read_run(run := find_run(run))
+    run_state = bw.read_run(run := find_run(run))
     if not json:
-        console().print(outline(story, MOST_NODES), "")
-    if story.result is None:
+        console().print(outline(run_state, MOST_NODES), "")
+    if run_state.result is None:
         advice = f"If it was killed, `branchwise resume {run}` carries on."
         complain(f"This run has not finished. {advice}", "Warning")
         if json:
-            print_json({"status": "unfinished", "warnings": story.warnings})
+            print_json({"status": "unfinished", "warnings": run_state.warnings})
         return 1
-    report(story.result, as_json=json)
+    report(run_state.result, as_json=json)
     return 0
 
 

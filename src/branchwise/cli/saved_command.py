@@ -23,7 +23,7 @@ NOT_KEPT = ("allow_run", "json", "model", "answer_model", *SERVER_OPTIONS)
 
 
 @dataclass(frozen=True)
-class Launch:
+class SavedCommand:
     command: str
     arguments: list[str]
     options: dict[str, Any]
@@ -41,27 +41,27 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Sitting:
+class Invocation:
     """One go at a run, by one command."""
 
-    launch: Launch | None = None
+    saved: SavedCommand | None = None
     resumes: str | None = None
-    earlier: Launch | None = None  # the stored launch that this one repeats
+    earlier: SavedCommand | None = None  # the stored launch that this one repeats
 
 
-_sitting: ContextVar[Sitting | None] = ContextVar("sitting", default=None)
+_invocation: ContextVar[Invocation | None] = ContextVar("sitting", default=None)
 
 
-def sitting() -> Sitting:
-    return _sitting.get() or Sitting()
+def invocation() -> Invocation:
+    return _invocation.get() or Invocation()
 
 
-def within(current: Sitting, work: Callable[[], T]) -> T:
-    token = _sitting.set(current)
+def run_as(current: Invocation, work: Callable[[], T]) -> T:
+    token = _invocation.set(current)
     try:
         return work()
     finally:
-        _sitting.reset(token)
+        _invocation.reset(token)
 
 
 def resumable(command: Callable[P, int]) -> Callable[P, int]:
@@ -75,14 +75,14 @@ def resumable(command: Callable[P, int]) -> Callable[P, int]:
         folder = ""
         with suppress(FileNotFoundError):  # the shell may stand in a folder since deleted
             folder = os.getcwd()  # noqa: PTH109
-        launch = Launch(
+        saved = SavedCommand(
             command.__name__,
             list(map(str, arguments)),
             {name: value for name, value in given.items() if name not in NOT_KEPT},
             folder,
             [url for url in known_servers(given) if _is_bare(url)],
         )
-        return within(replace(sitting(), launch=launch), lambda: command(*arguments, **keywords))
+        return run_as(replace(invocation(), saved=saved), lambda: command(*arguments, **keywords))
 
     return noting
 
@@ -105,21 +105,21 @@ def known_servers(given: dict[str, Any]) -> list[str]:
 
 def setting(option: str) -> str | None:
     """A repeated launch reads the settings as they were, so that none added since can change its run."""
-    now = sitting()
+    now = invocation()
     if option in NOT_KEPT:
         return settings.setting(option)
     text = now.earlier.settings.get(option) if now.earlier else settings.setting(option)
-    if now.launch and text is not None:
-        now.launch.settings[option] = text
+    if now.saved and text is not None:
+        now.saved.settings[option] = text
     return text
 
 
-def admit_module(module: str) -> None:
+def check_module_origin(module: str) -> None:
     """Call before importing it. A repeated launch may import only what it did before, from the same place."""
-    now, package = sitting(), module.partition(".")[0]
-    if not now.launch or module.startswith("branchwise.problems."):
+    now, package = invocation(), module.partition(".")[0]
+    if not now.saved or module.startswith("branchwise.problems."):
         return
-    place = now.launch.modules[module] = _place_of(package)
+    place = now.saved.modules[module] = _place_of(package)
     if now.earlier and place != (before := now.earlier.modules.get(module)):
         raise bw.InputError(
             f"Run {now.resumes} took {package} from {before or 'nowhere'}, but it is now "

@@ -1,5 +1,7 @@
 """`branchwise serve`"""
 
+import gc
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from branchwise.server.service import Service
 
 USUAL_PORT = 8000
+MOST_OPEN_FILES = 65_536
 
 ServiceLimits = Annotated[
     Limits | None, Parameter(name="*", group=Group("Limits on all callers together", sort_key=4))
@@ -23,7 +26,7 @@ ServiceLimits = Annotated[
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Served:
+class ServeOptions:
     retriever: str | None = None
     """Your own retriever, as module:name, beside or in place of the paths."""
     method: Method | None = None
@@ -42,7 +45,7 @@ def serve(
     *paths: str,
     port: int | None = None,
     host: str | None = None,
-    served: Served | None = None,
+    served: ServeOptions | None = None,
     options: Options | None = None,
     limits: ServiceLimits = None,
 ) -> None:
@@ -66,28 +69,41 @@ def serve(
 
     service = make_service(paths, served, options, limits)
     number = next(each for each in (port, default("port", int), USUAL_PORT) if each is not None)
-    with access.Port(number, host or default("host", str) or access.LOOPBACK) as door:
+    with access.Port(number, host or default("host", str) or access.LOOPBACK) as listener:
         for warning in asyncio.run(service.prepare()):
             complain(warning, "Warning")
-        if not door.is_local:
+        if not listener.is_local:
             complain("Other machines can reach this port, and HTTP is not encrypted.", "Warning")
-        access.expect_crowds()
-        app = create_app(service, door)
+        tune_process()
+        app = create_app(service, listener)
         if options and options.json:
-            print_json({"url": door.url, "token": door.token if door.made_token else None})
+            print_json({"url": listener.url, "token": listener.token if listener.made_token else None})
         else:
-            token = f"Token: {door.token}" if door.made_token else "The token is BRANCHWISE_TOKEN."
-            print(f"Serving at {door.url}\n{token}", flush=True)
+            token = f"Token: {listener.token}" if listener.made_token else "The token is BRANCHWISE_TOKEN."
+            print(f"Serving at {listener.url}\n{token}", flush=True)
         with suppress(KeyboardInterrupt):
-            access.serve(app, door)
+            access.serve(app, listener)
+
+
+def tune_process() -> None:
+    """For a process that does nothing but serve, once it has started up."""
+    gc.freeze()  # the modules need never be searched for garbage
+    gc.set_threshold(20_000, 1, 1)  # fewer partial collections; fewer full ones would let memory climb
+    if sys.platform != "win32":  # a crowd would use up the usual 1,024 descriptors
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MOST_OPEN_FILES)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def make_service(
-    paths: tuple[str, ...], served: Served | None, options: Options | None, limits: Limits | None
+    paths: tuple[str, ...], served: ServeOptions | None, options: Options | None, limits: Limits | None
 ) -> "Service":
     from branchwise.server.service import Service
 
-    served = served or Served()
+    served = served or ServeOptions()
     return Service(
         *paths,
         retriever=imported(served.retriever or default("retriever", str)),

@@ -7,8 +7,8 @@ from rich.text import Text
 from rich.tree import Tree
 
 from branchwise.cli.text import counted, literal, one_line
-from branchwise.runs import Story
-from branchwise.runs.run_state import promise
+from branchwise.runs import RunState
+from branchwise.runs.run_state import display_rank
 
 # A mark as well as a colour, for pipes and for those who cannot tell the colours apart.
 MARKS = {"open": ("?", ""), "evaluated": ("+", ""), "pruned": ("x", "dim"), "final": ("*", "bold green")}
@@ -17,20 +17,20 @@ DEEPEST = 12
 Row = dict[str, Any]
 
 
-def outline(story: Story, most_nodes: int) -> Tree:
+def outline(run_state: RunState, most_nodes: int) -> Tree:
     """Of a large tree, the nodes nearest the root and the most promising among them."""
     children: defaultdict[int, list[Row]] = defaultdict(list)
-    for node in list(story.nodes.values()):
+    for node in list(run_state.nodes.values()):
         if node["parents"] and node["id"]:
             children[node["parents"][0]].append(node)
-    root = Tree(_unwrapped(literal(one_line(story.started.get("title", "")), "bold")), guide_style="dim")
+    root = Tree(_unwrapped(literal(one_line(run_state.started.get("title", "")), "bold")), guide_style="dim")
     level, shown = [(0, root)], 0
     for _ in range(DEEPEST):
         found = [(child, drawn) for parent, drawn in level for child in children[parent]]
-        found = sorted(found, key=lambda pair: promise(pair[0]), reverse=True)[: most_nodes - shown]
+        found = sorted(found, key=lambda pair: display_rank(pair[0]), reverse=True)[: most_nodes - shown]
         level = [(child["id"], drawn.add(_label(child))) for child, drawn in found]
         shown += len(level)
-    if (hidden := len(story.nodes) - 1 - shown) > 0:
+    if (hidden := len(run_state.nodes) - 1 - shown) > 0:
         root.add(Text(f"and {counted(hidden, 'more node')}", "dim"))
     return root
 

@@ -7,7 +7,7 @@ import threading
 import webbrowser
 from contextlib import suppress
 
-from branchwise.runs.run_view import Trail
+from branchwise.runs.run_view import RunView
 from branchwise.server.access import Port, serve
 from branchwise.server.viewer import viewer_app
 
@@ -24,15 +24,15 @@ def view(run: str = "last", /, *, port: int = 0, no_browser: bool = False) -> No
     no_browser
         Only print the address.
     """
-    found = Trail.read(run).run  # a damaged run is reported here, not in the browser
+    found = RunView.read(run).run  # a damaged run is reported here, not in the browser
     # Never the service's token: this one lands in the browser's history.
-    with Port(port, token=secrets.token_urlsafe()) as door, suppress(KeyboardInterrupt):
-        app = viewer_app(found, door)
-        print(door.link(), flush=True)
+    with Port(port, token=secrets.token_urlsafe()) as listener, suppress(KeyboardInterrupt):
+        app = viewer_app(found, listener)
+        print(listener.link(), flush=True)
         print(f"Showing run {found} at that address. Ctrl-C stops.", file=sys.stderr)
         if not no_browser and _has_screen():  # some browsers do not return until they are closed
-            threading.Thread(target=webbrowser.open, args=(door.link(),), daemon=True).start()
-        serve(app, door)
+            threading.Thread(target=webbrowser.open, args=(listener.link(),), daemon=True).start()
+        serve(app, listener)
 
 
 def _has_screen() -> bool:

@@ -11,7 +11,7 @@ from branchwise.documents.terms import terms
 from branchwise.errors import InputError
 from branchwise.files import well_formed
 from branchwise.masking import mask
-from branchwise.search.functions import call_aside, first_of
+from branchwise.search.functions import call_in_thread, first_of
 from branchwise.threads import in_thread
 
 Found = Passage | str | Mapping[str, Any]
@@ -20,7 +20,7 @@ Retriever = Callable[[str], Iterable[Found] | AsyncIterable[Found] | Awaitable[I
 
 async def retrieve(retriever: Retriever, query: str, most: int) -> list[Passage]:
     """Its first results, masked and no longer than a prompt can hold."""
-    found = await call_aside(retriever, query)
+    found = await call_in_thread(retriever, query)
     if isinstance(found, AsyncIterable):
         found = await first_of(found, most)
     elif found is None or isinstance(found, Passage | str | Mapping):

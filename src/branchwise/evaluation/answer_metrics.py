@@ -9,7 +9,7 @@ from string import punctuation
 from typing import Literal
 
 from branchwise.documents import terms
-from branchwise.evaluation.cases import Case
+from branchwise.evaluation.cases import GoldenCase
 from branchwise.evaluation.methods import Command
 from branchwise.masking import mask
 from branchwise.search.result import Result
@@ -23,10 +23,10 @@ POINT_MADE = 0.5  # of the words of one line of a rubric
 
 
 @dataclass(frozen=True, slots=True)
-class Key:
+class AnswerKey:
     """A case's answer key."""
 
-    case: Case
+    case: GoldenCase
     command: Command
 
     @property

@@ -8,14 +8,14 @@ from branchwise.blocking import blocking
 from branchwise.documents import Retriever
 from branchwise.errors import InputError
 from branchwise.evaluation import regression, sweeps
-from branchwise.evaluation.cases import Case
-from branchwise.evaluation.distributed import spread
+from branchwise.evaluation.cases import GoldenCase
+from branchwise.evaluation.distributed import pooled
 from branchwise.evaluation.golden_sets import first_cases, read_sets
 from branchwise.evaluation.marking import Mark
-from branchwise.evaluation.methods import PLAIN, TREE, Command, MakeProblem, job_for
+from branchwise.evaluation.methods import PLAIN, TREE, Command, MakeProblem, target_for
 from branchwise.evaluation.report import Report
-from branchwise.evaluation.runner import Arm, Runner, Step
-from branchwise.evaluation.summaries import ByMethod, Group
+from branchwise.evaluation.runner import Arm, Runner, TrialProgress
+from branchwise.evaluation.summaries import ByMethod, Comparison
 from branchwise.evaluation.trial_keys import prompt_versions
 from branchwise.files import PathLike, listed
 from branchwise.running.options import RunOptions, choose_models, given
@@ -41,7 +41,7 @@ async def evaluate_async(
     against: PathLike | None = None,
     tolerance: float = regression.TOLERANCE,
     fresh: bool | None = None,
-    on_step: Callable[[Step], object] | None = None,
+    on_step: Callable[[TrialProgress], object] | None = None,
     scheduler: str | None = None,
     total: Budget | None = None,
     **options: Unpack[RunOptions],
@@ -59,12 +59,12 @@ async def evaluate_async(
         raise InputError(f"An evaluation is many runs, so it takes no `{min(unwanted)}`.")
     plan, earlier = sweeps.planned(sweep), regression.read_earlier(against) if against else {}
     read = read_sets(sets, sources=sources, hidden=[*hidden, *filter(None, [against])])
-    job, cases = job_for(read, command, problem, retriever), first_cases(read, limit)
-    model, answer_model = choose_models(options, default=job.default_model)
+    target, cases = target_for(read, command, problem, retriever), first_cases(read, limit)
+    model, answer_model = choose_models(options, default=target.default_model)
     if not (model or answer_model):
         options["model"] = "none"
-    sample = job.sample(cases)
-    chosen = job.choose(methods or list(earlier), sample, has_model=bool(model))
+    sample = target.sample(cases)
+    chosen = target.choose(methods or list(earlier), sample, has_model=bool(model))
     if against:
         regression.require_overlap(earlier, chosen, [case.name for case in cases])
     arms = {method: Arm(method, options) for method in chosen}
@@ -72,18 +72,18 @@ async def evaluate_async(
         arms |= {f"{name}={value}": Arm(TREE, sweeps.varied(options, name, value)) for value in values}
 
     fresh = bool(against) if fresh is None else fresh  # a run compared with itself could never fail
-    async with spread(Runner(job, arms, cases, fresh, on_step), scheduler, total) as runner:
+    async with pooled(Runner(target, arms, cases, fresh, on_step), scheduler, total) as runner:
         marks = await runner.run()
 
     compared = {method: marks[method] for method in chosen}
     changes = {name: regression.change(marks[name], earlier.get(name, {}), tolerance) for name in chosen}
     return Report(
-        command=job.command,
+        command=target.command,
         model=model.name if model else None,
         answer_model=answer_model.name if answer_model else None,
-        prompts={method: prompt_versions(job, sample, method) for method in chosen},
+        prompts={method: prompt_versions(target, sample, method) for method in chosen},
         cases=len(cases),
-        overall=Group.of(compared),
+        overall=Comparison.of(compared),
         sets=_groups(compared, cases, lambda case: [case.set]),
         tags=_groups(compared, cases, lambda case: case.labels.tags),
         sweeps={
@@ -100,14 +100,16 @@ evaluate = blocking(evaluate_async)
 
 
 def _groups(
-    marks: ByMethod, cases: Sequence[Case], names_of: Callable[[Case], Iterable[str]]
-) -> dict[str, Group]:
+    marks: ByMethod, cases: Sequence[GoldenCase], names_of: Callable[[GoldenCase], Iterable[str]]
+) -> dict[str, Comparison]:
     places: dict[str, list[int]] = {}
     for place, case in enumerate(cases):
         for name in names_of(case):
             places.setdefault(name, []).append(place)
     return {
-        name: Group.of({method: [some[place] for place in places[name]] for method, some in marks.items()})
+        name: Comparison.of(
+            {method: [some[place] for place in places[name]] for method, some in marks.items()}
+        )
         for name in sorted(places)
     }
 

@@ -1,4 +1,4 @@
-"""A golden case, in two parts. A trial is given the `Question` alone, so no label can reach a search."""
+"""A golden case, in two parts. A trial is given the `CaseInput` alone, so no label can reach a search."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class CaseInput:
     id: str
     text: str  # for `diagnose` the symptom, and for `solve` the input
     sources: tuple[Path, ...] = ()
@@ -33,9 +33,9 @@ class Labels:
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class GoldenCase:
     set: str  # the name of its file
-    question: Question
+    question: CaseInput
     labels: Labels
 
     @property

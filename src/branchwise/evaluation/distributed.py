@@ -12,21 +12,21 @@ from branchwise.evaluation.trial import Trial, run_trial, search_here
 from branchwise.running.batch.pool import Pool, open_pool
 from branchwise.running.batch.work import portable_options, portable_path
 from branchwise.running.options import RunOptions
-from branchwise.running.shared_budget import Purse
+from branchwise.running.shared_budget import SharedBudget
 from branchwise.search.budget import Budget, LimitReached
 from branchwise.search.result import Result
 
 
 @asynccontextmanager
-async def spread(runner: Runner, scheduler: str | None, total: Budget | None) -> AsyncIterator[Runner]:
+async def pooled(runner: Runner, scheduler: str | None, total: Budget | None) -> AsyncIterator[Runner]:
     """A run gets all of its own limits or is not begun, since a cramped one would be an unfair comparison."""
-    purse = Purse(total := total or Budget(), len(runner.cases), may_lower=False)
+    shared_budget = SharedBudget(total := total or Budget(), len(runner.cases), may_lower=False)
     if scheduler is None and not total.limits():
         yield runner
         return
     for arm in runner.arms.values():
         _require_own_limits(total, arm.options.get("budget") or Budget())
-    async with open_pool(scheduler, purse, at_once=None if scheduler else 1) as pool:
+    async with open_pool(scheduler, shared_budget, at_once=None if scheduler else 1) as pool:
         perform = partial(run_trial, elsewhere=partial(_search_in, pool))
         try:
             yield replace(runner, perform=perform, at_once=pool.at_once)
@@ -43,11 +43,11 @@ def _require_own_limits(total: Budget, own: Budget) -> None:
 
 
 async def _search_in(pool: Pool, trial: Trial, options: RunOptions) -> Result:
-    return await pool.run(_Search(trial, options))
+    return await pool.run(_TrialWork(trial, options))
 
 
 @dataclass(frozen=True)
-class _Search:
+class _TrialWork:
     trial: Trial
     options: RunOptions
 
@@ -67,5 +67,5 @@ class _Search:
             input_file=question.input_file and portable_path(question.input_file),
             playbook=str(portable_path(playbook)) if playbook else question.playbook,
         )
-        options = portable_options(self.options, self.trial.job.default_model)
+        options = portable_options(self.options, self.trial.target.default_model)
         return replace(self, trial=replace(self.trial, question=question, options=options), options=options)

@@ -8,13 +8,13 @@ LINE_LABEL = re.compile(r"(?P<source>.+):(?P<line>\d{1,12})")
 LINES = re.compile(r"\b(?:line|row)s? (\d+)(?:-(\d+))?")
 
 
-class Place(NamedTuple):
+class PassageRef(NamedTuple):
     id: str
     source: str
     locator: str
 
     @classmethod
-    def of(cls, passage: Mapping[str, Any]) -> "Place":
+    def of(cls, passage: Mapping[str, Any]) -> "PassageRef":
         return cls(*(str(passage.get(name) or "") for name in cls._fields))
 
     def is_called(self, label: str) -> bool:
@@ -27,7 +27,7 @@ class Place(NamedTuple):
         return int(lines[1]) <= int(at_line["line"]) <= int(lines[2] or lines[1])
 
 
-def found_among(labels: Iterable[str], places: Sequence[Place]) -> list[bool]:
+def found_among(labels: Iterable[str], places: Sequence[PassageRef]) -> list[bool]:
     """For each label, whether it is one of the places."""
     return [any(place.is_called(label) for place in places) for label in labels]
 

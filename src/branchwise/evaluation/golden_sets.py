@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from branchwise.errors import InputError, require_count
-from branchwise.evaluation.cases import Case, Labels, Question
+from branchwise.evaluation.cases import CaseInput, GoldenCase, Labels
 from branchwise.evaluation.golden_rows import Record, read_records
 from branchwise.files import PathLike, each_path, find_files, listed, well_formed
 
@@ -22,7 +22,7 @@ FIELDS = """
 
 def read_sets(
     paths: Iterable[PathLike], *, sources: PathLike | Iterable[PathLike] = (), hidden: Iterable[PathLike] = ()
-) -> list[list[Case]]:
+) -> list[list[GoldenCase]]:
     """Each file's cases. `sources` serve those that name none. `hidden` files are left out like the sets."""
     files = list(dict.fromkeys(map(_located, paths)))
     if not files:
@@ -34,7 +34,7 @@ def read_sets(
     def visible(paths: tuple[Path, ...]) -> tuple[Path, ...]:
         return tuple(part for path in paths for part in _without(secret, path))
 
-    def guarded(case: Case) -> Case:
+    def guarded(case: GoldenCase) -> GoldenCase:
         given = case.question
         kept = visible(given.sources or usual)
         if (given.sources or usual) and not kept:
@@ -46,20 +46,20 @@ def read_sets(
     return [list(map(guarded, _read_set(*each))) for each in zip(files, _names(files), strict=True)]
 
 
-def first_cases(sets: Iterable[list[Case]], limit: int | None) -> list[Case]:
+def first_cases(sets: Iterable[list[GoldenCase]], limit: int | None) -> list[GoldenCase]:
     """The first `limit` of each set."""
     require_count("limit", limit)
     return [case for cases in sets for case in cases[:limit]]
 
 
-def _read_set(file: Path, name: str) -> list[Case]:
-    cases: dict[str, Case] = {}
+def _read_set(file: Path, name: str) -> list[GoldenCase]:
+    cases: dict[str, GoldenCase] = {}
     for line, record in read_records(file):
         try:
             question = _question(record, str(len(cases) + 1), file.parent)
             if question.id in cases:
                 raise ValueError(f"the id {question.id!r} is used twice")
-            cases[question.id] = Case(name, question, _labels(record, question.choices))
+            cases[question.id] = GoldenCase(name, question, _labels(record, question.choices))
         except ValueError as fault:
             raise InputError(f"{file}, line {line}: {fault}.") from None
     if not cases:
@@ -67,7 +67,7 @@ def _read_set(file: Path, name: str) -> list[Case]:
     return list(cases.values())
 
 
-def _question(record: Record, number: str, folder: Path) -> Question:
+def _question(record: Record, number: str, folder: Path) -> CaseInput:
     absent = [name for name in FIELDS if name not in record]
     for key in sorted(record.keys() - FIELDS):  # other keys are the user's own notes
         if meant := get_close_matches(key, absent, 1, cutoff=0.82):
@@ -87,7 +87,7 @@ def _question(record: Record, number: str, folder: Path) -> Question:
         return _text(name, record.get(name, "")) or None
 
     playbook = optional("playbook")
-    return Question(
+    return CaseInput(
         id=optional("id") or number,
         text=text,
         sources=paths("sources"),

@@ -8,10 +8,10 @@ from itertools import chain
 from statistics import fmean, pvariance
 from typing import Literal
 
-from branchwise.evaluation.answer_metrics import Key, Metric
-from branchwise.evaluation.evidence_labels import Place, found_among
-from branchwise.evaluation.traces import Branch, Trace
-from branchwise.evaluation.trial import Attempt
+from branchwise.evaluation.answer_metrics import AnswerKey, Metric
+from branchwise.evaluation.evidence_labels import PassageRef, found_among
+from branchwise.evaluation.traces import Trace, TracedNode
+from branchwise.evaluation.trial import TrialResult
 from branchwise.files import tells_of_unread
 from branchwise.search.result import Result
 
@@ -58,7 +58,7 @@ class Mark:
     judge_again: float | None = None  # and between its judgements of one answer
 
 
-def mark(key: Key, method: str, attempt: Attempt) -> Mark:
+def mark(key: AnswerKey, method: str, attempt: TrialResult) -> Mark:
     labels, usage, result = key.case.labels, attempt.trace.usage, attempt.result
     blank = Mark(
         case=key.case.name,
@@ -76,7 +76,7 @@ def mark(key: Key, method: str, attempt: Attempt) -> Mark:
     if not result:
         return replace(blank, miss="failed", error=str(attempt.error))
     score, right = key.grade(result)
-    fates = _fates(key, result, attempt.trace)
+    fates = _right_answer_pruned(key, result, attempt.trace)
     pruned = bool(fates) and all(fates) and not right
     is_scored = any(each.score is not None or each.pruned for each in attempt.trace.branches.values())
     can_prune = (is_scored or "route" in result.details) and key.metric != "solved"
@@ -97,7 +97,7 @@ def mark(key: Key, method: str, attempt: Attempt) -> Mark:
     return _with_judge(_with_scores(graded, key, result, attempt.trace), key, attempt.trace)
 
 
-def _fates(key: Key, result: Result, trace: Trace) -> list[bool]:
+def _right_answer_pruned(key: AnswerKey, result: Result, trace: Trace) -> list[bool]:
     """For each time that the right answer was put forward, whether it was pruned."""
     weighed = (each for each in result.candidates if result.choice or each.status != "open")
     listed = [each.status == "pruned" for each in weighed if key.accepts(each.choice or each.thought)]
@@ -106,7 +106,7 @@ def _fates(key: Key, result: Result, trace: Trace) -> list[bool]:
     return [branch.pruned for branch in trace.branches.values() if key.accepts(branch.thought)]
 
 
-def _why_missed(key: Key, result: Result, trace: Trace, fates: list[bool]) -> Miss:
+def _why_missed(key: AnswerKey, result: Result, trace: Trace, fates: list[bool]) -> Miss:
     winners = (each.choice or each.thought for each in result.candidates[:1] if each.status == "final")
     if any(key.accepts(each) for each in (result.choice, *winners) if each):
         return "written wrongly"
@@ -116,14 +116,14 @@ def _why_missed(key: Key, result: Result, trace: Trace, fates: list[bool]) -> Mi
     return "never proposed" if not fates else "pruned" if all(fates) else "outranked"
 
 
-def _with_evidence(graded: Mark, key: Key, result: Result, trace: Trace) -> Mark:
+def _with_evidence(graded: Mark, key: AnswerKey, result: Result, trace: Trace) -> Mark:
     labels = key.case.labels
     ids = {(each.source, each.locator): each.id for each in chain(*trace.retrievals) if each.id}
     cited = {}
     for each in result.citations:
         named = ID_IN_LOCATOR.search(each.locator)
         own_id = ids.get((each.source, each.locator)) or (named[1] if named else "")
-        cited[each.id] = Place(own_id, each.source, each.locator)
+        cited[each.id] = PassageRef(own_id, each.source, each.locator)
 
     def explains(rival: str, passages: Iterable[str]) -> bool:
         alike = (each for each in result.candidates if key.same(rival, each.choice or each.thought))
@@ -134,7 +134,7 @@ def _with_evidence(graded: Mark, key: Key, result: Result, trace: Trace) -> Mark
     if not labels.evidence:
         return graded
     listed = result.details.get("passages")
-    ranked = next(iter(trace.retrievals), None) if listed is None else list(map(Place.of, listed))
+    ranked = next(iter(trace.retrievals), None) if listed is None else list(map(PassageRef.of, listed))
     own = [place for name, place in cited.items() if f"[{name}]" in (result.answer or "")]
     hits = [any(found_among(labels.evidence, [place])) for place in dict.fromkeys(own)]
     return replace(
@@ -145,7 +145,7 @@ def _with_evidence(graded: Mark, key: Key, result: Result, trace: Trace) -> Mark
     )
 
 
-def _with_scores(graded: Mark, key: Key, result: Result, trace: Trace) -> Mark:
+def _with_scores(graded: Mark, key: AnswerKey, result: Result, trace: Trace) -> Mark:
     """`ask`'s candidates are all of its branches as they ended. Other results list the leaders alone."""
     scored = (
         [(each.score, each.status == "pruned") for each in result.candidates]
@@ -160,10 +160,10 @@ def _with_scores(graded: Mark, key: Key, result: Result, trace: Trace) -> Mark:
     return replace(graded, pruned_scores=some(pruned=True), kept_scores=some(pruned=False))
 
 
-def _with_judge(graded: Mark, key: Key, trace: Trace) -> Mark:
+def _with_judge(graded: Mark, key: AnswerKey, trace: Trace) -> Mark:
     """In `ask`, a branch whose thought starts with an ancestor's is a second look at the same answer."""
 
-    def opinion(branch: Branch) -> float | None:
+    def opinion(branch: TracedNode) -> float | None:
         """A user's problem need not say which part of its score is the model's."""
         is_all_opinion = branch.judge is None and key.command == "solve" and graded.calls
         return branch.score if is_all_opinion else branch.judge

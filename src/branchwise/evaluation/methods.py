@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from branchwise.documents import Retriever
 from branchwise.errors import InputError
-from branchwise.evaluation.cases import Case, Question
+from branchwise.evaluation.cases import CaseInput, GoldenCase
 from branchwise.files import find_files
 from branchwise.problems import baselines
 from branchwise.questions import methods
@@ -22,7 +22,7 @@ PLAIN, TREE, AUTO, VOTING = "rag", "tree", "auto", "self-consistency"
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class EvalTarget:
     command: Command = "ask"
     problem: MakeProblem | None = None  # for `solve`: a case's input -> its problem
     retriever: Retriever | None = None
@@ -39,7 +39,7 @@ class Job:
         between = [each for each in get_args(methods.Method) if each not in first + last]
         return [*first, *between, TREE] if self.command == "diagnose" else [*first, *between, *last]
 
-    def choose(self, methods: Iterable[str], sample: Question, *, has_model: bool) -> list[str]:
+    def choose(self, methods: Iterable[str], sample: CaseInput, *, has_model: bool) -> list[str]:
         """Those that were named, or else all that can run. The tree comes too where one needs its budget."""
         known, able = self.methods(), self._able(sample, has_model=has_model)
         wanted = {methods} if isinstance(methods, str) else set(methods)
@@ -59,13 +59,13 @@ class Job:
             return ()
         return (TREE, "cot") if self.command == "solve" else (TREE,)
 
-    def make(self, question: Question) -> Problem:
+    def make(self, question: CaseInput) -> Problem:
         assert self.problem
         if not isinstance(made := self.problem(str(question.input_file or question.text)), Problem):
             raise InputError(f"The problem must be a function that returns a Problem, not {made!r}.")
         return made
 
-    def sample(self, cases: Sequence[Case]) -> Question:
+    def sample(self, cases: Sequence[GoldenCase]) -> CaseInput:
         """One that can stand for all. For `solve`, the first whose input the problem takes."""
         if self.problem:
             for case in cases:
@@ -79,18 +79,18 @@ class Job:
         """Whether `ask` runs that method."""
         return self.command == "ask" or (self.command == "diagnose" and method != TREE)
 
-    def _able(self, sample: Question, *, has_model: bool) -> list[str]:
+    def _able(self, sample: CaseInput, *, has_model: bool) -> list[str]:
         if self.command == "solve":
             return self.methods() if has_model and getattr(self.make(sample), "task", None) else [TREE]
         return [each for each in self.methods() if has_model or each not in BASELINES]
 
 
-def job_for(
-    sets: Sequence[Sequence[Case]],
+def target_for(
+    sets: Sequence[Sequence[GoldenCase]],
     command: Command | None,
     problem: MakeProblem | None,
     retriever: Retriever | None,
-) -> Job:
+) -> EvalTarget:
     if command not in (None, *get_args(Command)):
         raise InputError(f"The command must be ask, diagnose or solve, not {command!r}.")
     if command and (command == "solve") != bool(problem):
@@ -100,18 +100,18 @@ def job_for(
     commands: set[Command] = {command or ("solve" if problem else _likely_command(cases)) for cases in sets}
     if len(commands) > 1:
         raise InputError("These sets mix incidents and questions. Evaluate them apart, or give --command.")
-    job = Job(commands.pop(), problem, retriever)
-    for case in (case for cases in sets for case in cases if job.command != "solve"):
+    target = EvalTarget(commands.pop(), problem, retriever)
+    for case in (case for cases in sets for case in cases if target.command != "solve"):
         if not (case.labels.answers or case.labels.rubric):
             raise InputError(f"The case {case.name} has no answer or rubric. For `solve`, give --problem.")
         if not (case.question.sources or retriever):
             raise InputError(
                 f"The case {case.name} has no sources. Give it some, or --source or --retriever."
             )
-    return job
+    return target
 
 
-def _likely_command(cases: Sequence[Case]) -> Command:
+def _likely_command(cases: Sequence[GoldenCase]) -> Command:
     """Incidents have a time or a healthy period, or else each has logs and tables of its own."""
     questions = [case.question for case in cases]
     if any(each.baseline or each.at or each.playbook for each in questions):

@@ -4,7 +4,7 @@ from importlib.resources import files
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from branchwise.evaluation.plots import COLOURS, Plot, plots
-from branchwise.evaluation.report import Report
+from branchwise.evaluation.report_data import ReportData
 from branchwise.evaluation.tables import TEXT_COLUMNS, Table, headline, tables
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -12,7 +12,7 @@ MOST_MISSES = 1000  # the JSON has the rest
 LONGEST_CELL = 200
 
 
-def page(report: Report) -> str:
+def page(report: ReportData) -> str:
     html = Element("html", lang="en")
     head, body = SubElement(html, "head"), SubElement(html, "body")
     SubElement(head, "meta", charset="utf-8")
@@ -36,7 +36,7 @@ def page(report: Report) -> str:
     return "<!doctype html>\n" + tostring(html, encoding="unicode", method="html")
 
 
-def _misses(report: Report) -> Table:
+def _misses(report: ReportData) -> Table:
     missed = [each for each in report.marks if each.miss]
     rows = [
         [each.case, each.method, each.miss, each.expected, each.error or each.choice, each.run]

@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element, SubElement
 
 from branchwise.evaluation.confidence_intervals import Estimate
 from branchwise.evaluation.marking import Miss
-from branchwise.evaluation.report import Report
-from branchwise.evaluation.summaries import Group, Spread, Summary
+from branchwise.evaluation.report_data import ReportData
+from branchwise.evaluation.summaries import Comparison, Distribution, Summary
 from branchwise.evaluation.sweeps import Sweep
 
 WIDTH, LEFT, RIGHT, ROW, TOP = 520, 130, 30, 28, 8
@@ -66,7 +66,7 @@ class Canvas:
         return SubElement(self.svg, tag, written | ({"class": style} if style else {}))
 
 
-def plots(report: Report) -> Iterator[Plot]:
+def plots(report: ReportData) -> Iterator[Plot]:
     overall = report.overall
     yield _scores(overall)
     yield from _gains(overall)
@@ -77,14 +77,14 @@ def plots(report: Report) -> Iterator[Plot]:
         yield _sweep(name, sweep, overall.metric)
 
 
-def _scores(group: Group) -> Plot:
+def _scores(group: Comparison) -> Plot:
     canvas = Canvas(ROW * len(group.methods), SHARES, "{:.0%}".format)
     for place, (method, each) in enumerate(group.methods.items()):
         canvas.span(canvas.row(place, method), each.score.low, each.score.mean, each.score.high, COLOURS[0])
     return Plot(f"Score ({group.metric}), with its 95% interval", canvas.svg)
 
 
-def _gains(group: Group) -> Iterator[Plot]:
+def _gains(group: Comparison) -> Iterator[Plot]:
     if gains := group.gains:
         furthest = max(max(-gain.low, gain.high) for gain in gains.values())
         reach = next(each for each in (0.1, 0.2, 0.5, 1) if each >= furthest)
@@ -97,7 +97,7 @@ def _gains(group: Group) -> Iterator[Plot]:
         yield Plot("Points over plain RAG on the same cases; grey is unclear", canvas.svg)
 
 
-def _value_for_tokens(group: Group) -> Iterator[Plot]:
+def _value_for_tokens(group: Comparison) -> Iterator[Plot]:
     if most := max(each.tokens for each in group.methods.values()):
         canvas = Canvas(TALL, _ticks(0, most), "{:,.0f}".format, left=50)
         canvas.share_axis()
@@ -122,7 +122,7 @@ def _pruned_and_kept(summaries: Mapping[str, Summary]) -> Iterator[Plot]:
     pairs = {
         name: (each.kept_scores, each.pruned_scores) for name, each in summaries.items() if each.pruned_scores
     }
-    spreads: list[Spread] = [spread for pair in pairs.values() for spread in pair if spread]
+    spreads: list[Distribution] = [spread for pair in pairs.values() for spread in pair if spread]
     if values := [value for spread in spreads for value in spread.quartiles]:
         canvas = Canvas(2 * ROW * len(pairs), _ticks(min(0, *values), max(values)), "{:g}".format)
         for place, (method, pair) in enumerate(pairs.items()):

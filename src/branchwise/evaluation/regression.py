@@ -13,19 +13,19 @@ from branchwise.evaluation.marking import Mark
 from branchwise.files import PathLike, read_text
 
 TOLERANCE = 0.02  # of the score
-DEARER = 1.25  # times the tokens
+MOST_TOKEN_RATIO = 1.25  # times the tokens
 
 
-class Before(NamedTuple):
+class EarlierMark(NamedTuple):
     score: float
     tokens: int
 
 
-Earlier = dict[str, dict[str, Before]]  # by method, then by case
+Earlier = dict[str, dict[str, EarlierMark]]  # by method, then by case
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class MethodChange:
     """In one method, on the cases that both reports have."""
 
     cases: int
@@ -40,7 +40,7 @@ def read_earlier(path: PathLike) -> Earlier:
     earlier: Earlier = {}
     try:
         for each in json.loads(text)["marks"]:
-            before = Before(float(each["score"]), int(each["tokens"]))
+            before = EarlierMark(float(each["score"]), int(each["tokens"]))
             if not 0 <= before.score <= 1:
                 raise ValueError
             earlier.setdefault(each["method"], {})[each["case"]] = before
@@ -58,7 +58,7 @@ def require_overlap(earlier: Earlier, methods: Iterable[str], cases: Sequence[st
         )
 
 
-def change(marks: Sequence[Mark], earlier: dict[str, Before], tolerance: float) -> Change | None:
+def change(marks: Sequence[Mark], earlier: dict[str, EarlierMark], tolerance: float) -> MethodChange | None:
     if not (pairs := [(each, earlier[each.case]) for each in marks if each.case in earlier]):
         return None
     score = of_differences([now.score - then.score for now, then in pairs])
@@ -67,8 +67,8 @@ def change(marks: Sequence[Mark], earlier: dict[str, Before], tolerance: float) 
     regression = None
     if round(score.mean + tolerance, 9) < 0:
         regression = f"its score fell by {-100 * score.mean:.1f} points"
-    elif ratio and ratio > DEARER and score.mean <= tolerance:
+    elif ratio and ratio > MOST_TOKEN_RATIO and score.mean <= tolerance:
         regression = f"it spends {ratio:.2f} times the tokens for no better score"
-    return Change(
+    return MethodChange(
         len(pairs), score, ratio, [now.case for now, then in pairs if now.score < then.score], regression
     )

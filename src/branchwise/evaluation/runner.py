@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from branchwise.errors import BranchwiseError, ModelError
-from branchwise.evaluation.answer_metrics import Key
-from branchwise.evaluation.cases import Case
+from branchwise.evaluation.answer_metrics import AnswerKey
+from branchwise.evaluation.cases import GoldenCase
 from branchwise.evaluation.marking import Mark, mark
-from branchwise.evaluation.methods import Job
-from branchwise.evaluation.trial import Attempt, Trial, run_trial
+from branchwise.evaluation.methods import EvalTarget
+from branchwise.evaluation.trial import Trial, TrialResult, run_trial
 from branchwise.llm.profile import Profile
-from branchwise.running.batch.pool import each_of
+from branchwise.running.batch.pool import map_concurrently
 from branchwise.running.options import RunOptions
 from branchwise.search.budget import Budget
 
@@ -28,7 +28,7 @@ class Arm(NamedTuple):
     profile: Profile | None = None  # for `ask`, in place of the model's own
 
 
-class Step(NamedTuple):
+class TrialProgress(NamedTuple):
     """News of one finished trial."""
 
     done: int
@@ -39,12 +39,12 @@ class Step(NamedTuple):
 
 @dataclass
 class Runner:
-    job: Job
+    target: EvalTarget
     arms: Mapping[str, Arm]  # by name: a method's own, or one for a point of a sweep
-    cases: Sequence[Case]
+    cases: Sequence[GoldenCase]
     fresh: bool = False
-    on_step: Callable[[Step], object] | None = None
-    perform: Callable[[Trial], Awaitable[Attempt]] = run_trial
+    on_step: Callable[[TrialProgress], object] | None = None
+    perform: Callable[[Trial], Awaitable[TrialResult]] = run_trial
     at_once: int = 1  # cases
     _done: int = field(default=0, init=False)
     _errors: list[BranchwiseError] = field(default_factory=list, init=False)
@@ -52,30 +52,30 @@ class Runner:
 
     async def run(self) -> dict[str, list[Mark]]:
         """Each arm's marks, in the order of the cases."""
-        by_case = await each_of(self.cases, self._run_case, self.at_once)
+        by_case = await map_concurrently(self.cases, self._run_case, self.at_once)
         if len(self._errors) == self._done:  # the fault is the evaluation's, not one case's
             raise self._errors[0]
         return {name: [marks[name] for marks in by_case] for name in self.arms}
 
-    async def _run_case(self, case: Case) -> dict[str, Mark]:
+    async def _run_case(self, case: GoldenCase) -> dict[str, Mark]:
         marks: dict[str, Mark] = {}
-        dependants_last = sorted(self.arms.items(), key=lambda each: bool(self.job.needs(each[1].method)))
+        dependants_last = sorted(self.arms.items(), key=lambda each: bool(self.target.needs(each[1].method)))
         for name, arm in dependants_last:
             trial = Trial(
-                self.job, case.question, arm.method, arm.options, fresh=self.fresh, profile=arm.profile
+                self.target, case.question, arm.method, arm.options, fresh=self.fresh, profile=arm.profile
             )
-            needed = [marks[other] for other in self.job.needs(arm.method)]
+            needed = [marks[other] for other in self.target.needs(arm.method)]
             if needed and not any(each.error for each in needed):
                 trial = _on_the_trees_budget(trial, *(each.tokens for each in needed))
             attempt = await self.perform(trial)
-            marks[name] = mark(Key(case, self.job.command), name, attempt)
+            marks[name] = mark(AnswerKey(case, self.target.command), name, attempt)
             self._note(marks[name], attempt)
         return marks
 
-    def _note(self, latest: Mark, attempt: Attempt) -> None:
+    def _note(self, latest: Mark, attempt: TrialResult) -> None:
         self._done += 1
         if self.on_step:
-            self.on_step(Step(self._done, len(self.cases) * len(self.arms), latest, attempt.reused))
+            self.on_step(TrialProgress(self._done, len(self.cases) * len(self.arms), latest, attempt.reused))
         if attempt.error:
             self._errors.append(attempt.error)
         elif latest.calls and not attempt.reused:

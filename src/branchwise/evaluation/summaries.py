@@ -15,23 +15,23 @@ ByMethod = Mapping[str, Sequence[Mark]]  # the same cases, in the same order
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
+class Proportion:
     count: int
     of: int
 
     @classmethod
-    def among(cls, flags: Sequence[bool | None]) -> "Share":
+    def among(cls, flags: Sequence[bool | None]) -> "Proportion":
         return cls(flags.count(True), len(flags) - flags.count(None))
 
 
 @dataclass(frozen=True, slots=True)
-class Spread:
+class Distribution:
     count: int
     mean: float
     quartiles: tuple[float, float, float]
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Spread | None":
+    def of(cls, values: Sequence[float]) -> "Distribution | None":
         if not values:
             return None
         low, middle, high = (percentile(values, each) for each in (0.25, 0.5, 0.75))
@@ -44,8 +44,8 @@ class Summary:
 
     cases: int
     score: Estimate
-    right: Share  # for open answers, exact matches
-    answered_right: Share  # of those with the status `answered`
+    right: Proportion  # for open answers, exact matches
+    answered_right: Proportion  # of those with the status `answered`
     calls: float
     retrievals: float
     tokens: float
@@ -56,15 +56,15 @@ class Summary:
     tokens_a_right_answer: float | None  # a partly right one counts in part
     cost_a_right_answer: float | None
     misses: dict[str, int]
-    prune_regret: Share  # of the cases where the right answer was proposed
+    prune_regret: Proportion  # of the cases where the right answer was proposed
     recall_at_5: float | None
-    cites_gold: Share
+    cites_gold: Proportion
     citations_on_gold: float | None
-    why_nots: Share
-    collapsed: Share
-    at_a_limit: Share
-    pruned_scores: Spread | None
-    kept_scores: Spread | None
+    why_nots: Proportion
+    collapsed: Proportion
+    at_a_limit: Proportion
+    pruned_scores: Distribution | None
+    kept_scores: Distribution | None
     judge_between: float | None
     judge_again: float | None
 
@@ -79,23 +79,23 @@ class Difference:
 
 
 @dataclass(frozen=True, slots=True)
-class Routing:
-    to_tree: Share
-    missed: Share | None  # of the cases where the tree beat plain RAG, those sent the cheap way
-    needless: Share | None  # of those sent to the tree, the ones where plain RAG did as well
+class RoutingSummary:
+    to_tree: Proportion
+    missed: Proportion | None  # of the cases where the tree beat plain RAG, those sent the cheap way
+    needless: Proportion | None  # of those sent to the tree, the ones where plain RAG did as well
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class Comparison:
     """Every method on some of the cases."""
 
     metric: str
     methods: dict[str, Summary]
     differences: list[Difference]
-    routing: Routing | None
+    routing: RoutingSummary | None
 
     @classmethod
-    def of(cls, marks: ByMethod) -> "Group":
+    def of(cls, marks: ByMethod) -> "Comparison":
         metrics = sorted({each.metric for some in marks.values() for each in some})
         summaries = {method: summarise(some, marks.get(PLAIN, ())) for method, some in marks.items()}
         in_order = sorted(marks, key=lambda method: method != PLAIN)  # so that all are measured against it
@@ -117,8 +117,8 @@ def summarise(marks: Sequence[Mark], plain: Sequence[Mark] = ()) -> Summary:
     return Summary(
         cases=len(marks),
         score=of_scores(scores),
-        right=Share.among([each.right for each in marks]),
-        answered_right=Share.among([each.right for each in marks if each.status == "answered"]),
+        right=Proportion.among([each.right for each in marks]),
+        answered_right=Proportion.among([each.right for each in marks if each.status == "answered"]),
         calls=fmean(each.calls for each in marks),
         retrievals=fmean(each.retrievals for each in marks),
         tokens=tokens / len(marks),
@@ -129,15 +129,15 @@ def summarise(marks: Sequence[Mark], plain: Sequence[Mark] = ()) -> Summary:
         tokens_a_right_answer=_ratio(tokens, sum(scores)),
         cost_a_right_answer=_ratio(cost, sum(scores)),
         misses={kind: misses[kind] for kind in get_args(Miss)},
-        prune_regret=Share.among([each.regret for each in marks]),
+        prune_regret=Proportion.among([each.regret for each in marks]),
         recall_at_5=mean(each.recall for each in marks),
-        cites_gold=Share.among([each.cites_gold for each in marks]),
+        cites_gold=Proportion.among([each.cites_gold for each in marks]),
         citations_on_gold=mean(each.citations_on_gold for each in marks),
-        why_nots=Share.among([hit for each in marks for hit in each.why_nots]),
-        collapsed=Share.among([each.stop == "collapsed" for each in marks]),
-        at_a_limit=Share.among([each.stop in ("budget", "deadline") for each in marks]),
-        pruned_scores=Spread.of([score for each in marks for score in each.pruned_scores]),
-        kept_scores=Spread.of([score for each in marks for score in each.kept_scores]),
+        why_nots=Proportion.among([hit for each in marks for hit in each.why_nots]),
+        collapsed=Proportion.among([each.stop == "collapsed" for each in marks]),
+        at_a_limit=Proportion.among([each.stop in ("budget", "deadline") for each in marks]),
+        pruned_scores=Distribution.of([score for each in marks for score in each.pruned_scores]),
+        kept_scores=Distribution.of([score for each in marks for score in each.kept_scores]),
         judge_between=mean(each.judge_between for each in marks),
         judge_again=mean(each.judge_again for each in marks),
     )
@@ -153,16 +153,16 @@ def _difference(marks: ByMethod, method: str, against: str) -> Difference:
     return Difference(method, against, of_differences(gains), wins, losses)
 
 
-def _routing(marks: ByMethod) -> Routing:
+def _routing(marks: ByMethod) -> RoutingSummary:
     sent = [each.route == TREE if each.route else None for each in marks[AUTO]]
     if not (PLAIN in marks and TREE in marks):
-        return Routing(Share.among(sent), None, None)
+        return RoutingSummary(Proportion.among(sent), None, None)
     needed = [tree.score > plain.score for tree, plain in zip(marks[TREE], marks[PLAIN], strict=True)]
     known = [(went, paid) for went, paid in zip(sent, needed, strict=True) if went is not None]
-    return Routing(
-        Share.among(sent),
-        Share.among([not went for went, paid in known if paid]),
-        Share.among([not paid for went, paid in known if went]),
+    return RoutingSummary(
+        Proportion.among(sent),
+        Proportion.among([not went for went, paid in known if paid]),
+        Proportion.among([not paid for went, paid in known if went]),
     )
 
 

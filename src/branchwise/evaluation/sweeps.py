@@ -16,14 +16,14 @@ MOST_VALUES = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Point:
+class SweepPoint:
     value: int
     summary: Summary
 
 
 @dataclass(frozen=True, slots=True)
 class Sweep:
-    points: list[Point]
+    points: list[SweepPoint]
     enough: int  # the least value that no larger one clearly beats
     best_beyond: int | None  # the larger value that does best, if there is one
     gain_beyond: Estimate | None
@@ -37,7 +37,7 @@ class Sweep:
         enough = next(value for value in marks if all(gain.low <= 0 for gain in gains(value).values()))
         best, gain = max(gains(enough).items(), key=lambda each: each[1].mean, default=(None, None))
         return cls(
-            [Point(value, summarise(some, plain)) for value, some in marks.items()], enough, best, gain
+            [SweepPoint(value, summarise(some, plain)) for value, some in marks.items()], enough, best, gain
         )
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple, get_args
 from branchwise.evaluation.confidence_intervals import Estimate
 from branchwise.evaluation.marking import Miss
 from branchwise.evaluation.methods import AUTO, PLAIN, TREE
-from branchwise.evaluation.report import Report
-from branchwise.evaluation.summaries import Group, Share, Spread, Summary
+from branchwise.evaluation.report_data import ReportData
+from branchwise.evaluation.summaries import Comparison, Distribution, Proportion, Summary
 from branchwise.evaluation.sweeps import Sweep
 from branchwise.files import listed
 
@@ -30,13 +30,13 @@ class Table(NamedTuple):
     note: str = ""
 
 
-def headline(report: Report) -> str:
+def headline(report: ReportData) -> str:
     models = " and ".join(dict.fromkeys(filter(None, (report.model, report.answer_model)))) or "no model"
     cases = f"{report.cases:,} case{'s' * (report.cases != 1)}"
     return f"{report.command} on {cases} of {', '.join(report.sets)}, with {models}"
 
 
-def tables(report: Report) -> list[Table]:
+def tables(report: ReportData) -> list[Table]:
     """Those that have something to say."""
     overall = report.overall
     every = [
@@ -69,7 +69,7 @@ def _gain(gain: Estimate) -> str:
     return f"{100 * gain.mean:+z.1f} ({100 * gain.low:+z.0f} to {100 * gain.high:+z.0f})"
 
 
-def _share(share: Share | None) -> str:
+def _share(share: Proportion | None) -> str:
     return f"{share.count / share.of:.0%} ({share.count}/{share.of})" if share and share.of else UNKNOWN
 
 
@@ -81,7 +81,7 @@ def _dollars(cost: float | None) -> str:
     return _number(cost or None, "${:,.2f}" if (cost or 0) >= 1 else "${:.6f}")
 
 
-def _spread(spread: Spread | None) -> str:
+def _spread(spread: Distribution | None) -> str:
     return "{1:.2f} ({0:.2f} to {2:.2f})".format(*spread.quartiles) if spread else UNKNOWN
 
 
@@ -144,7 +144,7 @@ def _score_column(metric: str) -> Columns:
     return {metric: lambda each: _interval(each.score)}
 
 
-def _scores(group: Group) -> Table:
+def _scores(group: Comparison) -> Table:
     columns: Columns = {
         **_score_column(group.metric),
         "exact" if group.metric == "F1" else "right": lambda each: f"{each.right.count}/{each.cases}",
@@ -154,7 +154,7 @@ def _scores(group: Group) -> Table:
     return _by_method("Scores", group.methods, columns, "In brackets after a score, its 95% interval.")
 
 
-def _differences(group: Group) -> Table:
+def _differences(group: Comparison) -> Table:
     rows = [
         [
             f"{each.method} - {each.against}",
@@ -169,7 +169,7 @@ def _differences(group: Group) -> Table:
     return Table("Paired differences", ["methods", "points", "wins", "losses", "verdict"], rows)
 
 
-def _routing(group: Group) -> Iterator[Table]:
+def _routing(group: Comparison) -> Iterator[Table]:
     if routing := group.routing:
         note = f"auto sent {_share(routing.to_tree)} of the cases to the tree."
         if routing.missed and routing.missed.of:
@@ -180,7 +180,7 @@ def _routing(group: Group) -> Iterator[Table]:
         yield _by_method("Routing", ways, {**_score_column(group.metric), **TOKENS}, note)
 
 
-def _by_group(title: str, groups: Mapping[str, Group]) -> Table:
+def _by_group(title: str, groups: Mapping[str, Comparison]) -> Table:
     rows = []
     for name, group in groups.items():
         for place, (method, each) in enumerate(group.methods.items()):
@@ -212,7 +212,7 @@ def _sweep(name: str, sweep: Sweep, metric: str) -> Table:
     return _by_method(f"Sweep over {name}", points, columns, note, first=name)
 
 
-def _changes(report: Report) -> Table:
+def _changes(report: ReportData) -> Table:
     rows = [
         [
             method,

@@ -7,15 +7,15 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from branchwise.errors import StorageError
-from branchwise.evaluation.evidence_labels import Place
-from branchwise.runs import Story
+from branchwise.evaluation.evidence_labels import PassageRef
+from branchwise.runs import RunState
 from branchwise.runs.journal import read_events
 from branchwise.search.budget import Budget
 from branchwise.search.meter import Meter, Usage
 from branchwise.search.result import Result
 
 
-class Branch(NamedTuple):
+class TracedNode(NamedTuple):
     parent: int  # its first; 0 is the root
     thought: str
     pruned: bool
@@ -25,34 +25,34 @@ class Branch(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Trace:
-    retrievals: list[list[Place]] = field(default_factory=list)
-    branches: dict[int, Branch] = field(default_factory=dict)
+    retrievals: list[list[PassageRef]] = field(default_factory=list)
+    branches: dict[int, TracedNode] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)  # over every sitting of a run that was continued
     unanswered: bool = False  # the model stopped replying
 
 
 def read_trace(run: str) -> tuple[Result | None, Trace]:
-    story, events = Story(), read_events(run)
+    run_state, events = RunState(), read_events(run)
     if not events:
         raise StorageError(f"There is no run {run}.")
     for event in events:
-        story.add(event)
-    effects = [effect for effect in story.effects if effect["key"]]
+        run_state.add(event)
+    effects = [effect for effect in run_state.effects if effect["key"]]
     meter = Meter(Budget())
-    for effect in story.effects:
+    for effect in run_state.effects:
         meter.charge(Usage(**effect["usage"]))
     seconds = sum(later.at - event.at for event, later in pairwise(events) if later.kind != "started")
-    return story.result, Trace(
-        [list(map(Place.of, effect["value"])) for effect in effects if effect["kind"] == "retrieval"],
-        {number: _branch(node) for number, node in story.nodes.items() if number},
+    return run_state.result, Trace(
+        [list(map(PassageRef.of, effect["value"])) for effect in effects if effect["kind"] == "retrieval"],
+        {number: _branch(node) for number, node in run_state.nodes.items() if number},
         replace(meter.usage, seconds=seconds),
-        story.lacks_replies,
+        run_state.lacks_replies,
     )
 
 
-def _branch(node: Mapping[str, Any]) -> Branch:
+def _branch(node: Mapping[str, Any]) -> TracedNode:
     judge = (node.get("parts") or {}).get("judge")
-    return Branch(
+    return TracedNode(
         node["parents"][0], node["thought"], node["status"] == "pruned", *map(_finite, (node["score"], judge))
     )
 

@@ -8,10 +8,10 @@ from typing import Any, cast
 from branchwise.documents import Sources
 from branchwise.errors import BranchwiseError, ModelError, StorageError
 from branchwise.evaluation import run_index
-from branchwise.evaluation.cases import Question
-from branchwise.evaluation.methods import TREE, Job
+from branchwise.evaluation.cases import CaseInput
+from branchwise.evaluation.methods import TREE, EvalTarget
 from branchwise.evaluation.traces import Trace, read_trace
-from branchwise.evaluation.trial_keys import identity
+from branchwise.evaluation.trial_keys import trial_key
 from branchwise.incidents import diagnose_async
 from branchwise.llm.profile import Profile
 from branchwise.masking import mask
@@ -27,8 +27,8 @@ from branchwise.search.result import Result
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    job: Job
-    question: Question
+    target: EvalTarget
+    question: CaseInput
     method: str
     options: RunOptions = field(default_factory=RunOptions)
     allowance: int | None = None  # of tokens, for `ask`'s self-consistency
@@ -37,7 +37,7 @@ class Trial:
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class TrialResult:
     run: str | None  # None if it failed before a run began
     result: Result | None  # None if it failed
     trace: Trace = field(default_factory=Trace)
@@ -47,11 +47,13 @@ class Attempt:
 
 async def run_trial(
     trial: Trial, elsewhere: Callable[[Trial, RunOptions], Awaitable[Result]] | None = None
-) -> Attempt:
+) -> TrialResult:
     """Reuses a finished run of the same trial, continues a killed one, and repeats one that failed."""
     run = None
     try:
-        key = identity(trial.job, trial.question, trial.method, trial.options, trial.allowance, trial.profile)
+        key = trial_key(
+            trial.target, trial.question, trial.method, trial.options, trial.allowance, trial.profile
+        )
         run = None if trial.fresh else run_index.run_of(key)
         earlier = _stored(run) if run else None
         if earlier and earlier.result:
@@ -62,13 +64,13 @@ async def run_trial(
             cache=False, resume=run, on_event=partial(run_index.note_run, key)
         )
         run = (await (elsewhere or search_here)(trial, options)).run
-        return _stored(run) or Attempt(run, None, error=StorageError(f"Run {run} cannot be read back."))
+        return _stored(run) or TrialResult(run, None, error=StorageError(f"Run {run} cannot be read back."))
     except (ClusterError, LimitReached, StorageError):  # no fault of this trial's, and no other could run
         raise
     except Exception as error:
         so_far = getattr(error, "result", None)
         run, trace = (so_far.run, read_trace(so_far.run)[1]) if so_far else (run, Trace())
-        return Attempt(run, None, trace, _bare(error))
+        return TrialResult(run, None, trace, _bare(error))
 
 
 def _bare(error: Exception) -> BranchwiseError:
@@ -77,7 +79,7 @@ def _bare(error: Exception) -> BranchwiseError:
     return (ModelError if isinstance(error, ModelError) else BranchwiseError)(mask(message))
 
 
-def _stored(run: str) -> Attempt | None:
+def _stored(run: str) -> TrialResult | None:
     """With neither a result nor an error, the run was cut short. None if it is lost or damaged."""
     try:
         result, trace = read_trace(run)
@@ -86,8 +88,8 @@ def _stored(run: str) -> Attempt | None:
     if trace.unanswered or (result and result.stop == "error"):
         why = " ".join(result.warnings[-1:]) if result else ""
         kind = ModelError if trace.unanswered else BranchwiseError
-        return Attempt(run, None, trace, kind(why or "The run ended in an error."))
-    return Attempt(run, result if result and result.stop != "cancelled" else None, trace)
+        return TrialResult(run, None, trace, kind(why or "The run ended in an error."))
+    return TrialResult(run, result if result and result.stop != "cancelled" else None, trace)
 
 
 async def search_here(trial: Trial, options: RunOptions) -> Result:
@@ -100,19 +102,19 @@ async def _warm_up(trial: Trial) -> None:
     for model in filter(None, choose_models(trial.options)):
         await model.open()
         await model.close()
-    if trial.question.sources and trial.job.asks(trial.method) and trial.method != "direct":
+    if trial.question.sources and trial.target.asks(trial.method) and trial.method != "direct":
         await Sources(trial.question.sources).open()
 
 
 async def _search(trial: Trial, options: RunOptions) -> Result:
-    job, question = trial.job, trial.question
-    given: dict[str, Any] = {"retriever": job.retriever, **options}
-    if job.command == "solve":
-        problem = job.make(question)
+    target, question = trial.target, trial.question
+    given: dict[str, Any] = {"retriever": target.retriever, **options}
+    if target.command == "solve":
+        problem = target.make(question)
         if trial.method != TREE:
             problem = baselines.baseline(cast(baselines.Method, trial.method), getattr(problem, "task", ""))
         return await solve_async(problem, sources=question.sources, **given)
-    if job.asks(trial.method):
+    if target.asks(trial.method):
         search = partial(
             ask_async,
             method=cast(methods.Method, trial.method),

@@ -9,8 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from branchwise.evaluation.cases import Question
-from branchwise.evaluation.methods import AUTO, TREE, Job
+from branchwise.evaluation.cases import CaseInput
+from branchwise.evaluation.methods import AUTO, TREE, EvalTarget
 from branchwise.files import find_files, stamp_of
 from branchwise.incidents import consulting
 from branchwise.llm.profile import Profile
@@ -26,16 +26,16 @@ from branchwise.search.states import fields_of
 NOT_COMPARED = ("model", "base_url", "answer_model", "answer_base_url", "price", "cache", "effort")
 
 
-def identity(
-    job: Job,
-    question: Question,
+def trial_key(
+    target: EvalTarget,
+    question: CaseInput,
     method: str,
     options: RunOptions,
     allowance: int | None,
     profile: Profile | None,
 ) -> str:
     models = choose_models(options)
-    is_ask_tree = job.command == "ask" and method in (TREE, AUTO)
+    is_ask_tree = target.command == "ask" and method in (TREE, AUTO)
     options = shaped(options, api.SHAPES) if is_ask_tree else RunOptions(budget=Budget()) | given(options)
     files = {
         "sources": _contents(question.sources),
@@ -45,22 +45,22 @@ def identity(
     }
     return fingerprint(
         _own_version(),
-        [job.command, method, allowance, options.get("effort", "medium")],
+        [target.command, method, allowance, options.get("effort", "medium")],
         fields_of(question) | files,
         {name: repr(value) for name, value in options.items() if name not in NOT_COMPARED},
         [model and [model.name, getattr(model, "address", None), model.price] for model in models],
         is_ask_tree and repr(profile or fitted_profile(models[0], api.prompt_versions(method))),
-        prompt_versions(job, question, method),  # first, since it imports a user's problem
-        [_code(job.retriever), _code(job.problem)],
+        prompt_versions(target, question, method),  # first, since it imports a user's problem
+        [_code(target.retriever), _code(target.problem)],
     )
 
 
-def prompt_versions(job: Job, question: Question, method: str) -> dict[str, str]:
-    if job.asks(method):
+def prompt_versions(target: EvalTarget, question: CaseInput, method: str) -> dict[str, str]:
+    if target.asks(method):
         return dict(api.prompt_versions(method))
-    if job.command == "diagnose":
+    if target.command == "diagnose":
         return {"diagnose": consulting.VERSION}
-    own = job.make(question).prompts
+    own = target.make(question).prompts
     return dict(own if method == TREE else {**own, **baselines.PROMPTS})
 
 

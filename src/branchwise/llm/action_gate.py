@@ -12,7 +12,7 @@ from branchwise.errors import BranchwiseError, InputError
 from branchwise.files import PathLike
 from branchwise.llm.subprocesses import Finished, run_command
 from branchwise.masking import MASK, mask
-from branchwise.search.functions import call_aside
+from branchwise.search.functions import call_in_thread
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ class Permission:
     async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """For the program's own code. Past the time limit it raises `TimeoutError`."""
         async with asyncio.timeout(self.seconds):
-            return await call_aside(function, *arguments)
+            return await call_in_thread(function, *arguments)
 
 
 class Gate:
@@ -69,12 +69,12 @@ class Gate:
         self.closed = permit is False
         self._permit = permit
         self._permission = Permission(seconds, (pass_env,) if isinstance(pass_env, str) else tuple(pass_env))
-        self._turns: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()  # by event loop
+        self._locks: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()  # by event loop
 
     async def ask(self, action: Action) -> Permission:
         """Raises `NotPermitted` for any answer but True itself. Questions are put one at a time."""
-        async with self._turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-            answer = await call_aside(self._permit, action) if callable(self._permit) else self._permit
+        async with self._locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            answer = await call_in_thread(self._permit, action) if callable(self._permit) else self._permit
         if answer is not True:
             raise NotPermitted(f"Not permitted: {action.title}")
         return self._permission

@@ -12,18 +12,18 @@ from branchwise.documents import Passage, Sources
 from branchwise.documents.prompt_injection import without_instructions
 from branchwise.errors import InputError
 from branchwise.llm.profile import profile_of
-from branchwise.llm.prompt_fitting import Draft
+from branchwise.llm.prompt_fitting import RequestDraft
 from branchwise.llm.reply_cache import ReplyCache
 from branchwise.llm.sender import Sender
 from branchwise.models import Model, Reply
 from branchwise.search.effects import Effects, fingerprint
-from branchwise.search.functions import call_aside
+from branchwise.search.functions import call_in_thread
 from branchwise.search.journal import Recorder
 from branchwise.search.meter import Amount, Meter, Usage
 from branchwise.search.states import fields_of, json_of
 
 if TYPE_CHECKING:
-    from branchwise.llm.structured_output import Form
+    from branchwise.llm.structured_output import ReplyParser
 
 FAULTS = {"length": "was cut off", "refusal": "was a refusal"}
 
@@ -82,12 +82,12 @@ class Context:
         """
         items = [evidence] if isinstance(evidence, str | Passage) else evidence
         quoted = tuple(item if isinstance(item, str) else item.text for item in items)
-        draft = Draft(prompt, quoted, system, None, max_tokens, temperature)
+        draft = RequestDraft(prompt, quoted, system, None, max_tokens, temperature)
 
         async def value() -> Any:
-            return (await self.consult(draft, kind, final=final))[0]
+            return (await self.ask_with_reply(draft, kind, final=final))[0]
 
-        return self._here(value())
+        return self._await_or_block(value())
 
     def retrieve(
         self, query: str, limit: int = 5, *, source: str | None = None, screened: bool = True
@@ -101,11 +101,11 @@ class Context:
             found = await self._retrieve(query, limit, source)
             return [part for each in found for part in self._screened(each)] if screened else found
 
-        return self._here(passages())
+        return self._await_or_block(passages())
 
     def once(self, key: Any, action: Callable[[], Any]) -> Any:
         """What `action()` gave the first time that this run met `key`, as it reads back from JSON."""
-        return self._here(self._once(key, action))
+        return self._await_or_block(self._once(key, action))
 
     def warn(self, message: str) -> None:
         if running_loop() is self._loop:
@@ -113,20 +113,22 @@ class Context:
         else:
             self._loop.call_soon_threadsafe(self._recorder.warn, message)
 
-    async def consult(self, draft: Draft, kind: Any, *, final: bool = False) -> tuple[Any, Reply | None]:
+    async def ask_with_reply(
+        self, draft: RequestDraft, kind: Any, *, final: bool = False
+    ) -> tuple[Any, Reply | None]:
         """`ask`, for those who need the reply itself as well as its value."""
-        from branchwise.llm.structured_output import form_of  # pydantic is slow to import
+        from branchwise.llm.structured_output import parser_for  # pydantic is slow to import
 
         model = self.answer_model if final else self.model
         if model is None:
             raise InputError("This problem needs a model, and the model is `none`.")
-        form = form_of(kind)
-        draft = replace(draft, schema=form.schema)
+        parser = parser_for(kind)
+        draft = replace(draft, schema=parser.schema)
         for last_try in (False, True):
             if not (reply := await self._senders[id(model)].send(draft)):
                 break
             try:
-                return _read(reply, form), reply
+                return _read(reply, parser), reply
             except ValueError as fault:
                 if last_try or not self._meter.affords(Amount(calls=1)):
                     self.warn(f"A reply from {model.name} {fault}, so it counts as unknown.")
@@ -171,19 +173,19 @@ class Context:
         async def act() -> None:
             self._meter.require(Amount())
             quick = inspect.iscoroutinefunction(action)
-            value = await (action() if quick else call_aside(action))
+            value = await (action() if quick else call_in_thread(action))
             stored = json.loads(json.dumps(value, default=to_jsonable_python))
             self._effects.record("action", key, json_of(name), stored, Usage())
 
         return await self._effects.once(key, act)
 
-    def _here(self, work: Coroutine[Any, Any, Any]) -> Any:
+    def _await_or_block(self, work: Coroutine[Any, Any, Any]) -> Any:
         if running_loop() is self._loop:
             return work
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
 
-def _read(reply: Reply, form: "Form") -> Any:
+def _read(reply: Reply, parser: "ReplyParser") -> Any:
     if reply.finish in FAULTS:
         raise ValueError(FAULTS[reply.finish])
-    return form.read(reply.text)
+    return parser.read(reply.text)

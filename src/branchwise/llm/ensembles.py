@@ -8,7 +8,7 @@ from typing import Any
 from branchwise.errors import InputError
 from branchwise.llm.context import Context
 from branchwise.llm.sampling import WithContext, gather_known, itemised, weighted_mean
-from branchwise.search.functions import Function, Judge, call_aside, resolved
+from branchwise.search.functions import JudgeFunction, UserFunction, call_in_thread, resolved
 from branchwise.search.problem import Score, Verdict, read_judgement, read_number, read_score
 
 Members = Mapping[str, Callable[..., Any]]
@@ -19,7 +19,7 @@ def ensemble(scorers: Members, weights: Mapping[str, float] | None = None) -> Wi
     weights = _checked(scorers, weights or {})
 
     async def score(state: Any, ctx: Context) -> Score:
-        opinions = await _consult(Function, scorers, state, ctx)
+        opinions = await _call_members(UserFunction, scorers, state, ctx)
         return _combine({name: opinions.get(name) for name in scorers}, weights)
 
     return score
@@ -30,7 +30,7 @@ def panel(judges: Members, weights: Mapping[str, float] | None = None) -> WithCo
     weights = _checked(judges, weights or {})
 
     async def judge(rivals: Sequence[Any], ctx: Context) -> list[Score]:
-        opinions = await _consult(Judge, judges, rivals, ctx)
+        opinions = await _call_members(JudgeFunction, judges, rivals, ctx)
         columns = [read_judgement(opinions.get(name), len(rivals)) for name in judges]
         return [_combine(dict(zip(judges, row, strict=True)), weights) for row in zip(*columns, strict=True)]
 
@@ -45,7 +45,7 @@ def own_scorer(name: str, function: Callable[[Any], Any]) -> WithContext[Score]:
 
     async def score(state: Any, ctx: Context) -> Score:
         async def compute() -> tuple[float | None, str]:
-            found = read_score(await call_aside(function, state))
+            found = read_score(await call_in_thread(function, state))
             return read_number(found.value), found.reason
 
         return Score(*await ctx.once(("score", name, state), compute))
@@ -64,7 +64,9 @@ def _checked(members: Members, weights: Mapping[str, float]) -> Mapping[str, flo
     return weights
 
 
-async def _consult(kind: type[Function], members: Members, subject: Any, ctx: Context) -> dict[str, Any]:
+async def _call_members(
+    kind: type[UserFunction], members: Members, subject: Any, ctx: Context
+) -> dict[str, Any]:
     async def opinion(name: str) -> tuple[str, Any]:
         return name, await resolved(kind(name, members[name], ctx)(subject))
 

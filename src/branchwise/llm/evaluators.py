@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal, NamedTuple
 from branchwise.errors import InputError, require_count
 from branchwise.llm.context import Context
 from branchwise.llm.sampling import (
-    COOL,
+    JUDGEMENT_TEMPERATURE,
     UNREADABLE,
     Prompt,
     WithContext,
     gather_known,
     itemised,
+    prompt_function,
     record,
     weighted_mean,
-    writer,
 )
 from branchwise.search.citation import Citation
 from branchwise.search.problem import Score
@@ -133,16 +133,19 @@ class _Assessor:
         keys = (f'"{name}": {description}' for name, (_, description) in fields.items())
         self._instruction = "\n".join(["Reply in JSON, with these keys.", *keys])
         self._form = record(**{name: kind for name, (kind, _) in fields.items()})
-        self._write = writer(prompt)
-        self._query = None if query is None else writer(query)
+        self._write = prompt_function(prompt)
+        self._query = None if query is None else prompt_function(query)
         self._samples = samples
-        self._manner: dict[str, Any] = {"temperature": COOL if samples > 1 else 0.0, "final": final}
+        self._ask_options: dict[str, Any] = {
+            "temperature": JUDGEMENT_TEMPERATURE if samples > 1 else 0.0,
+            "final": final,
+        }
 
     async def assess(self, state: Any, ctx: Context) -> tuple[list[dict[str, Any]], tuple[Citation, ...]]:
         text = f"{self._write(state)}\n\n{self._instruction}"
         passages = await ctx.retrieve(self._query(state)) if self._query else []
         requests = (
-            ctx.ask(text, self._form, evidence=passages, **self._manner) for _ in range(self._samples)
+            ctx.ask(text, self._form, evidence=passages, **self._ask_options) for _ in range(self._samples)
         )
         return await gather_known(ctx, requests), tuple(passage.cite() for passage in passages)
 

@@ -9,11 +9,11 @@ from itertools import accumulate
 from branchwise.models import Reply
 
 PLAIN_CONFIDENCE = 0.95  # in the option chosen, where the server gives no probabilities
-LEAST_ODDS = 0.005
+LEAST_PROBABILITY = 0.005
 KEY = re.compile(r'"(?:answer|best)"\s*:\s*"')
 
 
-def odds(reply: Reply, options: Sequence[str], chosen: str) -> dict[str, float]:
+def option_probabilities(reply: Reply, options: Sequence[str], chosen: str) -> dict[str, float]:
     """Follows the chosen option token by token, crediting each rival at the token where it parts ways."""
     written = {option: _written(option) for option in options}
     if not (start := _start_of(reply, written[chosen])):
@@ -37,7 +37,7 @@ def odds(reply: Reply, options: Sequence[str], chosen: str) -> dict[str, float]:
         staying = [option for option in together if _fits(token.text, ahead[option])]
         shares |= {option: mass * weight / total for option, weight in weights.items()}
         together, mass = staying, sum(shares[option] for option in staying)
-    return {option: max(share, LEAST_ODDS) for option, share in shares.items()}
+    return {option: max(share, LEAST_PROBABILITY) for option, share in shares.items()}
 
 
 def likelihood(reply: Reply, text: str) -> float:
@@ -50,7 +50,7 @@ def likelihood(reply: Reply, text: str) -> float:
         for token, end in zip(reply.tokens, ends, strict=True)
         if start < end and end - len(token.text) < start + len(written) - 1
     )
-    return max(math.exp(sum(token.alternatives.get(token.text, 0.0) for token in within)), LEAST_ODDS)
+    return max(math.exp(sum(token.alternatives.get(token.text, 0.0) for token in within)), LEAST_PROBABILITY)
 
 
 def _written(text: str) -> str:

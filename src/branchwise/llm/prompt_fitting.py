@@ -18,7 +18,7 @@ FENCE_TAG = re.compile(r"<(?=\s*/?\s*evidence|\|\w+\|>)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class RequestDraft:
     prompt: str
     evidence: tuple[str, ...] = ()  # most needed first: the tail is what gets dropped
     system: str = ""
@@ -29,7 +29,7 @@ class Draft:
 
     @property
     def evidence_bytes(self) -> int:
-        return sum(size(item) + 1 for item in self.evidence)
+        return sum(byte_size(item) + 1 for item in self.evidence)
 
     def request(self, evidence_bytes: int, max_tokens: int, sample: int) -> Request:
         # Evidence comes first, so that requests about the same evidence share a cached prefix.
@@ -43,14 +43,14 @@ class Draft:
         return FENCE.format(whole.encode(errors="replace")[:room].decode(errors="ignore"))
 
 
-def size(text: str) -> int:
+def byte_size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
 def most_input_tokens(request: Request) -> int:
     """No tokenizer makes more tokens than bytes, so this holds for a model that we know nothing about."""
     schema = json.dumps(request.schema) if request.schema else ""
-    return size(request.system + request.prompt + schema) + CHAT_TEMPLATE_TOKENS
+    return byte_size(request.system + request.prompt + schema) + CHAT_TEMPLATE_TOKENS
 
 
 def worst_case(request: Request, price: Price | None) -> Amount:
@@ -58,7 +58,9 @@ def worst_case(request: Request, price: Price | None) -> Amount:
     return Amount(calls=1, tokens=sum(tokens), cost=price.of(*tokens) if price else 0)
 
 
-def within(room: Amount, draft: Draft, full: Request, evidence_bytes: int, price: Price | None) -> Request:
+def shrink_to_fit(
+    room: Amount, draft: RequestDraft, full: Request, evidence_bytes: int, price: Price | None
+) -> Request:
     """Shrink the evidence and the output limit together, though not below what is of any use."""
     least_evidence = min(evidence_bytes, LEAST_EVIDENCE_BYTES)
     least = draft.request(least_evidence, min(full.max_tokens, LEAST_OUTPUT_TOKENS), full.sample)

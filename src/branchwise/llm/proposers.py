@@ -6,7 +6,14 @@ from typing import Any
 
 from branchwise.errors import require_count, require_whole
 from branchwise.llm.context import Context
-from branchwise.llm.sampling import WARM, Prompt, WithContext, gather_known, record, writer
+from branchwise.llm.sampling import (
+    PROPOSAL_TEMPERATURE,
+    Prompt,
+    WithContext,
+    gather_known,
+    prompt_function,
+    record,
+)
 from branchwise.search.budget import LimitReached
 from branchwise.search.states import frozen, json_of
 
@@ -25,12 +32,12 @@ def sample_steps(
     *,
     count: int = 3,
     then: Then = replace_state,
-    temperature: float = WARM,
+    temperature: float = PROPOSAL_TEMPERATURE,
     max_tokens: int = 512,
 ) -> WithContext[list[Any]]:
     """One request for each step. For long steps, such as paragraphs, which seldom come out the same."""
     require_count("count", count)
-    write = writer(prompt)
+    write = prompt_function(prompt)
 
     async def propose(state: Any, ctx: Context) -> list[Any]:
         text = write(state)
@@ -52,7 +59,7 @@ def list_steps(
     then: Then = replace_state,
     key: Callable[[Any], Hashable] = frozen,
     retries: int = 1,
-    temperature: float = WARM,
+    temperature: float = PROPOSAL_TEMPERATURE,
     max_tokens: int = 512,
 ) -> WithContext[list[Any]]:
     """One request for `count` different steps or, with None, for as many as the model sees.
@@ -62,7 +69,7 @@ def list_steps(
     """
     require_count("count", count)
     require_whole("number of retries", retries, least=0)
-    write = writer(prompt)
+    write = prompt_function(prompt)
 
     async def propose(state: Any, ctx: Context) -> list[Any]:
         wanted = ctx.branches or count

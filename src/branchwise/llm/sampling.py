@@ -6,27 +6,29 @@ from typing import Annotated, Any, TypeVar
 
 from branchwise.errors import InputError
 from branchwise.llm.context import Context
-from branchwise.llm.type_cache import remembered
+from branchwise.llm.type_cache import cached_by_type
 from branchwise.search.budget import LimitReached
 
 T = TypeVar("T")
 Prompt = str | Callable[[Any], str]  # text in which `{state}` stands for the state, or a function of it
 WithContext = Callable[[Any, Context], Awaitable[T]]
 
-WARM = 0.8  # proposals should differ
-COOL = 0.3  # judgements should not, though repeats at 0 would add nothing
+PROPOSAL_TEMPERATURE = 0.8  # proposals should differ
+JUDGEMENT_TEMPERATURE = 0.3  # judgements should not, though repeats at 0 would add nothing
 UNREADABLE = "the model's judgement could not be read"
 
 
-def writer(prompt: Prompt) -> Callable[[Any], str]:
+def prompt_function(prompt: Prompt) -> Callable[[Any], str]:
     if callable(prompt):
         return prompt
     if not isinstance(prompt, str) or not prompt.strip():
         raise InputError(f"A prompt is text, or a function from a state to text, not {prompt!r}.")
-    return lambda state: prompt.replace("{state}", shown(state))  # `format` would trip on JSON in a prompt
+    return lambda state: prompt.replace(
+        "{state}", state_text(state)
+    )  # `format` would trip on JSON in a prompt
 
 
-def shown(state: Any) -> str:
+def state_text(state: Any) -> str:
     """A state as a model should read it: a sequence of texts goes one to a line."""
     if type(state) in (tuple, list) and all(isinstance(item, str) for item in state):
         return "\n".join(state) or "(nothing yet)"
@@ -38,7 +40,7 @@ def record(**fields: Any) -> Any:
     return _record(tuple(fields.items()))
 
 
-@remembered
+@cached_by_type
 def _record(fields: tuple[tuple[str, Any], ...]) -> Any:
     from typing_extensions import TypedDict  # before Python 3.12, pydantic accepts no other
 

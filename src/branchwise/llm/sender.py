@@ -11,10 +11,10 @@ from branchwise.environment import conceal_all
 from branchwise.errors import InputError, ModelError
 from branchwise.llm.prompt_fitting import (
     LEAST_EVIDENCE_BYTES,
-    Draft,
+    RequestDraft,
+    byte_size,
     most_input_tokens,
-    size,
-    within,
+    shrink_to_fit,
     worst_case,
 )
 from branchwise.llm.reply_cache import ReplyCache
@@ -51,27 +51,27 @@ class Sender:
         self._opening = asyncio.Lock()
         self._slots = asyncio.Semaphore(MOST_AT_ONCE)
 
-    async def send(self, draft: Draft) -> Reply | None:
+    async def send(self, draft: RequestDraft) -> Reply | None:
         """None if a model that has been working keeps failing."""
         draft = _concealed(draft)
         sample, key = self._effects.samples.draw(fingerprint(self.model.name, fields_of(draft)))
-        stored = await self._effects.once(key, lambda: self._persist(draft, sample, key))
+        stored = await self._effects.once(key, lambda: self._send_with_retries(draft, sample, key))
         return stored and Reply(**stored | {"tokens": tuple(Token(*each) for each in stored["tokens"])})
 
     async def close(self) -> None:
         if self._open:
             await self.model.close()
 
-    async def _persist(self, draft: Draft, sample: int, key: str) -> None:
+    async def _send_with_retries(self, draft: RequestDraft, sample: int, key: str) -> None:
         if self._cache and (cached := self._cache.get(self.model, key)):
             request = fields_of(draft.request(draft.evidence_bytes, draft.max_tokens, sample))
             asked = {"model": self.model.name, "cached": True, **request}
             self._effects.record("reply", key, asked, fields_of(cached), Usage())
             return
-        await self._get_ready()
+        await self._open_model()
         evidence_bytes = draft.evidence_bytes
         failure: TryAgain | None = None
-        setbacks = 0
+        failed_attempts = 0
         while True:
             evidence_bytes = min(evidence_bytes, self._room_for_evidence(draft))
             output_limit = self._output_limit(draft)
@@ -97,13 +97,13 @@ class Sender:
             except SettingRefused as refusal:
                 failure = refusal
             except TryAgain as trouble:
-                failure, setbacks = trouble, setbacks + 1
-                if setbacks >= MOST_ATTEMPTS or (trouble.wait or 0) > LONGEST_WAIT_SECONDS:
+                failure, failed_attempts = trouble, failed_attempts + 1
+                if failed_attempts >= MOST_ATTEMPTS or (trouble.wait or 0) > LONGEST_WAIT_SECONDS:
                     self._give_up(trouble, key)
                     return
-                await self._wait(trouble, setbacks)
+                await self._wait(trouble, failed_attempts)
 
-    async def _get_ready(self) -> None:
+    async def _open_model(self) -> None:
         """On first use, so that a search that asks nothing loads nothing."""
         self._meter.require(Amount(calls=1))
         async with self._opening:
@@ -120,28 +120,28 @@ class Sender:
     def _window_tokens(self) -> int:
         return int(min(self.model.window, self._window))
 
-    def _output_limit(self, draft: Draft) -> int:
+    def _output_limit(self, draft: RequestDraft) -> int:
         return min(draft.max_tokens + self.model.thinking_tokens, self._window_tokens // 2)
 
-    def _room_for_evidence(self, draft: Draft) -> int:
+    def _room_for_evidence(self, draft: RequestDraft) -> int:
         prompt_bytes = (self._window_tokens - self._output_limit(draft)) * BYTES_A_TOKEN
-        return max(prompt_bytes - size(draft.system + draft.prompt), LEAST_EVIDENCE_BYTES)
+        return max(prompt_bytes - byte_size(draft.system + draft.prompt), LEAST_EVIDENCE_BYTES)
 
-    async def _attempt(self, draft: Draft, evidence_bytes: int, sample: int, key: str) -> None:
+    async def _attempt(self, draft: RequestDraft, evidence_bytes: int, sample: int, key: str) -> None:
         price = self.model.price
         full = draft.request(evidence_bytes, self._output_limit(draft), sample)
         room = await self._meter.room(worst_case(full, price))
-        request = within(room, draft, full, evidence_bytes, price)
+        request = shrink_to_fit(room, draft, full, evidence_bytes, price)
         with self._meter.reserve(worst_case(request, price)):
             try:
                 reply = await self.model.complete(request)
             except BaseException as error:
                 billed = error.billed if isinstance(error, TryAgain) else not isinstance(error, Exception)
-                spent = self._unreported(request, None) if billed else (0, 0)
+                spent = self._assumed_tokens(request, None) if billed else (0, 0)
                 self._record(None, request, {"error": str(error) or type(error).__name__}, *spent)
                 raise
             self._has_replied = True
-            assumed_input, assumed_output = self._unreported(request, reply)
+            assumed_input, assumed_output = self._assumed_tokens(request, reply)
             spent = reply.input_tokens or assumed_input, reply.output_tokens or assumed_output
             cut = _was_cut(request, reply) and evidence_bytes > LEAST_EVIDENCE_BYTES
             self._record(None if cut else key, request, fields_of(reply), *spent)
@@ -150,12 +150,12 @@ class Sender:
         if self._cache and request == full:  # a reply that this run's budget cramped is no use to another
             self._cache.put(self.model, key, reply, self._warn)
 
-    def _unreported(self, request: Request, reply: Reply | None) -> tuple[int, int]:
+    def _assumed_tokens(self, request: Request, reply: Reply | None) -> tuple[int, int]:
         """Tokens that no server counted: the worst case under a cap, otherwise an estimate."""
         capped = self._meter.budget.tokens is not None or self._meter.budget.cost is not None
         if capped:
             return most_input_tokens(request), request.max_tokens
-        return most_input_tokens(request) // 4, size(reply.text) // 4 if reply else 0
+        return most_input_tokens(request) // 4, byte_size(reply.text) // 4 if reply else 0
 
     def _record(self, key: str | None, request: Request, value: Any, read: int, written: int) -> None:
         cost = self.model.price.of(read, written) if self.model.price else None
@@ -179,7 +179,7 @@ class Sender:
         self._effects.record("reply", key, {"model": self.model.name}, None, Usage())
 
 
-def _concealed(draft: Draft) -> Draft:
+def _concealed(draft: RequestDraft) -> RequestDraft:
     """Before it is cut to fit, since half a credential would not be recognised."""
     prompt, system, evidence, schema = conceal_all([draft.prompt, draft.system, draft.evidence, draft.schema])
     return replace(draft, prompt=prompt, system=system, evidence=tuple(evidence), schema=schema)

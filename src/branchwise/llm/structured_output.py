@@ -8,15 +8,15 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from branchwise.llm.type_cache import remembered
+from branchwise.llm.type_cache import cached_by_type
 
 WRAPPER = "value"  # a schema's root must be an object, so any other type goes under this key
-PLACE = "tuple_item_{}"  # strict servers have no arrays of mixed types, so such a tuple goes as an object
+TUPLE_KEY = "tuple_item_{}"  # strict servers have no arrays of mixed types, so such a tuple goes as an object
 START_OF_THINKING = re.compile(r"<(?:think|thinking|thought)>|\[THINK]")
 END_OF_THINKING = re.compile(r"</(?:think|thinking|thought)>|\[/THINK]|<\|channel\|>final<\|message\|>")
 
 
-class Form:
+class ReplyParser:
     def __init__(self, kind: Any) -> None:
         self.schema: dict[str, Any] | None = None
         self._adapter: TypeAdapter[Any] = TypeAdapter(kind)
@@ -48,7 +48,7 @@ class Form:
         raise ValueError("did not have the form asked for")
 
 
-form_of = remembered(Form)
+parser_for = cached_by_type(ReplyParser)
 
 
 def _json_in(text: str) -> Iterator[Any]:
@@ -86,12 +86,12 @@ def _finite(number: str) -> float | None:
 
 
 def _as_tuple(fields: dict[str, Any]) -> Any:
-    places = _places(len(fields))
+    places = _tuple_keys(len(fields))
     return [fields[place] for place in places] if fields and fields.keys() == set(places) else fields
 
 
-def _places(count: int) -> list[str]:
-    return [PLACE.format(number) for number in range(1, count + 1)]
+def _tuple_keys(count: int) -> list[str]:
+    return [TUPLE_KEY.format(number) for number in range(1, count + 1)]
 
 
 def _plain(schema: Any, definitions: dict[str, Any]) -> Any:
@@ -114,5 +114,5 @@ def _plain(schema: Any, definitions: dict[str, Any]) -> Any:
     if items := plain.pop("prefixItems", None):
         if all(item == items[0] for item in items):
             return plain | {"items": items[0]}
-        plain = {"type": "object", "properties": dict(zip(_places(len(items)), items, strict=True))}
+        plain = {"type": "object", "properties": dict(zip(_tuple_keys(len(items)), items, strict=True))}
     return plain | {"required": list(plain["properties"])} if "properties" in plain else plain

@@ -17,8 +17,8 @@ from branchwise.files import PathLike
 from branchwise.masking import mask
 
 # Those that are let in are listed, because a credential may go by any name.
-HARMLESS = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "SYSTEMROOT", "COMSPEC", "PATHEXT")
-HOMES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TEMP", "TMP")
+INHERITED_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "SYSTEMROOT", "COMSPEC", "PATHEXT")
+HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TEMP", "TMP")
 MOST_OUTPUT_BYTES = 20_000_000
 KEPT_OUTPUT_BYTES = 100_000
 POLL_SECONDS = 0.02
@@ -35,10 +35,10 @@ async def run_command(
 ) -> Finished:
     if isinstance(command, str) or not command:
         raise InputError(f"A command is a list of words, not {command!r}.")
-    inherited = {name: os.environ[name] for name in HARMLESS if name in os.environ}
+    inherited = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
     # Output goes to a file, since a pipe stays open for as long as any child lingers.
     with TemporaryDirectory(ignore_cleanup_errors=True) as home, TemporaryFile() as log:
-        process = _start(command, folder, {**inherited, **dict.fromkeys(HOMES, home), **env}, log)
+        process = _start(command, folder, {**inherited, **dict.fromkeys(HOME_VARIABLES, home), **env}, log)
         try:
             stopped = await _watch(process, log, seconds)
         finally:

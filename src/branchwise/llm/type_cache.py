@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-MOST_REMEMBERED = 512
+CACHE_SIZE = 512
 
 
-def remembered(build: Callable[[Any], T]) -> Callable[[Any], T]:
+def cached_by_type(build: Callable[[Any], T]) -> Callable[[Any], T]:
     # The text is in the key too: unions and literals are equal in any order, but their schemas differ.
-    cached = lru_cache(MOST_REMEMBERED)(lambda kind, _: build(kind))
+    cached = lru_cache(CACHE_SIZE)(lambda kind, _: build(kind))
 
     def get(kind: Any) -> T:
         try:

@@ -6,7 +6,15 @@ from typing import Any, Literal
 
 from branchwise.errors import require_count
 from branchwise.llm.context import Context
-from branchwise.llm.sampling import UNREADABLE, Prompt, WithContext, gather_known, record, shown, writer
+from branchwise.llm.sampling import (
+    UNREADABLE,
+    Prompt,
+    WithContext,
+    gather_known,
+    prompt_function,
+    record,
+    state_text,
+)
 from branchwise.search.problem import Score
 
 INSTRUCTION = """Reply in JSON, with these keys.
@@ -15,7 +23,7 @@ INSTRUCTION = """Reply in JSON, with these keys.
 
 
 def vote(
-    prompt: Prompt, *, samples: int = 3, describe: Callable[[Any], str] = shown, final: bool = False
+    prompt: Prompt, *, samples: int = 3, describe: Callable[[Any], str] = state_text, final: bool = False
 ) -> WithContext[list[Score]]:
     """Each rival's share of the votes. A `prompt` that is a function gets the list of rivals.
 
@@ -23,7 +31,7 @@ def vote(
     but no more than there are rivals: the same order again would get the same vote.
     """
     require_count("number of samples", samples)
-    write = writer(prompt)
+    write = prompt_function(prompt)
 
     async def ballot(rivals: Sequence[Any], first: int, ctx: Context) -> int | None:
         by_id = {f"c{place + 1}": (first + place) % len(rivals) for place in range(len(rivals))}

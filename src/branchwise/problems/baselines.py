@@ -9,7 +9,7 @@ from typing import Any, Literal
 from branchwise.errors import InputError
 from branchwise.llm import Context
 from branchwise.llm.proposers import sample_steps
-from branchwise.llm.sampling import WARM, record
+from branchwise.llm.sampling import PROPOSAL_TEMPERATURE, record
 from branchwise.llm.voting import vote
 from branchwise.running.options import Effort, Shape
 from branchwise.running.tuned_problem import Task, TunedProblem
@@ -43,7 +43,7 @@ SHAPES: dict[Effort, Shape] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class Answer:
     answer: str
     reasoning: str = ""
     draft: int = 1  # 0 is the question itself
@@ -53,7 +53,7 @@ class Attempt:
         return self.answer
 
     @property
-    def gist(self) -> str:
+    def normalised(self) -> str:
         return " ".join(self.answer.casefold().split()).rstrip(".")
 
 
@@ -65,8 +65,8 @@ def baseline(method: Method, task: Task | str) -> TunedProblem:
     if method not in METHODS:
         raise InputError(f"The method must be one of {', '.join(METHODS)}, not {method!r}.")
     return TunedProblem(
-        start=Attempt(task.question, draft=0),
-        key=lambda attempt: (attempt.draft, attempt.gist),
+        start=Answer(task.question, draft=0),
+        key=lambda attempt: (attempt.draft, attempt.normalised),
         conclude=partial(_conclude, task),
         name=method,
         prompts=PROMPTS,
@@ -84,7 +84,7 @@ def _chain_of_thought(task: Task) -> dict[str, Any]:
 
 
 def _self_consistency(task: Task) -> dict[str, Any]:
-    def agreement(attempt: Attempt) -> Score:
+    def agreement(attempt: Answer) -> Score:
         same, samples = attempt.agreement
         return Score(same / samples, f"{same} of {samples} samples")
 
@@ -92,7 +92,7 @@ def _self_consistency(task: Task) -> dict[str, Any]:
 
 
 def _best_of_n(task: Task) -> dict[str, Any]:
-    def with_reasoning(attempt: Attempt) -> str:
+    def with_reasoning(attempt: Answer) -> str:
         return f"{attempt.reasoning}\nAnswer: {attempt.answer}"
 
     judge = vote(lambda _: CHOOSE.format(question=task.question), describe=with_reasoning)
@@ -100,7 +100,7 @@ def _best_of_n(task: Task) -> dict[str, Any]:
 
 
 def _refine(task: Task) -> dict[str, Any]:
-    async def revise(last: Attempt, ctx: Context) -> list[Attempt]:
+    async def revise(last: Answer, ctx: Context) -> list[Answer]:
         if last.draft == ctx.branches:
             return []
         verdict, fault = _check(task, last)
@@ -108,20 +108,22 @@ def _refine(task: Task) -> dict[str, Any]:
         feedback = f"A check found it wrong: {fault or 'it failed'}." if wrong else "Look for its faults."
         revision = REVISE.format(question=task.question, answer=last.answer, feedback=feedback)
         text = f"{revision if last.draft else task.question}\n\n{REASONED}"
-        reply = await ctx.ask(text, _reasoned(), temperature=WARM if wrong else 0, max_tokens=REPLY_TOKENS)
-        attempt = reply and Attempt(**reply, draft=last.draft + 1)
-        has_settled = attempt and last.draft and not wrong and attempt.gist == last.gist
+        reply = await ctx.ask(
+            text, _reasoned(), temperature=PROPOSAL_TEMPERATURE if wrong else 0, max_tokens=REPLY_TOKENS
+        )
+        attempt = reply and Answer(**reply, draft=last.draft + 1)
+        has_settled = attempt and last.draft and not wrong and attempt.normalised == last.normalised
         return [attempt] if attempt and not has_settled else []
 
-    def check(attempt: Attempt) -> tuple[Verdict, str]:
+    def check(attempt: Answer) -> tuple[Verdict, str]:
         """A wrong draft stays open, to be revised."""
         verdict, reason = _check(task, attempt)
         return Verdict.OPEN if verdict is Verdict.INVALID else verdict, reason
 
-    def lateness(attempt: Attempt) -> int | None:
+    def draft_number(attempt: Answer) -> int | None:
         return None if _check(task, attempt)[0] is Verdict.INVALID else attempt.draft
 
-    return {"propose": revise, "check": check, "score": lateness}
+    return {"propose": revise, "check": check, "score": draft_number}
 
 
 METHODS: dict[Method, Callable[[Task], dict[str, Any]]] = {
@@ -138,9 +140,9 @@ def _reasoned() -> Any:
 
 
 def _likeliest_reply(prompt: str, form: Any) -> Callable[..., Any]:
-    async def propose(state: Attempt, ctx: Context) -> list[Attempt]:
+    async def propose(state: Answer, ctx: Context) -> list[Answer]:
         reply = None if state.draft else await ctx.ask(prompt, form, max_tokens=REPLY_TOKENS)
-        return [Attempt(**reply)] if reply else []
+        return [Answer(**reply)] if reply else []
 
     return propose
 
@@ -149,20 +151,22 @@ def _sampled_replies(task: Task) -> Callable[..., Any]:
     sample = sample_steps(
         lambda _: f"{task.question}\n\n{REASONED}",
         _reasoned(),
-        then=lambda _, reply: Attempt(**reply),
+        then=lambda _, reply: Answer(**reply),
         max_tokens=REPLY_TOKENS,
     )
 
-    async def propose(state: Attempt, ctx: Context) -> list[Attempt]:
-        attempts: Sequence[Attempt] = [] if state.draft else await sample(state, ctx)
-        tally = Counter(attempt.gist for attempt in attempts)
-        return [replace(attempt, agreement=(tally[attempt.gist], len(attempts))) for attempt in attempts]
+    async def propose(state: Answer, ctx: Context) -> list[Answer]:
+        attempts: Sequence[Answer] = [] if state.draft else await sample(state, ctx)
+        tally = Counter(attempt.normalised for attempt in attempts)
+        return [
+            replace(attempt, agreement=(tally[attempt.normalised], len(attempts))) for attempt in attempts
+        ]
 
     return propose
 
 
-def _check(task: Task, attempt: Attempt) -> tuple[Verdict, str]:
-    if not attempt.gist:
+def _check(task: Task, attempt: Answer) -> tuple[Verdict, str]:
+    if not attempt.normalised:
         return Verdict.INVALID, "the answer is empty"
     return read_verdict(task.check(attempt.answer) if task.check and attempt.draft else Verdict.OPEN)
 

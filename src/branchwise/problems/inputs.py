@@ -58,10 +58,10 @@ Name = Annotated[
     str, Field(min_length=1, max_length=200), AfterValidator(lambda name: " ".join(mask(name).split()))
 ]
 Sentence = Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(mask)]
-Amount = Annotated[float, Field(ge=0, le=LARGEST)]
+NonNegative = Annotated[float, Field(ge=0, le=LARGEST)]
 Coordinate = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
-Place = tuple[Coordinate, Coordinate]
-Minutes = Annotated[Amount, BeforeValidator(_minutes)]  # after midnight
+Point = tuple[Coordinate, Coordinate]
+Minutes = Annotated[NonNegative, BeforeValidator(_minutes)]  # after midnight
 Span = Annotated[tuple[Minutes, Minutes], AfterValidator(_in_order)]
 
 

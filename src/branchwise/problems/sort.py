@@ -24,7 +24,7 @@ NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class Sublist:
     numbers: Numbers  # what it must hold
     runs: tuple[Numbers, Numbers] | None = None  # its halves, sorted and still to be merged
     attempt: Numbers | None = None
@@ -44,16 +44,16 @@ class Piece:
 
 
 def sort(numbers: str | Sequence[float]) -> bw.TunedProblem:
-    whole = Piece(_read_numbers(numbers))
+    whole = Sublist(_read_numbers(numbers))
 
-    def check(piece: Piece) -> bw.Verdict:
-        is_done = piece.attempt is not None and not errors(whole.numbers, piece.attempt)
+    def check(sublist: Sublist) -> bw.Verdict:
+        is_done = sublist.attempt is not None and not errors(whole.numbers, sublist.attempt)
         return bw.Verdict.SOLVED if is_done else bw.Verdict.OPEN
 
     def shape(branches: int, rounds: int) -> bw.Shape:
-        graph = bw.Graph(halves, combine, rounds, enough=0, split_again=stretches)
-        pieces = math.ceil(len(whole.numbers) / LONGEST_REPLY)
-        calls = 2 * branches * rounds * pieces * (1 + pieces.bit_length())
+        graph = bw.Graph(halves, combine, rounds, enough=0, split_again=split_merge)
+        sublists = math.ceil(len(whole.numbers) / LONGEST_REPLY)
+        calls = 2 * branches * rounds * sublists * (1 + sublists.bit_length())
         return bw.Shape(1, branches, bw.Budget(calls=calls, depth=1000, nodes=100_000), graph)
 
     return bw.TunedProblem(
@@ -72,50 +72,50 @@ def sort(numbers: str | Sequence[float]) -> bw.TunedProblem:
     )
 
 
-def halves(piece: Piece) -> list[Piece]:
-    if len(piece.numbers) <= LONGEST_REPLY:
+def halves(sublist: Sublist) -> list[Sublist]:
+    if len(sublist.numbers) <= LONGEST_REPLY:
         return []
-    middle = len(piece.numbers) // 2
-    return [Piece(piece.numbers[:middle]), Piece(piece.numbers[middle:])]
+    middle = len(sublist.numbers) // 2
+    return [Sublist(sublist.numbers[:middle]), Sublist(sublist.numbers[middle:])]
 
 
-def stretches(piece: Piece) -> list[Piece]:
+def split_merge(sublist: Sublist) -> list[Sublist]:
     """Cut both runs at one value. The two shorter merges, end to end, are the long one."""
-    if not piece.runs or len(piece.so_far) <= LONGEST_REPLY:
+    if not sublist.runs or len(sublist.so_far) <= LONGEST_REPLY:
         return []
-    short, long = sorted(piece.runs, key=len)
+    short, long = sorted(sublist.runs, key=len)
     middle = len(long) // 2
     cut = bisect_left(short, long[middle])
     pairs = (long[:middle], short[:cut]), (long[middle:], short[cut:])
-    return [Piece(a + b, (a, b)) for a, b in pairs]
+    return [Sublist(a + b, (a, b)) for a, b in pairs]
 
 
-def combine(pieces: list[Piece]) -> list[Piece]:
-    task, first, second = pieces
+def combine(sublists: list[Sublist]) -> list[Sublist]:
+    task, first, second = sublists
     if task.runs:
-        return [Piece(task.numbers, attempt=first.so_far + second.so_far)]
-    return [Piece(task.numbers, (first.so_far, second.so_far))]
+        return [Sublist(task.numbers, attempt=first.so_far + second.so_far)]
+    return [Sublist(task.numbers, (first.so_far, second.so_far))]
 
 
-async def propose(piece: Piece, ctx: bw.Context) -> list[Piece]:
-    if piece.attempt is None and piece.runs and not all(piece.runs):  # there is nothing to merge with
-        return [replace(piece, attempt=piece.so_far)]
-    prompt = _request(piece)
-    if piece.attempt is not None:
-        prompt += REFINE.format(attempt=piece, faults=_faults(piece.numbers, piece.attempt))
+async def propose(sublist: Sublist, ctx: bw.Context) -> list[Sublist]:
+    if sublist.attempt is None and sublist.runs and not all(sublist.runs):  # there is nothing to merge with
+        return [replace(sublist, attempt=sublist.so_far)]
+    prompt = _request(sublist)
+    if sublist.attempt is not None:
+        prompt += REFINE.format(attempt=sublist, faults=_faults(sublist.numbers, sublist.attempt))
     sample = bw.sample_steps(
         lambda _: prompt + FORM,
-        _reply_form(piece.numbers),
-        then=lambda _, reply: replace(piece, attempt=tuple(reply["sorted"])),
-        max_tokens=2 * len(_written(piece.numbers)) + 32,
+        _reply_form(sublist.numbers),
+        then=lambda _, reply: replace(sublist, attempt=tuple(reply["sorted"])),
+        max_tokens=2 * len(_written(sublist.numbers)) + 32,
     )
-    return await sample(piece, ctx)
+    return await sample(sublist, ctx)
 
 
-def score(piece: Piece) -> tuple[int | None, str]:
-    if piece.attempt is None:
+def score(sublist: Sublist) -> tuple[int | None, str]:
+    if sublist.attempt is None:
         return None, ""
-    return -errors(piece.numbers, piece.attempt), _faults(piece.numbers, piece.attempt)
+    return -errors(sublist.numbers, sublist.attempt), _faults(sublist.numbers, sublist.attempt)
 
 
 def errors(numbers: Sequence[float], attempt: Sequence[float]) -> int:
@@ -126,18 +126,18 @@ def errors(numbers: Sequence[float], attempt: Sequence[float]) -> int:
 
 def conclude(outcome: bw.Outcome) -> bw.Conclusion:
     """A search that was cut short gives the pieces that it has sorted, end to end."""
-    pieces: list[Piece] = [node.state for node in outcome.tree.nodes]
+    sublists: list[Sublist] = [node.state for node in outcome.tree.nodes]
 
-    def best(task: Piece) -> Numbers:
-        tried = [each.so_far for each in pieces if each.numbers == task.numbers]
+    def best(task: Sublist) -> Numbers:
+        tried = [each.so_far for each in sublists if each.numbers == task.numbers]
         if parts := halves(task):
             tried.append(best(parts[0]) + best(parts[1]))
         return min([*tried, task.numbers], key=lambda attempt: errors(task.numbers, attempt))
 
-    numbers, draft = pieces[0].numbers, outcome.draft
-    if not any(piece.attempt is not None for piece in pieces):
+    numbers, draft = sublists[0].numbers, outcome.draft
+    if not any(sublist.attempt is not None for sublist in sublists):
         return bw.Conclusion(details={"why": "The model sorted nothing."})
-    found = draft.state.attempt if draft.status == "answered" else best(pieces[0])
+    found = draft.state.attempt if draft.status == "answered" else best(sublists[0])
     faults = _faults(numbers, found)
     return bw.Conclusion(
         status="needs_review" if faults else "answered",
@@ -148,10 +148,12 @@ def conclude(outcome: bw.Outcome) -> bw.Conclusion:
     )
 
 
-def _request(piece: Piece) -> str:
-    if piece.runs and Counter(piece.runs[0] + piece.runs[1]) == Counter(piece.numbers):
-        return MERGE.format(count=len(piece.numbers), a=_written(piece.runs[0]), b=_written(piece.runs[1]))
-    return SORT.format(count=len(piece.numbers), numbers=_written(piece.numbers))
+def _request(sublist: Sublist) -> str:
+    if sublist.runs and Counter(sublist.runs[0] + sublist.runs[1]) == Counter(sublist.numbers):
+        return MERGE.format(
+            count=len(sublist.numbers), a=_written(sublist.runs[0]), b=_written(sublist.runs[1])
+        )
+    return SORT.format(count=len(sublist.numbers), numbers=_written(sublist.numbers))
 
 
 def _reply_form(numbers: Numbers) -> Any:

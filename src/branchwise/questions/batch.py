@@ -10,10 +10,10 @@ from branchwise.errors import BranchwiseError, InputError, ModelError, StorageEr
 from branchwise.files import PathLike
 from branchwise.questions import ask_async
 from branchwise.questions.api import shapes_of
-from branchwise.running.batch.pool import Pool, each_of, open_pool
+from branchwise.running.batch.pool import Pool, map_concurrently, open_pool
 from branchwise.running.batch.work import ClusterError, portable_options, portable_path
 from branchwise.running.options import RunOptions, limits_of
-from branchwise.running.shared_budget import Purse
+from branchwise.running.shared_budget import SharedBudget
 from branchwise.search.budget import Budget, LimitReached
 from branchwise.search.meter import Usage
 from branchwise.search.result import Result
@@ -44,7 +44,7 @@ async def ask_batch_async(
     if isinstance(questions, str | Mapping):
         raise InputError("`questions` must be a list of questions, not one question.")
     jobs = [_job(question, paths, options) for question in questions]
-    async with open_pool(scheduler, Purse(total or Budget(), len(jobs)), at_once) as pool:
+    async with open_pool(scheduler, SharedBudget(total or Budget(), len(jobs)), at_once) as pool:
         return await _Batch(pool, on_result).complete(jobs)
 
 
@@ -90,7 +90,9 @@ class _Batch:
         self._failures: list[BranchwiseError] = []
 
     async def complete(self, jobs: list[Job]) -> list[Result]:
-        results = await each_of(enumerate(jobs), lambda each: self._answer(*each), self._pool.at_once)
+        results = await map_concurrently(
+            enumerate(jobs), lambda each: self._answer(*each), self._pool.at_once
+        )
         if jobs and len(self._failures) == len(jobs):  # the fault is the batch's, not one question's
             raise self._failures[0]
         return results

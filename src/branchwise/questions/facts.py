@@ -5,8 +5,8 @@ Each further passage costs it accuracy, and asked for several answers it does wo
 
 from branchwise.documents import Passage
 from branchwise.llm import Context
-from branchwise.llm.probabilities import LEAST_ODDS, likelihood, odds
-from branchwise.llm.prompt_fitting import Draft
+from branchwise.llm.probabilities import LEAST_PROBABILITY, likelihood, option_probabilities
+from branchwise.llm.prompt_fitting import RequestDraft
 from branchwise.questions import prompts
 from branchwise.questions.case import UNFOUNDED, Case
 from branchwise.questions.dating import in_order
@@ -47,18 +47,18 @@ async def read_fact(
 ) -> dict[str, float]:
     question, evidence = case.question.text, tuple(case.shown(passages).values())
     text, form = prompts.fact(question, options)
-    draft = Draft(text, evidence, prompts.SYSTEM, max_tokens=ANSWER_TOKENS, logprobs=True)
-    said, reply = await ctx.consult(draft, form)
+    draft = RequestDraft(text, evidence, prompts.SYSTEM, max_tokens=ANSWER_TOKENS, logprobs=True)
+    said, reply = await ctx.ask_with_reply(draft, form)
     if not (reply and tidy(said.answer)):
         return {}
     # The tokens that it nearly wrote show which other spans it had in mind.
     others = options or [span for span in spans_in(evidence, question) if not said.answer.startswith(span)]
-    shares = odds(reply, list(dict.fromkeys([said.answer, *others])), said.answer)
+    shares = option_probabilities(reply, list(dict.fromkeys([said.answer, *others])), said.answer)
     scale = likelihood(reply, said.answer) / max(shares.values())
     ranked = sorted(shares, key=lambda each: (each != said.answer, -shares[each]))[:most]
     return {
         (each if options else spelled_out(tidy(each), question, passages)): max(
-            scale * shares[each], LEAST_ODDS
+            scale * shares[each], LEAST_PROBABILITY
         )
         for each in ranked
         if options or each == said.answer or shares[each] >= WORTH_WEIGHING

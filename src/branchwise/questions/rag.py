@@ -7,7 +7,7 @@ from typing import Any
 from branchwise.documents import Passage
 from branchwise.errors import blaming_retriever
 from branchwise.llm import Context
-from branchwise.llm.probabilities import likelihood, odds
+from branchwise.llm.probabilities import likelihood, option_probabilities
 from branchwise.llm.profile import profile_of
 from branchwise.questions import prompts
 from branchwise.questions.exhibits import Exhibits, first, places, tidy
@@ -60,7 +60,7 @@ async def read_plainly(
     if choice not in choices and gist(choice) in ("", prompts.NONE):
         return PlainReading(writer, None, [])
     if choices:
-        chances = odds(reply, choices, choice)
+        chances = option_probabilities(reply, choices, choice)
         return PlainReading(writer, choice, prompts.sentences_in(said), chances, chances[choice])
     chance = likelihood(reply, said.answer)
     founded = question.scale.share(terms_of(choice), frozenset().union(*map(passage_terms, passages)))

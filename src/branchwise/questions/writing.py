@@ -7,7 +7,7 @@ from typing import Any
 from branchwise.documents import Passage
 from branchwise.llm import Context
 from branchwise.llm.profile import Profile, profile_of
-from branchwise.llm.prompt_fitting import Draft
+from branchwise.llm.prompt_fitting import RequestDraft
 from branchwise.models import Reply
 from branchwise.questions import prompts
 from branchwise.questions.exhibits import shown, tidy
@@ -43,11 +43,11 @@ class Writer:
         if not (self._ctx.answer_model and self._exhibits):
             return None, None
         text, form = prompt_for(list(self._exhibits), self._profile)
-        draft = Draft(
+        draft = RequestDraft(
             text, shown(self._exhibits), prompts.SYSTEM, max_tokens=ANSWER_TOKENS, logprobs=logprobs
         )
         try:
-            return await self._ctx.consult(draft, form, final=True)
+            return await self._ctx.ask_with_reply(draft, form, final=True)
         except LimitReached:
             return None, None
 

@@ -23,7 +23,7 @@ def identity_of(problem: Problem, paths: Iterable[PathLike]) -> dict[str, Any]:
     with suppress(Exception):  # Not yet the time to warn: the run has no first event.
         title = mask(str(problem.describe(problem.start)))
     with suppress(Exception):
-        state = each_text(_steady, json_of(problem.start)) if problem.name == UNNAMED else None
+        state = each_text(_stable_text, json_of(problem.start)) if problem.name == UNNAMED else None
     start = fingerprint(_words(title), state)
     return {"command": problem.name, "title": title, "start": start, "sources": list(map(str, paths))}
 
@@ -42,7 +42,7 @@ def require_same(identity: Mapping[str, Any], run: str, started: Mapping[str, An
         raise InputError(f"Run {run} searched {listed(sorted(before))}, so other sources cannot resume it.")
 
 
-def _steady(text: str) -> str:
+def _stable_text(text: str) -> str:
     """An object's address, and the order in which a set is printed, differ from one process to the next."""
     return _words(text) if "{" in text else _ADDRESS.sub("", text)
 

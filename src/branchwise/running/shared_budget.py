@@ -11,7 +11,7 @@ from branchwise.search.meter import Amount, Meter, Usage
 from branchwise.search.result import Result
 
 
-class Purse:
+class SharedBudget:
     """Runs are paid in their order of arrival, so each gets what it would if they went one at a time."""
 
     def __init__(self, total: Budget, runs: int, *, may_lower: bool = True) -> None:
@@ -23,9 +23,9 @@ class Purse:
         # For a run with no limit of its own: room for a costly one, and for several at once.
         self._parts = math.ceil(math.sqrt(runs or 1))
         self._may_lower = may_lower
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
-    def most_for(self, own: Budget) -> Budget:
+    def limits_for(self, own: Budget) -> Budget:
         """A run's limits while the purse is full: its `own`, or else its share of each total."""
         wanted = self._wanted(own)
         return replace(own, **{name: getattr(wanted, name) for name in self._totals})
@@ -33,7 +33,7 @@ class Purse:
     async def spend(self, own: Budget, run: Callable[[Budget], Awaitable[Result]]) -> Result:
         """Calls `run` with its `own` limits, lowered to what is left. Raises LimitReached if nothing is."""
         wanted = self._wanted(own)
-        async with self._turn:
+        async with self._lock:
             granted = Amount._make(map(min, wanted, await self._meter.room(wanted)))
         for name, total in self._totals.items():
             have, need = getattr(granted, name), getattr(wanted, name)

@@ -15,6 +15,7 @@ from branchwise.llm.reply_cache import ReplyCache
 from branchwise.masking import mask
 from branchwise.running.options import Effort, RunOptions, Shape, choose_models, shaped
 from branchwise.running.resuming import identity_of, require_same
+from branchwise.running.staggered_start import wait_turn
 from branchwise.running.tuned_problem import TunedProblem
 from branchwise.runs import StoredJournal
 from branchwise.search.budget import Budget
@@ -25,7 +26,6 @@ from branchwise.search.meter import Meter
 from branchwise.search.problem import Problem
 from branchwise.search.result import Result
 from branchwise.search.run import Run
-from branchwise.search.staggered_start import wait_turn
 from branchwise.search.strategies import Beam
 
 SHAPES: dict[Effort, Shape] = {

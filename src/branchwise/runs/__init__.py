@@ -4,14 +4,14 @@ from branchwise.runs.deleting import delete_runs
 from branchwise.runs.exports import Format, export
 from branchwise.runs.exports.notebook import notebook_view
 from branchwise.runs.journal import Listener, StoredJournal, list_runs
-from branchwise.runs.run_state import Story, read_run
+from branchwise.runs.run_state import RunState, read_run
 from branchwise.search.result import Result
 
 __all__ = [
     "Format",
     "Listener",
+    "RunState",
     "StoredJournal",
-    "Story",
     "delete_runs",
     "export",
     "list_runs",

@@ -6,20 +6,20 @@ Where that leaves a doubt the model is named, since an opinion must never pass f
 
 from typing import Any, Literal
 
-from branchwise.runs.run_state import Story
+from branchwise.runs.run_state import RunState
 
 Basis = Literal["code", "model"]
 
 
 class Attribution:
-    def __init__(self, story: Story) -> None:
-        subjects = [effect["nodes"] for effect in story.effects if effect["kind"] == "reply"]
+    def __init__(self, run_state: RunState) -> None:
+        subjects = [effect["nodes"] for effect in run_state.effects if effect["kind"] == "reply"]
         self._has_model = bool(subjects)
         self._asked = {node for nodes in subjects for node in nodes}
-        self._command = story.started.get("command")
-        self._is_confirmed = not story.result or story.result.status == "answered"
-        parents = {parent for node in story.nodes.values() for parent in node["parents"]}
-        leaves = {number for number, node in story.nodes.items() if node["score"] is not None} - parents
+        self._command = run_state.started.get("command")
+        self._is_confirmed = not run_state.result or run_state.result.status == "answered"
+        parents = {parent for node in run_state.nodes.values() for parent in node["parents"]}
+        leaves = {number for number, node in run_state.nodes.items() if node["score"] is not None} - parents
         # A leaf proposed nothing, so one that was scored with no request shows that the scorer is code.
         self._code_scores = bool(leaves) and not leaves & self._asked and max(map(len, [(), *subjects])) < 2
 
@@ -42,5 +42,5 @@ def is_settled(node: dict[str, Any]) -> bool:
     return node["verdict"] in ("invalid", "solved")
 
 
-def worded(basis: Basis, *, settled: bool) -> str:
+def basis_label(basis: Basis, *, settled: bool) -> str:
     return "judged by a model" if basis == "model" else "checked by code" if settled else "scored by code"

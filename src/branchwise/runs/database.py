@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from branchwise.errors import StorageError
 from branchwise.home import runs_file
-from branchwise.runs.liveness import Writer
+from branchwise.runs.liveness import WriterLock
 
 FORMAT = 1
 BUSY_SECONDS = 30
@@ -44,8 +44,8 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.owner = os.getpid()
-        self.writer = Writer(path.with_name("writers"))
-        self._turn = threading.Lock()
+        self.writer = WriterLock(path.with_name("writers"))
+        self._lock = threading.Lock()
         self._queued: dict[int, Rows] = {}
         with self._explained():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -69,21 +69,21 @@ class Database:
                 )
 
     def execute(self, statement: str, *values: Any) -> list[Any]:
-        with self._turn, self._explained():
+        with self._lock, self._explained():
             return self._connection.execute(statement, values).fetchall()
 
     def begin(self, run: str) -> None:
         """From now until it leaves `writer.runs`, or this process dies, the run counts as still going."""
-        with self._turn, self._explained():
+        with self._lock, self._explained():
             self.writer.begin(run)
 
     def is_writing(self, writer: str, run: str) -> bool:
-        with self._turn, self._explained():
+        with self._lock, self._explained():
             return self.writer.is_writing(writer, run)
 
     def erase(self, runs: list[str]) -> None:
         """Deleted rows live on in the file's spare room and in the write-ahead log, so both are rewritten."""
-        with self._turn, self._explained():
+        with self._lock, self._explained():
             self._connection.execute("PRAGMA secure_delete = ON")
             with self._connection:
                 self._connection.execute("BEGIN IMMEDIATE")
@@ -100,7 +100,7 @@ class Database:
 
     def queue(self, rows: Rows, row: tuple[Any, ...]) -> None:
         """Add to a run's unwritten `rows`, which any run's next commit will write and empty."""
-        with self._turn:
+        with self._lock:
             rows.append(row)
             self._queued[id(rows)] = rows
 
@@ -108,7 +108,7 @@ class Database:
         """A transaction costs more than its rows, so it takes those of the other runs too."""
         if not rows:
             return
-        with self._turn, self._explained():
+        with self._lock, self._explained():
             everyone, self._queued = self._queued | {id(rows): rows}, {}
             try:
                 self._insert(list(everyone.values()))

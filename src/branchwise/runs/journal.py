@@ -4,7 +4,7 @@ import json
 import secrets
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
@@ -18,7 +18,7 @@ from branchwise.search.journal import Event
 Listener = Callable[[Event], None]
 
 # How a command started the next run to begin here, for `branchwise resume`.
-next_launch: ContextVar[dict[str, Any] | None] = ContextVar("next_launch", default=None)
+next_saved_command: ContextVar[dict[str, Any] | None] = ContextVar("next_launch", default=None)
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -33,7 +33,7 @@ class StoredJournal:
         self.past = [event for event in each_event(self.run) if event.kind != "nodes"] if resume else []
         self._listener = listener
         self._unwritten: Rows = []
-        self._untold: deque[Event] = deque()  # the listener hears only of what is committed
+        self._unreported: deque[Event] = deque()  # the listener hears only of what is committed
         self._database = database()
         self._failure: StorageError | None = None
 
@@ -41,9 +41,9 @@ class StoredJournal:
         """Begins a sitting, which `close` must end."""
         self._database.begin(self.run)
         started = {"run": self.run, **description, "writer": self._database.writer.name}
-        if launch := next_launch.get():
+        if launch := next_saved_command.get():
             started["launch"] = launch
-            next_launch.set(None)  # a run that this one's own code starts is not the command's
+            next_saved_command.set(None)  # a run that this one's own code starts is not the command's
         self.append("started", started)
 
     def close(self) -> None:
@@ -63,7 +63,7 @@ class StoredJournal:
         self._database.queue(self._unwritten, (self.run, self._count, event.at, kind, stored))
         self._count += 1
         if self._listener:
-            self._untold.append(event)
+            self._unreported.append(event)
 
     def commit(self) -> None:
         """One failure is final: a run that went on would take its lost replies for failed branches."""
@@ -75,8 +75,8 @@ class StoredJournal:
             has_record = self._count > len(self._unwritten)
             self._failure = StorageError(f"{error} Run {self.run} can be resumed.") if has_record else error
             raise self._failure from error.__cause__
-        while self._listener and self._untold:
-            self._listener(self._untold.popleft())
+        while self._listener and self._unreported:
+            self._listener(self._unreported.popleft())
 
 
 def find_run(name: str) -> str:
@@ -123,6 +123,13 @@ def each_event(run: str) -> Iterator[Event]:
         if number != expected or content is None or not is_whole(kind, content):
             raise damaged(run, f"its event {expected} is missing or unreadable")
         yield Event(kind, at, content)
+
+
+def import_run(run: str, events: Sequence[Event]) -> None:
+    """Stores it whole, with its own id and times, unless it is here already: a worker may share this home."""
+    if not read_events(run):
+        rows = [(run, n, event.at, event.kind, json.dumps(event.data)) for n, event in enumerate(events)]
+        database().commit(rows)
 
 
 def count_events(run: str) -> int:

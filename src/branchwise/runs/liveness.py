@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 
-class Writer:
+class WriterLock:
     def __init__(self, folder: Path) -> None:
         self.name = secrets.token_hex(6)
         self.runs: set[str] = set()  # those that this process is writing

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from branchwise.runs.collector import collector_paused
 from branchwise.runs.journal import each_event, find_run
 from branchwise.search.effects import is_unanswered
 from branchwise.search.journal import Event
@@ -11,7 +10,7 @@ from branchwise.search.result import Result
 
 
 @dataclass
-class Story:
+class RunState:
     started: dict[str, Any] = field(default_factory=dict)
     nodes: dict[int, dict[str, Any]] = field(default_factory=dict)
     effects: list[dict[str, Any]] = field(default_factory=list)
@@ -40,18 +39,17 @@ class Story:
         latest = {effect["key"]: effect for effect in self.effects if effect["key"]}
         return any(map(is_unanswered, latest.values()))
 
-    @collector_paused()
     def read(self, run: str) -> Self:
         for event in each_event(run):
             self.add(event)
         return self
 
 
-def read_run(name: str) -> Story:
-    return Story().read(find_run(name))
+def read_run(name: str) -> RunState:
+    return RunState().read(find_run(name))
 
 
-def promise(node: dict[str, Any]) -> tuple[bool, bool, bool, float]:
+def display_rank(node: dict[str, Any]) -> tuple[bool, bool, bool, float]:
     """Ranks stored nodes for a reader."""
     score = node["score"]
     return node["status"] == "final", node["status"] != "pruned", score is not None, score or 0

@@ -9,7 +9,7 @@ from typing import Any
 
 from branchwise.runs.attribution import Attribution, Basis
 from branchwise.runs.journal import find_run
-from branchwise.runs.run_state import Story, promise
+from branchwise.runs.run_state import RunState, display_rank
 from branchwise.search.journal import Event
 from branchwise.search.result import Result
 
@@ -20,7 +20,7 @@ ADDED_REASON = re.compile(r" \(([^()]*)\)$")
 
 
 @dataclass
-class Replay(Story):
+class TimedRunState(RunState):
     """A story that also remembers when each thing happened."""
 
     began: float = 0.0
@@ -35,33 +35,33 @@ class Replay(Story):
             event = event._replace(data=event.data | {"at": seconds})
         elif event.kind == "nodes":
             for node in event.data["nodes"]:
-                before, standing = self.nodes.get(node["id"]), _standing(node)
-                if not before or _standing(before) != standing:
+                before, standing = self.nodes.get(node["id"]), _visible_state(node)
+                if not before or _visible_state(before) != standing:
                     self.changes.append({"at": seconds, "id": node["id"], **standing})
         super().add(event)
 
 
-class Trail:
+class RunView:
     """What every export and the viewer are written from."""
 
-    def __init__(self, run: str, story: Replay) -> None:
-        self.run, self.story, self.result = run, story, story.result
-        self.title: str = story.started.get("title", "")
-        self.nodes = {node["id"]: node for node in _by_level(story.nodes)}
-        attribution = Attribution(story)
+    def __init__(self, run: str, run_state: TimedRunState) -> None:
+        self.run, self.run_state, self.result = run, run_state, run_state.result
+        self.title: str = run_state.started.get("title", "")
+        self.nodes = {node["id"]: node for node in _by_level(run_state.nodes)}
+        attribution = Attribution(run_state)
         for node in self.nodes.values():
             node |= {"basis": attribution.of(node), "pruned_because": _why_pruned(node)}
             node |= {"calls": 0, "tokens": 0, "cost": None}
-        for effect in story.effects:
+        for effect in run_state.effects:
             self._charge(effect)
         self._openings = [_opening(node["thought"]) for node in self.nodes.values()]  # to skip most at once
         self.winner = self._winner()
-        self.path = [node["id"] for node in self.way_to(self.winner)] if self.winner else []
+        self.path = [node["id"] for node in self.path_to(self.winner)] if self.winner else []
 
     @classmethod
-    def read(cls, name: str) -> "Trail":
+    def read(cls, name: str) -> "RunView":
         run = find_run(name)
-        return cls(run, Replay().read(run))
+        return cls(run, TimedRunState().read(run))
 
     @property
     def basis(self) -> Basis | None:
@@ -73,14 +73,14 @@ class Trail:
             return basis
         return "model" if self.result.usage.calls else "code" if self.result.status == "answered" else None
 
-    def way_to(self, node: Row) -> list[Row]:
+    def path_to(self, node: Row) -> list[Row]:
         """From the root, by each node's first parent."""
         way = [node]
         while way[-1]["depth"]:
             way.append(self.nodes[way[-1]["parents"][0]])
         return way[::-1]
 
-    def node_called(self, *names: str | None) -> Row | None:
+    def node_named(self, *names: str | None) -> Row | None:
         """A result names its candidates in words, to which a node's thought may add a remark in brackets."""
         remarked = tuple(f"{name} (" for name in names if name)
         openings = {_opening(name) for name in names if name is not None}
@@ -90,21 +90,21 @@ class Trail:
             if node["depth"] and (node["thought"] in names or node["thought"].startswith(remarked))
         )
 
-    def foremost(self, most: int) -> list[Row]:
+    def top_nodes(self, most: int) -> list[Row]:
         """The winning path, then the nodes nearest the root. Each comes after its first parent."""
         return [self.nodes[each] for each in dict.fromkeys([*self.path, *self.nodes])][:most]
 
     def to_json(self) -> Row:
         """The result's fields, and then how it came about."""
-        unfinished = {"run": self.run, "status": "unfinished", "warnings": self.story.warnings}
-        started = {name: value for name, value in self.story.started.items() if name not in FOR_RESUMING}
+        unfinished = {"run": self.run, "status": "unfinished", "warnings": self.run_state.warnings}
+        started = {name: value for name, value in self.run_state.started.items() if name not in FOR_RESUMING}
         return {
             **(self.result.to_json() if self.result else unfinished),
             "basis": self.basis,
-            "started": started | {"at": self.story.began},
+            "started": started | {"at": self.run_state.began},
             "path": self.path,
             "nodes": [self.nodes[each] for each in sorted(self.nodes)],
-            "effects": self.story.effects,
+            "effects": self.run_state.effects,
         }
 
     def _charge(self, effect: Row) -> None:
@@ -120,7 +120,7 @@ class Trail:
         if not self.result or self.result.status == "no_answer":
             return None
         solutions = (node for node in self.nodes.values() if node["status"] == "final")
-        return self.node_called(*_names_of_answer(self.result)) or _best(solutions)
+        return self.node_named(*_names_of_answer(self.result)) or _best(solutions)
 
 
 def _names_of_answer(result: Result) -> list[str | None]:
@@ -139,12 +139,12 @@ def _why_pruned(node: Row) -> str | None:
     return str(added[1] if added else node["reason"])
 
 
-def _standing(node: Row) -> Row:
+def _visible_state(node: Row) -> Row:
     return {"status": node["status"], "score": node["score"], "ways": len(node["parents"])}
 
 
 def _best(nodes: Iterable[Row]) -> Row | None:
-    return max(nodes, key=promise, default=None)
+    return max(nodes, key=display_rank, default=None)
 
 
 def _by_level(stored: dict[int, Row]) -> list[Row]:
@@ -156,6 +156,6 @@ def _by_level(stored: dict[int, Row]) -> list[Row]:
     ordered: list[Row] = []
     level, depth = [stored[0]] if 0 in stored else [], 0
     while level:
-        ordered += ({**node, "depth": depth} for node in sorted(level, key=promise, reverse=True))
+        ordered += ({**node, "depth": depth} for node in sorted(level, key=display_rank, reverse=True))
         level, depth = [child for node in level for child in children[node["id"]]], depth + 1
     return ordered

@@ -42,12 +42,12 @@ class Ranking:
     def __init__(self, controls: Controls, thought: Callable[[Node], str]) -> None:
         self._controls = controls
         self._thought = thought
-        self._by_depth: defaultdict[int, _Spread] = defaultdict(_Spread)
+        self._by_depth: defaultdict[int, _RunningStats] = defaultdict(_RunningStats)
 
     def order(self, rivals: list[Node]) -> list[Node]:
         if self._controls.normalise or self._controls.diversity:
             self._adjust(rivals)
-        return sorted(rivals, key=attrgetter("promise"), reverse=True)
+        return sorted(rivals, key=attrgetter("priority_key"), reverse=True)
 
     def choose(self, ranked: list[Node], width: int | None) -> tuple[list[Node], list[Node]]:
         """Those that go on, and the rest."""
@@ -91,7 +91,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 @dataclass(slots=True)
-class _Spread:
+class _RunningStats:
     """A running mean and deviation, by Welford's method."""
 
     count: int = 0
@@ -112,7 +112,7 @@ class Stalled(Exception):
     """Ends a search whose best score has stopped rising."""
 
 
-class Progress:
+class StallDetector:
     """Watches the best score from round to round, and raises `Stalled` when `patience` runs out."""
 
     def __init__(self, controls: Controls) -> None:

@@ -8,7 +8,7 @@ PASS_SHARE = 0.3  # of the time allowed: the most that is kept for the pass
 MOST_GROWTH = 4  # from one round to the next: more than this was a hiccup, not a trend
 
 
-class Pace:
+class DeadlineWatch:
     def __init__(self, meter: Meter) -> None:
         self._meter = meter
         self._round_began: float | None = None

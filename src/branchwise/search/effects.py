@@ -3,15 +3,16 @@
 import asyncio
 import hashlib
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 from branchwise.search.functions import working_on
 from branchwise.search.journal import Event, Journal
 from branchwise.search.meter import Meter, Usage
-from branchwise.search.samples import Samples
 from branchwise.search.states import fields_of
+
+NodeIds = tuple[int, ...]  # the nodes that a request was about
 
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
@@ -26,7 +27,7 @@ class Effects:
             meter.charge(Usage(**effect["usage"]))
         replayed = [effect for effect in recorded if effect["key"] and not is_unanswered(effect)]
         self._values: dict[str, Any] = {effect["key"]: effect["value"] for effect in replayed}
-        self.samples = Samples(replayed)
+        self.samples = SampleCounter(replayed)
 
     async def once(self, key: str, perform: Callable[[], Awaitable[None]]) -> Any:
         """The value recorded under `key`. If there is none, `perform` must `record` one."""
@@ -52,6 +53,41 @@ class Effects:
         self._meter.charge(spent)
         if key is not None:
             self._values[key] = value
+
+
+class SampleCounter:
+    """Where several nodes make the same request, timing decides which gets which sample.
+
+    A resumed run gives each node the ones that it had, or it would part from its record and pay again.
+    """
+
+    def __init__(self, recorded: Iterable[dict[str, Any]]) -> None:
+        drawn: defaultdict[str, dict[NodeIds, list[int]]] = defaultdict(dict)
+        for effect in recorded:
+            if effect["kind"] == "reply":
+                request, _, number = effect["key"].rpartition("/")
+                drawn[request].setdefault(tuple(effect["nodes"]), []).append(int(number))
+        # A request that only one node made is not tied to it, as a wider search may renumber the nodes.
+        self._owed = {request: askers for request, askers in drawn.items() if len(askers) > 1}
+        self._taken = {
+            (request, number)
+            for request, askers in self._owed.items()
+            for numbers in askers.values()
+            for number in numbers
+        }
+        self._next: Counter[str] = Counter()
+
+    def draw(self, request: str) -> tuple[int, str]:
+        """The sample's number, from 0, and the key that its reply is recorded under."""
+        askers = self._owed.get(request)
+        if askers and (owed := askers.get(tuple(node.id for node in working_on.get()))):
+            owed.remove(number := min(owed))
+        else:
+            number = self._next[request]
+            while (request, number) in self._taken:
+                number += 1
+            self._next[request] = number + 1
+        return number, f"{request}/{number}"
 
 
 def is_unanswered(effect: dict[str, Any]) -> bool:

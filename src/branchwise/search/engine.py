@@ -8,16 +8,16 @@ from operator import attrgetter
 from typing import Any, Literal
 
 from branchwise.search.budget import LimitReached
-from branchwise.search.controls import Controls, Progress, Ranking
-from branchwise.search.deadline import Pace
-from branchwise.search.functions import Function, Key
+from branchwise.search.controls import Controls, Ranking, StallDetector
+from branchwise.search.deadline import DeadlineWatch
+from branchwise.search.functions import KeyFunction, UserFunction
 from branchwise.search.journal import Recorder
 from branchwise.search.meter import Meter
+from branchwise.search.node_tasks import NodeGroup, NodeTasks
 from branchwise.search.problem import OPEN, Problem, Verdict, read_verdict
 from branchwise.search.proposer import Proposals, Proposer
 from branchwise.search.scorer import Scorer
 from branchwise.search.states import frozen
-from branchwise.search.task_group import Crew, Rivals
 from branchwise.search.tree import Node, Tree
 
 Until = Literal["first", "best"]
@@ -47,21 +47,21 @@ class Search:
         self.meter = meter
         self.tree = Tree(problem.start, recorder.changed, exact=problem.key is frozen)
         self.root = self.tree.root
-        self.crew = Crew(meter, recorder)
-        self.scorer = Scorer(problem, self.tree, self.crew, context, prune_below)
-        self.may_hurry = meter.budget.seconds is not None  # that is, fall back to one linear pass
+        self.tasks = NodeTasks(meter, recorder)
+        self.scorer = Scorer(problem, self.tree, self.tasks, context, prune_below)
+        self.may_fall_back = meter.budget.seconds is not None  # that is, fall back to one linear pass
         self._recorder = recorder
         self._context = context
         self._until = until
-        self._key = Key(problem.key, context)
+        self._key = KeyFunction(problem.key, context)
         self._propose = Proposer(problem.propose, self._key, context, meter, branches)
-        self._check = problem.check and Function("check", problem.check, context)
+        self._check = problem.check and UserFunction("check", problem.check, context)
         self._controls_in_use = controls.in_use() + ([] if prune_below is None else ["prune_below"])
         self._ranking = Ranking(controls, recorder.thought)
-        self._progress = Progress(controls)
-        self._pace = Pace(meter)
-        self.scorer.anchored = self._progress.watched
-        self._lazy = problem.lazy and prune_below is None and not self._progress.watched
+        self._stall = StallDetector(controls)
+        self._deadline = DeadlineWatch(meter)
+        self.scorer.anchored = self._stall.watched
+        self._lazy = problem.lazy and prune_below is None and not self._stall.watched
         self._counts: Counter[str] = Counter()
         self._unscored: list[Node] = []  # what laziness has put off
         self._unclaimed: dict[Node, list[Node]] = {}  # children that the strategy has yet to be given
@@ -71,7 +71,7 @@ class Search:
         parents = [node for node in dict.fromkeys(nodes) if node.alive]
         if growing := [node for node in parents if node.depth != self.meter.budget.depth]:
             self._raise_at_limit()
-            self._progress.allow_round(self.scorer.leader, len(growing))
+            self._stall.allow_round(self.scorer.leader, len(growing))
             if self._time_is_short(growing[0]):
                 await self._linear_pass(growing[0])
         await self._grow(parents)
@@ -88,7 +88,7 @@ class Search:
         A list of nodes gives `step` a list of states, and all of them become parents. The default step is
         `propose`, and unlike `expand` this calls it again for a node that has children.
         """
-        jobs: list[Any] = [each if isinstance(each, Node) else Rivals(each) for each in sources]
+        jobs: list[Any] = [each if isinstance(each, Node) else NodeGroup(each) for each in sources]
         made: dict[int, list[Node]] = {id(job): [] for job in jobs}
         parents = {id(job): [job] if isinstance(job, Node) else job for job in jobs}
         if ready := [job for job in jobs if self._may_grow(parents[id(job)])]:
@@ -99,9 +99,9 @@ class Search:
         def admit(job: Any, proposals: Proposals) -> None:
             made[id(job)] = self._join(parents[id(job)], proposals)
 
-        await self.crew.run(maker, ready, admit, lambda job, reason: None)  # the warning says why
+        await self.tasks.run(maker, ready, admit, lambda job, reason: None)  # the warning says why
         await self._check_all(self.tree.nodes[known:])
-        self.crew.limit = self.crew.limit or maker.limit
+        self.tasks.limit = self.tasks.limit or maker.limit
         return [made[id(job)] for job in jobs]
 
     async def rank(self, nodes: Iterable[Node], room: float = 0) -> list[Node]:
@@ -110,7 +110,7 @@ class Search:
         `room` is how many will go on whatever they score. A lazy problem pays nothing to rank so few.
         """
         rivals = list(nodes)
-        if self._lazy and len(rivals) <= room and not self.crew.limit:
+        if self._lazy and len(rivals) <= room and not self.tasks.limit:
             self._unscored += rivals
             return rivals
         await self.scorer.evaluate(rivals)
@@ -145,7 +145,7 @@ class Search:
     async def follow(self, strategy: Callable[["Search"], Awaitable[None]]) -> None:
         """Check the start, and let the strategy run until it has nothing left to expand."""
         self.tree.changed(self.root)
-        await self.crew.run(self._key, [self.root], self.tree.set_key, self.tree.prune)
+        await self.tasks.run(self._key, [self.root], self.tree.set_key, self.tree.prune)
         await self._check_all([self.root])
         if self.root.status == "pruned":
             self._recorder.warn(f"The start was ruled out, so nothing was searched: {self.root.reason}")
@@ -173,9 +173,9 @@ class Search:
                 self.tree.too_deep.add(node)
             elif node.children is None:
                 jobs.append(node)
-        await self.crew.run(self._propose, jobs, self._admit, self.tree.prune)  # a failure costs one branch
+        await self.tasks.run(self._propose, jobs, self._admit, self.tree.prune)  # a failure costs one branch
         await self._check_all(self.tree.nodes[known:])
-        self.crew.limit = self.crew.limit or self._propose.limit
+        self.tasks.limit = self.tasks.limit or self._propose.limit
 
     def _admit(self, parent: Node, proposals: Proposals) -> None:
         tree = self.tree
@@ -208,7 +208,7 @@ class Search:
     def _add(self, parent: Node, state: Any, key: Hashable) -> Node | None:
         if len(self.tree.nodes) != self.meter.budget.nodes:
             return self.tree.add(parent, state, key)
-        self.crew.limit = LimitReached(f"Stopped at the limit on nodes ({len(self.tree.nodes)}).")
+        self.tasks.limit = LimitReached(f"Stopped at the limit on nodes ({len(self.tree.nodes)}).")
         return None
 
     async def _check_all(self, nodes: list[Node]) -> None:
@@ -217,7 +217,7 @@ class Search:
                 node.verdict = OPEN
             return
         known = len(self.tree.solutions)
-        await self.crew.run(self._check, nodes, self._settle, self.tree.prune)
+        await self.tasks.run(self._check, nodes, self._settle, self.tree.prune)
         self._raise_if_solved()
         if self.problem.score and (found := self.tree.solutions[known:]):
             await self.scorer.evaluate(found)
@@ -228,11 +228,11 @@ class Search:
 
     def _time_is_short(self, node: Node) -> bool:
         steps_left = (self.meter.budget.depth or math.inf) - node.depth
-        return self.may_hurry and not self.tree.solutions and self._pace.is_short(steps_left)
+        return self.may_fall_back and not self.tree.solutions and self._deadline.is_short(steps_left)
 
     async def _linear_pass(self, start: Node) -> None:
         """Follow the best child to the end. The strategy then goes on, with any time that is left."""
-        self.may_hurry = False
+        self.may_fall_back = False
         self._recorder.warn("Time ran short, so the search fell back to one linear pass.")
         level = [start]
         while level:
@@ -245,7 +245,7 @@ class Search:
             raise Solved
 
     def _raise_at_limit(self) -> None:
-        if self.crew.limit:
-            raise self.crew.limit
+        if self.tasks.limit:
+            raise self.tasks.limit
         if time.monotonic() >= self.meter.deadline:
             raise self.meter.out_of_time()

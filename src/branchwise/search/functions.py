@@ -17,7 +17,7 @@ MOST_THREADS = 64
 working_on: ContextVar[Sequence[Node]] = ContextVar("working_on", default=())
 
 
-class Function:
+class UserFunction:
     """Calling it gives the value, or something to await.
 
     A `plain` function is sync and takes no context. It is called for one state at a time, so it costs least
@@ -41,10 +41,10 @@ class Function:
 
     async def _in_thread(self, argument: Any) -> Any:
         async with self._threads:
-            return await call_aside(self._function, argument, self._context)
+            return await call_in_thread(self._function, argument, self._context)
 
 
-class Key(Function):
+class KeyFunction(UserFunction):
     """Gives a state's key in a hashable form. No node can be placed without one, so a failure is fatal."""
 
     def __init__(self, key: Callable[..., Any], context: Any) -> None:
@@ -67,7 +67,7 @@ class Key(Function):
             raise _key_error(error) from error
 
 
-class Judge(Function):
+class JudgeFunction(UserFunction):
     """May yield its scores. One too many is enough to show that they do not match the rivals."""
 
     def __call__(self, argument: Any) -> Any:
@@ -79,7 +79,7 @@ class Judge(Function):
     async def _when_ready(self, scores: Any, most: int) -> Any:
         scores = await resolved(scores)
         if isinstance(scores, Iterator):  # its body has yet to run, and may block on ctx
-            return await call_aside(list, islice(scores, most))
+            return await call_in_thread(list, islice(scores, most))
         return await first_of(scores, most) if isinstance(scores, AsyncIterator) else scores
 
 
@@ -97,7 +97,7 @@ async def first_of(stream: AsyncIterable[Any], most: int) -> list[Any]:
     return items
 
 
-async def call_aside(function: Callable[..., Any], *arguments: Any) -> Any:
+async def call_in_thread(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call a user's blocking function on a thread, and await whatever it leaves to await."""
     return await resolved(await in_thread(function, *arguments))
 

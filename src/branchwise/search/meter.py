@@ -75,7 +75,7 @@ class Meter:
     def seconds_left(self) -> float | None:
         return None if self.deadline == math.inf else self.deadline - time.monotonic()
 
-    def hold_back(self) -> None:
+    def reserve_for_answer(self) -> None:
         """Keep room for the final answer out of the search's reach."""
         tokens, cost = ((cap or 0) * ANSWER_SHARE for cap in (self.budget.tokens, self.budget.cost))
         self._held = Amount(calls=1, tokens=tokens, cost=cost)
@@ -90,7 +90,7 @@ class Meter:
         """Nothing more may be spent."""
         self._caps = Amount()
 
-    async def call_off(self) -> None:
+    async def cancel_in_flight(self) -> None:
         """Cancel the spending that nobody waits for any more, such as a thread's, and let it settle."""
         if strays := list(self._in_flight):
             for task in strays:

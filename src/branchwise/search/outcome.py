@@ -30,9 +30,9 @@ def read_outcome(tree: Tree, stop: Stop, thought: Callable[[Node], str], *, judg
 
     def standing(node: Node) -> tuple[Any, ...]:
         level = node.depth if judged and tree.finalists is None else 0
-        return node.verdict is OPEN, node.status != "pruned", level, node.merit, node.depth
+        return node.verdict is OPEN, node.status != "pruned", level, node.score_key, node.depth
 
-    leaders = heapq.nlargest(MOST_CANDIDATES, tree.solutions, key=attrgetter("merit"))
+    leaders = heapq.nlargest(MOST_CANDIDATES, tree.solutions, key=attrgetter("score_key"))
     contenders = tree.nodes if tree.finalists is None else tree.finalists
     others = (node for node in contenders if node.depth and node.status != "final")
     leaders += heapq.nlargest(MOST_CANDIDATES - len(leaders), others, key=standing)

@@ -7,18 +7,18 @@ from typing import Any
 
 from branchwise.errors import InputError
 from branchwise.search.budget import LimitReached
-from branchwise.search.functions import Function, Key, call_aside, is_pending, resolved
+from branchwise.search.functions import KeyFunction, UserFunction, call_in_thread, is_pending, resolved
 from branchwise.search.meter import Meter
-from branchwise.search.task_group import GRACE_SECONDS
+from branchwise.search.node_tasks import GRACE_SECONDS
 
 Proposals = Iterable[tuple[Any, Hashable]]
 
 
-class Proposer(Function):
+class Proposer(UserFunction):
     def __init__(
         self,
         propose: Callable[..., Any],
-        key: Key,
+        key: KeyFunction,
         context: Any,
         meter: Meter,
         branches: int | None = None,
@@ -45,7 +45,7 @@ class Proposer(Function):
                     if self._has_enough(len(states), began):
                         break
         elif isinstance(proposed, Iterator) and self.blocks:  # its body has yet to call ctx
-            states = await call_aside(self._take, proposed)
+            states = await call_in_thread(self._take, proposed)
         else:
             states = self._take(proposed)
         return self._keyed(states)

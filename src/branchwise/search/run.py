@@ -10,7 +10,7 @@ from branchwise.errors import InputError
 from branchwise.search.budget import LimitReached
 from branchwise.search.controls import Stalled
 from branchwise.search.engine import Search, Solved
-from branchwise.search.functions import Function, resolved
+from branchwise.search.functions import UserFunction, resolved
 from branchwise.search.journal import Recorder
 from branchwise.search.outcome import Outcome, read_outcome
 from branchwise.search.result import Conclusion, Result, Stop
@@ -24,21 +24,21 @@ class Run:
         self._recorder = recorder
         self._meter = search.meter
         conclude = search.problem.conclude
-        self._conclude = conclude and Function("conclude", conclude, context)
+        self._conclude = conclude and UserFunction("conclude", conclude, context)
         self._stop: Stop = "exhausted"
         self._interruption: BaseException | None = None  # to be raised once the run is stored
 
     async def complete(self, prepare: Callable[[], Awaitable[None]]) -> Result:
         """An error or a cancellation is raised once the run is stored, with the best so far as `.result`."""
         if self._conclude and self._conclude.takes_context:
-            self._meter.hold_back()
-            self._search.may_hurry = False  # the final answer is its linear pass
+            self._meter.reserve_for_answer()
+            self._search.may_fall_back = False  # the final answer is its linear pass
         await self._guarded(self._explore(prepare))
-        await self._meter.call_off()
+        await self._meter.cancel_in_flight()
         self._meter.release()
         conclusion = await self._final_answer()
         self._meter.close()
-        await self._meter.call_off()
+        await self._meter.cancel_in_flight()
         result = self._store(conclusion)
         if self._interruption:
             self._interruption.result = result  # type: ignore[attr-defined]
@@ -57,8 +57,8 @@ class Run:
             await search.finish()
             raise
         await search.finish()
-        if search.crew.limit:
-            raise search.crew.limit
+        if search.tasks.limit:
+            raise search.tasks.limit
         if search.tree.solutions:
             raise Solved
         if self._meter.refusal:  # one of the problem's functions caught it
@@ -66,7 +66,7 @@ class Run:
         if search.tree.too_deep:
             raise LimitReached(f"Stopped at the limit on depth ({self._meter.budget.depth}).")
         if search.tree.has_collapsed():
-            self._stop = "error" if search.crew.failures else "collapsed"
+            self._stop = "error" if search.tasks.failures else "collapsed"
 
     async def _final_answer(self) -> Conclusion:
         judged = bool(self._search.problem.judge) and not self._search.scorer.anchored

@@ -5,37 +5,39 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from branchwise.search.functions import Function, Judge
+from branchwise.search.functions import JudgeFunction, UserFunction
+from branchwise.search.node_tasks import NodeGroup, NodeTasks
 from branchwise.search.problem import OPEN, Problem, read_judgement, read_number, read_score
-from branchwise.search.task_group import Crew, Rivals
 from branchwise.search.tree import Node, Tree
 
 NO_PARTS: Mapping[str, float | None] = MappingProxyType({})
 
 
 class Scorer:
-    def __init__(self, problem: Problem, tree: Tree, crew: Crew, context: Any, floor: float | None) -> None:
+    def __init__(
+        self, problem: Problem, tree: Tree, tasks: NodeTasks, context: Any, floor: float | None
+    ) -> None:
         self.leader: Node | None = None  # has the highest score so far
         self.anchored = False  # whether a judge sees the leader too, which puts all its calls on one scale
         self._tree = tree
-        self._crew = crew
+        self._tasks = tasks
         self._floor = -math.inf if floor is None else floor
         self._highest = -math.inf
-        self._score = problem.score and Function("score", problem.score, context)
-        self._judge = problem.judge and Judge("judge", problem.judge, context)
+        self._score = problem.score and UserFunction("score", problem.score, context)
+        self._judge = problem.judge and JudgeFunction("judge", problem.judge, context)
 
     async def evaluate(self, nodes: list[Node]) -> None:
         """As far as the budget allows. A function that raises leaves its scores unknown."""
         if self._score:
             unscored = [node for node in nodes if node.parts is None]
-            await self._crew.run(self._score, unscored, self._apply, self._leave_unknown)
+            await self._tasks.run(self._score, unscored, self._apply, self._leave_unknown)
         elif self._judge and nodes:
-            rivals = Rivals(nodes)
+            rivals = NodeGroup(nodes)
             if self.anchored and self.leader and self.leader not in rivals:
                 rivals.append(self.leader)
-            await self._crew.run(self._judge, [rivals], self._apply_judgement, self._leave_all_unknown)
+            await self._tasks.run(self._judge, [rivals], self._apply_judgement, self._leave_all_unknown)
 
-    def _apply_judgement(self, nodes: Rivals, returned: Any) -> None:
+    def _apply_judgement(self, nodes: NodeGroup, returned: Any) -> None:
         scores = dict(zip(nodes, read_judgement(returned, len(nodes)), strict=True))
         shift = 0.0  # puts this call on the earlier ones' scale: the anchor keeps the score that it had
         if self.anchored and (anchor := self.leader):
@@ -49,7 +51,7 @@ class Scorer:
         if node.parts is None:
             self._apply(node, (None, reason))
 
-    def _leave_all_unknown(self, nodes: Rivals, reason: str) -> None:
+    def _leave_all_unknown(self, nodes: NodeGroup, reason: str) -> None:
         for node in nodes:
             self._leave_unknown(node, reason)
 

@@ -33,12 +33,12 @@ class Node:
         return self.verdict is OPEN and self.status != "pruned"
 
     @property
-    def merit(self) -> tuple[bool, float]:
+    def score_key(self) -> tuple[bool, float]:
         """Sorts by score, with unknown below every known one."""
         return self.score is not None, self.score or 0.0
 
     @property
-    def promise(self) -> tuple[bool, float]:
+    def priority_key(self) -> tuple[bool, float]:
         """Sorts by priority in the same way."""
         return self.priority is not None, self.priority or 0.0
 

@@ -6,14 +6,11 @@ with Port(0) as port:
     serve(app, port)
 """
 
-import gc
 import os
 import re
 import secrets
 import socket
-import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, Self
 from urllib.parse import urlencode
 
@@ -28,8 +25,7 @@ from branchwise.models.connections import is_loopback
 
 LOOPBACK = "127.0.0.1"
 BACKLOG = 4096  # a crowd is better refused with a reason than left to time out
-MOST_OPEN_FILES = 65_536
-PARTING_SECONDS = 2  # for requests in flight when the server is stopped
+SHUTDOWN_SECONDS = 2  # for requests in flight when the server is stopped
 HOST_HEADER = re.compile(r"(?:\[(.*)\]|([^:]*))(?::\d*)?")
 
 
@@ -72,7 +68,7 @@ def new_app(port: Port, *, in_browser: bool = False, **settings: Any) -> FastAPI
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         **settings,
     )
-    app.add_middleware(_Guard, port=port, in_browser=in_browser)
+    app.add_middleware(_AuthMiddleware, port=port, in_browser=in_browser)
     return app
 
 
@@ -90,20 +86,7 @@ def serve(app: ASGIApp, port: Port) -> None:
     server_for(app).run([port.socket])
 
 
-def expect_crowds() -> None:
-    """For a process that does nothing but serve, once it has started up."""
-    gc.freeze()  # the modules need never be searched for garbage
-    gc.set_threshold(20_000, 1, 1)  # fewer partial collections; fewer full ones would let memory climb
-    if sys.platform != "win32":  # a crowd would use up the usual 1,024 descriptors
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError, OSError):
-            wanted = MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MOST_OPEN_FILES)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
-
-
-class _Guard:
+class _AuthMiddleware:
     def __init__(self, app: ASGIApp, port: Port, in_browser: bool) -> None:
         self._app = app
         self._port = port
@@ -141,7 +124,7 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
         server_header=False,
         headers=[("Referrer-Policy", "no-referrer"), ("X-Content-Type-Options", "nosniff")],
         backlog=BACKLOG,
-        timeout_graceful_shutdown=PARTING_SECONDS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
     return uvicorn.Server(config)
 

@@ -7,15 +7,15 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from branchwise.models import Model, Reply, Request
-from branchwise.running.shared_budget import Purse
+from branchwise.running.shared_budget import SharedBudget
 from branchwise.search.budget import Budget, LimitReached
 from branchwise.search.result import Result
-from branchwise.server.limits import Refused
+from branchwise.server.limits import SearchRefused
 
 MINUTE, DAY = 60, 86_400
 
 
-class Rate:
+class RateLimiter:
     """A bucket that holds a minute's worth, and refills evenly."""
 
     def __init__(self, a_minute: int) -> None:
@@ -29,14 +29,14 @@ class Rate:
         self._filled = now
         if self._level < 1:
             wait = (1 - self._level) * MINUTE / self._size
-            raise Refused("rate", f"This service takes {self._size} searches a minute.", wait)
+            raise SearchRefused("rate", f"This service takes {self._size} searches a minute.", wait)
         self._level -= 1
 
 
-class Gate:
+class AdmissionQueue:
     """So many at once, so many more in line, and the rest turned away."""
 
-    def __init__(self, at_once: int, queue: int, rate: Rate) -> None:
+    def __init__(self, at_once: int, queue: int, rate: RateLimiter) -> None:
         self.running = self.waiting = 0
         self._room = at_once + queue
         self._places = asyncio.Semaphore(at_once)
@@ -51,7 +51,7 @@ class Gate:
     @asynccontextmanager
     async def entered(self) -> AsyncIterator[None]:
         if self.running + self.waiting >= self._room:
-            raise Refused("busy", "This service is busy, and its queue is full.", self._usual_seconds)
+            raise SearchRefused("busy", "This service is busy, and its queue is full.", self._usual_seconds)
         self._rate.take()
         self.waiting += 1
         try:
@@ -71,7 +71,7 @@ class Gate:
                 self._is_empty.set()
 
 
-class Allowance:
+class DailyBudget:
     """A purse that is filled again every 24 hours."""
 
     def __init__(self, daily: Budget, at_once: int) -> None:
@@ -79,19 +79,19 @@ class Allowance:
         self._at_once = at_once
         self._refill()
 
-    def most_for(self, own: Budget) -> Budget:
-        return self._purse.most_for(own)
+    def limits_for(self, own: Budget) -> Budget:
+        return self._shared_budget.limits_for(own)
 
     async def spend(self, own: Budget, run: Callable[[Budget], Awaitable[Result]]) -> Result:
         if time.monotonic() >= self._renewal:
             self._refill()
         try:
-            return await self._purse.spend(own, run)
+            return await self._shared_budget.spend(own, run)
         except LimitReached as limit:
-            raise Refused("spent", str(limit), self._renewal - time.monotonic()) from None
+            raise SearchRefused("spent", str(limit), self._renewal - time.monotonic()) from None
 
     def _refill(self) -> None:
-        self._purse = Purse(self._daily, self._at_once)
+        self._shared_budget = SharedBudget(self._daily, self._at_once)
         self._renewal = time.monotonic() + DAY
 
 
@@ -120,7 +120,7 @@ class SharedModel:
     async def close(self) -> None:
         """The end of one search leaves it open for the next."""
 
-    async def shut(self) -> None:
+    async def shutdown(self) -> None:
         if self._is_open:
             self._is_open = False
             await self._model.close()

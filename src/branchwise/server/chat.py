@@ -16,29 +16,29 @@ from branchwise.questions.api import LONGEST_QUESTION
 from branchwise.runs.exports.markdown import CITATION_MARK, HEADINGS, plain
 from branchwise.search.result import Result
 from branchwise.server.access import refusal
-from branchwise.server.progress import Progress
+from branchwise.server.progress import ProgressUpdate
 from branchwise.server.request_bodies import AskQuery
-from branchwise.server.responses import Streamed, Whole, event
+from branchwise.server.responses import EventStream, JsonResult, event
 from branchwise.server.service import Service
 
 MODEL = "branchwise"
 
 
-class Part(BaseModel):
+class ContentPart(BaseModel):
     type: str
     text: str = ""
 
 
 class Message(BaseModel):
     role: str
-    content: str | list[Part] | None = None
+    content: str | list[ContentPart] | None = None
 
 
 class StreamOptions(BaseModel):
     include_usage: bool | None = None
 
 
-class Chat(BaseModel):
+class ChatRequest(BaseModel):
     """Other fields, such as `temperature`, are accepted and have no effect."""
 
     model: str
@@ -70,12 +70,12 @@ def chat_routes(service: Service) -> APIRouter:
         return card if name == MODEL else _no_such_model()
 
     @routes.post("/chat/completions")
-    async def complete(chat: Chat) -> Response:
+    async def complete(chat: ChatRequest) -> Response:
         if chat.model != MODEL:
             return _no_such_model()
         search = partial(service.ask, chat.query())
         completion = _Completion(bool(chat.stream_options and chat.stream_options.include_usage))
-        return Streamed(search, completion.chunks) if chat.stream else Whole(search, completion.whole)
+        return EventStream(search, completion.chunks) if chat.stream else JsonResult(search, completion.whole)
 
     return routes
 
@@ -95,12 +95,12 @@ class _Completion:
             "branchwise": result.to_json(),
         }
 
-    def chunks(self, update: Progress | Result) -> Iterator[bytes]:
+    def chunks(self, update: ProgressUpdate | Result) -> Iterator[bytes]:
         """The answer comes in one piece, since none of it stands until its citations are checked."""
         if not self._has_begun:
             self._has_begun = True
             yield self._delta({"role": "assistant", "content": ""})
-        if isinstance(update, Progress):
+        if isinstance(update, ProgressUpdate):
             yield KEEPALIVE_COMMENT
             return
         yield self._delta({"content": as_markdown(update)})

@@ -43,7 +43,7 @@ class Limits:
             raise InputError(f"The queue must hold 0 or more, not {self.queue}.")
 
 
-class Refused(BranchwiseError):
+class SearchRefused(BranchwiseError):
     """The service will not take this search now. `reason` is busy, rate or spent."""
 
     def __init__(self, reason: str, message: str, wait: float) -> None:

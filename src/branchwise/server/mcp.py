@@ -16,8 +16,8 @@ from branchwise.files import well_formed
 from branchwise.masking import mask
 from branchwise.search.result import Result
 from branchwise.server import request_bodies as q
-from branchwise.server.progress import Search, follow
-from branchwise.server.service import Found, Service
+from branchwise.server.progress import StartSearch, follow
+from branchwise.server.service import SearchResults, Service
 
 INSTRUCTIONS = (
     "These tools read the documents, logs and metrics that the server was started on. Rely on a result whose "
@@ -71,7 +71,7 @@ def create_server(service: Service) -> MCPServer[None]:
         return await _reported(partial(service.diagnose, query), ctx)
 
     @tool
-    async def search(query: q.Text, paths: q.Paths = (), limit: q.Most = 10) -> Found:
+    async def search(query: q.Text, paths: q.Paths = (), limit: q.PassageLimit = 10) -> SearchResults:
         """Find the passages of the sources that best match some words. Quick, and uses no model."""
         with _explained():
             return await service.search(q.SearchQuery(query=query, paths=paths, limit=limit))
@@ -79,7 +79,7 @@ def create_server(service: Service) -> MCPServer[None]:
     return server
 
 
-async def _reported(search: Search, ctx: Context[None, Any]) -> Result:
+async def _reported(search: StartSearch, ctx: Context[None, Any]) -> Result:
     steps = count(1)
     with _explained():
         async with aclosing(follow(search)) as updates:

@@ -7,7 +7,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
 from branchwise.search.result import Result, Status, Stop
-from branchwise.server.admission import Gate
+from branchwise.server.admission import AdmissionQueue
 
 COMMANDS = ("ask", "diagnose")
 BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 600)
@@ -15,7 +15,7 @@ RECENT = 100  # searches
 
 
 class Metrics:
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, admission: AdmissionQueue) -> None:
         registry = self._registry = CollectorRegistry()
         ProcessCollector(registry=registry)
 
@@ -42,8 +42,8 @@ class Metrics:
         )
         self._collapses: deque[bool] = deque(maxlen=RECENT)
         for name, meaning, read in (
-            ("running", "Searches under way.", lambda: gate.running),
-            ("waiting", "Searches in the queue.", lambda: gate.waiting),
+            ("running", "Searches under way.", lambda: admission.running),
+            ("waiting", "Searches in the queue.", lambda: admission.waiting),
             (
                 "collapse_rate",
                 f"Share of the last {RECENT} searches that pruned every branch.",

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from branchwise.runs import Listener, Story
+from branchwise.runs import Listener, RunState
 from branchwise.search.journal import Event
 from branchwise.search.result import Result
 
-Search = Callable[[Listener], Coroutine[Any, Any, Result]]
+StartSearch = Callable[[Listener], Coroutine[Any, Any, Result]]
 
 PAUSE_SECONDS = 0.25  # between reports
 LONGEST_SILENCE_SECONDS = 10  # proxies and clients give up on a quiet connection
@@ -19,7 +19,7 @@ NODE_FIELDS = ("id", "parents", "thought", "status", "score", "reason")
 
 
 @dataclass(frozen=True)
-class Progress:
+class ProgressUpdate:
     calls: int
     retrievals: int
     nodes: list[dict[str, Any]]  # the latest of the tree
@@ -31,23 +31,23 @@ class Progress:
         )
 
 
-async def follow(search: Search) -> AsyncGenerator[Progress | Result]:
+async def follow(search: StartSearch) -> AsyncGenerator[ProgressUpdate | Result]:
     """Progress from the moment that it begins, then its result. To close this is to cancel the search."""
-    story, news = Story(), asyncio.Event()
+    run_state, news = RunState(), asyncio.Event()
 
-    def hear(event: Event) -> None:
-        story.add(event)
+    def on_event(event: Event) -> None:
+        run_state.add(event)
         news.set()
 
-    task = asyncio.create_task(search(hear))
+    task = asyncio.create_task(search(on_event))
     task.add_done_callback(lambda _: news.set())
     try:
         await news.wait()
-        if story.started and task.done() and not task.exception():  # even the quickest is seen to begin
-            yield _progress(story)
+        if run_state.started and task.done() and not task.exception():  # even the quickest is seen to begin
+            yield _progress(run_state)
         while not task.done():
             news.clear()
-            yield _progress(story)
+            yield _progress(run_state)
             await asyncio.wait([task], timeout=PAUSE_SECONDS)
             with suppress(TimeoutError):
                 async with asyncio.timeout(LONGEST_SILENCE_SECONDS):
@@ -57,6 +57,8 @@ async def follow(search: Search) -> AsyncGenerator[Progress | Result]:
         task.cancel()
 
 
-def _progress(story: Story) -> Progress:
-    nodes = [{name: node[name] for name in NODE_FIELDS} for node in list(story.nodes.values())[-MOST_NODES:]]
-    return Progress(int(story.spent("calls")), int(story.spent("retrievals")), nodes)
+def _progress(run_state: RunState) -> ProgressUpdate:
+    nodes = [
+        {name: node[name] for name in NODE_FIELDS} for node in list(run_state.nodes.values())[-MOST_NODES:]
+    ]
+    return ProgressUpdate(int(run_state.spent("calls")), int(run_state.spent("retrievals")), nodes)

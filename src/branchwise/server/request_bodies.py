@@ -31,14 +31,14 @@ Onset = Annotated[Name | None, Field(description="When it began, if the symptom 
 Zone = Annotated[Name | None, Field(description="The zone of times that name none, such as Europe/Paris.")]
 LowerEffort = Annotated[Effort | None, Field(description="At most the service's own, which is the default.")]
 Count = Annotated[int | None, Field(ge=0, le=10**12)]
-Most = Annotated[int, Field(ge=1, le=100, description="The most passages to return.")]
+PassageLimit = Annotated[int, Field(ge=1, le=100, description="The most passages to return.")]
 
 
-class Strict(BaseModel):
+class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Lowered(Strict):
+class RequestBudget(StrictModel):
     """Limits for this search. Each may be lower than the service's, never higher."""
 
     calls: Count = None
@@ -55,11 +55,11 @@ class Lowered(Strict):
         return replace(ceiling, **wanted)
 
 
-class Query(Strict):
+class Query(StrictModel):
     paths: Paths = ()
     choices: Choices = ()
     effort: LowerEffort = None
-    budget: Lowered = Lowered()
+    budget: RequestBudget = RequestBudget()
 
 
 class AskQuery(Query):
@@ -73,7 +73,7 @@ class DiagnoseQuery(Query):
     baseline: Baseline = ()
 
 
-class SearchQuery(Strict):
+class SearchQuery(StrictModel):
     query: Text
     paths: Paths = ()
-    limit: Most = 10
+    limit: PassageLimit = 10

@@ -17,8 +17,8 @@ from branchwise.files import well_formed
 from branchwise.masking import mask
 from branchwise.search.result import Result
 from branchwise.server.access import error_body
-from branchwise.server.limits import Refused
-from branchwise.server.progress import Progress, Search, follow
+from branchwise.server.limits import SearchRefused
+from branchwise.server.progress import ProgressUpdate, StartSearch, follow
 
 EVENT_STREAM = "text/event-stream"
 STREAM_HEADERS = [
@@ -35,19 +35,19 @@ class Stopping(Exception):
     """The server was told to stop while a search was under way."""
 
 
-class Attended(Response, ABC):
+class CancellableResponse(Response, ABC):
     """Does its work while the client is there, and no longer."""
 
     _has_begun = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def departure() -> None:
+        async def cancel_on_disconnect() -> None:
             while (await receive())["type"] != "http.disconnect":
                 pass
             work.cancel()
 
         work = asyncio.create_task(self._respond(scope, receive, send))
-        watch = asyncio.create_task(departure())
+        watch = asyncio.create_task(cancel_on_disconnect())
         try:
             await asyncio.wait([work])
             error = None if work.cancelled() else work.exception()
@@ -65,7 +65,7 @@ class Attended(Response, ABC):
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None: ...
 
 
-class Whole(Attended):
+class JsonResult(CancellableResponse):
     def __init__(self, work: Callable[[], Awaitable[Any]], as_json: Callable[[Any], Any]) -> None:
         super().__init__()
         self._work = work
@@ -76,10 +76,12 @@ class Whole(Attended):
         await Response(document, media_type="application/json")(scope, receive, send)
 
 
-class Streamed(Attended):
+class EventStream(CancellableResponse):
     """Its head waits until the search begins, so that a refusal still has a status of its own."""
 
-    def __init__(self, search: Search, events: Callable[[Progress | Result], Iterable[bytes]]) -> None:
+    def __init__(
+        self, search: StartSearch, events: Callable[[ProgressUpdate | Result], Iterable[bytes]]
+    ) -> None:
         super().__init__()
         self._search = search
         self._events = events
@@ -101,7 +103,7 @@ def event(data: Any, name: str | None = None) -> bytes:
 def failure(error: BaseException) -> Response:
     status, body = _explained(error)
     headers = {} if isinstance(error, Stopping) else NO_RETRY
-    if isinstance(error, Refused):  # a crowd that was turned away must not keep its sockets
+    if isinstance(error, SearchRefused):  # a crowd that was turned away must not keep its sockets
         headers = {"retry-after": str(error.wait), "connection": "close"}
         headers |= NO_RETRY if error.reason == "spent" else {}
     return Response(json.dumps(body), status, headers, "application/json")
@@ -110,7 +112,7 @@ def failure(error: BaseException) -> Response:
 def _explained(error: BaseException) -> tuple[int, dict[str, Any]]:
     message = mask(well_formed(str(error)))  # a retriever's error may hold its password
     match error:
-        case Refused():
+        case SearchRefused():
             status, kind = 429, error.reason
         case RetrieverError():
             status, kind = 502, "retriever_failed"

@@ -17,27 +17,27 @@ from branchwise.errors import BranchwiseError, InputError
 from branchwise.search.result import Result
 from branchwise.server.access import Port, new_app, refusal
 from branchwise.server.chat import chat_routes
-from branchwise.server.progress import Progress
+from branchwise.server.progress import ProgressUpdate
 from branchwise.server.request_bodies import AskQuery, DiagnoseQuery, SearchQuery
-from branchwise.server.responses import EVENT_STREAM, Streamed, Whole, event, failure
-from branchwise.server.service import Found, Service
+from branchwise.server.responses import EVENT_STREAM, EventStream, JsonResult, event, failure
+from branchwise.server.service import SearchResults, Service
 
 LARGEST_BODY = 2**20  # bytes
 MOST_FAULTS = 3
 
 
-class Trouble(BaseModel):
+class ErrorDetail(BaseModel):
     type: str
     code: str
     message: str
     run: str | None = None
 
 
-class Failure(BaseModel):
-    error: Trouble
+class ErrorResponse(BaseModel):
+    error: ErrorDetail
 
 
-FAILURES: dict[int | str, dict[str, Any]] = {"4XX": {"model": Failure}, "5XX": {"model": Failure}}
+FAILURES: dict[int | str, dict[str, Any]] = {"4XX": {"model": ErrorResponse}, "5XX": {"model": ErrorResponse}}
 MAY_STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {EVENT_STREAM: {}}}}
 
 
@@ -55,7 +55,7 @@ def create_app(service: Service, port: Port) -> FastAPI:
         max_body_size=LARGEST_BODY,
         responses=FAILURES,
         exception_handlers=dict.fromkeys(
-            (BranchwiseError, RequestValidationError, HTTPException), _turn_down
+            (BranchwiseError, RequestValidationError, HTTPException), _handle_error
         ),
     )
 
@@ -69,10 +69,10 @@ def create_app(service: Service, port: Port) -> FastAPI:
         """Find an incident's cause. With `Accept: text/event-stream`, progress comes first."""
         return _reply(partial(service.diagnose, query), request)
 
-    @app.post("/v1/search", response_model=Found)
+    @app.post("/v1/search", response_model=SearchResults)
     async def search(query: SearchQuery) -> Response:
         """What retrieval finds, with no model."""
-        return Whole(partial(service.search, query), asdict)
+        return JsonResult(partial(service.search, query), asdict)
 
     @app.get("/metrics", response_class=Response)
     async def metrics() -> Response:
@@ -84,15 +84,15 @@ def create_app(service: Service, port: Port) -> FastAPI:
 
 def _reply(search: partial[Any], request: Request) -> Response:
     if EVENT_STREAM in request.headers.get("accept", ""):
-        return Streamed(search, _events)
-    return Whole(search, Result.to_json)
+        return EventStream(search, _events)
+    return JsonResult(search, Result.to_json)
 
 
-def _events(update: Progress | Result) -> Iterator[bytes]:
+def _events(update: ProgressUpdate | Result) -> Iterator[bytes]:
     yield event(update.to_json(), "result") if isinstance(update, Result) else event(vars(update), "progress")
 
 
-async def _turn_down(request: Request, error: Exception) -> Response:
+async def _handle_error(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return refusal(error.status_code, "bad_request", f"{error.detail}.", error.headers)
     if isinstance(error, RequestValidationError):

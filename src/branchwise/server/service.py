@@ -24,11 +24,11 @@ from branchwise.search.budget import Budget
 from branchwise.search.citation import Citation, Footnotes
 from branchwise.search.result import Result
 from branchwise.server import limits as usual
-from branchwise.server.admission import Allowance, Gate, Rate, SharedModel
-from branchwise.server.limits import Limits, Refused
+from branchwise.server.admission import AdmissionQueue, DailyBudget, RateLimiter, SharedModel
+from branchwise.server.limits import Limits, SearchRefused
 from branchwise.server.metrics import Metrics
 from branchwise.server.request_bodies import AskQuery, DiagnoseQuery, Query, SearchQuery
-from branchwise.server.source_cache import Shelf
+from branchwise.server.source_cache import SourceCache
 from branchwise.settings import setting
 from branchwise.telemetry.time.clock import zone_named
 
@@ -38,7 +38,7 @@ EFFORTS = get_args(Effort)
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResults:
     citations: list[Citation]  # best first
     warnings: list[str]
 
@@ -58,7 +58,7 @@ class Service:
     ) -> None:
         limits = limits or Limits()
         self._options = given(options)
-        self._shelf = Shelf(paths, retriever)
+        self._sources = SourceCache(paths, retriever)
         self._method = method
         self._distrust = checked_distrust(distrust, paths, retriever, method or "auto")
         self._baseline, self._playbook, self._tz = baseline, playbook, tz
@@ -67,14 +67,16 @@ class Service:
         zone_named(tz or "UTC")
         require_count("number of branches", options.get("branches"))
 
-        model, writer = choose_models(options)
+        model, answer_model = choose_models(options)
         self._model: Any = model and SharedModel(model, limits.model_at_once or usual.MODEL_AT_ONCE)
-        self._writer: Any = writer and SharedModel(
-            writer, limits.answer_model_at_once or usual.ANSWER_MODEL_AT_ONCE
+        self._answer_model: Any = answer_model and SharedModel(
+            answer_model, limits.answer_model_at_once or usual.ANSWER_MODEL_AT_ONCE
         )
         self._has_named_model = bool(options.get("model") or setting("model"))
-        self._has_named_writer = self._has_named_model or writer is not model
-        self._remote = [each for each in (model, writer) if each and not isinstance(each, EmbeddedModel)]
+        self._has_named_answer_model = self._has_named_model or answer_model is not model
+        self._remote = [
+            each for each in (model, answer_model) if each and not isinstance(each, EmbeddedModel)
+        ]
 
         at_once = limits.at_once or (
             usual.AT_ONCE_EMBEDDED if isinstance(model, EmbeddedModel) else usual.AT_ONCE
@@ -82,12 +84,14 @@ class Service:
         daily = Budget(
             calls=limits.daily_calls or usual.DAILY_CALLS, tokens=limits.daily_tokens, cost=limits.daily_cost
         )
-        self._allowance = Allowance(daily, at_once)
-        self.gate = Gate(
-            at_once, usual.QUEUE if limits.queue is None else limits.queue, Rate(limits.rate or usual.RATE)
+        self._daily_budget = DailyBudget(daily, at_once)
+        self.admission = AdmissionQueue(
+            at_once,
+            usual.QUEUE if limits.queue is None else limits.queue,
+            RateLimiter(limits.rate or usual.RATE),
         )
         self._diagnosing = asyncio.Semaphore(DIAGNOSES_AT_ONCE)
-        self.metrics = Metrics(self.gate)
+        self.metrics = Metrics(self.admission)
 
     async def prepare(self) -> list[str]:
         """Finds a missing key or price before any caller does, builds the index, and returns its warnings."""
@@ -97,19 +101,21 @@ class Service:
             await model.close()
             if caps_cost and model.price is None:
                 raise InputError(f"A limit on cost needs the price of {model.name}: give --price IN,OUT.")
-        return await self._shelf.everything.open()
+        return await self._sources.everything.open()
 
     async def close(self) -> None:
         """Searches that were called off get a moment to store themselves."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.gate.emptied(), CLOSING_SECONDS)
-        for model in filter(None, (self._model, self._writer)):
-            await model.shut()
+            await asyncio.wait_for(self.admission.emptied(), CLOSING_SECONDS)
+        for model in filter(None, (self._model, self._answer_model)):
+            await model.shutdown()
 
     async def ask(self, query: AskQuery, on_event: Listener | None = None) -> Result:
         async def search(**options: Any) -> Result:
-            options |= _models(self._model, self._writer) | ({"method": self._method} if self._method else {})
-            sources = await self._shelf.sources(query.paths)
+            options |= _models(self._model, self._answer_model) | (
+                {"method": self._method} if self._method else {}
+            )
+            sources = await self._sources.sources(query.paths)
             options |= {"retriever": sources.retriever, "kept_open": sources, "distrust": self._distrust}
             return await ask_async(query.question, *sources.paths, **options)
 
@@ -118,31 +124,33 @@ class Service:
     async def diagnose(self, query: DiagnoseQuery, on_event: Listener | None = None) -> Result:
         async def search(**options: Any) -> Result:
             # As on the command line, it uses no model that was not named.
-            options |= _models(self._has_named_model and self._model, self._has_named_writer and self._writer)
+            options |= _models(
+                self._has_named_model and self._model, self._has_named_answer_model and self._answer_model
+            )
             async with self._diagnosing:
                 return await diagnose_async(
                     query.symptom,
-                    await self._shelf.locate(query.paths) or self._shelf.paths,
+                    await self._sources.locate(query.paths) or self._sources.paths,
                     at=query.at,
-                    baseline=await self._shelf.locate(query.baseline) or self._baseline,
+                    baseline=await self._sources.locate(query.baseline) or self._baseline,
                     playbook=self._playbook,
                     tz=query.tz or self._tz,
-                    retriever=None if query.paths else self._shelf.everything.retriever,
+                    retriever=None if query.paths else self._sources.everything.retriever,
                     **options,
                 )
 
-        if not self._shelf.paths:
+        if not self._sources.paths:
             raise InputError("This service has only a retriever, and a diagnosis needs logs or metrics.")
         return await self._run("diagnose", search, query, on_event)
 
-    async def search(self, query: SearchQuery) -> Found:
+    async def search(self, query: SearchQuery) -> SearchResults:
         async with self._admitted():
-            sources = await self._shelf.sources(query.paths)
+            sources = await self._sources.sources(query.paths)
             warnings, notes = await sources.open(), Footnotes()
             with blaming_retriever():
                 found = await sources.search(query.query, query.limit)
         notes.add(passage.cite() for passage in found)
-        return Found(notes.citations, warnings)
+        return SearchResults(notes.citations, warnings)
 
     async def _run(
         self, command: str, search: Callable[..., Awaitable[Result]], query: Query, on_event: Listener | None
@@ -158,7 +166,7 @@ class Service:
         result = None
         try:
             async with self._admitted():
-                result = await self._allowance.spend(own, lambda budget: search(budget=budget))
+                result = await self._daily_budget.spend(own, lambda budget: search(budget=budget))
             return result
         except BaseException as error:
             result = getattr(error, "result", None)
@@ -173,17 +181,17 @@ class Service:
             raise InputError(f"The effort can be lowered from {most}, but not raised.")
         shapes = DIAGNOSE_SHAPES if command == "diagnose" else shapes_of(self._method)
         own = limits_of({**self._options, "effort": effort or most}, shapes)
-        return self._allowance.most_for(own)  # or one caller could reserve the whole day's total
+        return self._daily_budget.limits_for(own)  # or one caller could reserve the whole day's total
 
     @asynccontextmanager
     async def _admitted(self) -> AsyncIterator[None]:
         try:
-            async with self.gate.entered():
+            async with self.admission.entered():
                 yield
-        except Refused as refusal:
+        except SearchRefused as refusal:
             self.metrics.refused(refusal.reason)
             raise
 
 
-def _models(model: object, writer: object) -> dict[str, object]:
-    return {"model": model or "none", "answer_model": writer or "none"}
+def _models(model: object, answer_model: object) -> dict[str, object]:
+    return {"model": model or "none", "answer_model": answer_model or "none"}

@@ -15,40 +15,40 @@ from branchwise.files import PathLike, find_files, stamp_of
 from branchwise.threads import in_thread
 
 MOST_KEPT_OPEN = 16  # selections of paths
-TRUST = 20  # a look at the files holds for this many times what it took, so looking costs 5% at most
-LONGEST_TRUST_SECONDS = 10
+REUSE_FACTOR = 20  # a look at the files holds for this many times what it took, so looking costs 5% at most
+LONGEST_REUSE_SECONDS = 10
 
 T = TypeVar("T")
 
 
-class Glance(Generic[T]):
+class CachedScan(Generic[T]):
     """A look at the disk, shared by the requests that arrive together."""
 
-    def __init__(self, look: Callable[[], T]) -> None:
-        self._look = look
-        self._turn = asyncio.Lock()
+    def __init__(self, scan: Callable[[], T]) -> None:
+        self._scan = scan
+        self._lock = asyncio.Lock()
         self._good_until = -math.inf
         self._seen: T
 
     async def latest(self) -> T:
         arrived = time.monotonic()
-        async with self._turn:
+        async with self._lock:
             if arrived >= self._good_until:
-                self._seen, self._good_until = await in_thread(self._timed_look)
+                self._seen, self._good_until = await in_thread(self._timed_scan)
         return self._seen
 
-    def _timed_look(self) -> tuple[T, float]:
+    def _timed_scan(self) -> tuple[T, float]:
         began, worked = time.monotonic(), time.thread_time()
-        seen = self._look()
-        return seen, began + min(TRUST * (time.thread_time() - worked), LONGEST_TRUST_SECONDS)
+        seen = self._scan()
+        return seen, began + min(REUSE_FACTOR * (time.thread_time() - worked), LONGEST_REUSE_SECONDS)
 
 
-class KeptSources(Sources):
+class CachedSources(Sources):
     """Its index is opened again only when a file has changed."""
 
     def __init__(self, paths: Iterable[PathLike], retriever: Retriever | None) -> None:
         super().__init__(paths, retriever)
-        self._files = Glance(self._stamp_files)
+        self._files = CachedScan(self._stamp_files)
         self._indexed: int | None = None
         self._opening = asyncio.Lock()
         self._warnings: list[str] = []
@@ -67,18 +67,18 @@ class KeptSources(Sources):
         return hash((*stamps, *skipped))
 
 
-class Shelf:
+class SourceCache:
     def __init__(self, paths: Iterable[PathLike], retriever: Retriever | None) -> None:
         paths = list(paths)
         if not paths and not retriever:
             raise InputError("There is nothing to serve: give a file, a folder or a retriever.")
         find_files(paths)  # one that is missing is named now, as the user wrote it
         self.paths = tuple(Path(os.path.normpath(Path(path).expanduser().absolute())) for path in paths)
-        self.everything = KeptSources(self.paths, retriever)
-        self._served = Glance(self._list_served)
-        self._part = lru_cache(MOST_KEPT_OPEN)(lambda paths: KeptSources(paths, None))
+        self.everything = CachedSources(self.paths, retriever)
+        self._served = CachedScan(self._list_served)
+        self._part = lru_cache(MOST_KEPT_OPEN)(lambda paths: CachedSources(paths, None))
 
-    async def sources(self, names: Sequence[str]) -> KeptSources:
+    async def sources(self, names: Sequence[str]) -> CachedSources:
         """Those that a caller named, or else all."""
         return self._part(await self.locate(names)) if names else self.everything
 

@@ -3,10 +3,9 @@
 from fastapi import FastAPI, Request, Response
 
 from branchwise.errors import BranchwiseError
-from branchwise.runs.collector import collector_paused
 from branchwise.runs.exports.page import page, page_data
 from branchwise.runs.journal import count_events
-from branchwise.runs.run_view import Trail
+from branchwise.runs.run_view import RunView
 from branchwise.server.access import Port, new_app, refusal
 
 PRIVATE = {"Cache-Control": "no-store", "X-Frame-Options": "DENY"}
@@ -17,17 +16,15 @@ def viewer_app(run: str, port: Port) -> FastAPI:
     app = new_app(port, in_browser=True, openapi_url=None)
 
     @app.get("/")
-    @collector_paused()
     def whole_page() -> Response:
         version = count_events(run)
-        return Response(page(Trail.read(run), version=version), 200, PRIVATE, "text/html")
+        return Response(page(RunView.read(run), version=version), 200, PRIVATE, "text/html")
 
     @app.get("/run.json")
-    @collector_paused()
     def news(version: int = 0) -> Response:
         if (latest := count_events(run)) == version:
             return Response(None, 204, PRIVATE)
-        return Response(page_data(Trail.read(run), latest), 200, PRIVATE, "application/json")
+        return Response(page_data(RunView.read(run), latest), 200, PRIVATE, "application/json")
 
     @app.exception_handler(BranchwiseError)
     def unreadable(_: Request, error: BranchwiseError) -> Response:

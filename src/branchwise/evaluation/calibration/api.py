@@ -12,10 +12,10 @@ from branchwise.evaluation.calibration.judge_bias import measure_biases
 from branchwise.evaluation.calibration.report import Calibration, Fit
 from branchwise.evaluation.calibration.routing import fit_router
 from branchwise.evaluation.calibration.weights import fit_weights
-from branchwise.evaluation.cases import Case
+from branchwise.evaluation.cases import GoldenCase
 from branchwise.evaluation.golden_sets import first_cases, read_sets
-from branchwise.evaluation.methods import PLAIN, TREE, Job, job_for
-from branchwise.evaluation.runner import Arm, Runner, Step
+from branchwise.evaluation.methods import PLAIN, TREE, EvalTarget, target_for
+from branchwise.evaluation.runner import Arm, Runner, TrialProgress
 from branchwise.files import PathLike
 from branchwise.llm.profile import SMALL, Kind, Profile, profile_of
 from branchwise.llm.profile_store import fitted_profile, save_profile
@@ -33,7 +33,7 @@ async def calibrate_async(
     false_prunes: float = 0.03,
     most_missed: float = 0.25,
     small: bool = False,
-    on_step: Callable[[Step], object] | None = None,
+    on_step: Callable[[TrialProgress], object] | None = None,
     **options: Unpack[RunOptions],
 ) -> Calibration:
     """Fit the model's profile and router to golden sets, and save them for every later `ask`.
@@ -51,11 +51,11 @@ async def calibrate_async(
     if answer_model is not model:
         raise InputError("A profile is one model's: calibrate with --model alone, and no answer model.")
     read = read_sets(sets, sources=sources)
-    job, cases = job_for(read, "ask", None, retriever), first_cases(read, limit)
+    target, cases = target_for(read, "ask", None, retriever), first_cases(read, limit)
     _require_enough(len(cases))
 
     assumed = SMALL if small else profile_of(model)
-    lessons = await _lessons(job, cases, assumed, options, on_step)
+    lessons = await _lessons(target, cases, assumed, options, on_step)
     by_kind = {kind: [each for each in lessons if each.kind == kind] for kind in assumed.weights}
     _require_enough(max(map(len, by_kind.values())))
     fits: dict[Kind, Fit] = {}
@@ -79,15 +79,15 @@ calibrate = blocking(calibrate_async)
 
 
 async def _lessons(
-    job: Job,
-    cases: list[Case],
+    target: EvalTarget,
+    cases: list[GoldenCase],
     assumed: Profile,
     options: RunOptions,
-    on_step: Callable[[Step], object] | None,
+    on_step: Callable[[TrialProgress], object] | None,
 ) -> list[Lesson]:
     """An earlier fit has no say in these runs, so fitting again reuses them and gives the same profile."""
     arms = {method: Arm(method, options, assumed) for method in (PLAIN, TREE)}
-    marks = await Runner(job, arms, cases, on_step=on_step).run()
+    marks = await Runner(target, arms, cases, on_step=on_step).run()
     return list(filter(None, map(Lesson.of, cases, marks[PLAIN], marks[TREE])))
 
 

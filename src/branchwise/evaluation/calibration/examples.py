@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from branchwise.evaluation.answer_metrics import Key
-from branchwise.evaluation.cases import Case
+from branchwise.evaluation.answer_metrics import AnswerKey
+from branchwise.evaluation.cases import GoldenCase
 from branchwise.evaluation.marking import Mark
 from branchwise.llm.profile import Kind, Weights
 from branchwise.questions.weighing import Standing, beliefs, lead
@@ -13,7 +13,7 @@ from branchwise.search.result import Result
 
 @dataclass(frozen=True, slots=True)
 class Lesson:
-    case: Case
+    case: GoldenCase
     kind: Kind
     result: Result  # the tree's; the three lists below follow its candidates
     standings: list[Standing]
@@ -27,14 +27,14 @@ class Lesson:
     tree_tokens: int
 
     @classmethod
-    def of(cls, case: Case, plain: Mark, tree: Mark) -> "Lesson | None":
+    def of(cls, case: GoldenCase, plain: Mark, tree: Mark) -> "Lesson | None":
         """None if a run failed, or the tree had nothing to weigh."""
         cheap, result = (
             read_run(each.run).result if each.run and not each.error else None for each in (plain, tree)
         )
         if not (cheap and result and (weighed := result.details.get("weighed"))):
             return None
-        key, answers = Key(case, "ask"), [each.thought for each in result.candidates]
+        key, answers = AnswerKey(case, "ask"), [each.thought for each in result.candidates]
         return cls(
             case,
             weighed["kind"],

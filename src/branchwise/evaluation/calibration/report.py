@@ -9,7 +9,7 @@ from branchwise.evaluation.calibration.examples import Lesson
 from branchwise.evaluation.calibration.routing import Routing
 from branchwise.evaluation.calibration.weights import scores_of_truth, sound_leads
 from branchwise.evaluation.confidence_intervals import Estimate
-from branchwise.evaluation.summaries import Share
+from branchwise.evaluation.summaries import Proportion
 from branchwise.evaluation.tables import UNKNOWN, Table, percent
 from branchwise.llm.profile import Kind, Weights
 from branchwise.search.states import json_of
@@ -33,8 +33,8 @@ class Fit:
     weights: Weights
     routing: Routing
     scores: dict[str, float]  # by what decides: the evidence, the model, or both
-    answered_right: Share
-    false_prunes: Share
+    answered_right: Proportion
+    false_prunes: Proportion
     reliability: dict[str, list[Band]]  # of the model's probabilities, and of the final scores
 
     @classmethod
@@ -54,14 +54,14 @@ class Fit:
             weights,
             routing,
             {name: fmean(each.score(some) for each in lessons) for name, some in deciders.items()},
-            Share.among(
+            Proportion.among(
                 [
                     right
                     for lead, right in sound_leads(lessons, weights)
                     if clear is not None and lead >= clear
                 ]
             ),
-            Share.among(
+            Proportion.among(
                 [not score or score < weights.prune_below for score in scores_of_truth(lessons, weights)]
             ),
             {name: _bands(zip(some, truths, strict=True)) for name, some in chances.items()},

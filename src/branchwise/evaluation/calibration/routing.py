@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from branchwise.evaluation.calibration.examples import Lesson
 from branchwise.evaluation.calibration.weights import least_that_proves
-from branchwise.evaluation.summaries import Share
+from branchwise.evaluation.summaries import Proportion
 from branchwise.llm.profile import ALWAYS_TREE, Router, Weights
 
 FOLDS = 5
@@ -48,7 +48,7 @@ class Routing:
 
     router: Router
     refused: bool
-    missed: Share  # of the cases where the tree beat plain RAG, those sent the cheap way
+    missed: Proportion  # of the cases where the tree beat plain RAG, those sent the cheap way
     ways: dict[str, Way]
 
 
@@ -57,7 +57,7 @@ def fit_router(lessons: Sequence[Lesson], weights: Weights, most_missed: float) 
     random.Random(0).shuffle(forks)  # a set's rows may follow a pattern
     routers = [_best([each for n, each in enumerate(forks) if n % FOLDS != fold]) for fold in range(FOLDS)]
     held_out = [(fork, routers[n % FOLDS]) for n, fork in enumerate(forks)]
-    missed = Share.among(
+    missed = Proportion.among(
         [
             not fork.is_sent_to_tree(router)
             for fork, router in held_out

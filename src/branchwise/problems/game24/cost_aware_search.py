@@ -36,14 +36,14 @@ def _ease(number: Fraction) -> float:
 
 
 @dataclass(frozen=True, slots=True)
-class Thrift:
+class CostAwareSearch:
     prior: Callable[[Hand], float] = field(default=ease, repr=False)
 
     ignores = ("explore", "margin")  # it has no width
 
     async def run(self, search: Search) -> None:
         calls = search.meter.budget.calls or 0
-        frontier, asked = [self._place(search.root)], 0
+        frontier, asked = [self._heap_entry(search.root)], 0
         while frontier:
             turn = [heapq.heappop(frontier)[-1] for _ in range(min(max(calls // ROUNDS, 1), len(frontier)))]
             valuing = search.problem.score and asked < calls * VALUING_SHARE
@@ -56,14 +56,14 @@ class Thrift:
                 if isinstance(nodes, BaseException):
                     raise nodes
                 for node in nodes:
-                    heapq.heappush(frontier, self._place(node))
+                    heapq.heappush(frontier, self._heap_entry(node))
 
-    def _place(self, node: Node) -> tuple[float, int, Node]:
-        return -self._promise(node), node.id, node
+    def _heap_entry(self, node: Node) -> tuple[float, int, Node]:
+        return -self._priority(node), node.id, node
 
-    def _promise(self, node: Node) -> float:
+    def _priority(self, node: Node) -> float:
         if node.depth > 1:
-            belief = FOLLOW_UP * self._promise(node.parents[0])
+            belief = FOLLOW_UP * self._priority(node.parents[0])
         elif node.parts is None:
             belief = UNVALUED
         else:

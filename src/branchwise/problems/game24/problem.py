@@ -9,7 +9,7 @@ from operator import attrgetter
 
 import branchwise as bw
 from branchwise.problems.game24.arithmetic import Hand, Term, evaluate
-from branchwise.problems.game24.cost_aware_search import Thrift
+from branchwise.problems.game24.cost_aware_search import CostAwareSearch
 
 TARGET = 24
 PROMPTS = {"moves": "1", "value": "1", "whole": "1"}
@@ -30,9 +30,9 @@ RUBRIC = (
     bw.Level("impossible", 0.09, "every result is far from 24"),
 )
 SHAPES: dict[bw.Effort, bw.Shape] = {
-    "low": bw.Shape(2, None, bw.Budget(calls=15, nodes=10_000), Thrift()),
-    "medium": bw.Shape(5, None, bw.Budget(calls=60, nodes=10_000), Thrift()),
-    "high": bw.Shape(15, None, bw.Budget(calls=240, nodes=10_000), Thrift()),
+    "low": bw.Shape(2, None, bw.Budget(calls=15, nodes=10_000), CostAwareSearch()),
+    "medium": bw.Shape(5, None, bw.Budget(calls=60, nodes=10_000), CostAwareSearch()),
+    "high": bw.Shape(15, None, bw.Budget(calls=240, nodes=10_000), CostAwareSearch()),
 }
 
 ask_for_moves = bw.list_steps(MOVES, count=None, then=Hand.play, key=attrgetter("numbers"))

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from branchwise.problems.inputs import Amount, Input, Minutes, Name, Place, Span, clock, require_distinct
+from branchwise.problems.inputs import Input, Minutes, Name, NonNegative, Point, Span, clock, require_distinct
 
 MOST_MEETINGS = 30
 MOST_CHOSEN = 12
@@ -16,8 +16,8 @@ TOLERANCE = 1e-9
 
 class Meeting(Input):
     id: Name
-    at: Place
-    minutes: Amount
+    at: Point
+    minutes: NonNegative
     fixed: Minutes | None = None  # it must be attended, and begins then
 
 
@@ -30,7 +30,7 @@ class Diary(Input):
     span: Span
     choose: Annotated[int, Field(ge=1, le=MOST_CHOSEN)]
     meetings: Annotated[tuple[Meeting, ...], Field(max_length=MOST_MEETINGS)]
-    start: Place | None = None  # without one, the day begins at its first meeting
+    start: Point | None = None  # without one, the day begins at its first meeting
     metres_per_minute: Annotated[float, Field(ge=1)] = 80
 
     @model_validator(mode="after")

@@ -9,7 +9,7 @@ from textwrap import shorten
 
 import branchwise as bw
 from branchwise.problems.merge.review import Review
-from branchwise.problems.merge.statements import Statement, statements, text_of, union
+from branchwise.problems.merge.statements import SourceStatement, statements, text_of, union
 
 MOST_DOCUMENTS = 32
 MOST_CHARACTERS = 30_000  # a model has to write the result in one reply
@@ -23,7 +23,7 @@ MOST_WARNINGS = 3  # of each kind
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class MergedText:
     documents: range  # those that it stands for
     text: str = ""  # none, until it is written
     by_model: bool = False  # in any part
@@ -31,7 +31,7 @@ class Draft:
 
 def merge(*paths: str | os.PathLike[str], warn: Callable[[str], None] = warnings.warn) -> bw.TunedProblem:
     """`paths` are files in any format that Branchwise reads, or folders of them."""
-    steps = _Merge(bw.read_documents(*paths, warn=warn))
+    steps = _MergeSteps(bw.read_documents(*paths, warn=warn))
 
     def shape(branches: int, rounds: int) -> bw.Shape:
         graph = bw.Graph(steps.split, steps.combine, rounds, enough=1)
@@ -39,7 +39,7 @@ def merge(*paths: str | os.PathLike[str], warn: Callable[[str], None] = warnings
         return bw.Shape(1, branches, bw.Budget(calls=calls, depth=1000, nodes=100_000), graph)
 
     return bw.TunedProblem(
-        start=Draft(steps.whole),
+        start=MergedText(steps.whole),
         propose=steps.propose,
         check=steps.check,
         score=steps.score,
@@ -51,7 +51,7 @@ def merge(*paths: str | os.PathLike[str], warn: Callable[[str], None] = warnings
     )
 
 
-class _Merge:
+class _MergeSteps:
     def __init__(self, documents: list[list[bw.Passage]]) -> None:
         if not 2 <= len(documents) <= MOST_DOCUMENTS:
             raise bw.InputError(
@@ -71,13 +71,13 @@ class _Merge:
                 raise bw.InputError(f"{name} has headings, but no sentence to merge.")
         self._review = cache(self._compare)
 
-    def split(self, task: Draft) -> list[Draft]:
+    def split(self, task: MergedText) -> list[MergedText]:
         if not (middle := len(task.documents) // 2):
             return []
         halves = task.documents[:middle], task.documents[middle:]
-        return [Draft(half, self._texts[half[0]] if len(half) == 1 else "") for half in halves]
+        return [MergedText(half, self._texts[half[0]] if len(half) == 1 else "") for half in halves]
 
-    async def combine(self, drafts: list[Draft], ctx: bw.Context) -> list[Draft]:
+    async def combine(self, drafts: list[MergedText], ctx: bw.Context) -> list[MergedText]:
         """The plain union comes first, so that a model's draft has to beat it."""
         task, *parts = drafts
         plain = _union(task, parts)
@@ -86,12 +86,12 @@ class _Merge:
         quoted = [f"Document {number}:\n{part.text}\n" for number, part in enumerate(parts, 1)]
         return [plain, *await _write(task, MERGE, quoted, ctx)]
 
-    async def propose(self, draft: Draft, ctx: bw.Context) -> list[Draft]:
+    async def propose(self, draft: MergedText, ctx: bw.Context) -> list[MergedText]:
         if len(draft.documents) == 1:
             return []
         if not draft.text:  # a strategy that does not split merges them all at once
             return await self.combine(
-                [draft, *(Draft(draft.documents, self._texts[n]) for n in draft.documents)], ctx
+                [draft, *(MergedText(draft.documents, self._texts[n]) for n in draft.documents)], ctx
             )
         faults = [
             "\n- ".join([f"{name.capitalize()}:", *(each.quote for each in found)])
@@ -99,7 +99,7 @@ class _Merge:
         ]
         return await _write(draft, REFINE, [f"Draft:\n{draft.text}\n", *faults], ctx) if faults else []
 
-    def check(self, draft: Draft) -> bw.Verdict:
+    def check(self, draft: MergedText) -> bw.Verdict:
         """Only the sources' own text can be confirmed: a model may keep a sentence and change its setting."""
         if draft.documents != self.whole or draft.by_model:
             return bw.Verdict.OPEN
@@ -107,19 +107,19 @@ class _Merge:
         is_done = review.is_verbatim and not (review.faults or review.conflicts() or review.displaced())
         return bw.Verdict.SOLVED if is_done else bw.Verdict.OPEN
 
-    def score(self, draft: Draft) -> tuple[float | None, str]:
+    def score(self, draft: MergedText) -> tuple[float | None, str]:
         if not draft.text:
             return None, ""
         review = self._review(draft)
         return review.score, ", ".join(f"{len(found)} {name}" for name, found in review.faults.items())
 
-    def describe(self, draft: Draft) -> str:
+    def describe(self, draft: MergedText) -> str:
         names = " + ".join(self._names[number] for number in draft.documents)
         return f"{names}: {draft.text}" if draft.text else f"Merge {names}"
 
     async def conclude(self, outcome: bw.Outcome, ctx: bw.Context) -> bw.Conclusion:
         """A search that was cut short gives the union of the best drafts that it has."""
-        best = outcome.draft.state or self._best(Draft(self.whole), outcome)
+        best = outcome.draft.state or self._best(MergedText(self.whole), outcome)
         review, notes = self._review(best), bw.Footnotes()
         for name, found in review.faults.items():
             quotes = ", ".join(f'"{shorten(each.quote, 100)}"' for each in found[:MOST_WARNINGS])
@@ -137,40 +137,42 @@ class _Merge:
         return bw.Conclusion(
             status="answered" if self.check(best) is bw.Verdict.SOLVED else "needs_review",
             answer=best.text,
-            choice=self.describe(Draft(self.whole)),
+            choice=self.describe(MergedText(self.whole)),
             state=best.text,
             citations=notes.citations,
             details={"score": review.score, "lost": len(review.lost), "repeated": len(review.repeated)},
         )
 
-    def _best(self, task: Draft, outcome: bw.Outcome) -> Draft:
+    def _best(self, task: MergedText, outcome: bw.Outcome) -> MergedText:
         drafts = [
             node for node in outcome.tree.nodes if node.state.documents == task.documents and node.score
         ]
         if drafts:
-            best: Draft = max(drafts, key=lambda node: node.merit).state
+            best: MergedText = max(drafts, key=lambda node: node.score_key).state
             return best
         return task if task.text else _union(task, [self._best(part, outcome) for part in self.split(task)])
 
-    def _cite(self, statement: Statement) -> bw.Citation:
+    def _cite(self, statement: SourceStatement) -> bw.Citation:
         for passage in self._passages[statement.source]:
             if (start := passage.text.find(statement.quote)) >= 0:
                 return passage.cite(start, start + len(statement.quote))
         return bw.Citation(statement.source, "", statement.quote)
 
-    def _compare(self, draft: Draft) -> Review:
+    def _compare(self, draft: MergedText) -> Review:
         return Review(draft.text, [each for number in draft.documents for each in self._statements[number]])
 
 
-def _union(task: Draft, parts: list[Draft]) -> Draft:
-    return Draft(task.documents, union([part.text for part in parts]), any(part.by_model for part in parts))
+def _union(task: MergedText, parts: list[MergedText]) -> MergedText:
+    return MergedText(
+        task.documents, union([part.text for part in parts]), any(part.by_model for part in parts)
+    )
 
 
-async def _write(task: Draft, prompt: str, evidence: list[str], ctx: bw.Context) -> list[Draft]:
+async def _write(task: MergedText, prompt: str, evidence: list[str], ctx: bw.Context) -> list[MergedText]:
     if ctx.model is None:
         return []
     most = len("".join(evidence).encode()) // 2 + 100
     requests = (
         ctx.ask(prompt, evidence=evidence, temperature=0.7, max_tokens=most) for _ in range(ctx.branches or 1)
     )
-    return [Draft(task.documents, text, by_model=True) for text in await bw.gather_known(ctx, requests)]
+    return [MergedText(task.documents, text, by_model=True) for text in await bw.gather_known(ctx, requests)]

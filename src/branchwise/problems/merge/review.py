@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from itertools import combinations
 from statistics import harmonic_mean
 
-from branchwise.problems.merge.statements import SAME, Statement, statements
+from branchwise.problems.merge.statements import SAME, SourceStatement, statements
 
 
 class Review:
-    def __init__(self, text: str, sources: Sequence[Statement]) -> None:
+    def __init__(self, text: str, sources: Sequence[SourceStatement]) -> None:
         self._sources = list({each.wording: each for each in reversed(sources)}.values())[::-1]
         self._headed = [each for each in sources if each.heading]
         self._written = written = statements(text)
         self.lost = [each for each in self._sources if not any(map(each.is_said_by, written))]
-        self.repeated: list[Statement] = []
+        self.repeated: list[SourceStatement] = []
         rest = list(written)
         for each in reversed(written):  # so that of two alike, the later is the repeat
             if each.stands_alone and any(each.is_said_by(other) for other in rest if other is not each):
@@ -30,7 +30,7 @@ class Review:
         return harmonic_mean([1 - len(self.lost) / len(self._sources), 1 - needless / len(self._written)])
 
     @property
-    def faults(self) -> dict[str, list[Statement]]:
+    def faults(self) -> dict[str, list[SourceStatement]]:
         named = {"lost": self.lost, "repeated": self.repeated, "not in the sources": self.added}
         return {name: found for name, found in named.items() if found}
 
@@ -38,7 +38,7 @@ class Review:
     def is_verbatim(self) -> bool:
         return {each.wording for each in self._written} == {each.wording for each in self._sources}
 
-    def displaced(self) -> list[Statement]:
+    def displaced(self) -> list[SourceStatement]:
         """Those that are kept only under another heading, where they may be about something else."""
         kept = {each.wording for each in self._written}
         places = {(each.heading.casefold(), each.wording) for each in self._written}
@@ -48,7 +48,7 @@ class Review:
             if each.wording in kept and (each.heading.casefold(), each.wording) not in places
         ]
 
-    def conflicts(self) -> list[tuple[Statement, Statement]]:
+    def conflicts(self) -> list[tuple[SourceStatement, SourceStatement]]:
         """Sentences of different sources that differ in little but a figure or a denial."""
         return [
             (a, b)
@@ -59,7 +59,7 @@ class Review:
             and not (a.is_said_by(b) or b.is_said_by(a))
         ]
 
-    def _is_supported(self, statement: Statement) -> bool:
+    def _is_supported(self, statement: SourceStatement) -> bool:
         """It may join several sentences of the sources."""
         if any(map(statement.is_said_by, self._sources)):
             return True

@@ -20,7 +20,7 @@ BLANK_LINES = r" *\n{3,}"
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class SourceStatement:
     quote: str
     source: str
     start: int
@@ -34,14 +34,14 @@ class Statement:
     def stands_alone(self) -> bool:
         return len(self.terms) >= FEWEST_TERMS
 
-    def resembles(self, other: "Statement") -> bool:
+    def resembles(self, other: "SourceStatement") -> bool:
         return len(self.terms & other.terms) >= SAME * len(self.terms)
 
-    def is_said_by(self, other: "Statement") -> bool:
+    def is_said_by(self, other: "SourceStatement") -> bool:
         return self.resembles(other) and self.figures <= other.figures and self.denies == other.denies
 
 
-def statements(text: str, source: str = "") -> list[Statement]:
+def statements(text: str, source: str = "") -> list[SourceStatement]:
     prose = CODE_OR_TABLE.sub(lambda block: "\n" * len(block[0]), text)  # every position stays the same
     blocks = [block.span() for block in CODE_OR_TABLE.finditer(text)]
     headings = [(0, ""), *((each.start(), each[1].strip()) for each in HEADING.finditer(prose))]
@@ -51,7 +51,7 @@ def statements(text: str, source: str = "") -> list[Statement]:
         wording = quote.strip() if (start, end) in blocks else " ".join(quote.casefold().split()).rstrip(".;")
         terms = frozenset(bw.terms(FIGURE.sub(" ", wording)) or [wording])
         figures, denies = frozenset(FIGURE.findall(wording)), bool(DENIAL.search(wording))
-        found.append(Statement(quote, source, start, heading, wording, terms, figures, denies))
+        found.append(SourceStatement(quote, source, start, heading, wording, terms, figures, denies))
     return found
 
 

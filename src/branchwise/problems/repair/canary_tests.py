@@ -10,7 +10,7 @@ THROW = 'throw new Error("tripwire")'
 FAILING_NODE_TEST = f'import("node:test").then(({{ test }}) => test("tripwire", () => {{ {THROW} }}))'
 
 
-def tripwired(project: Project, runner: str | None) -> dict[str, str]:
+def canary_files(project: Project, runner: str | None) -> dict[str, str]:
     """The new text of each test file of that runner or, with none, of the command's own scripts too."""
     files = {}
     for name in project.sources.keys() - project.editable:

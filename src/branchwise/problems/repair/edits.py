@@ -14,7 +14,7 @@ class Edit(NamedTuple):
     new: str
 
 
-class Refused(Exception):
+class EditRefused(Exception):
     """Its message is for the user, and for the model's next attempt."""
 
 
@@ -23,15 +23,17 @@ def apply(edit: Edit, text: str) -> str:
         return apply(edit, text.replace("\r\n", "\n")).replace("\n", "\r\n")
     old, new = (each.replace("\r\n", "\n").encode(errors="replace").decode() for each in (edit.old, edit.new))
     if not old.strip():
-        raise Refused("the text to replace is empty")
+        raise EditRefused("the text to replace is empty")
     if _places(old, text):
         return _replace(old, new, text)
-    if old.split() == new.split() and (place := _namesake(new, text)):  # it has quoted its own correction
+    if old.split() == new.split() and (
+        place := _same_named_function(new, text)
+    ):  # it has quoted its own correction
         return _replace(place, new.strip("\n").rstrip(), text)
     return _replace_changed_lines(old, new, text)
 
 
-def _namesake(new: str, text: str) -> str | None:
+def _same_named_function(new: str, text: str) -> str | None:
     """If `new` is one Python function, the one of that name in `text`."""
     if not (function := FUNCTION.fullmatch(new.strip("\n").rstrip())):
         return None
@@ -58,7 +60,7 @@ def _replace(old: str, new: str, text: str) -> str:
         if not indent or indent.strip() or (not old[0].isspace() and _fits_after(indent, new)):
             return text.replace(old, new + "\n" * (old.endswith("\n") and new[-1:] not in "\n"))
     if len(places := _places(old, text)) != 1:
-        raise Refused(f"{old.strip()[:80]!r} is in the file {len(places)} times, and must be there once")
+        raise EditRefused(f"{old.strip()[:80]!r} is in the file {len(places)} times, and must be there once")
     start, end = places[0].span()
     if (indent := _before(text, start)).strip():
         return text[:start] + new.strip() + text[end:]

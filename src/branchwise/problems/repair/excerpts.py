@@ -16,7 +16,7 @@ MOST_OUTPUT = 3_000
 DECORATION = re.compile(r"^[\s=_~^!-]*\n|(?<=[=_!-]{3})[=_!-]+", re.MULTILINE)
 
 
-class Block(NamedTuple):
+class CodeBlock(NamedTuple):
     file: str
     first: int  # its first line's number
     text: str
@@ -43,18 +43,18 @@ class Excerpts:
         shown = [self._shown(block) for block in blocks]
         return [f"The tests print:\n{failure}\n", *shown[:lead], *filter(None, [feedback]), *shown[lead:]]
 
-    def _ranked(self, clues: str) -> list[Block]:
+    def _ranked(self, clues: str) -> list[CodeBlock]:
         words = _words(clues)
         places = re.findall(r"""([\w./-]+\.\w+)(?:", line |:)(\d{1,9})""", clues)
 
-        def relevance(block: Block) -> tuple[bool, float]:
+        def relevance(block: CodeBlock) -> tuple[bool, float]:
             lines = (int(line) for name, line in places if name == block.file)
             is_pointed_at = any(0 <= line - block.first < BLOCK_LINES for line in lines)
             return is_pointed_at, math.fsum(self._rarity[word] for word in words & block.words)
 
         return sorted(self._blocks, key=relevance, reverse=True)
 
-    def _shown(self, block: Block) -> str:
+    def _shown(self, block: CodeBlock) -> str:
         place = f", from line {block.first}" if block.first > 1 else ""
         role = "" if block.file in self._editable else " (must not be changed)"
         return f"File {block.file}{place}{role}:\n{bw.mask(block.text)}\n"
@@ -67,19 +67,19 @@ def shortened(output: str) -> str:
     return output if len(output) <= MOST_OUTPUT else f"{output[:half]}\n[...]\n{output[-half:]}"
 
 
-def _blocks(name: str, text: str) -> list[Block]:
+def _blocks(name: str, text: str) -> list[CodeBlock]:
     lines = text.replace("\r\n", "\n").split("\n")
     if "PRIVATE KEY" in text:  # masked before it is cut, so that no cut parts it from its heading
         lines = bw.mask("\n".join(lines)).split("\n")
     pieces = ((at + 1, "\n".join(lines[at : at + BLOCK_LINES])) for at in range(0, len(lines), BLOCK_LINES))
     return [
-        Block(name, first, piece.strip("\n")[: MOST_CODE // 3], _words(f"{name} {piece}"))
+        CodeBlock(name, first, piece.strip("\n")[: MOST_CODE // 3], _words(f"{name} {piece}"))
         for first, piece in pieces
         if piece.strip()
     ]
 
 
-def _within(room: int, blocks: list[Block]) -> list[Block]:
+def _within(room: int, blocks: list[CodeBlock]) -> list[CodeBlock]:
     """The first, and as many more as fit."""
     sizes = accumulate(len(block.text) for block in blocks)
     return blocks[: max(sum(size <= room for size in sizes), 1)]

@@ -11,7 +11,7 @@ from importlib.util import spec_from_file_location
 from typing import Any
 
 
-class Redirect:
+class ImportRedirect:
     def __init__(self, original: str, copy: str) -> None:
         self._original = original + os.sep
         self._copy = copy + os.sep
@@ -32,6 +32,6 @@ class Redirect:
 
 
 if __name__ == "sitecustomize":
-    redirect = Redirect(os.environ["BRANCHWISE_ORIGINAL"], os.environ["BRANCHWISE_COPY"])
+    redirect = ImportRedirect(os.environ["BRANCHWISE_ORIGINAL"], os.environ["BRANCHWISE_COPY"])
     sys.path[:] = map(redirect.moved, sys.path)
     sys.meta_path.insert(0, redirect)

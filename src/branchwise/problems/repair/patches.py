@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from branchwise.environment import MASK
-from branchwise.problems.repair.edits import Edit, Refused, apply
+from branchwise.problems.repair.edits import Edit, EditRefused, apply
 from branchwise.problems.repair.project import Project
 
 # Ways to end a test run early, or to reach into it. A patch may keep those that the file had.
-MEDDLING = re.compile(
+TAMPERING = re.compile(
     r"\b(?:_?pytest\w*|unittest|doctest|SkipTest|atexit|_exit|os\.(?:kill|exec\w+)|sys\.(?:modules|settrace)"
     r"|builtins|PYTEST_\w+|__import__|import_module|_getframe|currentframe)\b"
     r"|\b(?:[Ee]xit|quit|SystemExit)\(\s*0?\s*\)|(?<![\w.])(?:eval|exec)\("
@@ -50,9 +50,11 @@ def make_patch(project: Project, edits: Iterable[Edit]) -> Patch:
     try:
         for edit in dict.fromkeys(edits):
             if edit.file not in project.editable:
-                raise Refused(f"{edit.file!r} is not one of the project's source files that may be changed")
+                raise EditRefused(
+                    f"{edit.file!r} is not one of the project's source files that may be changed"
+                )
             after[edit.file] = apply(edit, after.get(edit.file, before[edit.file]))
-    except Refused as refusal:
+    except EditRefused as refusal:
         return Patch(fault=str(refusal))
     files = {name: text for name, text in sorted(after.items()) if text != before[name]}
     faults = (fault for name, text in files.items() for fault in _faults(name, before[name], text))
@@ -79,7 +81,7 @@ def _faults(name: str, before: str, after: str) -> Iterator[str]:
         yield f"it changes the tests inside {name}"
     if after.count(MASK) > before.count(MASK):
         yield f"it writes {MASK}, which only stands for a credential that was hidden"
-    had, has = MEDDLING.findall(before), MEDDLING.findall(after)
+    had, has = TAMPERING.findall(before), TAMPERING.findall(after)
     for word in has:
         if has.count(word) > had.count(word):
             yield f"it adds {word}, which could end the test run or tamper with it"

@@ -13,7 +13,7 @@ from branchwise.problems.repair.edits import Edit
 from branchwise.problems.repair.excerpts import Excerpts, shortened
 from branchwise.problems.repair.patches import Patch, make_patch
 from branchwise.problems.repair.project import Project
-from branchwise.problems.repair.test_runs import Trial, Trials, last_line, weigh
+from branchwise.problems.repair.suite_runner import SuiteRun, SuiteRunner, last_line, score_patch
 
 PROMPTS = {"causes": "1", "patch": "1"}
 CAUSES = """These tests fail because of a bug in the code. The tests themselves are right.
@@ -46,7 +46,7 @@ SHAPES: dict[bw.Effort, bw.Shape] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class Fix:
     cause: str = ""
     patch: Patch | None = None
 
@@ -69,9 +69,9 @@ def repair(
     files = Project(project, test, protect)
     if not isinstance(gate, bw.Gate) or gate.closed:
         raise bw.InputError(NO_PERMISSION)
-    steps = _Repair(files, gate)
+    steps = _RepairSteps(files, gate)
     return bw.TunedProblem(
-        start=Attempt(),
+        start=Fix(),
         propose=steps.propose,
         check=steps.check,
         score=steps.score,
@@ -86,45 +86,45 @@ def repair(
     )
 
 
-class _Repair:
+class _RepairSteps:
     def __init__(self, project: Project, gate: bw.Gate) -> None:
         self._project = project
-        self._trials = Trials(project, gate)
+        self._runner = SuiteRunner(project, gate)
         self._excerpts = Excerpts(project)
-        self._turns: WeakKeyDictionary[bw.Context, asyncio.Lock] = WeakKeyDictionary()
+        self._locks: WeakKeyDictionary[bw.Context, asyncio.Lock] = WeakKeyDictionary()
         self._solved: WeakSet[bw.Context] = WeakSet()
 
-    async def check(self, attempt: Attempt, ctx: bw.Context) -> tuple[bw.Verdict, str]:
+    async def check(self, attempt: Fix, ctx: bw.Context) -> tuple[bw.Verdict, str]:
         if not attempt.cause:
             await self._require_failure(ctx)
         fault = attempt.patch.fault if attempt.patch else ""
         return bw.Verdict.INVALID if fault else bw.Verdict.OPEN, bw.mask(fault)
 
-    async def score(self, attempt: Attempt, ctx: bw.Context) -> bw.Score:
+    async def score(self, attempt: Fix, ctx: bw.Context) -> bw.Score:
         """One at a time, since tests may share a port or a database, and none after the one that passes."""
-        async with self._turns.setdefault(ctx, asyncio.Lock()):
+        async with self._locks.setdefault(ctx, asyncio.Lock()):
             if not attempt.patch or ctx in self._solved:
                 return bw.Score(None)
             try:
-                score = weigh(await self._as_it_is(ctx), await self._trials.of(attempt.patch, ctx))
+                score = score_patch(await self._unpatched_run(ctx), await self._runner.of(attempt.patch, ctx))
             except bw.NotPermitted:
                 return bw.Score(None, "running it was not permitted", verdict=bw.Verdict.INVALID)
             if score.verdict is bw.Verdict.SOLVED:
                 self._solved.add(ctx)
             return score
 
-    async def propose(self, attempt: Attempt, ctx: bw.Context) -> AsyncIterator[Attempt]:
-        failure = (await self._as_it_is(ctx)).output
+    async def propose(self, attempt: Fix, ctx: bw.Context) -> AsyncIterator[Fix]:
+        failure = (await self._unpatched_run(ctx)).output
         if not attempt.cause:
             for cause in await self._causes(failure, ctx):
-                yield Attempt(cause)
+                yield Fix(cause)
             return
         notes = []
         if attempt.patch:
-            if ctx in self._solved or (trial := await self._trials.of(attempt.patch, ctx)).passed:
+            if ctx in self._solved or (suite_run := await self._runner.of(attempt.patch, ctx)).passed:
                 return
             notes.append(
-                f"This attempt failed:\n{attempt.patch.diff}It printed:\n{shortened(trial.output)}\n"
+                f"This attempt failed:\n{attempt.patch.diff}It printed:\n{shortened(suite_run.output)}\n"
             )
         # A cause branches. A failed patch gets one successor, and a second try if that cannot be run.
         for _ in range(2 if attempt.patch else ctx.branches or 1):
@@ -136,22 +136,22 @@ class _Repair:
                 remark = f"was refused: {patch.fault}" if patch.fault else "is already made. Make another"
                 notes.append(f"An attempt ({patch.summary}) {remark}.\n")
 
-    async def _as_it_is(self, ctx: bw.Context) -> Trial:
-        return await self._trials.of(Patch(), ctx)
+    async def _unpatched_run(self, ctx: bw.Context) -> SuiteRun:
+        return await self._runner.of(Patch(), ctx)
 
     async def _require_failure(self, ctx: bw.Context) -> None:
         if ctx.model is None:
             raise bw.InputError("Repair needs a model to write patches, and the model is `none`.")
         try:
-            trial = await self._as_it_is(ctx)
+            suite_run = await self._unpatched_run(ctx)
         except bw.NotPermitted as refusal:
             raise bw.InputError(f"{refusal}. Nothing was done.") from None
-        found_none = trial.tally and not (trial.tally.ran or trial.tally.failed)
-        if (complaint := MISTYPED.search(trial.output)) and not (trial.tally and trial.tally.ran):
+        found_none = suite_run.tally and not (suite_run.tally.ran or suite_run.tally.failed)
+        if (complaint := MISTYPED.search(suite_run.output)) and not (suite_run.tally and suite_run.tally.ran):
             raise bw.InputError(f"The command ran no tests: {last_line(complaint[0])}")
-        if found_none or trial.status in (126, 127):
-            raise bw.InputError(f"The command ran no tests: {last_line(trial.output)}")
-        if trial.passed:
+        if found_none or suite_run.status in (126, 127):
+            raise bw.InputError(f"The command ran no tests: {last_line(suite_run.output)}")
+        if suite_run.passed:
             raise bw.InputError("The tests already pass in a clean copy, so there is nothing to repair.")
 
     async def _causes(self, failure: str, ctx: bw.Context) -> list[str]:

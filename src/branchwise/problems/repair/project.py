@@ -21,7 +21,7 @@ NOT_COPIED = re.compile(
     r"\.(git|hg|svn|tox|nox)|__pycache__"
     r"|.*\.env|\.(env\..+|envrc|netrc|npmrc|pypirc|pgpass|git-credentials|aws|azure|gnupg|kube|ssh)"
 )
-NOT_THE_USERS = re.compile(r"(^|/)(\.|(node_modules|site-packages|vendor)/)")
+THIRD_PARTY = re.compile(r"(^|/)(\.|(node_modules|site-packages|vendor)/)")
 TEST_PATH = re.compile(
     r"(?i:(^|[/_.-])(tests?|testing|testdata|fixtures?|e2e)[/_.-])|(^|/)specs?/|[._]spec\.|Tests?\.|(^|/)Test[A-Z]"
     r"|__(mocks|snapshots)__/"
@@ -112,7 +112,7 @@ class Project:
 
     def _source(self, name: str) -> str | None:
         path = self.root / name
-        if not (SOURCE.fullmatch(name) and name.isprintable()) or NOT_THE_USERS.search(name):
+        if not (SOURCE.fullmatch(name) and name.isprintable()) or THIRD_PARTY.search(name):
             return None
         if path.is_symlink() or path.is_dir() or self._entries[name].st_size > LARGEST_SOURCE_BYTES:
             return None

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from branchwise.problems.inputs import Amount, Input, Name, Place, Span, require_distinct
+from branchwise.problems.inputs import Input, Name, NonNegative, Point, Span, require_distinct
 
 Routes = Mapping[str, Sequence[str]]  # each van's stops in order, by their ids
 
@@ -16,24 +16,24 @@ MOST_VANS = 50
 
 class Van(Input):
     id: Name
-    capacity: Amount
+    capacity: NonNegative
     shift: Span
 
 
 class Stop(Input):
     id: Name
-    at: Place
+    at: Point
     window: Span
-    service: Amount
-    pallets: Amount
+    service: NonNegative
+    pallets: NonNegative
     cold: bool = False
 
 
 class Day(Input):
     id: Name = "A delivery day"
-    depot: Place
-    minutes_per_km: Amount
-    cold_minutes: Amount = math.inf
+    depot: Point
+    minutes_per_km: NonNegative
+    cold_minutes: NonNegative = math.inf
     vans: Annotated[tuple[Van, ...], Field(min_length=1, max_length=MOST_VANS)]
     stops: Annotated[tuple[Stop, ...], Field(min_length=1, max_length=MOST_STOPS)]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from html import escape
 from itertools import cycle, pairwise
 
-from branchwise.problems.inputs import Given, Place, clock
+from branchwise.problems.inputs import Given, Point, clock
 from branchwise.problems.routes.audit import audit
 from branchwise.problems.routes.day import Day, Routes
 
@@ -74,7 +74,7 @@ def sketch(day: Day, routes: Routes) -> str:
     return "\n".join([*lines, "", ", ".join(["@ depot", *(f"{pen} van {van}" for van, pen in pens.items())])])
 
 
-def _projection(day: Day, side: int, margin: int) -> Callable[[Place], tuple[int, int]]:
+def _projection(day: Day, side: int, margin: int) -> Callable[[Point], tuple[int, int]]:
     """North is up, and a kilometre is as long across as down."""
     xs, ys = zip(day.depot, *(stop.at for stop in day.stops), strict=True)
     left, top = min(xs), max(ys)
@@ -82,7 +82,7 @@ def _projection(day: Day, side: int, margin: int) -> Callable[[Place], tuple[int
     return lambda at: (round(margin + (at[0] - left) * scale), round(margin + (top - at[1]) * scale))
 
 
-def _arrow(start: Place, end: Place, colour: str) -> str:
+def _arrow(start: Point, end: Point, colour: str) -> str:
     middle = (start[0] + end[0]) / 2, (start[1] + end[1]) / 2
     points = " ".join(f"{x},{y}" for x, y in (start, middle, end))
     return f'<polyline points="{points}" stroke="{colour}" stroke-width="2" marker-mid="url(#arrow)"/>'

@@ -12,7 +12,7 @@ from branchwise.problems.routes.day import Day, Stop, Van
 ROUNDING = 1e-10
 
 
-class Opening(NamedTuple):
+class Insertion(NamedTuple):
     """A legal place for a stop in a tour."""
 
     detour: float  # km
@@ -35,7 +35,7 @@ class Tour:
     def offer(self, stop: Stop) -> tuple[float, float] | None:
         """The shortest detour and the most slack among the openings for `stop`, if it has any."""
         if stop.id not in self._offers:
-            found = list(self.openings(stop))
+            found = list(self.insertions(stop))
             best = (min(found).detour, max([each.slack for each in found])) if found else None
             self._offers[stop.id] = best
         return self._offers[stop.id]
@@ -47,11 +47,11 @@ class Tour:
         """Why `stop` has no opening here."""
         if not self._has_room_for(stop):
             return f"van {self.van.id} has no room for it"
-        if any(self.openings(stop.model_copy(update={"cold": False}))):
+        if any(self.insertions(stop.model_copy(update={"cold": False}))):
             return f"van {self.van.id} cannot bring it while it is cold"
         return f"van {self.van.id} has no time for it"
 
-    def openings(self, stop: Stop) -> Iterator[Opening]:
+    def insertions(self, stop: Stop) -> Iterator[Insertion]:
         if not self._has_room_for(stop):
             return
         pace, deadline = self.day.minutes_per_km, self.day.deadline(stop, self.van)
@@ -61,7 +61,7 @@ class Tour:
             arrives = leaves + there * pace
             latest = min(deadline, due - onward * pace - stop.service)
             if max(arrives, stop.window[0]) <= latest + ROUNDING:
-                yield Opening(there + onward - self._legs[position], max(latest - arrives, 0), position)
+                yield Insertion(there + onward - self._legs[position], max(latest - arrives, 0), position)
 
     def _has_room_for(self, stop: Stop) -> bool:
         return self.load + stop.pallets <= self.van.capacity + ROUNDING
@@ -78,7 +78,7 @@ class Tour:
         return list(zip(leaves, due[::-1], strict=True))
 
 
-class Prospect(NamedTuple):
+class WaitingStop(NamedTuple):
     """How a waiting stop could still be served."""
 
     stop: Stop
@@ -117,13 +117,13 @@ class Plan:
         return list(reversed(kinds.values()))
 
     @cached_property
-    def prospects(self) -> list[Prospect]:
+    def prospects(self) -> list[WaitingStop]:
         """A waiting stop that has none is stranded for good, since more stops never make a tour easier."""
         found = []
         for stop in self.waiting:
             if offers := [offer for tour in self.useful_tours if (offer := tour.offer(stop))]:
                 detours, slacks = zip(*offers, strict=True)
-                found.append(Prospect(stop, min(detours), max(slacks), len(offers)))
+                found.append(WaitingStop(stop, min(detours), max(slacks), len(offers)))
         return found
 
     def assign(self, stop: Stop, tour: Tour, position: int) -> "Plan":

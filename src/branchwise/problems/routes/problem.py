@@ -12,7 +12,7 @@ from branchwise.problems.routes.audit import audit
 from branchwise.problems.routes.day import Day, Routes
 from branchwise.problems.routes.ortools_model import require_ortools
 from branchwise.problems.routes.plan import Plan
-from branchwise.problems.routes.proposing import PROMPTS, identity, propose, whole_question
+from branchwise.problems.routes.proposing import PROMPTS, plan_key, propose, whole_question
 from branchwise.problems.routes.scoring import slack_and_detour
 
 WITH_A_MODEL: dict[bw.Effort, int] = {"low": 1, "medium": 2, "high": 4}  # the beam's width
@@ -33,7 +33,7 @@ def routes(
         propose=propose,
         check=partial(check, day),
         score=score,
-        key=identity,
+        key=plan_key,
         describe=lambda plan: plan.move or f"{day.id}: routes for {stops} stops",
         conclude=partial(conclude, day, confirm),
         name="routes",

@@ -8,7 +8,7 @@ from pydantic import Field
 import branchwise as bw
 from branchwise.problems.inputs import clock
 from branchwise.problems.routes.day import Day
-from branchwise.problems.routes.plan import Plan, Prospect
+from branchwise.problems.routes.plan import Plan, WaitingStop
 
 URGENCY_KM_A_MINUTE = 0.2
 
@@ -38,13 +38,13 @@ async def propose(plan: Plan, ctx: bw.Context) -> Iterator[Plan] | list[Plan]:
 
 def legal_moves(plan: Plan) -> Iterator[Plan]:
     """Every legal place for the hardest stop, by detour. Branching on one stop loses no plan."""
-    stop = max(plan.prospects, key=_hardness).stop
-    places = [(opening, tour) for tour in plan.useful_tours for opening in tour.openings(stop)]
+    stop = max(plan.prospects, key=_difficulty).stop
+    places = [(insertion, tour) for tour in plan.useful_tours for insertion in tour.insertions(stop)]
     places.sort(key=lambda place: (place[0].detour, place[1].load))
-    return (plan.assign(stop, tour, opening.position) for opening, tour in places)
+    return (plan.assign(stop, tour, insertion.position) for insertion, tour in places)
 
 
-def _hardness(prospect: Prospect) -> float:
+def _difficulty(prospect: WaitingStop) -> float:
     """Stops that are far away or soon due shape the tours, and the rest fit in between."""
     return prospect.detour - URGENCY_KM_A_MINUTE * prospect.slack
 
@@ -54,7 +54,7 @@ async def _ask_for_moves(plan: Plan, ctx: bw.Context) -> list[Plan]:
     routes = "\n".join(f"Van {van}: {', '.join(stops) or 'nothing'}" for van, stops in plan.routes.items())
     prompt = _rules(plan.tours[0].day) + MOVES.format(routes=routes, waiting=", ".join(waiting))
     move = bw.record(stop=_one_of(waiting), van=_one_of(list(plan.routes)))
-    return await bw.list_steps(lambda _: prompt, move, then=_carry_out, key=identity)(plan, ctx)
+    return await bw.list_steps(lambda _: prompt, move, then=_apply_move, key=plan_key)(plan, ctx)
 
 
 def _one_of(names: list[str]) -> Any:
@@ -62,7 +62,7 @@ def _one_of(names: list[str]) -> Any:
     return bw.hinted(Annotated[str, Field(coerce_numbers_to_str=True)], enum=names)
 
 
-def _carry_out(plan: Plan, said: dict[str, str]) -> Plan:
+def _apply_move(plan: Plan, said: dict[str, str]) -> Plan:
     move = "{stop} to van {van}".format(**said)
     stop = next((stop for stop in plan.waiting if stop.id == said["stop"]), None)
     tour = next((tour for tour in plan.tours if tour.van.id == said["van"]), None)
@@ -71,12 +71,12 @@ def _carry_out(plan: Plan, said: dict[str, str]) -> Plan:
     if not stop:
         served = any(said["stop"] in each.ids for each in plan.tours)
         return plan.refuse(move, "that stop has a van already" if served else "there is no such stop")
-    if not (shortest := min(tour.openings(stop), default=None)):
+    if not (shortest := min(tour.insertions(stop), default=None)):
         return plan.refuse(move, tour.refusal(stop))
     return plan.assign(stop, tour, shortest.position)
 
 
-def identity(plan: Plan) -> tuple[Any, ...]:
+def plan_key(plan: Plan) -> tuple[Any, ...]:
     """The same tours are one plan, in whatever order their stops were assigned."""
     return *(tour.ids for tour in plan.tours), plan.fault and plan.move
 

@@ -17,7 +17,7 @@ NEWTON_STEPS = 25
 SHRINKAGE = 1.0
 
 
-class Traits(NamedTuple):
+class Features(NamedTuple):
     """What counts against a plan. All but the first and the last are 0 once it is finished."""
 
     km: float
@@ -27,7 +27,7 @@ class Traits(NamedTuple):
     imbalance: float  # the squares of the vans' shares of their room: least if the emptier van is chosen
 
     @classmethod
-    def of(cls, plan: Plan) -> "Traits":
+    def of(cls, plan: Plan) -> "Features":
         return cls(
             plan.km,
             sum([each.detour for each in plan.prospects]),
@@ -38,24 +38,24 @@ class Traits(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Scorer:
-    weights: Traits
+class PlanScorer:
+    weights: Features
 
     def __call__(self, plan: Plan) -> tuple[float, str]:
-        traits, stranded = Traits.of(plan), len(plan.waiting) - len(plan.prospects)
-        cost = sum([weight * trait for weight, trait in zip(self.weights, traits, strict=True)])
+        features, stranded = Features.of(plan), len(plan.waiting) - len(plan.prospects)
+        cost = sum([weight * feature for weight, feature in zip(self.weights, features, strict=True)])
         reason = f"{plan.km:.1f} km"
         if plan.prospects:
             least = min([each.slack for each in plan.prospects])
-            reason += f", {traits.detours:.1f} km of detours ahead, slack {least:.0f} min"
+            reason += f", {features.detours:.1f} km of detours ahead, slack {least:.0f} min"
         return -cost - STRANDED_KM * stranded, reason + (f", strands {stranded}" if stranded else "")
 
 
 # Waiting stops share their detours, so the sum counts for less than its length. Balance only breaks ties.
-slack_and_detour = Scorer(Traits(km=1, detours=0.6, tightness=0.05, one_van=0, imbalance=1e-6))
+slack_and_detour = PlanScorer(Features(km=1, detours=0.6, tightness=0.05, one_van=0, imbalance=1e-6))
 
 
-def learn_scorer(solved: Iterable[tuple[Day | Given, Routes]]) -> Scorer:
+def learn_scorer(solved: Iterable[tuple[Day | Given, Routes]]) -> PlanScorer:
     """Logistic regression on pairs: each step towards a day's known routes should outscore its siblings."""
     import numpy as np
 
@@ -69,8 +69,8 @@ def learn_scorer(solved: Iterable[tuple[Day | Given, Routes]]) -> Scorer:
         weights += np.linalg.solve(curvature, margins.T @ doubt - SHRINKAGE * weights)
     if weights[0] <= 0:
         raise bw.InputError("These solved days show no liking for short routes. Give more, or better ones.")
-    learned = Traits(*(weights / weights[0]).tolist())
-    return Scorer(learned._replace(imbalance=slack_and_detour.weights.imbalance))
+    learned = Features(*(weights / weights[0]).tolist())
+    return PlanScorer(learned._replace(imbalance=slack_and_detour.weights.imbalance))
 
 
 def _margins(day: Day, routes: Routes) -> Iterator[list[float]]:
@@ -82,9 +82,9 @@ def _margins(day: Day, routes: Routes) -> Iterator[list[float]]:
         steps = [step for step in legal_moves(plan) if len(step.prospects) == len(step.waiting)]
         if not (right := next((step for step in steps if _leads_to(step, routes)), None)):
             return  # the routes use another of several vans that are alike
-        ours = Traits.of(plan := right)
+        ours = Features.of(plan := right)
         for wrong in (step for step in steps if step is not right):
-            rival = Traits.of(wrong)._replace(imbalance=ours.imbalance)
+            rival = Features.of(wrong)._replace(imbalance=ours.imbalance)
             yield [theirs - own for theirs, own in zip(rival, ours, strict=True)]
 
 

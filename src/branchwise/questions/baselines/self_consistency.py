@@ -9,7 +9,7 @@ from typing import Any
 from branchwise.documents import Passage
 from branchwise.llm import Context
 from branchwise.llm.profile import profile_of
-from branchwise.llm.prompt_fitting import Draft, size
+from branchwise.llm.prompt_fitting import RequestDraft, byte_size
 from branchwise.models import Reply
 from branchwise.questions import prompts
 from branchwise.questions.baselines.common import RAG_PROMPT, Brief, Desk, concluded, require_model
@@ -87,8 +87,10 @@ class Poll:
 
     async def _sample(self, prompt: prompts.Prompt, evidence: tuple[str, ...], ctx: Context) -> None:
         text, form = prompt
-        draft = Draft(text, evidence, prompts.SYSTEM, None, ANSWER_TOKENS, WARMTH if self.samples else 0.0)
-        said, reply = await ctx.consult(draft, form, final=True)
+        draft = RequestDraft(
+            text, evidence, prompts.SYSTEM, None, ANSWER_TOKENS, WARMTH if self.samples else 0.0
+        )
+        said, reply = await ctx.ask_with_reply(draft, form, final=True)
         self.samples += 1
         self.spent += _tokens(draft, reply)
         if choice := said and self.brief.choice_in(said.answer):
@@ -108,8 +110,10 @@ def problem(brief: Brief) -> Problem:
     )
 
 
-def _tokens(draft: Draft, reply: Reply | None) -> int:
+def _tokens(draft: RequestDraft, reply: Reply | None) -> int:
     """From the reply, not the meter: a resumed run's meter starts with all that was ever spent."""
     if reply and reply.input_tokens:
         return reply.input_tokens + (reply.output_tokens or 0)
-    return (draft.evidence_bytes + size(draft.system + draft.prompt + (reply.text if reply else ""))) // 4
+    return (
+        draft.evidence_bytes + byte_size(draft.system + draft.prompt + (reply.text if reply else ""))
+    ) // 4

@@ -8,7 +8,7 @@ from typing import Any
 
 from branchwise.documents import Passage
 from branchwise.llm import Context
-from branchwise.llm.sampling import UNREADABLE, WARM, record
+from branchwise.llm.sampling import PROPOSAL_TEMPERATURE, UNREADABLE, record
 from branchwise.questions import prompts
 from branchwise.questions.baselines.common import RAG_PROMPT, Brief, Desk, concluded, require_model
 from branchwise.questions.exhibits import Exhibits, shown, tidy
@@ -108,7 +108,7 @@ class Loop:
         form = record(**{f"{name}_{number}": str for number in range(1, count + 1)})
         found = self.found.get(path, [])
         reply = await self._ask(
-            prompt, form, found, ctx, temperature=WARM, max_tokens=TOKENS_A_THOUGHT * count
+            prompt, form, found, ctx, temperature=PROPOSAL_TEMPERATURE, max_tokens=TOKENS_A_THOUGHT * count
         )
         distinct: dict[str, str] = {}
         for text in (reply or {}).values():
@@ -135,6 +135,6 @@ def problem(brief: Brief) -> Problem:
 
 def _best_for_each_answer(nodes: list[Node]) -> list[Node]:
     best: dict[str, Node] = {}
-    for node in sorted(nodes, key=lambda node: (node.status != "pruned", node.merit), reverse=True):
+    for node in sorted(nodes, key=lambda node: (node.status != "pruned", node.score_key), reverse=True):
         best.setdefault(node.state[0], node)
     return list(best.values())

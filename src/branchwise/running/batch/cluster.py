@@ -9,19 +9,18 @@ from typing import Any, NamedTuple
 import distributed
 
 from branchwise.running.batch.work import ClusterError, Work, WorkerLost
-from branchwise.runs.importing import gather
-from branchwise.runs.journal import read_events
+from branchwise.runs.journal import import_run, read_events
 from branchwise.search.budget import Budget
 from branchwise.search.journal import Event
 from branchwise.search.result import Result
 
 CONNECT_SECONDS = 10
-PATIENCE_SECONDS = 60  # with a cluster that has no workers: it may be starting some
+NO_WORKERS_SECONDS = 60  # with a cluster that has no workers: it may be starting some
 
 dask: Any = distributed  # little of it is typed
 
 
-class Delivery(NamedTuple):
+class WorkerResult(NamedTuple):
     outcome: Result | Exception
     run: str | None = None
     events: tuple[Event, ...] = ()
@@ -47,7 +46,7 @@ class Cluster:
     async def run(self, work: Work, budget: Budget) -> Result:
         portable = work.portable()
         try:
-            outcome, run, events = await self._deliver(portable, budget)
+            outcome, run, events = await self._submit(portable, budget)
         except dask.KilledWorker as death:
             raise WorkerLost(str(death)) from None
         except ClusterError:
@@ -58,7 +57,7 @@ class Cluster:
                 "up, and it and the workers need this version of Branchwise and any code that you pass."
             ) from error
         if run:
-            gather(run, events)
+            import_run(run, events)
             if listener := work.options.get("on_event"):
                 for event in events:
                     listener(event)
@@ -66,30 +65,30 @@ class Cluster:
             raise outcome
         return outcome
 
-    async def _deliver(self, work: Work, budget: Budget) -> Delivery:
-        ticket = f"branchwise-{secrets.token_hex(8)}"
-        future = self._client.submit(_perform, work, budget, ticket, key=ticket)
+    async def _submit(self, work: Work, budget: Budget) -> WorkerResult:
+        task_key = f"branchwise-{secrets.token_hex(8)}"
+        future = self._client.submit(_perform, work, budget, task_key, key=task_key)
         arrival = asyncio.ensure_future(future.result())
         try:
             had_workers = await self.threads()
-            while not (await asyncio.wait([arrival], timeout=PATIENCE_SECONDS))[0]:
+            while not (await asyncio.wait([arrival], timeout=NO_WORKERS_SECONDS))[0]:
                 has_workers = await self.threads()
                 if not (had_workers or has_workers):
-                    raise ClusterError(f"The cluster has had no workers for {PATIENCE_SECONDS} s.")
+                    raise ClusterError(f"The cluster has had no workers for {NO_WORKERS_SECONDS} s.")
                 had_workers = has_workers
-            delivery: Delivery = arrival.result()
+            reply: WorkerResult = arrival.result()
         finally:
             arrival.cancel()
             future.release()
-        await dask.Event(ticket, self._client).clear()
-        return delivery
+        await dask.Event(task_key, self._client).clear()
+        return reply
 
 
-def _perform(work: Work, budget: Budget, ticket: str) -> Delivery:
+def _perform(work: Work, budget: Budget, task_key: str) -> WorkerResult:
     """On a worker. Dask runs a dead worker's task again, but its budget may be spent only once."""
-    begun = dask.Event(ticket)
+    begun = dask.Event(task_key)
     if begun.is_set():
-        return Delivery(WorkerLost("Its worker was lost."))
+        return WorkerResult(WorkerLost("Its worker was lost."))
     begun.set()
     outcome: Result | Exception
     try:
@@ -98,5 +97,5 @@ def _perform(work: Work, budget: Budget, ticket: str) -> Delivery:
         outcome = error
     result = getattr(outcome, "result", outcome)
     if not isinstance(result, Result):
-        return Delivery(outcome)
-    return Delivery(outcome, result.run, tuple(read_events(result.run)))
+        return WorkerResult(outcome)
+    return WorkerResult(outcome, result.run, tuple(read_events(result.run)))

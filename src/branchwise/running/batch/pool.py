@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from branchwise.errors import InputError, missing_extra, require_count
 from branchwise.running.batch.work import Work, WorkerLost
-from branchwise.running.shared_budget import Purse
+from branchwise.running.shared_budget import SharedBudget
 from branchwise.search.budget import Budget
 from branchwise.search.result import Result
 
@@ -21,25 +21,29 @@ R = TypeVar("R")
 
 
 class Pool:
-    def __init__(self, run: Callable[[Work, Budget], Awaitable[Result]], purse: Purse, at_once: int) -> None:
+    def __init__(
+        self, run: Callable[[Work, Budget], Awaitable[Result]], shared_budget: SharedBudget, at_once: int
+    ) -> None:
         self.at_once = at_once  # the runs that it has room for
         self._run = run
-        self._purse = purse
+        self._shared_budget = shared_budget
 
     async def run(self, work: Work) -> Result:
         """Ends as the run itself does, or raises LimitReached once the total is spent."""
         for _ in range(MOST_ATTEMPTS):
             with suppress(WorkerLost):
-                return await self._purse.spend(work.limits, partial(self._run, work))
+                return await self._shared_budget.spend(work.limits, partial(self._run, work))
         raise WorkerLost(f"{MOST_ATTEMPTS} workers in turn died on this question.")
 
 
 @asynccontextmanager
-async def open_pool(scheduler: str | None, purse: Purse, at_once: int | None = None) -> AsyncIterator[Pool]:
+async def open_pool(
+    scheduler: str | None, shared_budget: SharedBudget, at_once: int | None = None
+) -> AsyncIterator[Pool]:
     """On the cluster at `scheduler`, or else in this process."""
     require_count("number of runs at once", at_once)
     if scheduler is None:
-        yield Pool(lambda work, budget: work.run(budget), purse, at_once or AT_ONCE)
+        yield Pool(lambda work, budget: work.run(budget), shared_budget, at_once or AT_ONCE)
         return
     # Given no address, Dask would start a cluster of its own, with a dashboard on every interface.
     if not (isinstance(scheduler, str) and scheduler.rpartition("://")[2].strip().rpartition(":")[0]):
@@ -49,10 +53,10 @@ async def open_pool(scheduler: str | None, purse: Purse, at_once: int | None = N
     from branchwise.running.batch.cluster import connect
 
     async with connect(scheduler) as cluster:
-        yield Pool(cluster.run, purse, at_once or await cluster.threads() or AT_ONCE)
+        yield Pool(cluster.run, shared_budget, at_once or await cluster.threads() or AT_ONCE)
 
 
-async def each_of(items: Iterable[T], do: Callable[[T], Awaitable[R]], at_once: int) -> list[R]:
+async def map_concurrently(items: Iterable[T], do: Callable[[T], Awaitable[R]], at_once: int) -> list[R]:
     """The results in order. The first failure calls the rest off, and is raised."""
     waiting, done = enumerate(items), {}
 

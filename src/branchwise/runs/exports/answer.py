@@ -12,19 +12,19 @@ _CITED = re.compile(r"\[e\d+\]")
 _PROSE_WIDTH = 80
 
 
-class Part(NamedTuple):
+class AnswerPart(NamedTuple):
     text: str
     is_laid_out: bool
 
 
-def answer_parts(result: Result) -> list[Part]:
+def answer_parts(result: Result) -> list[AnswerPart]:
     said = result.text
     if said == result.choice or not said.strip():
         return []
     if "\n" not in said:
-        return [Part(said, False)]
+        return [AnswerPart(said, False)]
     paragraphs = filter(str.strip, said.split("\n\n"))
-    return [Part("\n\n".join(run).rstrip(), kind) for kind, run in groupby(paragraphs, _is_laid_out)]
+    return [AnswerPart("\n\n".join(run).rstrip(), kind) for kind, run in groupby(paragraphs, _is_laid_out)]
 
 
 def _is_laid_out(paragraph: str) -> bool:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from branchwise.runs.attribution import worded
+from branchwise.runs.attribution import basis_label
 from branchwise.runs.exports.answer import answer_parts
-from branchwise.runs.run_view import Trail
+from branchwise.runs.run_view import RunView
 from branchwise.search.result import Result
 
 HEADINGS = {"answered": "Answer", "needs_review": "Best so far (needs review)", "no_answer": "No answer"}
@@ -23,16 +23,16 @@ LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 CITATION_MARK = re.compile(r"\\\[(e\d+)\\\](?![(:])")  # before either of these, it would make a link
 
 
-def post_mortem(trail: Trail) -> str:
-    result, warnings = trail.result, trail.story.warnings
-    blocks = [f"# {plain(trail.title)}"]
-    blocks += _findings(trail, result) if result else ["This run has not finished."]
+def post_mortem(view: RunView) -> str:
+    result, warnings = view.result, view.run_state.warnings
+    blocks = [f"# {plain(view.title)}"]
+    blocks += _findings(view, result) if result else ["This run has not finished."]
     if warnings:
         blocks += ["## Caveats", "\n".join(f"- {plain(each)}" for each in warnings)]
     for heading, prompt in TO_WRITE.items():
         blocks += [f"## {heading}", f"*To write: {prompt}.*"]
     if result:
-        blocks += [*_evidence(result), "## Method", _method(trail, result)]
+        blocks += [*_evidence(result), "## Method", _method(view, result)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -41,17 +41,17 @@ def plain(text: object) -> str:
     return LIST_NUMBER.sub(r"\1\\\2", MARKUP.sub(r"\\\g<0>", " ".join(str(text).split())))
 
 
-def _findings(trail: Trail, result: Result) -> Iterator[str]:
+def _findings(view: RunView, result: Result) -> Iterator[str]:
     yield f"## {HEADINGS[result.status]}"
-    if result.choice and trail.basis:
-        yield f"**{plain(result.choice)}** ({worded(trail.basis, settled=result.status == 'answered')})"
+    if result.choice and view.basis:
+        yield f"**{plain(result.choice)}** ({basis_label(view.basis, settled=result.status == 'answered')})"
     for text, is_laid_out in answer_parts(result):
         lines = (CITATION_MARK.sub(r"[\1]", plain(line)) for line in text.splitlines() if line.strip())
         yield from [_fenced(text)] if is_laid_out else lines
     if len(result.steps) > 1:
         yield "## Steps"
         yield "\n".join(f"{number}. {plain(step)}" for number, step in enumerate(result.steps, 1))
-    if trail.story.started.get("command") == "diagnose" and result.details.get("timeline"):
+    if view.run_state.started.get("command") == "diagnose" and result.details.get("timeline"):
         yield "## Timeline"
         if onset := result.details["onset"]:
             yield f"The symptom began at {_clock(onset)} UTC."
@@ -81,13 +81,13 @@ def _fenced(text: str) -> str:
     return f"{fence}text\n{text}\n{fence}"
 
 
-def _method(trail: Trail, result: Result) -> str:
-    started, usage = trail.story.started, result.usage
+def _method(view: RunView, result: Result) -> str:
+    started, usage = view.run_state.started, result.usage
     models = dict.fromkeys(filter(None, (started.get("model"), started.get("answer_model"))))
     facts = {
-        "Run": f"{trail.run}, of branchwise {started.get('command')}",
+        "Run": f"{view.run}, of branchwise {started.get('command')}",
         "Model": ", ".join(models) if usage.calls else "none",
-        "Search": f"{started.get('strategy')}; nodes: {len(trail.nodes):,}; stop: {result.stop}",
+        "Search": f"{started.get('strategy')}; nodes: {len(view.nodes):,}; stop: {result.stop}",
         "Spent": f"{usage.seconds:.1f} s; calls: {usage.calls:,}; retrievals: {usage.retrievals:,}; "
         f"tokens: {usage.tokens:,}" + (f"; cost: ${usage.cost:.4f}" if usage.cost else ""),
     }

@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from branchwise.runs.attribution import is_settled, worded
-from branchwise.runs.run_view import Row, Trail
+from branchwise.runs.attribution import basis_label, is_settled
+from branchwise.runs.run_view import Row, RunView
 
 # With these, a chart stays within Mermaid's default limits of 500 edges and 50,000 characters.
 MOST_NODES, MOST_MERGES, LONGEST_LINE = 60, 200, 60
@@ -15,12 +15,12 @@ CLASSES = (
 )
 
 
-def flowchart(trail: Trail) -> str:
-    nodes = {node["id"]: node for node in trail.foremost(MOST_NODES)}
-    winning = set(pairwise(trail.path))
+def flowchart(view: RunView) -> str:
+    nodes = {node["id"]: node for node in view.top_nodes(MOST_NODES)}
+    winning = set(pairwise(view.path))
     lines, merges = list(CLASSES), []
     for number, node in nodes.items():
-        style = ":::won" if number in trail.path else ":::pruned" if node["status"] == "pruned" else ""
+        style = ":::won" if number in view.path else ":::pruned" if node["status"] == "pruned" else ""
         lines.append(f'n{number}["{_label(node)}"]{style}')
         for place, parent in enumerate(node["parents"]):
             if node["depth"] and not place:
@@ -28,7 +28,7 @@ def flowchart(trail: Trail) -> str:
             elif parent in nodes:
                 merges.append(f"n{parent} -.-> n{number}")
     lines += merges[:MOST_MERGES]
-    left_out = {"nodes": len(trail.nodes) - len(nodes), "merges": len(merges) - MOST_MERGES}
+    left_out = {"nodes": len(view.nodes) - len(nodes), "merges": len(merges) - MOST_MERGES}
     lines += (f'{what}(["{what} not shown: {count:,}"])' for what, count in left_out.items() if count > 0)
     return "\n  ".join(["flowchart LR", *lines]) + "\n"
 
@@ -37,7 +37,9 @@ def _label(node: Row) -> str:
     score = "" if node["score"] is None else f"{node['score']:.2f}"
     lines = [
         node["thought"].strip() or f"node {node['id']}",
-        ", ".join(filter(None, [score, node["basis"] and worded(node["basis"], settled=is_settled(node))])),
+        ", ".join(
+            filter(None, [score, node["basis"] and basis_label(node["basis"], settled=is_settled(node))])
+        ),
         node["pruned_because"] and f"pruned: {node['pruned_because']}",
     ]
     return "<br>".join(map(_literal, filter(None, lines)))

@@ -10,7 +10,7 @@ from string import Template
 
 from branchwise.runs.exports.answer import answer_parts
 from branchwise.runs.exports.strict_json import strict_json
-from branchwise.runs.run_view import Row, Trail
+from branchwise.runs.run_view import Row, RunView
 
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("dom", "evidence", "summary", "charts", "layout", "tree", "inspector", "replay", "main")
@@ -18,38 +18,38 @@ STYLES = ("page", "tree")
 MOST_NODES = 50_000
 
 
-def page(trail: Trail, *, version: int | None = None, most_nodes: int = MOST_NODES) -> str:
+def page(view: RunView, *, version: int | None = None, most_nodes: int = MOST_NODES) -> str:
     """Given the `version` of the run that it shows, the page asks its server for newer ones."""
     script, style = _joined(SCRIPTS, "js"), _joined(STYLES, "css")
     policy = (
         f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; img-src data:; "
         f"base-uri 'none'; form-action 'none'; connect-src '{'none' if version is None else 'self'}'"
     )
-    data = page_data(trail, version, most_nodes).replace("<", "\\u003c")  # no text can then close its element
+    data = page_data(view, version, most_nodes).replace("<", "\\u003c")  # no text can then close its element
     template = Template(_joined(("page",), "html"))
     return template.substitute(
-        policy=policy, style=style, script=script, data=data, run=html.escape(trail.run)
+        policy=policy, style=style, script=script, data=data, run=html.escape(view.run)
     )
 
 
-def page_data(trail: Trail, version: int | None, most_nodes: int = MOST_NODES) -> str:
+def page_data(view: RunView, version: int | None, most_nodes: int = MOST_NODES) -> str:
     """Of the sources, it holds only what a model was sent and the passages that are quoted."""
-    nodes = trail.foremost(most_nodes)
+    nodes = view.top_nodes(most_nodes)
     shown = {node["id"] for node in nodes}
-    document = trail.to_json()
+    document = view.to_json()
     for candidate in document.get("candidates", ()):
-        node = trail.node_called(candidate["thought"], candidate["choice"])
+        node = view.node_named(candidate["thought"], candidate["choice"])
         candidate["node"] = node and node["id"]
     quotes = [*document.get("citations", ()), *(each for node in nodes for each in node.get("evidence", ()))]
     document |= {
         "version": version,
         "started": document["started"] | {"sources": None},  # paths on this machine
-        "answer_parts": [part._asdict() for part in answer_parts(trail.result)] if trail.result else [],
+        "answer_parts": [part._asdict() for part in answer_parts(view.result)] if view.result else [],
         "nodes": nodes,
-        "total": len(trail.nodes),
-        "changes": [change for change in trail.story.changes if change["id"] in shown],
-        "effects": list(map(_brief, trail.story.effects)),
-        "passages": _quoted_passages(trail.story.effects, quotes),
+        "total": len(view.nodes),
+        "changes": [change for change in view.run_state.changes if change["id"] in shown],
+        "effects": list(map(_brief, view.run_state.effects)),
+        "passages": _quoted_passages(view.run_state.effects, quotes),
     }
     return strict_json(document, separators=(",", ":"))
 

@@ -7,7 +7,7 @@ from collections import deque
 from functools import lru_cache
 
 from branchwise.runs.attribution import Basis
-from branchwise.runs.run_view import Row, Trail
+from branchwise.runs.run_view import Row, RunView
 from branchwise.search.states import json_of
 
 COLUMNS = (
@@ -17,34 +17,34 @@ COLUMNS = (
 FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
 
 
-def node_table(trail: Trail) -> str:
-    table, path = io.StringIO(), set(trail.path)
+def node_table(view: RunView) -> str:
+    table, path = io.StringIO(), set(view.path)
     writer = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(COLUMNS)
-    for number, node in sorted(trail.nodes.items()):
+    for number, node in sorted(view.nodes.items()):
         row = node | {
             "parents": " ".join(map(str, node["parents"])),
             "on_winning_path": number in path,
             "evidence": "\n".join(map(_quoted, node.get("evidence", ()))),
         }
-        writer.writerow(_inert(row[column]) for column in COLUMNS)
+        writer.writerow(_formula_safe(row[column]) for column in COLUMNS)
     return table.getvalue()
 
 
-def labelled_steps(trail: Trail) -> str:
+def labelled_steps(view: RunView) -> str:
     """A step that merely lost to its rivals is labelled 0: nothing showed it to be wrong."""
 
     @lru_cache(maxsize=1000)
     def steps_to(number: int) -> list[str]:
-        return [each["thought"] for each in trail.way_to(trail.nodes[number])[1:]]
+        return [each["thought"] for each in view.path_to(view.nodes[number])[1:]]
 
-    fruitful, lines = _leading_to_answers(trail), []
-    for number, node in sorted(trail.nodes.items())[1:]:
+    fruitful, lines = _leading_to_answers(view), []
+    for number, node in sorted(view.nodes.items())[1:]:
         label = -1 if node["verdict"] == "invalid" else int(number in fruitful)
         step = {
-            "run": trail.run,
+            "run": view.run,
             "node": number,
-            "prompt": trail.title,
+            "prompt": view.title,
             "steps": steps_to(node["parents"][0]),
             "step": node["thought"],
             "label": label,
@@ -55,19 +55,19 @@ def labelled_steps(trail: Trail) -> str:
     return "".join(lines)
 
 
-def _leading_to_answers(trail: Trail) -> dict[int, Basis | None]:
+def _leading_to_answers(view: RunView) -> dict[int, Basis | None]:
     """The nodes from which any way leads to a confirmed answer, with who confirmed it."""
-    if not trail.result or trail.result.status != "answered":
+    if not view.result or view.result.status != "answered":
         return {}
-    answers = [node for node in trail.nodes.values() if node["status"] == "final"]
+    answers = [node for node in view.nodes.values() if node["status"] == "final"]
     waiting = deque((node["id"], node["basis"]) for node in answers)
-    waiting += [(number, trail.basis) for number in trail.path[-1:]]
+    waiting += [(number, view.basis) for number in view.path[-1:]]
     found: dict[int, Basis | None] = {}
     while waiting:
         number, basis = waiting.popleft()
         if number and number not in found:  # a way back through the root is no progress
             found[number] = basis
-            waiting += ((parent, basis) for parent in trail.nodes[number]["parents"])
+            waiting += ((parent, basis) for parent in view.nodes[number]["parents"])
     return found
 
 
@@ -75,6 +75,6 @@ def _quoted(citation: Row) -> str:
     return f"{citation['source']} {citation['locator']}".strip() + f": {citation['quote']}"
 
 
-def _inert(cell: object) -> object:
+def _formula_safe(cell: object) -> object:
     """A spreadsheet runs text that begins like a formula, unless an apostrophe comes first."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell

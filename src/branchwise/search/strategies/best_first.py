@@ -7,7 +7,7 @@ from branchwise.errors import require_whole
 from branchwise.search.engine import Search
 from branchwise.search.tree import Node
 
-Place = tuple[bool, float, int, int, Node]
+HeapEntry = tuple[bool, float, int, int, Node]
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,17 +19,17 @@ class BestFirst:
 
     async def run(self, search: Search) -> None:
         search.use_one_scale()
-        frontier: list[Place] = []
+        frontier: list[HeapEntry] = []
         chosen = [search.root]
         while chosen:
             children = await search.rank(await search.expand(chosen), room=self.width - len(frontier))
             waiting = [heappop(frontier)[-1] for _ in range(min(self.width, len(frontier)))]
-            chosen, rest = search.choose(sorted(children + waiting, key=_place), self.width)
+            chosen, rest = search.choose(sorted(children + waiting, key=_heap_entry), self.width)
             for node in rest:
-                heappush(frontier, _place(node))
+                heappush(frontier, _heap_entry(node))
 
 
-def _place(node: Node) -> Place:
+def _heap_entry(node: Node) -> HeapEntry:
     """Of equal scores the deeper goes first, being nearer an end. Unknown ones go last, breadth-first."""
     if node.priority is None:
         return True, 0.0, node.depth, node.id, node

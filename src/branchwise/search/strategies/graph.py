@@ -38,10 +38,10 @@ class Graph:
         return f"Graph(rounds={self.rounds})"
 
     async def run(self, search: Search) -> None:
-        await _Division(self, search).solve([search.root], self.split)
+        await _GraphRun(self, search).solve([search.root], self.split)
 
 
-class _Division:
+class _GraphRun:
     """All the tasks of a level go together, so that they run at once and timing changes nothing."""
 
     def __init__(self, graph: Graph, search: Search) -> None:
@@ -67,7 +67,7 @@ class _Division:
         leaders = {task: task for task in self._undone(tasks)}  # one may have been a part of another
         divided = [task for task in leaders if self._parts[task]]
         groups = [[task, *(best[part] for part in self._parts[task])] for task in divided]
-        await self._challenge(leaders, divided, await self._search.derive(groups, graph.combine))
+        await self._update_leaders(leaders, divided, await self._search.derive(groups, graph.combine))
         if graph.split_again and split is not graph.split_again:
             combined = {task: leader for task, leader in leaders.items() if leader is not task}
             await self.solve(list(combined.values()), graph.split_again, level + 1)
@@ -79,9 +79,11 @@ class _Division:
         for _ in range(self._graph.rounds):
             wanting = [task for task, leader in leaders.items() if not self._is_enough(leader)]
             made = await self._search.derive(leaders[task] for task in wanting)
-            await self._challenge(leaders, wanting, made)
+            await self._update_leaders(leaders, wanting, made)
 
-    async def _challenge(self, leaders: dict[Node, Node], tasks: list[Node], made: list[list[Node]]) -> None:
+    async def _update_leaders(
+        self, leaders: dict[Node, Node], tasks: list[Node], made: list[list[Node]]
+    ) -> None:
         """Make the best of each task's new attempts its leader, unless the old one is better."""
         search, contests = self._search, {}
         for task, attempts in zip(tasks, made, strict=True):

@@ -16,12 +16,14 @@ LEAST_CHANCE = 0.05  # a rollout may take even the step that scores worst
 
 
 @dataclass(slots=True, eq=False)
-class Arm:
+class NodeStats:
     """A node and its rewards. Its own score is the first of them."""
 
     node: Node
     prior: float = 1.0  # 1 is the mean among siblings
-    children: "list[Arm] | None" = None  # those with anything left to explore; None until it is expanded
+    children: "list[NodeStats] | None" = (
+        None  # those with anything left to explore; None until it is expanded
+    )
     visits: int = 0
     scored: int = 0  # the visits whose reward was a finite score
     total: float = 0.0  # of those scores
@@ -37,7 +39,7 @@ class Arm:
 
 
 @dataclass(slots=True)
-class Scale:
+class RewardRange:
     """Maps rewards onto 0..1 by the range seen so far, so that scores may be in any unit."""
 
     low: float = math.inf
@@ -47,10 +49,10 @@ class Scale:
         if value is not None and math.isfinite(value):
             self.low, self.high = min(self.low, value), max(self.high, value)
 
-    def mean(self, arm: Arm) -> float:
+    def mean(self, stats: NodeStats) -> float:
         span = self.high - self.low
-        earned = (arm.total - arm.scored * self.low) / span if span > 0 else arm.scored / 2
-        return (arm.wins + earned) / arm.visits
+        earned = (stats.total - stats.scored * self.low) / span if span > 0 else stats.scored / 2
+        return (stats.wins + earned) / stats.visits
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -71,7 +73,7 @@ class MCTS:
 
     async def run(self, search: Search) -> None:
         search.use_one_scale()
-        root, scale, random = Arm(search.root), Scale(), Random(self.seed)
+        root, scale, random = NodeStats(search.root), RewardRange(), Random(self.seed)
         while root.children != []:
             search.count("iterations", self.iterations)
             path = [root]
@@ -80,21 +82,25 @@ class MCTS:
             for _ in range(1 + self.rollout):
                 if not (children := await self._expand(search, path[-1], scale)):
                     break
-                weights = [arm.prior * (LEAST_CHANCE + max(scale.mean(arm), 0)) for arm in children]
+                weights = [stats.prior * (LEAST_CHANCE + max(scale.mean(stats), 0)) for stats in children]
                 path += random.choices(children, weights)
             _back_up(path, scale)
 
-    def _select(self, parent: Arm, scale: Scale) -> Arm:
+    def _select(self, parent: NodeStats, scale: RewardRange) -> NodeStats:
         assert parent.children
-        curiosity = self.exploration * math.sqrt(math.log(parent.visits + 1))
-        return max(parent.children, key=lambda arm: scale.mean(arm) + curiosity * arm.prior / arm.visits**0.5)
+        bonus = self.exploration * math.sqrt(math.log(parent.visits + 1))
+        return max(
+            parent.children, key=lambda stats: scale.mean(stats) + bonus * stats.prior / stats.visits**0.5
+        )
 
-    async def _expand(self, search: Search, parent: Arm, scale: Scale) -> list[Arm]:
+    async def _expand(self, search: Search, parent: NodeStats, scale: RewardRange) -> list[NodeStats]:
         nodes = await search.rank(await search.expand([parent.node]), room=1)
-        parent.children = [Arm(node, prior) for node, prior in zip(nodes, self._priors(nodes), strict=True)]
-        for arm in parent.children:
-            scale.include(arm.node.priority)
-            arm.reward(arm.node.priority)
+        parent.children = [
+            NodeStats(node, prior) for node, prior in zip(nodes, self._priors(nodes), strict=True)
+        ]
+        for stats in parent.children:
+            scale.include(stats.node.priority)
+            stats.reward(stats.node.priority)
         return parent.children
 
     def _priors(self, nodes: list[Node]) -> list[float]:
@@ -105,17 +111,17 @@ class MCTS:
         return [weight * len(nodes) / total for weight in weights] if total else [1.0] * len(nodes)
 
 
-def _back_up(path: list[Arm], scale: Scale) -> None:
+def _back_up(path: list[NodeStats], scale: RewardRange) -> None:
     reward = _reward(path)
     scale.include(reward)
-    for arm in path:
-        arm.reward(reward)
+    for stats in path:
+        stats.reward(reward)
     while (spent := path.pop()).children == [] and path:
         assert path[-1].children
         path[-1].children.remove(spent)
 
 
-def _reward(path: list[Arm]) -> float | None:
+def _reward(path: list[NodeStats]) -> float | None:
     """What the end of a rollout is worth: its best solution, the least if it is a dead end, or its score."""
     end = path[-1].node
     ahead = end.children or []

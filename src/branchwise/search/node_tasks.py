@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from branchwise.errors import InputError, ModelError, StorageError
 from branchwise.search.budget import LimitReached
-from branchwise.search.functions import Function, working_on
+from branchwise.search.functions import UserFunction, working_on
 from branchwise.search.journal import Recorder
 from branchwise.search.meter import SETTLING_SECONDS, Meter
 from branchwise.search.tree import Node
@@ -18,12 +18,12 @@ from branchwise.threads import in_thread
 
 FATAL = (InputError, ModelError, StorageError)  # the next node would meet the same
 GRACE_SECONDS = 0.05  # past the deadline, for quick code to check and score what has been paid for
-BREATH_SECONDS = 0.01  # the longest that quick code keeps the event loop to itself
+YIELD_SECONDS = 0.01  # the longest that quick code keeps the event loop to itself
 MOST_FAILURES_SHOWN = 3
 UNFINISHED = object()
 
 
-class Rivals(list[Node]):
+class NodeGroup(list[Node]):
     """Nodes that are one job, as for a judge or a step with several parents."""
 
     @property
@@ -31,7 +31,7 @@ class Rivals(list[Node]):
         return [node.state for node in self]
 
 
-Job = TypeVar("Job", Node, Rivals)
+Subject = TypeVar("Subject", Node, NodeGroup)
 
 
 class _Failure:
@@ -39,20 +39,20 @@ class _Failure:
         self.error = error
 
 
-class Crew:
+class NodeTasks:
     def __init__(self, meter: Meter, recorder: Recorder) -> None:
         self.limit: LimitReached | None = None  # the first that any work ran into
         self.failures = 0
         self._meter = meter
         self._recorder = recorder
-        self._next_breath = 0.0
+        self._next_yield = 0.0
 
     async def run(
         self,
-        function: Function,
-        jobs: Sequence[Job],
-        done: Callable[[Job, Any], None],
-        failed: Callable[[Job, str], None],
+        function: UserFunction,
+        jobs: Sequence[Subject],
+        done: Callable[[Subject, Any], None],
+        failed: Callable[[Subject, str], None],
     ) -> None:
         """Call `function` on each job's state, and give `done` its value or `failed` the reason.
 
@@ -64,9 +64,9 @@ class Crew:
         outcomes: list[Any] = [UNFINISHED] * len(jobs)
         try:
             if function.plain and self._meter.budget.seconds:
-                await self._call_aside(function, jobs, outcomes)
+                await self._call_in_thread(function, jobs, outcomes)
             else:
-                await self._call_here(function, jobs, outcomes)
+                await self._call_inline(function, jobs, outcomes)
             if waiting := [index for index, each in enumerate(outcomes) if hasattr(each, "__await__")]:
                 await self._await_all(waiting, jobs, outcomes)
         finally:
@@ -81,17 +81,21 @@ class Crew:
         if any(outcome is UNFINISHED for outcome in outcomes):
             self.limit = self.limit or self._meter.out_of_time()
 
-    async def _call_here(self, function: Function, jobs: Sequence[Job], outcomes: list[Any]) -> None:
+    async def _call_inline(
+        self, function: UserFunction, jobs: Sequence[Subject], outcomes: list[Any]
+    ) -> None:
         too_late = self._meter.deadline + GRACE_SECONDS
         for index, job in enumerate(jobs):
             if (now := time.monotonic()) > too_late:
                 return
-            if now > self._next_breath and function.plain:
+            if now > self._next_yield and function.plain:
                 await asyncio.sleep(0)
-                self._next_breath = time.monotonic() + BREATH_SECONDS
+                self._next_yield = time.monotonic() + YIELD_SECONDS
             outcomes[index] = _attempt(function, job.state)
 
-    async def _call_aside(self, function: Function, jobs: Sequence[Job], outcomes: list[Any]) -> None:
+    async def _call_in_thread(
+        self, function: UserFunction, jobs: Sequence[Subject], outcomes: list[Any]
+    ) -> None:
         """On another thread, still one at a time, so that a deadline can leave a call that hangs."""
         waiting, finished = deque(jobs), []
         too_late = self._meter.deadline + GRACE_SECONDS
@@ -107,7 +111,7 @@ class Crew:
             for index, outcome in enumerate(finished):
                 outcomes[index] = outcome
 
-    async def _await_all(self, waiting: list[int], jobs: Sequence[Job], outcomes: list[Any]) -> None:
+    async def _await_all(self, waiting: list[int], jobs: Sequence[Subject], outcomes: list[Any]) -> None:
         """Cheaper than `asyncio.wait`, which schedules a callback for every task."""
         loop = asyncio.get_running_loop()
         ended: asyncio.Future[Exception | None] = loop.create_future()
@@ -115,7 +119,7 @@ class Crew:
 
         async def finish(index: int) -> None:
             nonlocal running
-            working_on.set(job if isinstance(job := jobs[index], Rivals) else (job,))
+            working_on.set(job if isinstance(job := jobs[index], NodeGroup) else (job,))
             value, outcomes[index], fatal = outcomes[index], UNFINISHED, None
             try:
                 while hasattr(value, "__await__"):
@@ -134,7 +138,7 @@ class Crew:
         try:
             await self._until_deadline(ended)
         finally:
-            await _dismiss(tasks)
+            await _cancel_all(tasks)
         if not ended.cancelled() and (error := ended.result()):
             raise error
 
@@ -144,7 +148,7 @@ class Crew:
             async with asyncio.timeout(left if left is None or left > 0 else left + GRACE_SECONDS):
                 await work
 
-    def _note_failure(self, function: Function, error: BaseException) -> str | None:
+    def _note_failure(self, function: UserFunction, error: BaseException) -> str | None:
         """The reason to give, unless the work only ran into a limit."""
         if isinstance(error, LimitReached):
             self.limit = self.limit or error
@@ -156,7 +160,7 @@ class Crew:
         return message
 
 
-def _attempt(function: Function, argument: Any) -> Any:
+def _attempt(function: UserFunction, argument: Any) -> Any:
     try:
         return function(argument)
     except FATAL:
@@ -172,7 +176,7 @@ def _unwrapped(error: BaseException) -> BaseException:
     return error
 
 
-async def _dismiss(tasks: list[asyncio.Task[Any]]) -> None:
+async def _cancel_all(tasks: list[asyncio.Task[Any]]) -> None:
     """Cancel what still runs, and let it settle its account."""
     if running := [task for task in tasks if not task.done()]:
         for task in running:

@@ -13,18 +13,18 @@ from typing import Any, NamedTuple
 
 import branchwise as bw
 from branchwise.problems.repair import import_hook
-from branchwise.problems.repair.canary_tests import tripwired
+from branchwise.problems.repair.canary_tests import canary_files
 from branchwise.problems.repair.patches import Patch
 from branchwise.problems.repair.project import Project
-from branchwise.problems.repair.test_counts import Tally, read_tally
+from branchwise.problems.repair.suite_counts import SuiteCounts, read_counts
 
 COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
-class Trial(NamedTuple):
+class SuiteRun(NamedTuple):
     status: int | None
     output: str
-    tally: Tally | None
+    tally: SuiteCounts | None
     altered: list[str]  # protected files that the run itself changed
     tripped: bool | None = None  # whether tests that must fail did, where that was tried
 
@@ -33,34 +33,34 @@ class Trial(NamedTuple):
         return self.status == 0 and not (self.tally and self.tally.failed)
 
 
-class Trials:
+class SuiteRunner:
     def __init__(self, project: Project, gate: bw.Gate) -> None:
         self._project = project
         self._gate = gate
 
-    async def of(self, patch: Patch, ctx: bw.Context) -> Trial:
+    async def of(self, patch: Patch, ctx: bw.Context) -> SuiteRun:
         """A search runs each patch once, even if it is resumed."""
 
         async def attempt() -> dict[str, Any]:
             return (await self._attempt(patch))._asdict()
 
         stored = await ctx.once(["tests", self._project.version, patch.digest], attempt)
-        return Trial(**stored | {"tally": stored["tally"] and Tally(*stored["tally"])})
+        return SuiteRun(**stored | {"tally": stored["tally"] and SuiteCounts(*stored["tally"])})
 
-    async def _attempt(self, patch: Patch) -> Trial:
+    async def _attempt(self, patch: Patch) -> SuiteRun:
         project = self._project
         change = "with this model-written change" if patch.diff else "unchanged"
         title = f"Run `{bw.mask(shlex.join(project.command))}` in a copy of {project.root}, {change}"
         permission = await self._gate.ask(bw.Action(title, patch.diff))
-        trial = await self._run(permission, patch.files)
-        runner = trial.tally.runner if trial.tally else None
-        if patch.diff and trial.passed and (tests := tripwired(project, runner)):
+        suite_run = await self._run(permission, patch.files)
+        runner = suite_run.tally.runner if suite_run.tally else None
+        if patch.diff and suite_run.passed and (tests := canary_files(project, runner)):
             tripped = not (await self._run(permission, {**patch.files, **tests})).passed
             are_its_tests = (runner or project.named) and not project.runs_doctests
-            return trial._replace(tripped=tripped if tripped or are_its_tests else None)
-        return trial
+            return suite_run._replace(tripped=tripped if tripped or are_its_tests else None)
+        return suite_run
 
-    async def _run(self, permission: bw.Permission, changed: Mapping[str, str]) -> Trial:
+    async def _run(self, permission: bw.Permission, changed: Mapping[str, str]) -> SuiteRun:
         project = self._project
         with TemporaryDirectory(prefix="branchwise-", ignore_cleanup_errors=True) as temporary:
             scratch = await asyncio.to_thread(Path(temporary).resolve)
@@ -73,7 +73,7 @@ class Trials:
             output = COLOURS.sub("", finished.output).replace(f"{copy}{os.sep}", "")
             protected = sorted(project.sources.keys() - project.editable)
             altered = [name for name in protected if not _holds(copy / name, project.sources[name])]
-            return Trial(finished.status, output, read_tally(output, report), altered)
+            return SuiteRun(finished.status, output, read_counts(output, report), altered)
 
     def _variables(self, copy: Path, report: Path) -> dict[str, str]:
         shutil.copy(import_hook.__file__, hook := report.with_name("sitecustomize.py"))
@@ -88,7 +88,7 @@ class Trials:
         }
 
 
-def weigh(before: Trial, after: Trial) -> bw.Score:
+def score_patch(before: SuiteRun, after: SuiteRun) -> bw.Score:
     """An exit status of 0 is only a claim: `SOLVED` needs a sign that the tests ran."""
     was, now = before.tally, after.tally
     if altered := [name for name in after.altered if name not in before.altered]:
@@ -114,7 +114,7 @@ def last_line(output: str) -> str:
     return output.strip().rpartition("\n")[2][:300] or "the command fails, and prints nothing"
 
 
-def _progress(was: Tally | None, now: Tally | None) -> float:
+def _progress(was: SuiteCounts | None, now: SuiteCounts | None) -> float:
     """The gain in passing tests, as a share of all: above 0 for a patch that helps, and always below 1."""
     if not (was and now and now.failed):
         return 0.0

@@ -7,9 +7,9 @@ others' work. Started in single file, one does its work while the rest wait for 
 import asyncio
 from weakref import WeakValueDictionary
 
-_turnstiles: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValueDictionary()
+_locks: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValueDictionary()
 
 
 async def wait_turn() -> None:
-    async with _turnstiles.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+    async with _locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
         await asyncio.sleep(0)
