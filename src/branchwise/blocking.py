@@ -1,4 +1,4 @@
-"""Makes the sync twin of an async function."""
+"""Wraps an async function so that it can be called from sync code."""
 
 import asyncio
 import functools
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C ended a run. `result` is the best so far."""
+    """Raised when Ctrl-C ends a run. `result` holds the best result so far."""
 
     def __init__(self, result: Any) -> None:
         super().__init__(f'The run was interrupted. To carry on, repeat the call with resume="{result.run}".')
@@ -19,6 +19,11 @@ class Interrupted(KeyboardInterrupt):
 
 
 def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    """Return a sync version of `function`, named without its `_async` suffix.
+
+    It also works in a thread that already runs an event loop, such as a notebook's.
+    """
+
     @functools.wraps(function)
     def twin(*args: P.args, **kwargs: P.kwargs) -> T:
         call = _Call(function(*args, **kwargs))
@@ -34,6 +39,7 @@ def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:
+    """Return this thread's running event loop, or None."""
     try:
         return asyncio.get_running_loop()
     except RuntimeError:
@@ -41,6 +47,8 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
 
 
 class _Call:
+    """One run of a coroutine on a new event loop. If it is cancelled, its partial result is kept."""
+
     def __init__(self, work: Coroutine[Any, Any, Any]) -> None:
         self.best_so_far: Any = None
         self._work = work
@@ -49,10 +57,10 @@ class _Call:
 
     def run(self) -> Any:
         asyncio.run(self._watched())
-        return self._value  # not the task's result, of which asyncio would take a costly repr
+        return self._value  # not returned by the task, as asyncio would compute a costly repr of it
 
     def beside_loop(self) -> Any:
-        """A notebook's thread already runs a loop, so this one gets a thread of its own."""
+        """Run on another thread, for a caller whose own thread already runs an event loop."""
         with ThreadPoolExecutor(1) as pool:
             try:
                 return pool.submit(self.run).result()

@@ -1,4 +1,4 @@
-"""The failures that a caller can act on, and the checks of arguments that raise them."""
+"""The library's exceptions, and the argument checks that raise them."""
 
 import math
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from branchwise.environment import conceal_all
 
 
 class BranchwiseError(Exception):
-    """Its message is written for the user, and names the cause."""
+    """Base class of the library's errors. The message is for the user, with credentials removed."""
 
     def __init__(self, *args: object) -> None:
         super().__init__(*conceal_all(args))
@@ -19,7 +19,7 @@ class InputError(BranchwiseError, ValueError):
 
 
 class RetrieverError(InputError):
-    """The user's retriever failed. To a service's caller, that is the service's fault."""
+    """The user's retriever failed. The HTTP service reports this as a server error, not as bad input."""
 
 
 class ModelError(BranchwiseError):
@@ -31,33 +31,40 @@ class StorageError(BranchwiseError):
 
 
 def missing_extra(user: str, extra: str) -> InputError:
-    """Not "branchwise[...]": a package of that name on an index is not this project."""
+    """Return the error that says `user` needs an optional extra, and how to install it.
+
+    The advice installs from the checkout, since a package of this name on an index is another project.
+    """
     return InputError(f'{user} needs an extra. In the checkout of Branchwise, run: pip install ".[{extra}]"')
 
 
 def require_count(name: str, value: int | None) -> None:
-    """For an option that may be left out."""
+    """Raise `InputError` unless `value` is None or a whole number, 1 or more."""
     if value is not None:
         require_whole(name, value, least=1)
 
 
 def require_whole(name: str, value: object, *, least: int) -> None:
+    """Raise `InputError` unless `value` is a whole number, `least` or more."""
     if not (isinstance(value, int) and value >= least):
         raise InputError(f"The {name} must be a whole number, {least} or more, not {value!r}.")
 
 
 def require_amount(name: str, value: object) -> None:
+    """Raise `InputError` unless `value` is None or a finite number, 0 or more."""
     if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
         raise InputError(f"`{name}` must be a number, 0 or more, not {value!r}.")
 
 
 def require_function(name: str, value: object, *, optional: bool = False) -> None:
+    """Raise `InputError` unless `value` is callable, or is None and `optional`."""
     if not (callable(value) or (optional and value is None)):
         raise InputError(f"`{name}` must be a function, not {value!r}.")
 
 
 @contextmanager
 def blaming_retriever() -> Iterator[None]:
+    """Turn an `InputError`, or an exception from outside the library, into a `RetrieverError`."""
     try:
         yield
     except InputError as error:  # what it returned cannot be used

@@ -1,4 +1,4 @@
-"""Where Branchwise keeps its own files, which is never among the user's sources."""
+"""The paths of Branchwise's own files: under `BRANCHWISE_HOME`, or else the platform's usual folders."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Writes a file so that a reader, or a later run after a crash, finds all of it or none."""
+"""Atomic file writes: a reader sees the old file or the whole new one, even after a crash."""
 
 import secrets
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """Gives a draft to write, which then takes the target's place. Each writer has a draft of its own."""
+    """Yield a unique temporary path to write to, and rename it to `target` if the block succeeds."""
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = target.with_name(f"{target.name}.{secrets.token_hex(4)}.draft")
     try:

@@ -1,4 +1,4 @@
-"""An option's default: `BRANCHWISE_<OPTION>` in the environment, or else its line in the settings file."""
+"""Reads an option's default from `BRANCHWISE_<OPTION>` in the environment, or else the settings file."""
 
 import json
 import os
@@ -10,12 +10,12 @@ from branchwise.home import settings_file
 
 
 def setting(option: str) -> str | None:
-    """`option` is spelled as in Python: `base_url`. The value is text, as on the command line."""
+    """Return an option's default as command-line text, or None. `option` is spelled like `base_url`."""
     if value := os.environ.get(f"BRANCHWISE_{option.upper()}"):
         return value
     stored = _stored()
     if option not in stored:
-        if slips := get_close_matches(option, stored, 1, cutoff=0.8):  # it may be a limit on cost
+        if slips := get_close_matches(option, stored, 1, cutoff=0.8):  # a typo must not drop a limit
             raise InputError(f"In {settings_file()}, {slips[0]!r} is not an option; {option!r} is.")
         return None
     return ",".join(map(str, found)) if isinstance(found := stored[option], list) else str(found)

@@ -1,4 +1,4 @@
-"""Blocking work that a deadline or Ctrl-C can walk away from."""
+"""Runs blocking calls on daemon threads, so that a deadline or Ctrl-C can abandon them."""
 
 import asyncio
 import contextvars

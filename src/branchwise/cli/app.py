@@ -1,4 +1,4 @@
-"""The commands, and the exit status of each way to fail."""
+"""The command's entry point: its subcommands, and the exit status for each kind of failure."""
 
 import atexit
 import errno
@@ -37,6 +37,7 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status. `arguments` defaults to the process's own."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -66,6 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def dispatch(arguments: Sequence[str] | None) -> int:
+    """Parse `arguments`, run the subcommand, and return its exit status. Errors are raised."""
     return int(_app()(arguments, exit_on_error=False, result_action="return_value") or 0)
 
 
@@ -77,14 +79,14 @@ def _complain(message: str) -> None:
 
 
 def _print_crash(kind: object, error: BaseException, trace: object) -> None:
-    """The user's own code may quote a key as it fails."""
+    """Print a traceback with credentials masked, since the user's code may put one in an error."""
     from branchwise.masking import mask
 
     sys.stderr.write(mask("".join(traceback.format_exception(error))))
 
 
 def _drop_output() -> None:
-    """The flush at exit must not fail in the same way again."""
+    """Send stdout to the null device, so that the flush at exit cannot fail again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

@@ -82,7 +82,7 @@ def evaluate(
     )
     options = (options or Options()).with_settings()
     outputs = [path.expanduser() for path in (out, html) if path]
-    for path in outputs:  # before the hours of work, not after
+    for path in outputs:  # fail now, not after the evaluation
         _require_writable(path, [*map(Path, cases), *(other for other in outputs if other is not path)])
     try:
         with redirect_stdout(sys.stderr), showing_steps() as on_step:
@@ -128,6 +128,7 @@ def _problem_for(name: str, given: str) -> "bw.Problem":
 
 
 def _dimensions(sweeps: list[str]) -> dict[str, list[int]]:
+    """Parse `--sweep` arguments, such as depth=1,2,3, into values by parameter."""
     dimensions: dict[str, list[int]] = {}
     for sweep in sweeps:
         name, _, values = sweep.partition("=")

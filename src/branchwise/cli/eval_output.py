@@ -1,4 +1,4 @@
-"""An evaluation on the terminal: a line for each run as it ends, and then the report."""
+"""Prints an evaluation: a line for each run as it ends, and then the report."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ SHORT_HEADING = 8  # characters; one no longer than this never wraps
 
 @contextmanager
 def showing_steps() -> Iterator[Callable[["TrialProgress"], None]]:
-    """A bar stays below the lines on a terminal. Runs that are reused are only counted."""
+    """Yield an `on_step` callback that prints each new run, above a progress bar on a terminal."""
     err, reused = console(stderr=True), 0
     columns = SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     bar = Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
@@ -71,7 +71,7 @@ def print_tables(out: Console, headline: str, tables: Iterable["Figures"]) -> No
 
 
 def _widths(header: list[str], rows: list[list[str]], room: int) -> list[int]:
-    """Where room is short, headings wrap before figures do."""
+    """Return the column widths. If the table does not fit in `room`, headings wrap first."""
     columns = list(zip(header, *rows, strict=True))
     whole = [max(map(cell_len, column)) for column in columns]
     tight = [max(map(cell_len, [name[:SHORT_HEADING], *name.split(), *cells])) for name, *cells in columns]

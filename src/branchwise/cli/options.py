@@ -69,9 +69,11 @@ class Options:
     """Seconds, after which the best so far is returned."""
 
     def with_settings(self) -> Self:
+        """Return a copy with the unset options, other than the models', read from the settings."""
         return with_defaults(self, but=MODEL_OPTIONS)
 
     def for_library(self) -> "RunOptions":
+        """Return these options as keywords for the library."""
         limits = (
             self.max_calls,
             self.max_retrievals,
@@ -110,18 +112,19 @@ class Options:
 
 
 def with_defaults(group: Grouped, but: tuple[str, ...] = ()) -> Grouped:
-    """The same, with each option that was not given taken from the environment or the settings file."""
+    """Return a copy of `group` with each unset option, except those in `but`, read from the settings."""
     kinds = get_type_hints(type(group))
     unset = (each.name for each in fields(group) if getattr(group, each.name) is None)
     return replace(group, **{name: default(name, kinds[name]) for name in unset if name not in but})
 
 
 def defaults(option: str) -> list[str]:
-    """For an option that may be repeated. Commas part its values."""
+    """Return the comma-separated values of a repeatable option's setting."""
     return [each.strip() for each in (default(option, str) or "").split(",") if each.strip()]
 
 
 def default(option: str, kind: Any) -> Any:
+    """Return an option's setting converted to `kind`, or None if it is not set."""
     if (text := setting(option)) is None:
         return None
     try:
@@ -134,7 +137,7 @@ def default(option: str, kind: Any) -> Any:
 
 
 def imported(reference: str | None) -> Any:
-    """What `module:name` refers to. As with `python -m`, the module may be in the working folder."""
+    """Import and return `module:name`. As with `python -m`, the module may be in the working folder."""
     if reference is None:
         return None
     module, _, name = reference.partition(":")
@@ -143,7 +146,7 @@ def imported(reference: str | None) -> Any:
     sys.path.append("")  # last, so that a stray file cannot stand in for a library
     check_module_origin(module := module.removesuffix(".py"))
     if not module.startswith("branchwise."):
-        atexit.unregister(gc.freeze)  # it may leave a file open, which only that collection would flush
+        atexit.unregister(gc.freeze)  # the user's module may leave a file for the last collection to flush
     try:
         with redirect_stdout(sys.stderr):
             return getattr(importlib.import_module(module), name)

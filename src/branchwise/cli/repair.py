@@ -1,4 +1,4 @@
-"""`branchwise solve repair`: its options, its question before each run, and its diff."""
+"""`branchwise solve repair`: its options, its permission prompt, and its output."""
 
 import os
 import sys
@@ -24,7 +24,7 @@ QUESTION = "It runs as you, with no credentials in its environment but in no san
 @Parameter(name="*", group=Group("Repair", sort_key=4))
 @dataclass(frozen=True, kw_only=True)
 class RepairOptions:
-    """None comes from the settings: permission is given for one run at a time."""
+    """The options of `solve repair`. None is read from the settings, so permission is never stored."""
 
     test: str = ""
     """The command that runs the failing tests, in quotes."""
@@ -54,6 +54,7 @@ def run_repair(words: Sequence[str], own: RepairOptions, options: Options) -> in
 
 
 def _confirm(action: "bw.Action") -> bool:
+    """Show an action on the terminal, and return whether the user allows it."""
     with progress_paused():
         out = console(stderr=True)
         out.print(literal(f"\n{action.title}", "bold"), soft_wrap=True)
@@ -65,7 +66,7 @@ def _confirm(action: "bw.Action") -> bool:
 
 
 def _flush_input() -> None:
-    """A second "y" to the last question must not allow a patch that nobody has seen."""
+    """Discard pending keystrokes, so that an extra "y" cannot approve a patch that nobody has seen."""
     if sys.platform == "win32":
         import msvcrt
 
@@ -78,7 +79,7 @@ def _flush_input() -> None:
 
 
 def _print_repair(out: Console, result: "bw.Result") -> None:
-    """The model's prose stays off stdout: `patch` would apply a diff in it too, though it is indented."""
+    """Print the diff on stdout and the model's prose on stderr, where `patch` cannot apply any of it."""
     if not result.state:
         print_rivals(console(stderr=True), result)
         print_result(out, replace(result, candidates=[], steps=[]))

@@ -1,4 +1,4 @@
-"""A result, for people: the answer, why not each rival, and the sources."""
+"""Prints a result: the answer, the reason against each rival, and the sources."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -38,6 +38,7 @@ def print_result(out: Console, result: Result) -> None:
 
 
 def report(result: Result, *, as_json: bool, body: Body = print_result) -> None:
+    """Print the warnings to stderr, and the result to stdout as JSON or through `body`."""
     for warning in result.warnings:
         complain(warning, "Warning")
     if as_json:
@@ -59,6 +60,7 @@ def _rivals(result: Result) -> list[Candidate]:
 
 
 def _own_citations(result: Result) -> list[str]:
+    """Return the citation ids in the answer's text, or else those of the winning candidate."""
     marked = re.findall(r"\[(e\d+)\]", result.answer or "")
     return marked or [each for winner in result.candidates[:1] for each in winner.citations]
 

@@ -68,13 +68,13 @@ def resume(
     _say(bw.mask(f"Resuming in {saved.folder}: {shlex.join(_words(saved, shown))}"))
     if (home := Path(os.environ.get("BRANCHWISE_HOME") or "/").expanduser()) != home.absolute():
         os.environ["BRANCHWISE_HOME"] = str(home.absolute())  # or it would move with the working folder
-    del run_state  # the tree is about to be grown again
+    del run_state  # free its memory before the tree is rebuilt
     with chdir(saved.folder):
         return run_as(Invocation(resumes=run, earlier=saved), partial(dispatch, _words(saved, chosen)))
 
 
 def _saved_command(run: str, started: dict[str, Any]) -> SavedCommand:
-    """The stored launch, if it can be repeated as it stands."""
+    """Return the run's stored command. Raises if it is missing, damaged or cannot be repeated."""
     if not started.get("launch"):
         raise bw.InputError(
             f"Run {run} was not started by ask, diagnose or solve on the command line. "
@@ -97,7 +97,7 @@ def _saved_command(run: str, started: dict[str, Any]) -> SavedCommand:
 
 
 def _models(run: str, started: dict[str, Any], saved: SavedCommand, given: dict[str, Any]) -> dict[str, str]:
-    """The options that name the run's own models, whatever the settings now say."""
+    """Return the options that select the models the run used, whatever the settings now say."""
     addresses = started.get("addresses", {})
     explorer, writer = ((started.get(role), addresses.get(role)) for role in ("model", "answer_model"))
     roles = [("model", "base_url", *explorer)]
@@ -126,7 +126,7 @@ def _address_of(url: str) -> str | None:
 
 
 def _words(saved: SavedCommand, options: dict[str, Any]) -> list[str]:
-    """A command line on which no value can be taken for a flag."""
+    """Return the command line, in a form where no value can be mistaken for a flag."""
     flags = [
         _flag(name) if each is True else f"{_flag(name)}={each}"
         for name, value in options.items()
@@ -140,6 +140,7 @@ def _flag(option: str) -> str:
 
 
 def _has_input() -> bool:
+    """Return whether data is being piped to standard input."""
     stream = getattr(sys.stdin, "buffer", None)
     return isinstance(stream, io.BufferedReader) and not stream.isatty() and bool(stream.peek(1))
 

@@ -19,7 +19,7 @@ class RoutesOptions:
 
 
 def solve_and_draw(problem: "bw.Problem", drawing: Path, **options: Any) -> "bw.Result":
-    """The file's name is checked first, so that no search is spent on one that cannot be used."""
+    """Solve `problem`, and save its map to `drawing`. The path is validated before the search."""
     if drawing.suffix.lower() != ".svg" or not drawing.parent.is_dir():
         raise bw.InputError(f"--draw takes an .svg file in a folder that exists, not {drawing}.")
     result = bw.solve(problem, **options)

@@ -1,4 +1,4 @@
-"""What every searching command does around its call to the library."""
+"""The steps that `ask`, `diagnose` and `solve` share: progress, interruption, output and exit status."""
 
 import sys
 from collections.abc import Callable

@@ -40,7 +40,7 @@ def _cells(run: dict[str, Any]) -> tuple[str, ...]:
 
 
 def _print_table(rows: list[tuple[str, ...]]) -> None:
-    """A line each. Rich's own table would take seconds over a few thousand."""
+    """Print one line for each row. Rich's own table takes seconds on a few thousand rows."""
     out, widths = console(), [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = ("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
     heading, *rest = (

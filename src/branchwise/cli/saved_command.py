@@ -1,4 +1,4 @@
-"""How a run was started from the command line: enough to start it again, and no credential."""
+"""Stores a run's command line, without credentials, so that `branchwise resume` can repeat it."""
 
 import functools
 import importlib.util
@@ -18,12 +18,14 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 SERVER_OPTIONS = ("base_url", "answer_base_url")
-# Permission holds for one sitting, and the run itself records which models it used.
+# Permission must be given again on resuming, and the run itself records its models.
 NOT_KEPT = ("allow_run", "json", "model", "answer_model", *SERVER_OPTIONS)
 
 
 @dataclass(frozen=True)
 class SavedCommand:
+    """A command line, with the working folder, settings and modules that it depended on."""
+
     command: str
     arguments: list[str]
     options: dict[str, Any]
@@ -34,6 +36,7 @@ class SavedCommand:
     is_whole: bool = True  # false if a credential that the run needs was masked
 
     def stored(self) -> dict[str, Any]:
+        """Return it as masked JSON, with `is_whole` false if masking removed something that it needs."""
         # `ask` and `diagnose` mask their question and choices themselves, so those are no loss.
         needed = self.arguments if self.command == "solve" else self.arguments[1:]
         rest = [needed, self.options | {"choice": None}, self.settings, self.folder, self.modules]
@@ -42,21 +45,23 @@ class SavedCommand:
 
 @dataclass(frozen=True)
 class Invocation:
-    """One go at a run, by one command."""
+    """The command now running, and the run that it resumes, if any."""
 
     saved: SavedCommand | None = None
     resumes: str | None = None
-    earlier: SavedCommand | None = None  # the stored launch that this one repeats
+    earlier: SavedCommand | None = None  # the stored command that this one repeats
 
 
 _invocation: ContextVar[Invocation | None] = ContextVar("sitting", default=None)
 
 
 def invocation() -> Invocation:
+    """Return the current invocation, or an empty one."""
     return _invocation.get() or Invocation()
 
 
 def run_as(current: Invocation, work: Callable[[], T]) -> T:
+    """Call `work` with `current` as the invocation."""
     token = _invocation.set(current)
     try:
         return work()
@@ -65,7 +70,7 @@ def run_as(current: Invocation, work: Callable[[], T]) -> T:
 
 
 def resumable(command: Callable[P, int]) -> Callable[P, int]:
-    """Notes what a command was given, for its run to store."""
+    """Decorate a subcommand, so that its run stores the arguments that it was given."""
 
     @functools.wraps(command)
     def noting(*arguments: P.args, **keywords: P.kwargs) -> int:
@@ -88,7 +93,7 @@ def resumable(command: Callable[P, int]) -> Callable[P, int]:
 
 
 def given_options(keywords: dict[str, Any]) -> dict[str, Any]:
-    """Those that were set, by the name of their flag: a group such as `Options` is opened up."""
+    """Return the options that were set, by name. Groups such as `Options` are flattened."""
     given: dict[str, Any] = {}
     for name, value in keywords.items():
         if is_dataclass(value):
@@ -100,11 +105,12 @@ def given_options(keywords: dict[str, Any]) -> dict[str, Any]:
 
 
 def known_servers(given: dict[str, Any]) -> list[str]:
+    """Return the base URLs in `given` and in the settings."""
     return [url for name in SERVER_OPTIONS for url in (given.get(name), settings.setting(name)) if url]
 
 
 def setting(option: str) -> str | None:
-    """A repeated launch reads the settings as they were, so that none added since can change its run."""
+    """Return a setting, and note it for the run to store. A resumed run gets the value that it stored."""
     now = invocation()
     if option in NOT_KEPT:
         return settings.setting(option)
@@ -115,7 +121,10 @@ def setting(option: str) -> str | None:
 
 
 def check_module_origin(module: str) -> None:
-    """Call before importing it. A repeated launch may import only what it did before, from the same place."""
+    """Note where a user's module is. Call it before importing the module.
+
+    On resuming, raises `InputError` unless the run imported the same module from the same place.
+    """
     now, package = invocation(), module.partition(".")[0]
     if not now.saved or module.startswith("branchwise.problems."):
         return
@@ -132,7 +141,7 @@ def how_to_repeat(run: str | None) -> str:
 
 
 def _place_of(package: str) -> str:
-    """Finding a top-level module runs none of it."""
+    """Return the location of a top-level module without importing it, or "" if it is not found."""
     try:
         spec = importlib.util.find_spec(package)
     except (ImportError, ValueError):
@@ -141,6 +150,7 @@ def _place_of(package: str) -> str:
 
 
 def _is_bare(url: str) -> bool:
+    """Return whether a URL has no part that could hold a credential."""
     try:
         parts = urlsplit(url)
     except ValueError:

@@ -86,10 +86,10 @@ def serve(
 
 
 def tune_process() -> None:
-    """For a process that does nothing but serve, once it has started up."""
+    """Tune the garbage collector and the limit on open files. Call it once, just before serving."""
     gc.freeze()  # the modules need never be searched for garbage
     gc.set_threshold(20_000, 1, 1)  # fewer partial collections; fewer full ones would let memory climb
-    if sys.platform != "win32":  # a crowd would use up the usual 1,024 descriptors
+    if sys.platform != "win32":  # many connections would use up the usual 1,024 descriptors
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -101,6 +101,7 @@ def tune_process() -> None:
 def make_service(
     paths: tuple[str, ...], served: ServeOptions | None, options: Options | None, limits: Limits | None
 ) -> "Service":
+    """Return the service for `serve` or `mcp`, with unset options read from the settings."""
     from branchwise.server.service import Service
 
     served = served or ServeOptions()

@@ -81,7 +81,7 @@ def solve(
 
 
 def _print_document(out: Console, result: "bw.Result") -> None:
-    """Alone on stdout, so that it can be saved."""
+    """Print only the document on stdout, so that it can be redirected. Usage goes to stderr."""
     if result.answer is None:
         print_result(out, result)
         return
@@ -92,7 +92,7 @@ def _print_document(out: Console, result: "bw.Result") -> None:
 
 
 def make_problem(name: str, words: Sequence[str], **keywords: Any) -> "bw.Problem":
-    """The problem of this name, for the input that a command line gives it."""
+    """Build the bundled or `module:name` problem from the words of a command line."""
     given = " ".join(words)
     if name not in BUNDLED and ":" not in name:
         raise bw.InputError(f"There is no problem {name!r}. Use {', '.join(BUNDLED)}, or module:name.")
@@ -116,7 +116,7 @@ def make_problem(name: str, words: Sequence[str], **keywords: Any) -> "bw.Proble
 
 
 def _input_of(name: str, given: str) -> str:
-    """The content of the file that `given` names, where the problem takes one, or else `given` itself."""
+    """Return the text of the file that `given` names, if the problem takes a file, or else `given`."""
     is_one_word = len(given.replace(",", " ").split()) == 1
     is_file = is_one_word or os.path.isfile(given)  # noqa: PTH113 - Path raises on a name that is too long
     if name in TAKE_A_FILE or (name in TAKE_A_FILE_OR_TEXT and is_file):

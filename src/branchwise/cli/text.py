@@ -1,4 +1,4 @@
-"""Puts text on the terminal as text: never as markup, and never as control codes."""
+"""Terminal output that never interprets users' text as markup or control codes."""
 
 import json
 import re
@@ -15,26 +15,30 @@ PIPE_WIDTH = 100
 
 
 def console(*, stderr: bool = False) -> Console:
+    """Return a Rich console with markup, emoji and highlighting off."""
     stream = sys.stderr if stderr else sys.stdout
     width = None if stream.isatty() else PIPE_WIDTH
     return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 
 def literal(text: object, style: str = "") -> Text:
+    """Return `text` as Rich text that is safe to print."""
     return Text(harmless(text), style)
 
 
 def harmless(text: object) -> str:
-    """With no credential, and nothing that a terminal would obey."""
+    """Return `text` with credentials concealed and control characters replaced."""
     return CONTROL.sub("\N{REPLACEMENT CHARACTER}", conceal(str(text)).replace("\r\n", "\n"))
 
 
 def one_line(text: object, most: int = 10_000) -> str:
+    """Return `text` on one line of at most `most` characters, with credentials concealed."""
     line = " ".join(conceal(str(text)).split())
     return line if len(line) <= most else line[: most - 3].rstrip() + "..."
 
 
 def counted(number: float, noun: str) -> str:
+    """Return a number with its noun, as in "1 call" or "1,200 calls"."""
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
 
@@ -43,5 +47,6 @@ def print_json(document: Any) -> None:
 
 
 def complain(message: str, label: str = "Error") -> None:
+    """Print a labelled error or warning to stderr."""
     style = "bold red" if label == "Error" else "yellow"
     console(stderr=True).print(Text.assemble((f"{label}: ", style), literal(message)), soft_wrap=True)

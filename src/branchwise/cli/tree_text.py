@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 
 def outline(run_state: RunState, most_nodes: int) -> Tree:
-    """Of a large tree, the nodes nearest the root and the most promising among them."""
+    """Return the run's tree with at most `most_nodes` nodes: level by level, and best first in each."""
     children: defaultdict[int, list[Row]] = defaultdict(list)
     for node in list(run_state.nodes.values()):
         if node["parents"] and node["id"]:

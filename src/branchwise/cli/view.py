@@ -36,5 +36,5 @@ def view(run: str = "last", /, *, port: int = 0, no_browser: bool = False) -> No
 
 
 def _has_screen() -> bool:
-    """Without one, a text browser would take over the terminal, and could not show the page."""
+    """Return whether a graphical browser is likely. A text browser would take over the terminal."""
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

@@ -1,1 +1,1 @@
-"""Golden sets, and how well each method does on them."""
+"""Runs methods on golden sets, and reports their accuracy and cost."""

@@ -1,4 +1,4 @@
-"""How right an answer is, by the measure that a case's labels allow."""
+"""Scores an answer against a case's labels: accuracy, F1 or rubric coverage."""
 
 import re
 import unicodedata
@@ -24,7 +24,7 @@ POINT_MADE = 0.5  # of the words of one line of a rubric
 
 @dataclass(frozen=True, slots=True)
 class AnswerKey:
-    """A case's answer key."""
+    """Grades answers to one case, by the metric that its labels support."""
 
     case: GoldenCase
     command: Command
@@ -39,7 +39,7 @@ class AnswerKey:
         return "solved" if not labels.answers else "F1" if self.command == "ask" else "accuracy"
 
     def grade(self, result: Result) -> tuple[float, bool]:
-        """A score from 0 to 1, and whether the answer is wholly right."""
+        """Return a score from 0 to 1, and whether the answer is wholly right."""
         answers, choice = self.case.labels.answers, result.choice or ""
         match self.metric:
             case "F1":
@@ -52,12 +52,13 @@ class AnswerKey:
         return float(right), right
 
     def accepts(self, text: str) -> bool:
-        """Whether `text` is the right answer in substance, however it is worded."""
+        """Return whether `text` matches a right answer, allowing for differences in wording."""
         if self.metric == "rubric words":
             return fmean(self._rubric_shares(text)) >= POINT_MADE
         return any(self.same(answer, text) for answer in self.case.labels.answers)
 
     def same(self, label: str, text: str) -> bool:
+        """Return whether `text` gives the answer `label`."""
         if self.case.question.choices:
             return mask(label) == text  # as `ask` gives a choice back
         if self.metric == "accuracy":
@@ -66,13 +67,14 @@ class AnswerKey:
         return bool(text) and (wanted in said or f1(text, label) > SAME_IN_SUBSTANCE)
 
     def _rubric_shares(self, text: str) -> list[float]:
-        """For each line, the share of its words that `text` has. Echoing the question earns nothing."""
+        """Return the share of each rubric line's terms that `text` has, apart from the question's terms."""
         said, asked = set(terms(text)), set(terms(self.case.question.text))
         points = (set(terms(line)) - asked or set(terms(line)) for line in self.case.labels.rubric)
         return [len(point & said) / max(len(point), 1) for point in points]
 
 
 def f1(text: str, answer: str) -> float:
+    """Return the token-level F1 of `text` against `answer`, as in SQuAD."""
     said, wanted = squad_words(text), squad_words(answer)
     if not (said and wanted):
         return float(said == wanted)
@@ -80,7 +82,7 @@ def f1(text: str, answer: str) -> float:
 
 
 def squad_words(text: str) -> list[str]:
-    """As SQuAD's script has them: lower case, with no punctuation or articles."""
+    """Tokenise as SQuAD's script does: lower case, with no punctuation or articles."""
     plain = unicodedata.normalize("NFKC", text).lower()
     kept = "".join(c for c in plain if c not in punctuation and not unicodedata.category(c).startswith("P"))
     return ARTICLES.sub(" ", UNSPACED.sub(r" \1 ", kept)).split()

@@ -1,4 +1,4 @@
-"""The public function."""
+"""`evaluate`: compares methods on golden sets."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -102,6 +102,7 @@ evaluate = blocking(evaluate_async)
 def _groups(
     marks: ByMethod, cases: Sequence[GoldenCase], names_of: Callable[[GoldenCase], Iterable[str]]
 ) -> dict[str, Comparison]:
+    """Return a comparison for each name that `names_of` gives, on the cases that have that name."""
     places: dict[str, list[int]] = {}
     for place, case in enumerate(cases):
         for name in names_of(case):
@@ -124,7 +125,7 @@ def _warnings(marks: Sequence[Mark]) -> list[str]:
 
 
 def _unread(marks: Sequence[Mark]) -> list[str]:
-    """A case that lacks a source may be missed through no fault of the method."""
+    """Return warnings about sources that could not be read, which may explain a miss."""
     cases: dict[str, dict[str, None]] = {}
     for each in marks:
         for warning in each.unread:

@@ -1,4 +1,4 @@
-"""A golden case, in two parts. A trial is given the `CaseInput` alone, so no label can reach a search."""
+"""A golden case: its input and its labels. A trial gets only the input, so labels cannot reach a search."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,8 @@ from pathlib import Path
 
 @dataclass(frozen=True, slots=True)
 class CaseInput:
+    """All that a method is given for one case."""
+
     id: str
     text: str  # for `diagnose` the symptom, and for `solve` the input
     sources: tuple[Path, ...] = ()
@@ -19,12 +21,14 @@ class CaseInput:
 
     @property
     def playbook_file(self) -> Path | None:
-        """None for a playbook that is bundled."""
+        """The playbook's path, or None if it is bundled or unset."""
         return file if (file := Path(self.playbook or "")).is_file() else None
 
 
 @dataclass(frozen=True, slots=True)
 class Labels:
+    """The expected answer and evidence for one case."""
+
     answers: tuple[str, ...] = ()  # the answer, then its aliases
     rubric: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()

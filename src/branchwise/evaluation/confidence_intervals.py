@@ -1,4 +1,4 @@
-"""Means with 95% intervals that stay honest on a handful of cases."""
+"""Means with 95% confidence intervals that are adjusted for small samples."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -10,34 +10,36 @@ Z = 1.96
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
+    """A mean and its 95% confidence interval."""
+
     mean: float
     low: float
     high: float
 
     @property
     def verdict(self) -> str:
-        """On a difference: whether its interval leaves out 0."""
+        """For a difference: "ahead" or "behind" if the interval excludes 0, and otherwise "unclear"."""
         return "ahead" if self.low > 0 else "behind" if self.high < 0 else "unclear"
 
 
 def of_scores(scores: Sequence[float]) -> Estimate:
-    """Agresti and Coull's: as if two more cases had been right and two wrong."""
+    """Estimate a mean score by Agresti and Coull's method, which adds two successes and two failures."""
     return _padded(scores, (0, 0, 1, 1))
 
 
 def of_differences(differences: Sequence[float]) -> Estimate:
-    """Bonett and Price's, for paired cases: as if each side had won one more."""
+    """Estimate a mean paired difference by Bonett and Price's method, which adds a win for each side."""
     return _padded(differences, (-1, 1))
 
 
 def mean(values: Iterable[float | None]) -> float | None:
-    """Of those that are known."""
+    """Return the mean of the values that are not None, or None if there are none."""
     known = [value for value in values if value is not None]
     return fmean(known) if known else None
 
 
 def percentile(values: Sequence[float], share: float) -> float:
-    """By nearest rank, so it is always a value that occurred."""
+    """Return the nearest-rank percentile, for a `share` from 0 to 1."""
     return sorted(values)[max(math.ceil(share * len(values)) - 1, 0)]
 
 

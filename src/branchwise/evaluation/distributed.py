@@ -1,4 +1,4 @@
-"""Trials on a Dask cluster, or under one total budget. What is reused is still decided on this machine."""
+"""Runs trials on a Dask cluster or under a total budget. Reuse of earlier runs is decided locally."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -19,7 +19,10 @@ from branchwise.search.result import Result
 
 @asynccontextmanager
 async def pooled(runner: Runner, scheduler: str | None, total: Budget | None) -> AsyncIterator[Runner]:
-    """A run gets all of its own limits or is not begun, since a cramped one would be an unfair comparison."""
+    """Yield `runner`, set to use the cluster and the total budget if either is given.
+
+    A run starts only if it can have its full limits, since a smaller budget would make the comparison unfair.
+    """
     shared_budget = SharedBudget(total := total or Budget(), len(runner.cases), may_lower=False)
     if scheduler is None and not total.limits():
         yield runner
@@ -48,6 +51,8 @@ async def _search_in(pool: Pool, trial: Trial, options: RunOptions) -> Result:
 
 @dataclass(frozen=True)
 class _TrialWork:
+    """A trial as `Work` for a pool."""
+
     trial: Trial
     options: RunOptions
 

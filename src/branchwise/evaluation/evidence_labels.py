@@ -1,4 +1,4 @@
-"""Where a passage stands, and whether a case's label means it."""
+"""Matches passages against the evidence labels of a golden case."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +9,8 @@ LINES = re.compile(r"\b(?:line|row)s? (\d+)(?:-(\d+))?")
 
 
 class PassageRef(NamedTuple):
+    """A passage's id and location, without its text."""
+
     id: str
     source: str
     locator: str
@@ -18,7 +20,7 @@ class PassageRef(NamedTuple):
         return cls(*(str(passage.get(name) or "") for name in cls._fields))
 
     def is_called(self, label: str) -> bool:
-        """A label is a passage's id, a file's name, or FILE:LINE."""
+        """Return whether `label` refers to this passage. It may be an id, a file's name, or FILE:LINE."""
         if label == self.id or _same_file(label, self.source):
             return True
         at_line, lines = LINE_LABEL.fullmatch(label), LINES.search(self.locator)
@@ -28,11 +30,11 @@ class PassageRef(NamedTuple):
 
 
 def found_among(labels: Iterable[str], places: Sequence[PassageRef]) -> list[bool]:
-    """For each label, whether it is one of the places."""
+    """Return, for each label, whether it refers to any of `places`."""
     return [any(place.is_called(label) for place in places) for label in labels]
 
 
 def _same_file(label: str, source: str) -> bool:
-    """One may be named from a higher folder than the other."""
+    """Return whether one path is a suffix of the other, in whole components."""
     shorter, longer = sorted((f"/{label}", f"/{source}"), key=len)
     return bool(source) and longer.endswith(shorter)

@@ -1,4 +1,4 @@
-"""The rows of a golden set's file, JSON Lines or CSV, each with its line number and tidy keys."""
+"""Parses a golden set's file, JSON Lines or CSV, into records."""
 
 import csv
 import io
@@ -21,6 +21,7 @@ OTHER_NAMES = {"choice": "choices", "source": "sources", "alias": "aliases", "ta
 
 
 def read_records(path: Path) -> Iterator[tuple[int, Record]]:
+    """Yield each record with its line number. Keys are normalised, and empty values dropped."""
     text = read_text(path, MOST_MEGABYTES)
     is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r"\s*(\[\s*)?\{", text)
     for line, pairs in (_from_json if is_json else _from_table)(text, path):
@@ -69,7 +70,7 @@ def _from_table(text: str, path: Path) -> Iterator[tuple[int, Iterable[tuple[str
 
 
 def _find_header(text: str, path: Path) -> tuple[int, str]:
-    """How many lines stand above it, and its delimiter."""
+    """Return the number of lines above the header, and its delimiter."""
     for above, line in enumerate(islice(io.StringIO(text), LINES_ABOVE_HEADER)):
         for delimiter in ",;\t|":
             if "question" in (_key(cell.strip().strip('"')) for cell in line.split(delimiter)):

@@ -23,7 +23,10 @@ FIELDS = """
 def read_sets(
     paths: Iterable[PathLike], *, sources: PathLike | Iterable[PathLike] = (), hidden: Iterable[PathLike] = ()
 ) -> list[list[GoldenCase]]:
-    """Each file's cases. `sources` serve those that name none. `hidden` files are left out like the sets."""
+    """Return each file's cases. `sources` is the default for cases that name none.
+
+    The sets themselves, and the `hidden` files, are removed from every case's sources.
+    """
     files = list(dict.fromkeys(map(_located, paths)))
     if not files:
         raise InputError("Give a golden set: a JSONL or CSV file of cases.")
@@ -47,7 +50,7 @@ def read_sets(
 
 
 def first_cases(sets: Iterable[list[GoldenCase]], limit: int | None) -> list[GoldenCase]:
-    """The first `limit` of each set."""
+    """Return the first `limit` cases of each set, in one list."""
     require_count("limit", limit)
     return [case for cases in sets for case in cases[:limit]]
 
@@ -130,13 +133,14 @@ def _text(name: str, value: Any) -> str:
 
 
 def _texts(name: str, value: Any) -> tuple[str, ...]:
-    """A list, which in a table's cell is JSON or has | or a line break between its items."""
+    """Parse a list of strings. In a table's cell it is JSON, or items separated by | or line breaks."""
     if not isinstance(items := _parsed(value), list):
         items = [] if value is None else _text(name, value).replace("\n", "|").split("|")
     return tuple(dict.fromkeys(filter(None, (_text(name, item) for item in items))))
 
 
 def _parsed(cell: Any) -> Any:
+    """Parse a cell that holds a JSON array or object. Return any other cell unchanged."""
     if not (isinstance(cell, str) and cell.startswith(("[", "{"))):
         return cell
     try:
@@ -156,12 +160,13 @@ def _located(path: PathLike, folder: Path = Path()) -> Path:
 
 
 def _names(files: list[Path]) -> list[str]:
+    """Return a distinct name for each set: its file's stem, or its folder's name for `cases`."""
     names = [file.parent.name if file.stem == "cases" else file.stem for file in files]
     return [name if names.count(name) == 1 else f"{name}-{place}" for place, name in enumerate(names, 1)]
 
 
 def _without(secret: frozenset[Path], path: Path) -> Iterator[Path]:
-    """A folder that holds a secret file gives way to the rest of what is in it."""
+    """Yield paths that cover all of `path` except the `secret` files."""
     real = path.resolve()
     if not any(file.is_relative_to(real) for file in secret):
         yield path

@@ -1,4 +1,4 @@
-"""Marks one attempt against its case's labels. This is the first place where the two meet."""
+"""Marks a trial's result against its case's labels, which the trial itself never saw."""
 
 import re
 from collections import defaultdict
@@ -18,13 +18,13 @@ from branchwise.search.result import Result
 Miss = Literal["never retrieved", "never proposed", "pruned", "outranked", "written wrongly", "failed"]
 
 TOP = 5
-MOST_SCORES = 40  # kept of a run's pruned branches, and of its others
+MOST_SCORES = 40  # scores sampled from a run's pruned branches, and again from the others
 ID_IN_LOCATOR = re.compile(r"(?:^|, )id (.+)")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Mark:
-    """None stands wherever the labels or the method leave nothing to measure."""
+    """The measurements of one method on one case. A field is None where it cannot be measured."""
 
     case: str
     tags: tuple[str, ...]
@@ -59,6 +59,7 @@ class Mark:
 
 
 def mark(key: AnswerKey, method: str, attempt: TrialResult) -> Mark:
+    """Return a trial's score, its cost, its use of evidence and, for a miss, the cause."""
     labels, usage, result = key.case.labels, attempt.trace.usage, attempt.result
     blank = Mark(
         case=key.case.name,
@@ -98,15 +99,16 @@ def mark(key: AnswerKey, method: str, attempt: TrialResult) -> Mark:
 
 
 def _right_answer_pruned(key: AnswerKey, result: Result, trace: Trace) -> list[bool]:
-    """For each time that the right answer was put forward, whether it was pruned."""
+    """Return, for each time that the right answer was proposed, whether it was pruned."""
     weighed = (each for each in result.candidates if result.choice or each.status != "open")
     listed = [each.status == "pruned" for each in weighed if key.accepts(each.choice or each.thought)]
-    if listed or key.command == "ask":  # the others list their leading candidates alone
+    if listed or key.command == "ask":  # other commands list only their leading candidates
         return listed
     return [branch.pruned for branch in trace.branches.values() if key.accepts(branch.thought)]
 
 
 def _why_missed(key: AnswerKey, result: Result, trace: Trace, fates: list[bool]) -> Miss:
+    """Return the stage at which the right answer was lost."""
     winners = (each.choice or each.thought for each in result.candidates[:1] if each.status == "final")
     if any(key.accepts(each) for each in (result.choice, *winners) if each):
         return "written wrongly"
@@ -117,6 +119,7 @@ def _why_missed(key: AnswerKey, result: Result, trace: Trace, fates: list[bool])
 
 
 def _with_evidence(graded: Mark, key: AnswerKey, result: Result, trace: Trace) -> Mark:
+    """Add the measures of retrieval and citations."""
     labels = key.case.labels
     ids = {(each.source, each.locator): each.id for each in chain(*trace.retrievals) if each.id}
     cited = {}
@@ -146,7 +149,10 @@ def _with_evidence(graded: Mark, key: AnswerKey, result: Result, trace: Trace) -
 
 
 def _with_scores(graded: Mark, key: AnswerKey, result: Result, trace: Trace) -> Mark:
-    """`ask`'s candidates are all of its branches as they ended. Other results list the leaders alone."""
+    """Add samples of the scores of pruned and kept branches.
+
+    `ask` lists all its branches as candidates. For other commands they are read from the trace.
+    """
     scored = (
         [(each.score, each.status == "pruned") for each in result.candidates]
         if key.command == "ask"
@@ -161,10 +167,13 @@ def _with_scores(graded: Mark, key: AnswerKey, result: Result, trace: Trace) -> 
 
 
 def _with_judge(graded: Mark, key: AnswerKey, trace: Trace) -> Mark:
-    """In `ask`, a branch whose thought starts with an ancestor's is a second look at the same answer."""
+    """Add the variance of the judge's scores between siblings, and between repeats of one answer.
+
+    In `ask`, a branch whose thought starts with an ancestor's is a repeat.
+    """
 
     def opinion(branch: TracedNode) -> float | None:
-        """A user's problem need not say which part of its score is the model's."""
+        """Return the model's part of a score. For `solve`, that is all of it unless the problem says."""
         is_all_opinion = branch.judge is None and key.command == "solve" and graded.calls
         return branch.score if is_all_opinion else branch.judge
 

@@ -23,6 +23,8 @@ PLAIN, TREE, AUTO, VOTING = "rag", "tree", "auto", "self-consistency"
 
 @dataclass(frozen=True, slots=True)
 class EvalTarget:
+    """The command under evaluation, with the user's problem or retriever if there is one."""
+
     command: Command = "ask"
     problem: MakeProblem | None = None  # for `solve`: a case's input -> its problem
     retriever: Retriever | None = None
@@ -32,7 +34,7 @@ class EvalTarget:
         return "none" if self.command == "diagnose" else "local"
 
     def methods(self) -> list[str]:
-        """From the least search to the most. An incident's files can be put to any of `ask`'s too."""
+        """Return the command's methods, from least search to most. `diagnose` has `ask`'s baselines too."""
         if self.command == "solve":
             return [*get_args(baselines.Method), TREE]
         first, last = ("direct", PLAIN), (TREE, AUTO)
@@ -40,7 +42,7 @@ class EvalTarget:
         return [*first, *between, TREE] if self.command == "diagnose" else [*first, *between, *last]
 
     def choose(self, methods: Iterable[str], sample: CaseInput, *, has_model: bool) -> list[str]:
-        """Those that were named, or else all that can run. The tree comes too where one needs its budget."""
+        """Return the methods to run: those named, or else the defaults, and any that they depend on."""
         known, able = self.methods(), self._able(sample, has_model=has_model)
         wanted = {methods} if isinstance(methods, str) else set(methods)
         if unknown := wanted - set(known):
@@ -54,29 +56,30 @@ class EvalTarget:
         return [each for each in known if each in wanted]
 
     def needs(self, method: str) -> tuple[str, ...]:
-        """The methods whose spending on a case sets this one's: the tree's, and that of one sample."""
+        """Return the methods that must run first, because their token use sets this method's budget."""
         if method != VOTING:
             return ()
         return (TREE, "cot") if self.command == "solve" else (TREE,)
 
     def make(self, question: CaseInput) -> Problem:
+        """Return the problem for one case's input."""
         assert self.problem
         if not isinstance(made := self.problem(str(question.input_file or question.text)), Problem):
             raise InputError(f"The problem must be a function that returns a Problem, not {made!r}.")
         return made
 
     def sample(self, cases: Sequence[GoldenCase]) -> CaseInput:
-        """One that can stand for all. For `solve`, the first whose input the problem takes."""
+        """Return a representative input. For `solve`, it is the first that the problem accepts."""
         if self.problem:
             for case in cases:
                 with suppress(Exception):
                     self.make(case.question)
                     return case.question
-            self.make(cases[0].question)  # it takes none, and this says why
+            self.make(cases[0].question)  # it accepts none, so raise the first one's error
         return cases[0].question
 
     def asks(self, method: str) -> bool:
-        """Whether `ask` runs that method."""
+        """Return whether `method` is run through `ask`."""
         return self.command == "ask" or (self.command == "diagnose" and method != TREE)
 
     def _able(self, sample: CaseInput, *, has_model: bool) -> list[str]:
@@ -91,6 +94,7 @@ def target_for(
     problem: MakeProblem | None,
     retriever: Retriever | None,
 ) -> EvalTarget:
+    """Return the target for these sets, inferring the command if it is None, and validate the cases."""
     if command not in (None, *get_args(Command)):
         raise InputError(f"The command must be ask, diagnose or solve, not {command!r}.")
     if command and (command == "solve") != bool(problem):
@@ -112,7 +116,11 @@ def target_for(
 
 
 def _likely_command(cases: Sequence[GoldenCase]) -> Command:
-    """Incidents have a time or a healthy period, or else each has logs and tables of its own."""
+    """Guess whether cases are for `ask` or `diagnose`.
+
+    They are incidents if any has a time, a baseline or a playbook, or if each has its own sources and the
+    first one's are mostly logs and tables.
+    """
     questions = [case.question for case in cases]
     if any(each.baseline or each.at or each.playbook for each in questions):
         return "diagnose"

@@ -1,4 +1,4 @@
-"""A report as one HTML page, with no script and nothing to fetch."""
+"""Renders a report as one HTML page, with no scripts or external resources."""
 
 from importlib.resources import files
 from xml.etree.ElementTree import Element, SubElement, tostring

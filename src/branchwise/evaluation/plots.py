@@ -1,4 +1,4 @@
-"""A report's plots, as SVG elements. Building a tree, not text, keeps users' words from becoming markup."""
+"""Draws a report's plots as SVG element trees, which escape users' text when they are serialised."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, get_args
@@ -12,7 +12,7 @@ from branchwise.evaluation.sweeps import Sweep
 
 WIDTH, LEFT, RIGHT, ROW, TOP = 520, 130, 30, 28, 8
 TALL = 220  # of a plot that has no rows
-# Okabe and Ito's, which colour-blind readers can tell apart.
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#888888")
 VERDICT_COLOURS = {"ahead": COLOURS[2], "behind": COLOURS[5], "unclear": COLOURS[6]}
 SHARES = (0, 0.25, 0.5, 0.75, 1)
@@ -25,7 +25,7 @@ class Plot(NamedTuple):
 
 
 class Canvas:
-    """An x axis with its grid, above which marks are placed by value."""
+    """An SVG drawing with an x axis and a grid, and methods to place shapes by value."""
 
     def __init__(self, height: int, ticks: Sequence[float], label: Callable[[float], str], left: int = LEFT):
         self.svg = Element("svg", viewBox=f"0 0 {WIDTH} {height + TOP + 24}", role="img")
@@ -42,6 +42,7 @@ class Canvas:
         return self.bottom - (self.bottom - TOP) * share
 
     def row(self, place: float, name: str) -> float:
+        """Label a row, and return its y coordinate."""
         self.text(name, self._left - 10, y := TOP + ROW * (place + 0.5), "end")
         return y
 
@@ -51,10 +52,12 @@ class Canvas:
             self.text(f"{share:.0%}", self._left - 10, self.y(share), "end")
 
     def point(self, x: float, score: Estimate, colour: str) -> None:
+        """Draw a score with a vertical error bar."""
         self.add("line", "reach", x1=x, x2=x, y1=self.y(score.low), y2=self.y(score.high), stroke=colour)
         self.add("circle", cx=x, cy=self.y(score.mean), r=5, fill=colour)
 
     def span(self, y: float, low: float, middle: float, high: float, colour: str) -> None:
+        """Draw a horizontal interval with a dot at `middle`."""
         self.add("line", "reach", x1=self.x(low), x2=self.x(high), y1=y, y2=y, stroke=colour)
         self.add("circle", cx=self.x(middle), cy=y, r=5, fill=colour)
 
@@ -67,6 +70,7 @@ class Canvas:
 
 
 def plots(report: ReportData) -> Iterator[Plot]:
+    """Yield the plots for which the report has data."""
     overall = report.overall
     yield _scores(overall)
     yield from _gains(overall)
@@ -146,7 +150,7 @@ def _sweep(name: str, sweep: Sweep, metric: str) -> Plot:
 
 
 def _ticks(low: float, high: float) -> list[float]:
-    """Round numbers that take in both ends."""
+    """Return round tick values that span `low` to `high`."""
     rough = (high - low or 1) / 5
     unit = 10.0 ** int(f"{rough:e}".partition("e")[2])
     step = next(unit * each for each in (1, 2, 5, 10) if unit * each >= rough)

@@ -26,7 +26,7 @@ Earlier = dict[str, dict[str, EarlierMark]]  # by method, then by case
 
 @dataclass(frozen=True, slots=True)
 class MethodChange:
-    """In one method, on the cases that both reports have."""
+    """How one method has changed, on the cases that both reports have."""
 
     cases: int
     score: Estimate
@@ -36,6 +36,7 @@ class MethodChange:
 
 
 def read_earlier(path: PathLike) -> Earlier:
+    """Read each mark's score and tokens from a JSON report."""
     text = read_text(Path(path), MOST_MEGABYTES)
     earlier: Earlier = {}
     try:
@@ -50,6 +51,7 @@ def read_earlier(path: PathLike) -> Earlier:
 
 
 def require_overlap(earlier: Earlier, methods: Iterable[str], cases: Sequence[str]) -> None:
+    """Raise `InputError` unless the earlier report shares a case and a method with this evaluation."""
     if not any(case in earlier.get(method, ()) for method in methods for case in cases):
         had = next((f"{case} with {method}" for method, some in earlier.items() for case in some), "nothing")
         raise InputError(
@@ -59,6 +61,7 @@ def require_overlap(earlier: Earlier, methods: Iterable[str], cases: Sequence[st
 
 
 def change(marks: Sequence[Mark], earlier: dict[str, EarlierMark], tolerance: float) -> MethodChange | None:
+    """Compare a method's marks with its earlier ones. Return None if they share no case."""
     if not (pairs := [(each, earlier[each.case]) for each in marks if each.case in earlier]):
         return None
     score = of_differences([now.score - then.score for now, then in pairs])

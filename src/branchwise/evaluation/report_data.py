@@ -12,6 +12,8 @@ from branchwise.search.states import json_of
 
 @dataclass(frozen=True, kw_only=True)
 class ReportData:
+    """An evaluation's settings, summaries and marks."""
+
     command: str
     model: str | None
     answer_model: str | None
@@ -27,6 +29,7 @@ class ReportData:
 
     @property
     def regressions(self) -> list[str]:
+        """A sentence for each method that has regressed since the earlier report."""
         return [f"{method}: {each.regression}" for method, each in self.changes.items() if each.regression]
 
     def to_json(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Which run belongs to which trial: a file each, so that processes can share them without locks."""
+"""Maps trial keys to run ids. Each entry is a file, so processes can share the index without locks."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from branchwise.search.journal import Event
 
 
 def run_of(key: str) -> str | None:
+    """Return the id of the run for a trial key, or None."""
     try:
         return _entry(key).read_text("ascii") or None
     except (OSError, ValueError):
@@ -16,7 +17,7 @@ def run_of(key: str) -> str | None:
 
 
 def note_run(key: str, event: Event) -> None:
-    """Hears a run's events, and notes its id as it starts, so that it can be continued after a kill."""
+    """An event listener that stores a run's id when it starts, so that a killed run can be resumed."""
     if event.kind == "started":
         try:
             with replacing(_entry(key)) as draft:

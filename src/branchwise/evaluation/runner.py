@@ -1,4 +1,4 @@
-"""Runs every method on every case. A case is finished before the next, so that results come in pairs."""
+"""Runs every method on every case. Each case gets all its methods in turn, so that results are paired."""
 
 import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -21,7 +21,7 @@ MOST_SAMPLES = 100
 
 
 class Arm(NamedTuple):
-    """A method with its options."""
+    """One arm of the experiment: a method with its options."""
 
     method: str
     options: RunOptions
@@ -29,7 +29,7 @@ class Arm(NamedTuple):
 
 
 class TrialProgress(NamedTuple):
-    """News of one finished trial."""
+    """What `on_step` receives after each trial."""
 
     done: int
     total: int
@@ -39,6 +39,8 @@ class TrialProgress(NamedTuple):
 
 @dataclass
 class Runner:
+    """Runs and marks every arm on every case, `at_once` cases at a time."""
+
     target: EvalTarget
     arms: Mapping[str, Arm]  # by name: a method's own, or one for a point of a sweep
     cases: Sequence[GoldenCase]
@@ -51,7 +53,7 @@ class Runner:
     _unserved: set[str] = field(default_factory=set, init=False)  # cases, since the model last worked
 
     async def run(self) -> dict[str, list[Mark]]:
-        """Each arm's marks, in the order of the cases."""
+        """Return each arm's marks, in the order of the cases. Raises if every trial failed."""
         by_case = await map_concurrently(self.cases, self._run_case, self.at_once)
         if len(self._errors) == self._done:  # the fault is the evaluation's, not one case's
             raise self._errors[0]
@@ -73,6 +75,7 @@ class Runner:
         return marks
 
     def _note(self, latest: Mark, attempt: TrialResult) -> None:
+        """Report progress, and raise if the model has failed on too many cases in a row."""
         self._done += 1
         if self.on_step:
             self.on_step(TrialProgress(self._done, len(self.cases) * len(self.arms), latest, attempt.reused))
@@ -87,6 +90,7 @@ class Runner:
 
 
 def _on_the_trees_budget(trial: Trial, tree_tokens: int, sample_tokens: int | None = None) -> Trial:
+    """Return a self-consistency trial that may spend about as many tokens as the tree did."""
     if sample_tokens is None:
         return replace(trial, allowance=max(tree_tokens, 1))
     # `solve` draws its samples all at once, so their number is worked out beforehand.

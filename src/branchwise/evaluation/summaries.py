@@ -1,4 +1,4 @@
-"""Many marks as a few figures: for one method, for a pair of methods, and for the router."""
+"""Aggregates marks into statistics: for each method, each pair of methods, and the router."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,16 +16,21 @@ ByMethod = Mapping[str, Sequence[Mark]]  # the same cases, in the same order
 
 @dataclass(frozen=True, slots=True)
 class Proportion:
+    """`count` out of `of`."""
+
     count: int
     of: int
 
     @classmethod
     def among(cls, flags: Sequence[bool | None]) -> "Proportion":
+        """Count the true flags among those that are not None."""
         return cls(flags.count(True), len(flags) - flags.count(None))
 
 
 @dataclass(frozen=True, slots=True)
 class Distribution:
+    """The size, mean and quartiles of a sample."""
+
     count: int
     mean: float
     quartiles: tuple[float, float, float]
@@ -40,7 +45,7 @@ class Distribution:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Summary:
-    """Calls, retrievals, tokens and cost are means for one case."""
+    """One method's statistics over some cases. Calls, retrievals, tokens and cost are means for a case."""
 
     cases: int
     score: Estimate
@@ -71,6 +76,8 @@ class Summary:
 
 @dataclass(frozen=True, slots=True)
 class Difference:
+    """The paired difference in score between two methods."""
+
     method: str
     against: str
     score: Estimate
@@ -80,6 +87,8 @@ class Difference:
 
 @dataclass(frozen=True, slots=True)
 class RoutingSummary:
+    """How well `auto` chose between plain RAG and the tree."""
+
     to_tree: Proportion
     missed: Proportion | None  # of the cases where the tree beat plain RAG, those sent the cheap way
     needless: Proportion | None  # of those sent to the tree, the ones where plain RAG did as well
@@ -87,7 +96,7 @@ class RoutingSummary:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """Every method on some of the cases."""
+    """Every method's summary on the same cases, and the differences between them."""
 
     metric: str
     methods: dict[str, Summary]
@@ -104,11 +113,12 @@ class Comparison:
 
     @property
     def gains(self) -> dict[str, Estimate]:
-        """Each method's, over plain RAG."""
+        """Each method's gain in score over plain RAG."""
         return {each.method: each.score for each in self.differences if each.against == PLAIN}
 
 
 def summarise(marks: Sequence[Mark], plain: Sequence[Mark] = ()) -> Summary:
+    """Summarise one method's marks. `plain` is plain RAG's on the same cases, for the token ratio."""
     scores, seconds = [each.score for each in marks], [each.seconds for each in marks]
     tokens, plain_tokens = (sum(each.tokens for each in some) for some in (marks, plain))
     costs = [each.cost for each in marks if each.cost is not None]
@@ -144,6 +154,7 @@ def summarise(marks: Sequence[Mark], plain: Sequence[Mark] = ()) -> Summary:
 
 
 def paired_gains(marks: Sequence[Mark], others: Sequence[Mark]) -> list[float]:
+    """Return the difference in score on each case."""
     return [own.score - other.score for own, other in zip(marks, others, strict=True)]
 
 

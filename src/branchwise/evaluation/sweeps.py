@@ -1,4 +1,4 @@
-"""The tree at several widths, branch counts or depths, one at a time, and where more stops paying."""
+"""Parameter sweeps over the tree's width, branches or depth, one parameter at a time."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +23,8 @@ class SweepPoint:
 
 @dataclass(frozen=True, slots=True)
 class Sweep:
+    """The tree's results at each value of one parameter, and the value past which it stops improving."""
+
     points: list[SweepPoint]
     enough: int  # the least value that no larger one clearly beats
     best_beyond: int | None  # the larger value that does best, if there is one
@@ -42,7 +44,7 @@ class Sweep:
 
 
 def planned(sweep: Mapping[str, Iterable[int]] | bool) -> dict[str, list[int]]:
-    """True is every dimension, and one with no values takes the usual ones."""
+    """Return the sorted values for each parameter. True sweeps all, and no values means the defaults."""
     plan = {}
     for name, given in (USUAL_VALUES if sweep is True else sweep or {}).items():
         if name not in USUAL_VALUES:
@@ -57,6 +59,7 @@ def planned(sweep: Mapping[str, Iterable[int]] | bool) -> dict[str, list[int]]:
 
 
 def varied(options: RunOptions, name: str, value: int) -> RunOptions:
+    """Return the options with the parameter `name` set to `value`."""
     if name == "branches":
         return options | RunOptions(branches=value)
     if name == "depth":

@@ -1,4 +1,4 @@
-"""A report as tables of text, which the terminal and the page both show."""
+"""Formats a report as tables of strings, for both the terminal and the HTML page."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, get_args
@@ -31,13 +31,14 @@ class Table(NamedTuple):
 
 
 def headline(report: ReportData) -> str:
+    """Return one line that names the command, the cases and the models."""
     models = " and ".join(dict.fromkeys(filter(None, (report.model, report.answer_model)))) or "no model"
     cases = f"{report.cases:,} case{'s' * (report.cases != 1)}"
     return f"{report.command} on {cases} of {', '.join(report.sets)}, with {models}"
 
 
 def tables(report: ReportData) -> list[Table]:
-    """Those that have something to say."""
+    """Return the report's tables, without empty tables or columns."""
     overall = report.overall
     every = [
         _changes(report),

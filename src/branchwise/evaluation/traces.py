@@ -1,4 +1,4 @@
-"""What a run's journal adds to its result: all that it retrieved, and how its branches were scored."""
+"""Reads from a run's journal what its result lacks: every retrieval, and every branch's score."""
 
 import math
 from collections.abc import Mapping
@@ -25,13 +25,16 @@ class TracedNode(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Trace:
+    """A run's retrievals, branches and usage."""
+
     retrievals: list[list[PassageRef]] = field(default_factory=list)
     branches: dict[int, TracedNode] = field(default_factory=dict)
-    usage: Usage = field(default_factory=Usage)  # over every sitting of a run that was continued
+    usage: Usage = field(default_factory=Usage)  # in total, if the run was resumed
     unanswered: bool = False  # the model stopped replying
 
 
 def read_trace(run: str) -> tuple[Result | None, Trace]:
+    """Return a stored run's result, or None if it is unfinished, and its trace."""
     run_state, events = RunState(), read_events(run)
     if not events:
         raise StorageError(f"There is no run {run}.")

@@ -1,4 +1,4 @@
-"""One method on one case. A trial and its attempt can be pickled, so trials can run in other processes."""
+"""Runs one method on one case. Trials and their results can be pickled, for use in other processes."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
@@ -27,6 +27,8 @@ from branchwise.search.result import Result
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """One method, with its options, on one case's input."""
+
     target: EvalTarget
     question: CaseInput
     method: str
@@ -38,6 +40,8 @@ class Trial:
 
 @dataclass(frozen=True, slots=True)
 class TrialResult:
+    """A trial's run and result, or its error."""
+
     run: str | None  # None if it failed before a run began
     result: Result | None  # None if it failed
     trace: Trace = field(default_factory=Trace)
@@ -48,7 +52,11 @@ class TrialResult:
 async def run_trial(
     trial: Trial, elsewhere: Callable[[Trial, RunOptions], Awaitable[Result]] | None = None
 ) -> TrialResult:
-    """Reuses a finished run of the same trial, continues a killed one, and repeats one that failed."""
+    """Return a trial's result: reuse a finished run, resume a killed one, or else run it afresh.
+
+    `elsewhere` runs the search in place of `search_here`. An error of this trial alone is returned, not
+    raised.
+    """
     run = None
     try:
         key = trial_key(
@@ -74,13 +82,16 @@ async def run_trial(
 
 
 def _bare(error: Exception) -> BranchwiseError:
-    """Made anew, since an error that carries a result or a traceback may not pickle."""
+    """Return a masked copy of `error` that can be pickled, with no result or traceback."""
     message = str(error) if isinstance(error, BranchwiseError) else f"{type(error).__name__}: {error}"
     return (ModelError if isinstance(error, ModelError) else BranchwiseError)(mask(message))
 
 
 def _stored(run: str) -> TrialResult | None:
-    """With neither a result nor an error, the run was cut short. None if it is lost or damaged."""
+    """Read a stored run, or return None if it is missing or damaged.
+
+    An interrupted run has neither a result nor an error.
+    """
     try:
         result, trace = read_trace(run)
     except StorageError:
@@ -93,12 +104,13 @@ def _stored(run: str) -> TrialResult | None:
 
 
 async def search_here(trial: Trial, options: RunOptions) -> Result:
+    """Run a trial's search in this process."""
     await _warm_up(trial)
     return await _search(trial, options)
 
 
 async def _warm_up(trial: Trial) -> None:
-    """Loading a model and building an index would otherwise count against whichever method came first."""
+    """Load the models and build the index first, so that the time counts against no method."""
     for model in filter(None, choose_models(trial.options)):
         await model.open()
         await model.close()

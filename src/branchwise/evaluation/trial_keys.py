@@ -1,4 +1,4 @@
-"""All that could change a trial's result, as one key. Labels are no part of it: new ones cost no new runs."""
+"""The cache key of a trial. It leaves out the labels, so that relabelling a case needs no new runs."""
 
 import hashlib
 import inspect
@@ -22,7 +22,7 @@ from branchwise.search.budget import Budget
 from branchwise.search.effects import fingerprint
 from branchwise.search.states import fields_of
 
-# The models are known by what these resolve to, and the rest change no result.
+# Left out of the key: models are compared once resolved, and the rest do not change a result.
 NOT_COMPARED = ("model", "base_url", "answer_model", "answer_base_url", "price", "cache", "effort")
 
 
@@ -34,6 +34,7 @@ def trial_key(
     allowance: int | None,
     profile: Profile | None,
 ) -> str:
+    """Return a hash of all that could change a trial's result: inputs, options, models, prompts and code."""
     models = choose_models(options)
     is_ask_tree = target.command == "ask" and method in (TREE, AUTO)
     options = shaped(options, api.SHAPES) if is_ask_tree else RunOptions(budget=Budget()) | given(options)
@@ -56,6 +57,7 @@ def trial_key(
 
 
 def prompt_versions(target: EvalTarget, question: CaseInput, method: str) -> dict[str, str]:
+    """Return the version of each prompt that `method` uses."""
     if target.asks(method):
         return dict(api.prompt_versions(method))
     if target.command == "diagnose":
@@ -69,7 +71,7 @@ def _contents(paths: Iterable[Path]) -> list[tuple[str, str]]:
 
 
 def _code(function: Any) -> Any:
-    """A user's function has no version, so the file that holds it and the values bound to it stand in."""
+    """Return a stand-in for the version of a user's function: its file's hash and its bound values."""
     if function is None:
         return None
     if isinstance(function, partial):
@@ -94,7 +96,7 @@ def _plain(values: Iterable[Any]) -> list[Any]:
 
 
 def _module_named(text: str) -> str | None:
-    """The content behind `module:name`, which is how the command names a user's problem."""
+    """If `text` is `module:name` for a loaded module, return the hash of that module's file."""
     module = sys.modules.get(text.partition(":")[0].removesuffix(".py")) if ":" in text else None
     return _digest(Path(inspect.getfile(module))) if module and getattr(module, "__file__", None) else None
 

@@ -1,4 +1,4 @@
-"""Where a search meets models and evidence."""
+"""Connects a search to models and evidence: the context, and ready-made proposers and evaluators."""
 
 from branchwise.llm.context import Context
 

@@ -1,4 +1,4 @@
-"""Stands before anything that acts on the world. Only the user opens it: no score or reply can."""
+"""Asks the user's permission before an action with side effects. No score or reply can grant it."""
 
 import asyncio
 import math
@@ -24,12 +24,12 @@ class Action:
 
 
 class NotPermitted(BranchwiseError):
-    """Left uncaught in a problem's function, it costs that one branch."""
+    """An action was refused. If a problem's function does not catch it, only that branch fails."""
 
 
 @dataclass(frozen=True, slots=True)
 class Permission:
-    """The means to do an action that was allowed."""
+    """Runs an approved action, within a time limit."""
 
     seconds: float
     pass_env: tuple[str, ...]
@@ -41,19 +41,23 @@ class Permission:
         passed = {name: os.environ[name] for name in self.pass_env if name in os.environ}
         finished = await run_command(command, folder, {**passed, **(env or {})}, self.seconds)
         output = finished.output
-        for name, value in passed.items():  # printed without its name, a password looks like any word
+        for name, value in passed.items():  # `mask` cannot recognise a bare password, so replace it by value
             if mask(setting := f"{name}={value}") != setting:
                 output = output.replace(value, MASK)
         return Finished(finished.status, output)
 
     async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """For the program's own code. Past the time limit it raises `TimeoutError`."""
+        """Call a trusted function, and return its result. Raises `TimeoutError` at the time limit."""
         async with asyncio.timeout(self.seconds):
             return await call_in_thread(function, *arguments)
 
 
 class Gate:
-    """`permit` is True for every action, False for none, or a function that is shown each and says which."""
+    """Decides whether actions may run.
+
+    `permit` is True to allow all, False to allow none, or a function that returns True for an allowed
+    `Action`. `seconds` limits each action, and `pass_env` names the variables that a program may see.
+    """
 
     def __init__(
         self,
@@ -72,7 +76,10 @@ class Gate:
         self._locks: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()  # by event loop
 
     async def ask(self, action: Action) -> Permission:
-        """Raises `NotPermitted` for any answer but True itself. Questions are put one at a time."""
+        """Return a `Permission`, or raise `NotPermitted` unless `permit` gives exactly True.
+
+        Concurrent requests are put to `permit` one at a time.
+        """
         async with self._locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
             answer = await call_in_thread(self._permit, action) if callable(self._permit) else self._permit
         if answer is not True:

@@ -1,4 +1,4 @@
-"""What a problem's functions may do that costs or has effects. All of it is metered and journalled."""
+"""The `ctx` that a problem's functions receive: metered, journalled access to models and sources."""
 
 import asyncio
 import inspect
@@ -29,7 +29,10 @@ FAULTS = {"length": "was cut off", "refusal": "was a refusal"}
 
 
 class Context:
-    """In an async function, await `ask`, `retrieve` and `once`. In a sync one they block."""
+    """A run's models, sources and side effects.
+
+    In an async function, await `ask`, `retrieve` and `once`. In a sync one they block.
+    """
 
     def __init__(
         self,
@@ -47,11 +50,11 @@ class Context:
         self.model = model
         self.answer_model = answer_model
         self.sources = sources
-        self.branches = branches  # how many proposals the caller wants at a time, if they said
+        self.branches = branches  # proposals wanted from each state; None if not set
         self._meter = meter
         self._effects = effects
         self._recorder = recorder
-        self._found: dict[str, list[Passage]] = {}  # by retrieval, to save rebuilding them from its record
+        self._found: dict[str, list[Passage]] = {}  # by retrieval key, to avoid rebuilding them from JSON
         self._loop = asyncio.get_running_loop()
         self._senders = {
             id(each): Sender(each, meter, effects, recorder.warn, cache)
@@ -61,7 +64,7 @@ class Context:
 
     @property
     def trusts_model(self) -> bool:
-        """Whether the model's judgement may settle a matter. The embedded model's may not."""
+        """Whether the model is strong enough for its judgement to decide. False for the embedded model."""
         return profile_of(self.model).leads
 
     def ask(
@@ -75,10 +78,10 @@ class Context:
         max_tokens: int = 512,
         final: bool = False,
     ) -> Any:
-        """The model's reply as a value of type `kind`, or None if it gave nothing usable in two tries.
+        """Return the model's reply as a value of type `kind`, or None if two tries gave nothing usable.
 
-        Asking the same thing again draws a new sample. `evidence` is fenced off from the prompt, and cut
-        from its end to fit. `final` sends the request to the model that writes answers.
+        Repeating a request draws a new sample. `evidence` is fenced off from the prompt, and cut from its end
+        to fit. `final` uses the answer model.
         """
         items = [evidence] if isinstance(evidence, str | Passage) else evidence
         quoted = tuple(item if isinstance(item, str) else item.text for item in items)
@@ -92,9 +95,9 @@ class Context:
     def retrieve(
         self, query: str, limit: int = 5, *, source: str | None = None, screened: bool = True
     ) -> Any:
-        """The best passages for `query`, from one `source` if it is named. A repeat costs nothing.
+        """Return the best passages for `query`, from one `source` if it is named. A repeat is free.
 
-        Text that gives orders to a model is cut out, with a warning, unless `screened` is false.
+        Suspected prompt injections are removed, with a warning, unless `screened` is false.
         """
 
         async def passages() -> list[Passage]:
@@ -104,10 +107,11 @@ class Context:
         return self._await_or_block(passages())
 
     def once(self, key: Any, action: Callable[[], Any]) -> Any:
-        """What `action()` gave the first time that this run met `key`, as it reads back from JSON."""
+        """Call `action` once for each `key`, even across resumes, and return its result as read from JSON."""
         return self._await_or_block(self._once(key, action))
 
     def warn(self, message: str) -> None:
+        """Add a warning to the run's result. It may be called from any thread."""
         if running_loop() is self._loop:
             self._recorder.warn(message)
         else:
@@ -116,7 +120,7 @@ class Context:
     async def ask_with_reply(
         self, draft: RequestDraft, kind: Any, *, final: bool = False
     ) -> tuple[Any, Reply | None]:
-        """`ask`, for those who need the reply itself as well as its value."""
+        """Like `ask`, but return the raw reply as well as its value. Both are None on failure."""
         from branchwise.llm.structured_output import parser_for  # pydantic is slow to import
 
         model = self.answer_model if final else self.model
@@ -138,6 +142,7 @@ class Context:
         return None, None
 
     async def close(self) -> None:
+        """Close the models that this run opened."""
         for sender in self._senders.values():
             await sender.close()
 
@@ -180,6 +185,7 @@ class Context:
         return await self._effects.once(key, act)
 
     def _await_or_block(self, work: Coroutine[Any, Any, Any]) -> Any:
+        """On the run's event loop, return `work` to be awaited. On another thread, wait for its result."""
         if running_loop() is self._loop:
             return work
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()

@@ -1,4 +1,4 @@
-"""Scores from elsewhere: several evaluators together, or the user's own model."""
+"""Combines several evaluators into one, and wraps a user's own scoring model."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -15,7 +15,10 @@ Members = Mapping[str, Callable[..., Any]]
 
 
 def ensemble(scorers: Members, weights: Mapping[str, float] | None = None) -> WithContext[Score]:
-    """The weighted mean of several `score` functions on one scale. One that does not know is left out."""
+    """Return a `score` function: the weighted mean of `scorers`, leaving out unknown scores.
+
+    The scorers must share one scale.
+    """
     weights = _checked(scorers, weights or {})
 
     async def score(state: Any, ctx: Context) -> Score:
@@ -26,7 +29,7 @@ def ensemble(scorers: Members, weights: Mapping[str, float] | None = None) -> Wi
 
 
 def panel(judges: Members, weights: Mapping[str, float] | None = None) -> WithContext[list[Score]]:
-    """An `ensemble` of `judge` functions, such as votes under different prompts or by different models."""
+    """Return a `judge` function: the weighted mean of `judges`, leaving out unknown scores."""
     weights = _checked(judges, weights or {})
 
     async def judge(rivals: Sequence[Any], ctx: Context) -> list[Score]:
@@ -38,9 +41,9 @@ def panel(judges: Members, weights: Mapping[str, float] | None = None) -> WithCo
 
 
 def own_scorer(name: str, function: Callable[[Any], Any]) -> WithContext[Score]:
-    """A slow `state -> number` function, such as a process reward model, as a `score` function.
+    """Wrap a slow `state -> number` function, such as a process reward model, as a `score` function.
 
-    It runs off the event loop, and its results are journalled, so a resumed run does not compute them again.
+    It runs on a thread, and its results are journalled, so a resumed run does not compute them again.
     """
 
     async def score(state: Any, ctx: Context) -> Score:
@@ -67,6 +70,8 @@ def _checked(members: Members, weights: Mapping[str, float]) -> Mapping[str, flo
 async def _call_members(
     kind: type[UserFunction], members: Members, subject: Any, ctx: Context
 ) -> dict[str, Any]:
+    """Call every member on `subject` concurrently, and return their results by name."""
+
     async def opinion(name: str) -> tuple[str, Any]:
         return name, await resolved(kind(name, members[name], ctx)(subject))
 
@@ -78,7 +83,7 @@ def _combine(opinions: Mapping[str, Any], weights: Mapping[str, float]) -> Score
     parts = {name: read_number(score.value) for name, score in scores.items()}
     evidence = tuple(dict.fromkeys(cited for score in scores.values() for cited in score.evidence))
     combined = Score(weighted_mean(parts, weights), itemised(parts), evidence, parts)
-    for verdict in (Verdict.INVALID, Verdict.SOLVED):  # what one member's code has settled, no mean undoes
+    for verdict in (Verdict.INVALID, Verdict.SOLVED):  # any member's verdict overrides the mean
         if settled := [score for score in scores.values() if score.verdict is verdict]:
             return replace(combined, verdict=verdict, reason=settled[0].reason)
     return combined

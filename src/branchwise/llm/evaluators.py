@@ -1,4 +1,4 @@
-"""Two ways to have a model weigh one state. Each turns a prompt into a `score` function, from 0 to 1."""
+"""`value` and `dimensions`: build a `score` function, from 0 to 1, in which a model rates one state."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,7 @@ TOP_MARK = 10
 
 
 class Level(NamedTuple):
-    """One line of a rubric. Its `example` anchors the level, so that separate judgements mean the same."""
+    """One level of a rubric. An `example` helps separate judgements to use the level consistently."""
 
     name: str
     value: float
@@ -34,6 +34,8 @@ class Level(NamedTuple):
 
 
 class Dimension(NamedTuple):
+    """One question that `dimensions` asks about a state, and its weight in the score."""
+
     question: str  # answered from 0 to 10
     weight: float = 1.0  # below 0 for what counts against a state
 
@@ -59,9 +61,10 @@ def value(
     query: Prompt | None = None,
     final: bool = False,
 ) -> WithContext[Score]:
-    """A mark out of 10 or a level of `rubric`, averaged over `samples`.
+    """Return a `score` function that asks for a mark out of 10, or a level of `rubric`.
 
-    With `query`, the model reads what that retrieves, and the score cites it. `final` asks the answer model.
+    The score is the mean of `samples` replies. With `query`, the model reads the passages that it retrieves,
+    and the score cites them. `final` uses the answer model.
     """
     worth = {level.name: level.value for level in rubric or ()}
     if rubric is None:
@@ -93,9 +96,10 @@ def dimensions(
     query: Prompt | None = None,
     final: bool = False,
 ) -> WithContext[Score]:
-    """A weighted mean of several marks from one request. Each stays in the score's `parts` and reason.
+    """Return a `score` function: the weighted mean of several marks, asked for in one request.
 
-    Feasibility is no dimension, since a high benefit could outweigh it: put it in the problem's `check`.
+    Each mark is kept in the score's `parts` and reason. Test feasibility in the problem's `check` and not
+    here, where a high benefit could outweigh it.
     """
     if "reason" in asked or not any(each.weight for each in asked.values()):
         raise InputError('Give at least one dimension with a weight, and none that is named "reason".')
@@ -117,7 +121,7 @@ def dimensions(
 
 
 class _Assessor:
-    """Asks about a state. `fields` gives each key of the reply a type, and a description for the model."""
+    """Asks a model about a state. `fields` maps each key of the reply to its type and description."""
 
     def __init__(
         self,
@@ -142,6 +146,7 @@ class _Assessor:
         }
 
     async def assess(self, state: Any, ctx: Context) -> tuple[list[dict[str, Any]], tuple[Citation, ...]]:
+        """Return the usable replies, and citations of the passages that the model was shown."""
         text = f"{self._write(state)}\n\n{self._instruction}"
         passages = await ctx.retrieve(self._query(state)) if self._query else []
         requests = (

@@ -1,4 +1,4 @@
-"""How likely a model found each option, read from the one reply in which it chose among them."""
+"""Reads the probability of each option from the token log-probabilities of a single reply."""
 
 import json
 import math
@@ -8,13 +8,17 @@ from itertools import accumulate
 
 from branchwise.models import Reply
 
-PLAIN_CONFIDENCE = 0.95  # in the option chosen, where the server gives no probabilities
+PLAIN_CONFIDENCE = 0.95  # assumed for the chosen option if the server gives no probabilities
 LEAST_PROBABILITY = 0.005
 KEY = re.compile(r'"(?:answer|best)"\s*:\s*"')
 
 
 def option_probabilities(reply: Reply, options: Sequence[str], chosen: str) -> dict[str, float]:
-    """Follows the chosen option token by token, crediting each rival at the token where it parts ways."""
+    """Return each option's probability, given a reply that chose `chosen`.
+
+    It follows the chosen option token by token. Each other option gets the probability of the token at which
+    it diverges. No option gets less than `LEAST_PROBABILITY` from its tokens.
+    """
     written = {option: _written(option) for option in options}
     if not (start := _start_of(reply, written[chosen])):
         rest = (1 - PLAIN_CONFIDENCE) / max(len(options) - 1, 1)
@@ -41,7 +45,7 @@ def option_probabilities(reply: Reply, options: Sequence[str], chosen: str) -> d
 
 
 def likelihood(reply: Reply, text: str) -> float:
-    """The probability that the model gave to a string that it wrote."""
+    """Return the probability of `text`, which the reply gave as its "answer" or "best"."""
     if not (start := _start_of(reply, written := _written(text))):
         return PLAIN_CONFIDENCE
     ends = accumulate(len(token.text) for token in reply.tokens)
@@ -54,14 +58,14 @@ def likelihood(reply: Reply, text: str) -> float:
 
 
 def _written(text: str) -> str:
-    """As JSON has it, from just inside the opening quotation mark."""
+    """Return `text` as a JSON string, without the opening quotation mark."""
     return json.dumps(text, ensure_ascii=False)[1:]
 
 
 def _start_of(reply: Reply, written: str) -> int:
-    """Where the reply gives it as its "answer" or "best". 0 if its tokens do not show that."""
+    """Return the offset of `written` as the value of "answer" or "best" in the tokens, or 0 if absent."""
     text = "".join(token.text for token in reply.tokens)
-    # The last, since a model may think aloud in JSON first. A sentence may repeat it under another key.
+    # Take the last match, since a model may draft its JSON while thinking.
     return max((key.end() for key in KEY.finditer(text) if text.startswith(written, key.end())), default=0)
 
 

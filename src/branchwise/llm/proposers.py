@@ -1,4 +1,4 @@
-"""Two ways to have a model propose next states. Each turns a prompt and a type into a `propose` function."""
+"""`sample_steps` and `list_steps`: build a `propose` function from a prompt and a reply type."""
 
 import re
 from collections.abc import Callable, Hashable
@@ -23,6 +23,7 @@ BULLET = re.compile(r"^\s*(\d+[.)]|[-*\N{BULLET}])\s+")
 
 
 def replace_state(state: Any, step: Any) -> Any:
+    """The default `then`: the step itself becomes the next state."""
     return step
 
 
@@ -35,7 +36,11 @@ def sample_steps(
     temperature: float = PROPOSAL_TEMPERATURE,
     max_tokens: int = 512,
 ) -> WithContext[list[Any]]:
-    """One request for each step. For long steps, such as paragraphs, which seldom come out the same."""
+    """Return a `propose` function that makes `count` requests, one for each step.
+
+    It suits long steps, such as paragraphs, which seldom repeat. `then(state, step)` returns the next state,
+    or None to reject the step.
+    """
     require_count("count", count)
     write = prompt_function(prompt)
 
@@ -62,10 +67,11 @@ def list_steps(
     temperature: float = PROPOSAL_TEMPERATURE,
     max_tokens: int = 512,
 ) -> WithContext[list[Any]]:
-    """One request for `count` different steps or, with None, for as many as the model sees.
+    """Return a `propose` function that asks for `count` different steps in one request.
 
-    For short steps, which separate samples would repeat. If too few lead to states with different `key`s,
-    the model is shown what it has said and asked for the rest, up to `retries` times.
+    It suits short steps, which separate samples would repeat. A `count` of None takes as many as the model
+    gives. If too few lead to states with different `key`s, the model is shown its earlier steps and asked for
+    more, up to `retries` times.
     """
     require_count("count", count)
     require_whole("number of retries", retries, least=0)
@@ -100,6 +106,7 @@ def list_steps(
 
 
 def _form(kind: Any, count: int | None) -> tuple[Any, str]:
+    """Return the reply type and the instruction that ask for `count` steps of type `kind`."""
     if count is None and kind is str:  # small models close a JSON array as soon as they have opened it
         return str, "Give one to a line, and nothing else."
     if count is None:
@@ -119,5 +126,6 @@ def _steps_in(reply: Any, *, named: bool) -> list[Any]:
 
 
 def _exclusion(said: list[Any]) -> str:
+    """Return the instruction not to repeat the steps in `said`, or "" if there are none."""
     lines = dict.fromkeys(f"- {json_of(step)}" for step in said)
     return "\n".join(["You have given these already. Give others:", *lines]) if said else ""

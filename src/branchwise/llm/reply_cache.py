@@ -1,4 +1,4 @@
-"""Replies kept from one run to the next, a file each, so that processes can share them without locks."""
+"""A disk cache of model replies. Each is a file, so processes can share the cache without locks."""
 
 import json
 from collections.abc import Callable
@@ -11,13 +11,13 @@ from branchwise.search.states import fields_of
 
 
 class ReplyCache:
-    """A `key` names a request and its sample number, so that thirty samples stay thirty."""
+    """Replies by model and key. A key includes the sample number, so repeated samples stay distinct."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def get(self, model: Model, key: str) -> Reply | None:
-        """A damaged file is a miss: the model can be asked again."""
+        """Return the cached reply, or None if its file is missing or damaged."""
         from pydantic import TypeAdapter  # slow to import
 
         try:
@@ -27,6 +27,7 @@ class ReplyCache:
             return None
 
     def put(self, model: Model, key: str, reply: Reply, warn: Callable[[str], None]) -> None:
+        """Store a reply. A failure to write is reported through `warn`, and not raised."""
         try:
             with replacing(self._file(model, key)) as draft:
                 draft.write_text(json.dumps(fields_of(reply)))

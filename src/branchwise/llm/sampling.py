@@ -1,4 +1,4 @@
-"""What the ready-made proposers and evaluators share: prompts about a state, and several replies at once."""
+"""Helpers for proposers and evaluators: prompt templates, reply types and concurrent requests."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
@@ -13,12 +13,13 @@ T = TypeVar("T")
 Prompt = str | Callable[[Any], str]  # text in which `{state}` stands for the state, or a function of it
 WithContext = Callable[[Any, Context], Awaitable[T]]
 
-PROPOSAL_TEMPERATURE = 0.8  # proposals should differ
-JUDGEMENT_TEMPERATURE = 0.3  # judgements should not, though repeats at 0 would add nothing
+PROPOSAL_TEMPERATURE = 0.8  # high, so that proposals differ
+JUDGEMENT_TEMPERATURE = 0.3  # for averaged judgements, which at 0 would all be the same
 UNREADABLE = "the model's judgement could not be read"
 
 
 def prompt_function(prompt: Prompt) -> Callable[[Any], str]:
+    """Return `prompt` as a function from a state to text. Raises `InputError` if it is no prompt."""
     if callable(prompt):
         return prompt
     if not isinstance(prompt, str) or not prompt.strip():
@@ -29,14 +30,14 @@ def prompt_function(prompt: Prompt) -> Callable[[Any], str]:
 
 
 def state_text(state: Any) -> str:
-    """A state as a model should read it: a sequence of texts goes one to a line."""
+    """Return a state as text for a model. A list or tuple of strings becomes one line for each."""
     if type(state) in (tuple, list) and all(isinstance(item, str) for item in state):
         return "\n".join(state) or "(nothing yet)"
     return str(state)
 
 
 def record(**fields: Any) -> Any:
-    """The type of a reply that has these keys, in this order."""
+    """Return a reply type: a `TypedDict` with these keys, in this order."""
     return _record(tuple(fields.items()))
 
 
@@ -48,9 +49,10 @@ def _record(fields: tuple[tuple[str, Any], ...]) -> Any:
 
 
 def hinted(kind: Any, **keywords: Any) -> Any:
-    """`kind`, with these keywords in its schema. They bind a model on a server that enforces schemas.
+    """Return `kind` with extra JSON Schema keywords, which guide the model but are not validated.
 
-    From any other, a value that breaks them is read all the same, so that one slip does not void a reply.
+    A server that enforces schemas applies them. From any other server, a value that breaks them is still
+    accepted.
     """
     from pydantic import Field  # slow to import
 
@@ -58,7 +60,11 @@ def hinted(kind: Any, **keywords: Any) -> Any:
 
 
 async def gather_known(ctx: Context, requests: Iterable[Awaitable[T | None]]) -> list[T]:
-    """The usable replies. A limit that some of the requests met does not waste those that were paid for."""
+    """Await `requests` concurrently, and return the results that are not None.
+
+    `LimitReached` becomes a warning if any request succeeded, so that paid replies are kept. Any other error
+    is raised.
+    """
     outcomes = await asyncio.gather(*requests, return_exceptions=True)
     known = [each for each in outcomes if each is not None and not isinstance(each, BaseException)]
     for outcome in outcomes:
@@ -70,13 +76,14 @@ async def gather_known(ctx: Context, requests: Iterable[Awaitable[T | None]]) ->
 
 
 def weighted_mean(values: Mapping[str, float | None], weights: Mapping[str, float]) -> float | None:
-    """Of the values that are known; a name with no weight weighs 1."""
+    """Return the weighted mean of the values that are not None, or else None. Weights default to 1."""
     known = [(value, weights.get(name, 1)) for name, value in values.items() if value is not None]
     total = sum(weight for _, weight in known)
     return sum(value * weight for value, weight in known) / total if total else None
 
 
 def itemised(values: Mapping[str, float | None]) -> str:
+    """Format named values for a reason, as in "risk 0.3, cost unknown"."""
     return ", ".join(
         f"{name} {'unknown' if value is None else format(value, '.2g')}" for name, value in values.items()
     )

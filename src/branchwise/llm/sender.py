@@ -1,4 +1,4 @@
-"""Gets one reply from a model. Every attempt is fitted, reserved, sent and recorded."""
+"""Sends requests to one model, with fitting, budget reservations, retries and journalling."""
 
 import asyncio
 import math
@@ -28,11 +28,13 @@ MOST_ATTEMPTS = 5
 MOST_AT_ONCE = 32
 FIRST_WAIT_SECONDS = 0.25
 LONGEST_WAIT_SECONDS = 120
-BYTES_A_TOKEN = 3  # cautious for prose. A window that overflows all the same is met by cutting further
-SMALLEST_REAL_WINDOW = 200  # a lower count of prompt tokens is a placeholder, not a cut
+BYTES_A_TOKEN = 3  # a low estimate for prose; if the window still overflows, more is cut
+SMALLEST_REAL_WINDOW = 200  # a server that reports fewer prompt tokens has not truncated the prompt
 
 
 class Sender:
+    """One model, as one run uses it. Every attempt is reserved on the meter and journalled."""
+
     def __init__(
         self,
         model: Model,
@@ -46,13 +48,17 @@ class Sender:
         self._effects = effects
         self._warn = warn
         self._cache = cache
-        self._window = math.inf  # what overflows have taught us
+        self._window = math.inf  # the context window, as learned from overflow errors
         self._open = self._has_replied = False
         self._opening = asyncio.Lock()
         self._slots = asyncio.Semaphore(MOST_AT_ONCE)
 
     async def send(self, draft: RequestDraft) -> Reply | None:
-        """None if a model that has been working keeps failing."""
+        """Return the reply, from the journal, the cache or the model.
+
+        Returns None if a model that has replied before keeps failing, and raises `ModelError` if it never
+        has.
+        """
         draft = _concealed(draft)
         sample, key = self._effects.samples.draw(fingerprint(self.model.name, fields_of(draft)))
         stored = await self._effects.once(key, lambda: self._send_with_retries(draft, sample, key))
@@ -63,6 +69,7 @@ class Sender:
             await self.model.close()
 
     async def _send_with_retries(self, draft: RequestDraft, sample: int, key: str) -> None:
+        """Record a reply under `key`, retrying after transient errors and prompts that are too long."""
         if self._cache and (cached := self._cache.get(self.model, key)):
             request = fields_of(draft.request(draft.evidence_bytes, draft.max_tokens, sample))
             asked = {"model": self.model.name, "cached": True, **request}
@@ -104,7 +111,7 @@ class Sender:
                 await self._wait(trouble, failed_attempts)
 
     async def _open_model(self) -> None:
-        """On first use, so that a search that asks nothing loads nothing."""
+        """Open the model on first use, so that a search with no requests never loads it."""
         self._meter.require(Amount(calls=1))
         async with self._opening:
             if not self._open:
@@ -128,6 +135,7 @@ class Sender:
         return max(prompt_bytes - byte_size(draft.system + draft.prompt), LEAST_EVIDENCE_BYTES)
 
     async def _attempt(self, draft: RequestDraft, evidence_bytes: int, sample: int, key: str) -> None:
+        """Fit the request to the budget, send it once, and record what it cost."""
         price = self.model.price
         full = draft.request(evidence_bytes, self._output_limit(draft), sample)
         room = await self._meter.room(worst_case(full, price))
@@ -147,11 +155,14 @@ class Sender:
             self._record(None if cut else key, request, fields_of(reply), *spent)
         if cut:
             raise PromptTooLong("The server shortened it.", window=reply.input_tokens)
-        if self._cache and request == full:  # a reply that this run's budget cramped is no use to another
+        if self._cache and request == full:  # do not cache a reply to a request that the budget shrank
             self._cache.put(self.model, key, reply, self._warn)
 
     def _assumed_tokens(self, request: Request, reply: Reply | None) -> tuple[int, int]:
-        """Tokens that no server counted: the worst case under a cap, otherwise an estimate."""
+        """Return input and output tokens for a server that reports none.
+
+        They are the worst case if tokens or cost are capped, and otherwise an estimate.
+        """
         capped = self._meter.budget.tokens is not None or self._meter.budget.cost is not None
         if capped:
             return most_input_tokens(request), request.max_tokens
@@ -180,12 +191,12 @@ class Sender:
 
 
 def _concealed(draft: RequestDraft) -> RequestDraft:
-    """Before it is cut to fit, since half a credential would not be recognised."""
+    """Remove credentials from a draft. Do this before cutting it, as half of one is not recognised."""
     prompt, system, evidence, schema = conceal_all([draft.prompt, draft.system, draft.evidence, draft.schema])
     return replace(draft, prompt=prompt, system=system, evidence=tuple(evidence), schema=schema)
 
 
 def _was_cut(request: Request, reply: Reply) -> bool:
-    """Some servers drop part of a long prompt in silence. Fewer tokens than words gives them away."""
+    """Return whether the server silently truncated the prompt: it counted fewer tokens than words."""
     words = len(request.system.split()) + len(request.prompt.split())
     return SMALLEST_REAL_WINDOW <= (reply.input_tokens or 0) < 0.9 * words

@@ -1,4 +1,4 @@
-"""A Python type as a reply's schema, and a reply's text as a value of that type."""
+"""Converts a Python type to a JSON Schema for the model, and parses the reply into that type."""
 
 import json
 import math
@@ -17,6 +17,8 @@ END_OF_THINKING = re.compile(r"</(?:think|thinking|thought)>|\[/THINK]|<\|channe
 
 
 class ReplyParser:
+    """The schema and the parser for replies of type `kind`. For `str`, `schema` is None."""
+
     def __init__(self, kind: Any) -> None:
         self.schema: dict[str, Any] | None = None
         self._adapter: TypeAdapter[Any] = TypeAdapter(kind)
@@ -32,7 +34,7 @@ class ReplyParser:
             self.schema["$defs"] = {name: _plain(each, {}) for name, each in definitions.items()}
 
     def read(self, text: str) -> Any:
-        """Raises `ValueError` if the text holds no such value."""
+        """Return the last valid value in `text`, after any thinking. Raises `ValueError` if there is none."""
         said = (text if _is_json(text) else END_OF_THINKING.split(text)[-1]).strip()
         if not said or START_OF_THINKING.match(said):
             raise ValueError("was empty")
@@ -52,7 +54,7 @@ parser_for = cached_by_type(ReplyParser)
 
 
 def _json_in(text: str) -> Iterator[Any]:
-    """Each outermost object or array, whatever prose or code fences surround it; or a bare value."""
+    """Yield each outermost JSON object or array in `text`, or the bare value that is all of it."""
     decoder = json.JSONDecoder(
         strict=False, object_hook=_as_tuple, parse_float=_finite, parse_constant=_finite
     )
@@ -73,7 +75,7 @@ def _json_in(text: str) -> Iterator[Any]:
 
 
 def _is_json(text: str) -> bool:
-    """Then a closing tag in it is a quotation, and ends no thought."""
+    """Return whether all of `text` is a JSON object, in which a `</think>` tag is only quoted."""
     try:
         return isinstance(json.loads(text), dict)
     except (ValueError, RecursionError):
@@ -81,11 +83,12 @@ def _is_json(text: str) -> bool:
 
 
 def _finite(number: str) -> float | None:
-    """NaN would pass for a score, and then spoil every comparison."""
+    """Parse a float, with None for NaN and infinity, which would break comparisons of scores."""
     return value if math.isfinite(value := float(number)) else None
 
 
 def _as_tuple(fields: dict[str, Any]) -> Any:
+    """Turn an object whose keys are `TUPLE_KEY`s back into a list."""
     places = _tuple_keys(len(fields))
     return [fields[place] for place in places] if fields and fields.keys() == set(places) else fields
 
@@ -95,7 +98,7 @@ def _tuple_keys(count: int) -> list[str]:
 
 
 def _plain(schema: Any, definitions: dict[str, Any]) -> Any:
-    """In the subset that every provider takes: references written out, and every field required."""
+    """Rewrite a schema in the subset that all providers accept: references inlined, all fields required."""
     if isinstance(schema, list):
         return [_plain(item, definitions) for item in schema]
     if not isinstance(schema, dict):

@@ -1,4 +1,4 @@
-"""Runs a program that is not trusted with credentials or with time. This is no sandbox."""
+"""Runs an untrusted program with a time limit and no credentials in its environment. It is no sandbox."""
 
 import asyncio
 import os
@@ -16,7 +16,7 @@ from branchwise.errors import InputError
 from branchwise.files import PathLike
 from branchwise.masking import mask
 
-# Those that are let in are listed, because a credential may go by any name.
+# An allow-list, because a credential may have any name.
 INHERITED_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "SYSTEMROOT", "COMSPEC", "PATHEXT")
 HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TEMP", "TMP")
 MOST_OUTPUT_BYTES = 20_000_000
@@ -26,13 +26,19 @@ POLL_SECONDS = 0.02
 
 @dataclass(frozen=True, slots=True)
 class Finished:
-    status: int | None  # None if it was stopped, and then the output ends with why
+    """The exit status and output of a program."""
+
+    status: int | None  # None if it was killed, in which case the output ends with the reason
     output: str  # the end of both streams, with credentials masked
 
 
 async def run_command(
     command: Sequence[str], folder: PathLike, env: Mapping[str, str], seconds: float
 ) -> Finished:
+    """Run `command` in `folder` with an empty home, and kill it after `seconds` or too much output.
+
+    Its environment is `env` and `INHERITED_VARIABLES`. Raises `InputError` if it cannot be started.
+    """
     if isinstance(command, str) or not command:
         raise InputError(f"A command is a list of words, not {command!r}.")
     inherited = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
@@ -66,7 +72,7 @@ def _start(
 
 
 async def _watch(process: subprocess.Popen[bytes], log: IO[bytes], seconds: float) -> str | None:
-    """Why it has to be stopped, unless it ends by itself."""
+    """Wait for the process. Return None if it exits, or else the reason why it must be killed."""
     deadline = time.monotonic() + seconds
     while process.poll() is None:
         if time.monotonic() > deadline:
@@ -78,7 +84,7 @@ async def _watch(process: subprocess.Popen[bytes], log: IO[bytes], seconds: floa
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    """With whatever it has started, where there are process groups."""
+    """Kill the process and, where there are process groups, its children."""
     with suppress(ProcessLookupError, PermissionError):
         if sys.platform == "win32":
             process.kill()

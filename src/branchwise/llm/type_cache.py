@@ -1,4 +1,4 @@
-"""Remembers what is built from types, which is slow and is asked for again with every request."""
+"""Caches what is built from a type, such as its schema, which is slow and needed for every request."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -9,7 +9,8 @@ CACHE_SIZE = 512
 
 
 def cached_by_type(build: Callable[[Any], T]) -> Callable[[Any], T]:
-    # The text is in the key too: unions and literals are equal in any order, but their schemas differ.
+    """Memoise `build(kind)`. An unhashable `kind` is built every time."""
+    # The repr is in the key, since unions and literals are equal in any order but their schemas differ.
     cached = lru_cache(CACHE_SIZE)(lambda kind, _: build(kind))
 
     def get(kind: Any) -> T:

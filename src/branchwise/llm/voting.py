@@ -1,4 +1,4 @@
-"""A model compares rival states and picks one. Turns a prompt into a `judge` function."""
+"""`vote`: builds a `judge` function in which a model compares rival states and picks the best."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -25,10 +25,11 @@ INSTRUCTION = """Reply in JSON, with these keys.
 def vote(
     prompt: Prompt, *, samples: int = 3, describe: Callable[[Any], str] = state_text, final: bool = False
 ) -> WithContext[list[Score]]:
-    """Each rival's share of the votes. A `prompt` that is a function gets the list of rivals.
+    """Return a `judge` function that scores each rival by its share of the model's votes.
 
-    Models favour a place in the list, so each ballot starts with another rival. There are `samples` ballots,
-    but no more than there are rivals: the same order again would get the same vote.
+    A `prompt` that is a function receives the list of rivals. Models favour certain positions in a list, so
+    each ballot starts with a different rival. There are `samples` ballots, or one for each rival if that is
+    fewer.
     """
     require_count("number of samples", samples)
     write = prompt_function(prompt)

@@ -1,4 +1,4 @@
-"""The methods that a tree search has to beat, as problems: they go through the same engine and meter."""
+"""The baseline methods, written as problems so that they use the same engine and meter as the tree."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -44,10 +44,12 @@ SHAPES: dict[Effort, Shape] = {
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    """One reply to the question, or the question itself at the root."""
+
     answer: str
     reasoning: str = ""
     draft: int = 1  # 0 is the question itself
-    agreement: tuple[int, int] = (1, 1)  # so many samples gave this answer, of so many
+    agreement: tuple[int, int] = (1, 1)  # (samples with this answer, all samples)
 
     def __str__(self) -> str:
         return self.answer
@@ -58,7 +60,7 @@ class Answer:
 
 
 def baseline(method: Method, task: Task | str) -> TunedProblem:
-    """The task's check applies to every answer, so each method gets all the help that a tree search gets."""
+    """Return the problem that answers `task` by `method`. The task's check applies to every answer."""
     task = Task(task) if isinstance(task, str) else task
     if not isinstance(task, Task) or not task.question.strip():
         raise InputError(f"A baseline needs a question, as text or a Task, not {task!r}.")
@@ -116,7 +118,7 @@ def _refine(task: Task) -> dict[str, Any]:
         return [attempt] if attempt and not has_settled else []
 
     def check(attempt: Answer) -> tuple[Verdict, str]:
-        """A wrong draft stays open, to be revised."""
+        """Like `_check`, but a wrong draft stays open, to be revised."""
         verdict, reason = _check(task, attempt)
         return Verdict.OPEN if verdict is Verdict.INVALID else verdict, reason
 

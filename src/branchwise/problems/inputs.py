@@ -1,4 +1,4 @@
-"""Reads a problem's input, in JSON or TOML, into checked values. Each fault is named with its place."""
+"""Parses and validates a problem's JSON or TOML input. Errors name the field at fault."""
 
 import json
 import re
@@ -31,6 +31,7 @@ LARGEST = 1e9
 
 
 def clock(minutes: float) -> str:
+    """Format minutes after midnight as HH:MM."""
     return "{:02}:{:02}".format(*divmod(round(minutes), 60))
 
 
@@ -53,7 +54,7 @@ def _in_order(span: tuple[float, float]) -> tuple[float, float]:
     return span
 
 
-# A text of either kind may be shown to a model, and stored.
+# Both kinds of text are masked, since they may be sent to a model and stored.
 Name = Annotated[
     str, Field(min_length=1, max_length=200), AfterValidator(lambda name: " ".join(mask(name).split()))
 ]
@@ -66,7 +67,7 @@ Span = Annotated[tuple[Minutes, Minutes], AfterValidator(_in_order)]
 
 
 class Input(BaseModel):
-    """Keys may be in any case. Unknown ones are passed over, unless they look like a slip for a known one."""
+    """Base class of input schemas. Keys ignore case, and an unknown key is an error only if it is a typo."""
 
     model_config = ConfigDict(
         extra="allow", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True
@@ -74,6 +75,7 @@ class Input(BaseModel):
 
     @classmethod
     def read(cls, given: Given | Self) -> Self:
+        """Return the validated input from a path, its text or a mapping. Raises `InputError` if it is bad."""
         what = f"The {cls.__name__.lower()}"
         given = read_text(given) if isinstance(given, Path) else given
         try:
@@ -82,7 +84,7 @@ class Input(BaseModel):
             raise InputError(f"{what} cannot be used: {mask(_explain(error.errors()[0]))}.") from None
 
     def warn_of_unknown_keys(self, warn: Callable[[str], None]) -> None:
-        """One of them may be a rule that the user expects to be kept."""
+        """Warn of ignored keys, since one may be a constraint that the user expects to hold."""
         if keys := [repr(key[:40]) for key in dict.fromkeys(self._unknown_keys())]:
             warn(f"These keys mean nothing here, and had no effect: {listed(keys, 8)}.")
 

@@ -1,4 +1,4 @@
-"""Graph of Thoughts on a list of numbers: split, sort, merge, refine. Code cuts, joins and counts errors."""
+"""Sorting by Graph of Thoughts. The model sorts and merges; code splits, joins and counts errors."""
 
 import math
 import re
@@ -25,6 +25,8 @@ NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 @dataclass(frozen=True, slots=True)
 class Sublist:
+    """Numbers to sort or merge, with the model's attempt once there is one."""
+
     numbers: Numbers  # what it must hold
     runs: tuple[Numbers, Numbers] | None = None  # its halves, sorted and still to be merged
     attempt: Numbers | None = None
@@ -44,6 +46,7 @@ class Sublist:
 
 
 def sort(numbers: str | Sequence[float]) -> bw.TunedProblem:
+    """Return the problem of sorting `numbers`, given as text or a sequence."""
     whole = Sublist(_read_numbers(numbers))
 
     def check(sublist: Sublist) -> bw.Verdict:
@@ -80,7 +83,7 @@ def halves(sublist: Sublist) -> list[Sublist]:
 
 
 def split_merge(sublist: Sublist) -> list[Sublist]:
-    """Cut both runs at one value. The two shorter merges, end to end, are the long one."""
+    """Split a long merge into two shorter ones, by cutting both runs at the same value."""
     if not sublist.runs or len(sublist.so_far) <= LONGEST_REPLY:
         return []
     short, long = sorted(sublist.runs, key=len)
@@ -119,13 +122,13 @@ def score(sublist: Sublist) -> tuple[int | None, str]:
 
 
 def errors(numbers: Sequence[float], attempt: Sequence[float]) -> int:
-    """Numbers out of place, missing or extra."""
+    """Return how many numbers in `attempt` are out of place, missing or extra."""
     wanted, found = Counter(numbers), Counter(attempt)
     return _misplaced(attempt) + (wanted - found).total() + (found - wanted).total()
 
 
 def conclude(outcome: bw.Outcome) -> bw.Conclusion:
-    """A search that was cut short gives the pieces that it has sorted, end to end."""
+    """Return the sorted list or, if the search stopped early, its best sublists joined together."""
     sublists: list[Sublist] = [node.state for node in outcome.tree.nodes]
 
     def best(task: Sublist) -> Numbers:
@@ -157,14 +160,14 @@ def _request(sublist: Sublist) -> str:
 
 
 def _reply_form(numbers: Numbers) -> Any:
-    """A server that enforces schemas holds the model to the length. From any other, a slip is an error."""
+    """Return the reply type, which fixes the list's length on servers that enforce schemas."""
     kind = "integer" if all(isinstance(number, int) for number in numbers) else "number"
     form = bw.hinted(list[int | float], items={"type": kind}, minItems=len(numbers), maxItems=len(numbers))
     return bw.record(sorted=form)
 
 
 def _misplaced(numbers: Sequence[float]) -> int:
-    """The fewest that must move. Counting neighbours out of order would rate two unmerged halves at 1."""
+    """Return the fewest numbers that must move: those outside a longest ascending subsequence."""
     ends: list[float] = []  # for each length, the least number that ends an ascending subsequence so long
     for number in numbers:
         place = bisect_right(ends, number)

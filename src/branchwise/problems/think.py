@@ -1,4 +1,4 @@
-"""Any problem, in free-text steps. The model proposes, votes and answers: nothing outside confirms it."""
+"""`think`: reasons about any question in free-text steps. The model proposes, votes and answers."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -33,6 +33,7 @@ class Reasoning:
 
 
 def think(problem: str) -> bw.TunedProblem:
+    """Return the problem for a question in words. No code checks it, so it is never `answered`."""
     if not (problem := bw.mask(problem).strip()):
         raise bw.InputError("The problem is empty. Say in words what to think about.")
 
@@ -77,5 +78,5 @@ def _extend(so_far: Reasoning, reply: dict[str, Any]) -> Reasoning | None:
 
 
 async def _has_ended(so_far: Reasoning, ctx: bw.Context) -> bw.Verdict:
-    """An ended line enters the last vote, whatever its length. `conclude` says that it is unconfirmed."""
+    """Return SOLVED for reasoning that is finished or at the depth limit, so that it joins the last vote."""
     return bw.Verdict.SOLVED if so_far.finished or len(so_far.steps) == ctx.budget.depth else bw.Verdict.OPEN

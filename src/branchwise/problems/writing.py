@@ -1,4 +1,7 @@
-"""Four paragraphs that end in four given sentences: plans, a vote, passages from the best plan, a vote."""
+"""Creative writing: four paragraphs that end in four given sentences.
+
+The model proposes plans and votes on them, then writes passages from the best plan and votes again.
+"""
 
 import re
 from collections.abc import Sequence
@@ -47,7 +50,7 @@ class Story:
 
 
 def writing(endings: str | Sequence[str]) -> bw.TunedProblem:
-    """`endings` is four sentences: a list, four lines, or running text."""
+    """Return the problem for four `endings`, given as a list, four lines or running text."""
     endings = _read_endings(endings)
     brief = BRIEF.format(endings="\n".join(f"Paragraph {n} ends: {end}" for n, end in enumerate(endings, 1)))
     plan = bw.sample_steps(lambda _: PLAN.format(brief=brief), then=lambda _, plan: Story(plan))
@@ -81,6 +84,7 @@ def writing(endings: str | Sequence[str]) -> bw.TunedProblem:
 
 
 def check_endings(endings: Sequence[str], paragraphs: Sequence[str]) -> tuple[bw.Verdict, str]:
+    """Return SOLVED if each paragraph ends with its sentence and some text was added, or else INVALID."""
     if len(paragraphs) != len(endings):
         return bw.Verdict.INVALID, f"it has {len(paragraphs)} paragraphs, not {len(endings)}"
     for number, (paragraph, ending) in enumerate(zip(paragraphs, endings, strict=True), 1):
@@ -95,7 +99,7 @@ def check_endings(endings: Sequence[str], paragraphs: Sequence[str]) -> tuple[bw
 
 
 def conclude(outcome: bw.Outcome) -> bw.Conclusion:
-    """A plan is no answer, and no rival of a passage."""
+    """Return the winning passage. Plans are left out of the answer and the candidates."""
     written = {str(node.state) for node in outcome.tree.nodes if node.state.paragraphs}
     passages = [candidate for candidate in outcome.draft.candidates if candidate.thought in written]
     if outcome.draft.status == "answered":
@@ -105,13 +109,13 @@ def conclude(outcome: bw.Outcome) -> bw.Conclusion:
 
 
 def _paragraph_form(ending: str) -> Any:
-    """A server that enforces schemas holds the model to the ending. Others do not, hence the check."""
+    """Return a paragraph's reply type, which fixes its ending on servers that enforce schemas."""
     is_allowed = '"' not in ending  # strict servers refuse a choice that holds a quotation mark
     return bw.record(opening=str, ending=bw.hinted(str, enum=[ending]) if is_allowed else str)
 
 
 def _paragraph(opening: str, ending: str) -> str:
-    """Models often finish the opening with the ending, and then give it again."""
+    """Join an opening and its ending, without repeating the ending if the opening already has it."""
     return " ".join([*opening.strip().removesuffix(ending.strip()).split(), *ending.split()])
 
 
@@ -132,5 +136,5 @@ def _lines(text: str) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    """Case, punctuation and the shape of a quotation mark do not change a sentence."""
+    """Return the words of `text`, ignoring case and punctuation."""
     return re.findall(r"\w+", text.casefold())

@@ -18,7 +18,7 @@ Effort = Literal["low", "medium", "high"]
 
 
 class Shape(NamedTuple):
-    """What a level of effort means for one kind of problem."""
+    """The search settings and budget for one level of effort."""
 
     width: int | None
     branches: int | None
@@ -28,7 +28,7 @@ class Shape(NamedTuple):
 
 
 class RunOptions(TypedDict, total=False):
-    """None is the same as leaving an option out."""
+    """The keywords that every kind of run accepts. None is the same as leaving one out."""
 
     effort: Effort | None
     strategy: Strategy | Literal["beam"] | None  # "beam" takes its width from the effort
@@ -48,14 +48,14 @@ class RunOptions(TypedDict, total=False):
 
 
 def given(options: RunOptions) -> RunOptions:
-    """Those that were set. A misspelt one is an error, as any other keyword would be."""
+    """Return the options that are not None. Raises `TypeError` for an unknown one."""
     if unknown := options.keys() - RunOptions.__optional_keys__:
         raise TypeError(f"Unexpected keyword argument {min(unknown)!r}.")
     return {name: value for name, value in options.items() if value is not None}  # type: ignore[return-value]
 
 
 def shaped(options: RunOptions, shapes: Mapping[Effort, Shape]) -> RunOptions:
-    """The options, with the strategy, branches and limits that were left out taken from their effort."""
+    """Return the options, with an unset strategy, branch count or limit taken from the effort's shape."""
     options = given(options)
     if not (shape := shapes.get(effort := options.get("effort") or "medium")):
         raise InputError(f"The effort must be low, medium or high, not {effort!r}.")
@@ -72,7 +72,7 @@ def shaped(options: RunOptions, shapes: Mapping[Effort, Shape]) -> RunOptions:
 
 
 def choose_models(options: RunOptions, default: str = "local") -> tuple[Model | None, Model | None]:
-    """The model that explores and the one that answers: as given, or else from the settings."""
+    """Return the search model and the answer model, from the options or else the settings."""
     price = _read_price(options.get("price") or setting("price"))
     usual_url = options.get("base_url") or setting("base_url")
 
@@ -107,5 +107,5 @@ def _read_price(price: str | Sequence[float] | None) -> Price | None:
 
 
 def limits_of(options: RunOptions, shapes: Mapping[Effort, Shape]) -> Budget:
-    """What one run may spend: the limits that were given, and its effort's for the rest."""
+    """Return one run's budget: the limits that were given, and the effort's for the rest."""
     return shaped(options, shapes)["budget"] or Budget()

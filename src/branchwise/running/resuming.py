@@ -1,4 +1,4 @@
-"""Tells one problem from another, so that neither is resumed against the other's records."""
+"""Checks that a run is resumed with the problem and sources that it started with."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -18,9 +18,12 @@ _ADDRESS = re.compile(r" at 0x[0-9A-Fa-f]+")
 
 
 def identity_of(problem: Problem, paths: Iterable[PathLike]) -> dict[str, Any]:
-    """For a run's first event. A named problem may change the form of its states, as `ask`'s methods do."""
+    """Return the fields of the `started` event that identify a problem and its sources.
+
+    The start state counts only for an unnamed problem, since a named one may change the form of its states.
+    """
     title, state = "node 0", None
-    with suppress(Exception):  # Not yet the time to warn: the run has no first event.
+    with suppress(Exception):  # no warning can be journalled before the first event
         title = mask(str(problem.describe(problem.start)))
     with suppress(Exception):
         state = each_text(_stable_text, json_of(problem.start)) if problem.name == UNNAMED else None
@@ -29,6 +32,7 @@ def identity_of(problem: Problem, paths: Iterable[PathLike]) -> dict[str, Any]:
 
 
 def require_same(identity: Mapping[str, Any], run: str, started: Mapping[str, Any]) -> None:
+    """Raise `InputError` unless `identity` matches the `started` event of `run`."""
     if (command := started.get("command")) != identity["command"]:
         raise InputError(f"Run {run} is a run of {command}, so {identity['command']} cannot resume it.")
     if started.get("start", identity["start"]) != identity["start"]:
@@ -36,14 +40,14 @@ def require_same(identity: Mapping[str, Any], run: str, started: Mapping[str, An
             f"Run {run} had another start, {str(started.get('title'))[:100]!r}, so this cannot resume it. "
             "`branchwise runs` lists the others."
         )
-    # By their own names alone, so that a folder may have been moved.
+    # Compare only the last part of each path, so that a folder may have been moved.
     before, now = ({PurePath(path).name for path in each.get("sources", ())} for each in (started, identity))
     if before and now and before != now and not (before | now) & {"", ".."}:
         raise InputError(f"Run {run} searched {listed(sorted(before))}, so other sources cannot resume it.")
 
 
 def _stable_text(text: str) -> str:
-    """An object's address, and the order in which a set is printed, differ from one process to the next."""
+    """Return `text` without what differs between processes: object addresses, and the order of sets."""
     return _words(text) if "{" in text else _ADDRESS.sub("", text)
 
 

@@ -1,4 +1,4 @@
-"""One total budget for many runs. Each reserves its own limits before it starts, and settles after."""
+"""One total budget for many runs. Each reserves its limits before it starts, and is charged when it ends."""
 
 import asyncio
 import math
@@ -12,26 +12,29 @@ from branchwise.search.result import Result
 
 
 class SharedBudget:
-    """Runs are paid in their order of arrival, so each gets what it would if they went one at a time."""
+    """Grants budgets in order of arrival, so each run gets what it would if they ran one at a time."""
 
     def __init__(self, total: Budget, runs: int, *, may_lower: bool = True) -> None:
-        """For about so many `runs`. Unless it `may_lower` their limits, each gets all of them or none."""
+        """Share `total` among about `runs` runs. Unless `may_lower`, a run gets its full limits or none."""
         if not isinstance(total, Budget) or total.depth is not None or total.nodes is not None:
             raise InputError("A total must be a Budget of calls, retrievals, tokens, cost or seconds.")
         self._meter = Meter(total)
         self._totals = {name: cap for name, cap in total.limits().items() if name in Amount._fields}
-        # For a run with no limit of its own: room for a costly one, and for several at once.
+        # A run with no limit gets 1/sqrt(runs) of the total: enough for a costly run, with several at once.
         self._parts = math.ceil(math.sqrt(runs or 1))
         self._may_lower = may_lower
         self._lock = asyncio.Lock()
 
     def limits_for(self, own: Budget) -> Budget:
-        """A run's limits while the purse is full: its `own`, or else its share of each total."""
+        """Return a run's limits while nothing is spent: its `own`, or else its share of each total."""
         wanted = self._wanted(own)
         return replace(own, **{name: getattr(wanted, name) for name in self._totals})
 
     async def spend(self, own: Budget, run: Callable[[Budget], Awaitable[Result]]) -> Result:
-        """Calls `run` with its `own` limits, lowered to what is left. Raises LimitReached if nothing is."""
+        """Call `run` with its `own` limits, lowered to what is left.
+
+        Raises `LimitReached` if too little is.
+        """
         wanted = self._wanted(own)
         async with self._lock:
             granted = Amount._make(map(min, wanted, await self._meter.room(wanted)))
@@ -67,14 +70,15 @@ class SharedBudget:
 
 
 def _spent_before(error: BaseException, granted: Amount) -> Usage:
+    """Return the usage to charge for a run that raised `error`."""
     if isinstance(partial := getattr(error, "result", None), Result):
         return partial.usage
     if isinstance(error, InputError | ModelError | asyncio.CancelledError):  # it never began
         return Usage()
-    # Nobody is left to say what it spent, so all of it counts.
+    # Its usage is unknown, so charge all that it was granted.
     return Usage(int(granted.calls), int(granted.retrievals), int(granted.tokens), cost=granted.cost)
 
 
 def _began_and_was_refused(error: BaseException) -> bool:
-    """As a run is whose limit cannot pay for one request."""
+    """Return whether a run started and then raised `InputError`, as when it cannot afford one request."""
     return isinstance(error, InputError) and hasattr(error, "result")

@@ -1,4 +1,4 @@
-"""Puts a run together: a problem, the engine, a meter, a journal, models and sources."""
+"""`solve`: assembles a run from a problem, the engine, a meter, a journal, models and sources."""
 
 import math
 from collections.abc import Iterable

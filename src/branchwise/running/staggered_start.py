@@ -1,7 +1,7 @@
-"""Starts a crowd of runs one after another.
+"""Staggers runs that start together.
 
-Runs that start in the same turn of the event loop stay in step, and at every level each waits for all the
-others' work. Started in single file, one does its work while the rest wait for their replies.
+Runs that start in the same turn of the event loop stay in step, so at every level each waits for the CPU work
+of all the others. Staggered, one computes while the rest wait for replies.
 """
 
 import asyncio
@@ -11,5 +11,6 @@ _locks: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValue
 
 
 async def wait_turn() -> None:
+    """Return to one waiting caller in each turn of the event loop."""
     async with _locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
         await asyncio.sleep(0)

@@ -1,4 +1,4 @@
-"""A problem that brings its own defaults, as the bundled ones do."""
+"""A problem with its own default settings, as the bundled ones have."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from branchwise.search.problem import Problem
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """A problem put in one piece, for the baselines."""
+    """A problem stated as one question, for the baselines."""
 
     question: str  # it should say what form the answer takes
     check: Callable[[str], Any] | None = None  # an answer -> Verdict or (Verdict, reason)
@@ -20,7 +20,7 @@ class Task:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TunedProblem(Problem):
-    """Whatever the caller sets overrides these."""
+    """A `Problem` with default search settings and sources. The caller's options override them."""
 
     shapes: Mapping[Effort, Shape] = field(default_factory=dict)
     shapes_without_model: Mapping[Effort, Shape] = field(default_factory=dict)  # code can afford wider ones

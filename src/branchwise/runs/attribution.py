@@ -1,7 +1,7 @@
-"""Whether code or a model decided a node's verdict or score.
+"""Infers whether code or a model decided a node's verdict or score.
 
-The journal says which nodes a request was about, but not whether it weighed them or proposed their children.
-Where that leaves a doubt the model is named, since an opinion must never pass for a check.
+The journal says which nodes a request was about, but not whether it judged them or proposed their children.
+In doubt the model is named, so that an opinion is never presented as a check.
 """
 
 from typing import Any, Literal
@@ -12,6 +12,8 @@ Basis = Literal["code", "model"]
 
 
 class Attribution:
+    """The basis of each node of one run."""
+
     def __init__(self, run_state: RunState) -> None:
         subjects = [effect["nodes"] for effect in run_state.effects if effect["kind"] == "reply"]
         self._has_model = bool(subjects)
@@ -24,7 +26,7 @@ class Attribution:
         self._code_scores = bool(leaves) and not leaves & self._asked and max(map(len, [(), *subjects])) < 2
 
     def of(self, node: dict[str, Any]) -> Basis | None:
-        """None for a node that has neither a verdict nor a score."""
+        """Return "code" or "model", or None for a node with neither a final verdict nor a score."""
         if not is_settled(node) and node["score"] is None:
             return None
         return "model" if self._has_model and self._may_be_opinion(node) else "code"
@@ -34,7 +36,7 @@ class Attribution:
             return True
         if not is_settled(node):  # a diagnosis's model reviews the whole ranking at the root
             return self._command == "diagnose" or not self._code_scores
-        # A solution that the result does not vouch for may only be where the model said that it had finished.
+        # If the result is not `answered`, a solved node may only reflect the model's claim to be done.
         return node["id"] in self._asked or (node["verdict"] == "solved" and not self._is_confirmed)
 
 
@@ -43,4 +45,5 @@ def is_settled(node: dict[str, Any]) -> bool:
 
 
 def basis_label(basis: Basis, *, settled: bool) -> str:
+    """Return a basis in words, such as "checked by code"."""
     return "judged by a model" if basis == "model" else "checked by code" if settled else "scored by code"

@@ -41,6 +41,8 @@ Rows = list[tuple[Any, ...]]
 
 
 class Database:
+    """A thread-safe connection to the runs file. Every failure is raised as a `StorageError`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.owner = os.getpid()
@@ -60,7 +62,7 @@ class Database:
             self._connection.execute("PRAGMA synchronous = NORMAL")
             self._connection.execute("PRAGMA wal_autocheckpoint = 4000")  # each checkpoint does flush
             if not self._format():
-                with FileLock(f"{path}.lock"):  # SQLite does not wait its turn to switch to WAL
+                with FileLock(f"{path}.lock"):  # the switch to WAL ignores the busy timeout
                     if not self._format():
                         self._connection.executescript(SCHEMA)
             if (found := self._format()) != FORMAT:
@@ -73,7 +75,7 @@ class Database:
             return self._connection.execute(statement, values).fetchall()
 
     def begin(self, run: str) -> None:
-        """From now until it leaves `writer.runs`, or this process dies, the run counts as still going."""
+        """Mark `run` as in progress, until it is removed from `writer.runs` or this process ends."""
         with self._lock, self._explained():
             self.writer.begin(run)
 
@@ -82,7 +84,7 @@ class Database:
             return self.writer.is_writing(writer, run)
 
     def erase(self, runs: list[str]) -> None:
-        """Deleted rows live on in the file's spare room and in the write-ahead log, so both are rewritten."""
+        """Delete runs, and rewrite the file and its write-ahead log so that none of their text remains."""
         with self._lock, self._explained():
             self._connection.execute("PRAGMA secure_delete = ON")
             with self._connection:
@@ -99,13 +101,13 @@ class Database:
                 ) from error
 
     def queue(self, rows: Rows, row: tuple[Any, ...]) -> None:
-        """Add to a run's unwritten `rows`, which any run's next commit will write and empty."""
+        """Append `row` to a run's pending `rows`. The next commit by any run writes and empties them."""
         with self._lock:
             rows.append(row)
             self._queued[id(rows)] = rows
 
     def commit(self, rows: Rows) -> None:
-        """A transaction costs more than its rows, so it takes those of the other runs too."""
+        """Write `rows`, and the pending rows of all other runs, in one transaction."""
         if not rows:
             return
         with self._lock, self._explained():
@@ -132,6 +134,7 @@ class Database:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turn SQLite and OS errors into a `StorageError` that suggests a remedy."""
         try:
             yield
         except sqlite3.IntegrityError as error:
@@ -152,7 +155,7 @@ def _remedy(error: sqlite3.Error | OSError) -> str:
 
 
 def _text(stored: bytes) -> str:
-    """Nothing for garbled text, so that it spoils one run and not each query that meets it."""
+    """Decode stored text. Invalid UTF-8 gives "", so that it damages one run and not a whole query."""
     try:
         return stored.decode()
     except UnicodeDecodeError:
@@ -164,7 +167,7 @@ _opening = threading.Lock()
 
 
 def database() -> Database:
-    """One connection serves all of a process's runs, so that they never wait on each other's locks."""
+    """Return this process's shared connection, reopened after a fork or if the file has changed place."""
     global _current
     path = runs_file()
     with _opening:

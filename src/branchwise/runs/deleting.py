@@ -1,4 +1,4 @@
-"""Removes runs, and their text with them."""
+"""Deletes stored runs."""
 
 from branchwise.errors import InputError
 from branchwise.runs.database import database
@@ -6,7 +6,7 @@ from branchwise.runs.journal import find_run, is_running, require_ended
 
 
 def delete_runs(*names: str, everything: bool = False) -> list[str]:
-    """Deletes the runs named, or with `everything` all that are not still going, and returns their ids."""
+    """Delete the named runs or, with `everything`, all that are not in progress. Return their ids."""
     if bool(names) == everything:
         raise InputError("Name the runs to delete, or ask for all of them, but not both.")
     if everything:

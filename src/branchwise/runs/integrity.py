@@ -1,11 +1,11 @@
-"""Tells a garbled event from a whole one. SQLite keeps no checksums, and garbled JSON may still parse."""
+"""Validates stored events. SQLite keeps no checksums, and corrupted JSON may still parse."""
 
 from typing import Any, get_args
 
 from branchwise.search.result import Result
 from branchwise.search.tree import NodeStatus
 
-# What format 1 has in each. A later version may add to them.
+# The keys that format 1 requires. A later version may add more.
 NODE = {"id", "parents", "status", "verdict", "thought", "score", "reason"}
 EFFECT = {"kind", "key", "nodes", "request", "value", "usage"}
 USAGE = {"calls", "retrievals", "input_tokens", "output_tokens", "cost", "seconds"}
@@ -16,6 +16,7 @@ NODE_STATUSES = get_args(NodeStatus)
 
 
 def is_whole(kind: str, data: dict[str, Any]) -> bool:
+    """Return whether an event's data has the fields that its kind requires."""
     try:
         match kind:
             case "nodes":

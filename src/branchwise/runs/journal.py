@@ -17,28 +17,30 @@ from branchwise.search.journal import Event
 
 Listener = Callable[[Event], None]
 
-# How a command started the next run to begin here, for `branchwise resume`.
+# The command line for the next run in this context to store, for `branchwise resume`.
 next_saved_command: ContextVar[dict[str, Any] | None] = ContextVar("next_launch", default=None)
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class StoredJournal:
+    """The SQLite journal of a new or resumed run. `listener` gets each event once it is committed."""
+
     def __init__(self, resume: str | None = None, listener: Listener | None = None) -> None:
         self.run = find_run(resume) if resume else secrets.token_hex(6)
         if resume:
             require_ended(self.run)
-        self._count = count_events(self.run) if resume else 0  # first, so that a rival's later event clashes
-        # The tree is grown anew, so its old nodes need not be held.
+        self._count = count_events(self.run) if resume else 0  # read first, to detect other writers
+        # The tree is rebuilt from the effects, so old node events are not loaded.
         self.past = [event for event in each_event(self.run) if event.kind != "nodes"] if resume else []
         self._listener = listener
         self._unwritten: Rows = []
-        self._unreported: deque[Event] = deque()  # the listener hears only of what is committed
+        self._unreported: deque[Event] = deque()  # not yet passed to the listener
         self._database = database()
         self._failure: StorageError | None = None
 
     def start(self, description: dict[str, Any]) -> None:
-        """Begins a sitting, which `close` must end."""
+        """Write the `started` event, and mark the run as in progress until `close`."""
         self._database.begin(self.run)
         started = {"run": self.run, **description, "writer": self._database.writer.name}
         if launch := next_saved_command.get():
@@ -66,7 +68,10 @@ class StoredJournal:
             self._unreported.append(event)
 
     def commit(self) -> None:
-        """One failure is final: a run that went on would take its lost replies for failed branches."""
+        """Write the queued events. After one failure, every later commit raises the same error.
+
+        Otherwise the run would continue, and treat its lost replies as failed branches.
+        """
         if self._failure:
             raise self._failure
         try:
@@ -80,7 +85,7 @@ class StoredJournal:
 
 
 def find_run(name: str) -> str:
-    """The run whose id starts with `name`, or the newest for `last`."""
+    """Return the id of the one run that starts with `name`, or of the newest for `last`."""
     if name == "last":
         found = [summary["run"] for summary in list_runs(1)]
     else:
@@ -93,6 +98,7 @@ def find_run(name: str) -> str:
 
 
 def is_running(run: str) -> bool:
+    """Return whether a live process is writing `run`."""
     query = """
         SELECT kind, data FROM events WHERE run = ? AND kind IN ('started', 'finished')
         ORDER BY number DESC LIMIT 1
@@ -109,6 +115,7 @@ def require_ended(run: str) -> None:
 
 
 def damaged(run: str, how: str) -> StorageError:
+    """Return the error to raise for a corrupted run."""
     return StorageError(f"Run {run} is damaged: {how}. `branchwise delete {run}` removes it.")
 
 
@@ -117,6 +124,7 @@ def read_events(run: str) -> list[Event]:
 
 
 def each_event(run: str) -> Iterator[Event]:
+    """Yield a run's events in order. Raises `StorageError` at one that is missing or corrupted."""
     rows = database().execute("SELECT number, kind, at, data FROM events WHERE run = ? ORDER BY number", run)
     for expected, (number, kind, at, data) in enumerate(rows):
         content = _parsed(data)
@@ -126,19 +134,19 @@ def each_event(run: str) -> Iterator[Event]:
 
 
 def import_run(run: str, events: Sequence[Event]) -> None:
-    """Stores it whole, with its own id and times, unless it is here already: a worker may share this home."""
+    """Store a run from another machine, with its own id and times, unless it is already here."""
     if not read_events(run):
         rows = [(run, n, event.at, event.kind, json.dumps(event.data)) for n, event in enumerate(events)]
         database().commit(rows)
 
 
 def count_events(run: str) -> int:
-    """It grows while the run does, so a reader can tell cheaply that there is news."""
+    """Return the number of a run's events: a cheap way to tell whether it has changed."""
     return int(database().execute("SELECT count(*) FROM events WHERE run = ?", run)[0][0])
 
 
 def list_runs(limit: int | None = None) -> list[dict[str, Any]]:
-    """Newest first."""
+    """Return a summary of each stored run, newest first."""
     require_count("limit", limit)
     query = """
         SELECT run, at, data, (

@@ -1,7 +1,7 @@
-"""Tells a run that is still going from one that was killed.
+"""Distinguishes a run in progress from one that was killed.
 
-A process holds one lock for all its runs, and each run's `started` event names that lock. The system frees it
-however the process ends.
+A process holds one file lock for all its runs, and each run's `started` event names that lock. The operating
+system releases it however the process ends.
 """
 
 import os
@@ -14,6 +14,8 @@ from filelock import FileLock, Timeout
 
 
 class WriterLock:
+    """This process's lock, and the runs that it is writing."""
+
     def __init__(self, folder: Path) -> None:
         self.name = secrets.token_hex(6)
         self.runs: set[str] = set()  # those that this process is writing
@@ -21,6 +23,7 @@ class WriterLock:
         self._lock: FileLock | None = None
 
     def begin(self, run: str) -> None:
+        """Mark `run` as in progress, taking the lock on first use."""
         if not self._lock:
             self._folder.mkdir(mode=0o700, exist_ok=True)
             lock = self._lock_of(self.name)
@@ -30,7 +33,7 @@ class WriterLock:
         self.runs.add(run)
 
     def is_writing(self, name: str, run: str) -> bool:
-        """Whether the writer of that name, which began `run` and has not finished it, is still at work."""
+        """Return whether the process whose lock is `name` is still working on the unfinished `run`."""
         if name == self.name:
             return run in self.runs
         if not (name.isalnum() and Path((lock := self._lock_of(name)).lock_file).exists()):
@@ -47,6 +50,7 @@ class WriterLock:
 
 
 def _retire(lock: FileLock, owner: int) -> None:
+    """Release a lock and delete its file, unless this is a fork of its `owner`."""
     if os.getpid() == owner:  # a fork inherits exit handlers
         lock.release()
         with suppress(OSError):

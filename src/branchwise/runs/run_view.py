@@ -1,4 +1,4 @@
-"""A run laid out for a reader: its tree, the winning path, what each node cost and who decided its fate."""
+"""Prepares a stored run for display: its tree, the winning path, and each node's cost and basis."""
 
 import re
 from collections import defaultdict
@@ -15,13 +15,13 @@ from branchwise.search.result import Result
 
 Row = dict[str, Any]
 
-FOR_RESUMING = ("launch", "addresses", "writer", "start")  # most describe this machine, and an export travels
+FOR_RESUMING = ("launch", "addresses", "writer", "start")  # left out of exports
 ADDED_REASON = re.compile(r" \(([^()]*)\)$")
 
 
 @dataclass
 class TimedRunState(RunState):
-    """A story that also remembers when each thing happened."""
+    """A `RunState` that also keeps the time of each effect and node change, for the viewer's replay."""
 
     began: float = 0.0
     changes: list[Row] = field(default_factory=list)
@@ -30,7 +30,9 @@ class TimedRunState(RunState):
         seconds = round(event.at - self.began, 3)
         if event.kind == "started":
             self.began, self.changes = event.at, []
-            self.effects = [effect | {"at": 0.0} for effect in self.effects]  # a resumed run has them at once
+            self.effects = [
+                effect | {"at": 0.0} for effect in self.effects
+            ]  # on resuming, these are replayed at once
         elif event.kind == "effect":
             event = event._replace(data=event.data | {"at": seconds})
         elif event.kind == "nodes":
@@ -42,7 +44,7 @@ class TimedRunState(RunState):
 
 
 class RunView:
-    """What every export and the viewer are written from."""
+    """A run with annotated nodes and its winning path. The viewer and every export are built from it."""
 
     def __init__(self, run: str, run_state: TimedRunState) -> None:
         self.run, self.run_state, self.result = run, run_state, run_state.result
@@ -65,7 +67,7 @@ class RunView:
 
     @property
     def basis(self) -> Basis | None:
-        """Who decided on the answer."""
+        """Whether code or a model decided the answer. None if there is no answer, or nothing decided it."""
         if not self.result or self.result.status == "no_answer":
             return None
         basis: Basis | None = self.winner["basis"] if self.winner else None
@@ -74,14 +76,14 @@ class RunView:
         return "model" if self.result.usage.calls else "code" if self.result.status == "answered" else None
 
     def path_to(self, node: Row) -> list[Row]:
-        """From the root, by each node's first parent."""
+        """Return the nodes from the root to `node`, following first parents."""
         way = [node]
         while way[-1]["depth"]:
             way.append(self.nodes[way[-1]["parents"][0]])
         return way[::-1]
 
     def node_named(self, *names: str | None) -> Row | None:
-        """A result names its candidates in words, to which a node's thought may add a remark in brackets."""
+        """Return the best node whose thought is one of `names`, with or without a remark in brackets."""
         remarked = tuple(f"{name} (" for name in names if name)
         openings = {_opening(name) for name in names if name is not None}
         return _best(
@@ -91,11 +93,11 @@ class RunView:
         )
 
     def top_nodes(self, most: int) -> list[Row]:
-        """The winning path, then the nodes nearest the root. Each comes after its first parent."""
+        """Return up to `most` nodes: the winning path, then by level. Each follows its first parent."""
         return [self.nodes[each] for each in dict.fromkeys([*self.path, *self.nodes])][:most]
 
     def to_json(self) -> Row:
-        """The result's fields, and then how it came about."""
+        """Return the result's fields, followed by the run's settings, nodes and effects."""
         unfinished = {"run": self.run, "status": "unfinished", "warnings": self.run_state.warnings}
         started = {name: value for name, value in self.run_state.started.items() if name not in FOR_RESUMING}
         return {
@@ -108,7 +110,10 @@ class RunView:
         }
 
     def _charge(self, effect: Row) -> None:
-        """A request about several nodes counts as a call for each, and they share its tokens and cost."""
+        """Add an effect's usage to its nodes.
+
+        Each counts the call in full, and shares the tokens and cost.
+        """
         usage, sharers = effect["usage"], len(effect["nodes"])
         for node in filter(None, map(self.nodes.get, effect["nodes"])):
             node["calls"] += usage["calls"]
@@ -132,7 +137,7 @@ def _opening(thought: str) -> str:
 
 
 def _why_pruned(node: Row) -> str | None:
-    """A strategy's reason is stored in brackets after the scorer's."""
+    """Return why a node was pruned: the strategy's reason, stored in brackets, or else the whole reason."""
     if node["status"] != "pruned":
         return None
     added = node["verdict"] == "open" and node["score"] is not None and ADDED_REASON.search(node["reason"])
@@ -148,7 +153,7 @@ def _best(nodes: Iterable[Row]) -> Row | None:
 
 
 def _by_level(stored: dict[int, Row]) -> list[Row]:
-    """Copies that know their depth: level by level, and best first within each."""
+    """Return copies of the nodes with a `depth` field, level by level and best first within each."""
     children: defaultdict[int, list[Row]] = defaultdict(list)
     for node in stored.values():
         if node["id"]:  # a cycle gives the root parents too

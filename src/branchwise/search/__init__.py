@@ -1,5 +1,6 @@
-"""The engine. It knows no model, file or screen.
+"""The search engine. It has no knowledge of models, files or output.
 
-Read `problem`, `tree`, `strategies/beam` and `engine` first. The engine hands its work to `proposer`,
-`scorer` and `tasks`, and is steered by `controls` and `pace`. `run` wraps it all from start to finish.
+Read `problem`, `tree`, `strategies/beam` and `engine` first. The engine calls the problem's functions through
+`proposer`, `scorer` and `node_tasks`, and consults `controls` and `deadline`. `run` takes a search from its
+start to a stored result.
 """

@@ -14,7 +14,7 @@ MAY_BE_FRACTIONAL = ("cost", "seconds")
 
 @dataclass(frozen=True, slots=True)
 class Budget:
-    """Retries and the final answer count too. A limit left as None takes the job's default."""
+    """A run's hard limits, retries and the final answer included. None takes the command's default."""
 
     calls: int | None = None  # model requests
     retrievals: int | None = None
@@ -35,14 +35,16 @@ class Budget:
                 raise InputError(f"The limit on {name} must be a whole number, not {limit}.")
 
     def limits(self) -> dict[str, float]:
+        """Return the limits that are set, by name."""
         return {name: limit for name, limit in fields_of(self).items() if limit is not None}
 
     def over(self, defaults: "Budget") -> "Budget":
+        """Return this budget, with its unset limits taken from `defaults`."""
         return replace(defaults, **self.limits())  # type: ignore[arg-type]
 
 
 class LimitReached(BranchwiseError):
-    """The run may spend no more on this. The engine catches it, and keeps the best so far."""
+    """A limit of the budget was reached. The engine catches it, and keeps the best result so far."""
 
     def __init__(self, message: str, stop: Literal["budget", "deadline"] = "budget") -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""What a claim rests on."""
+"""Citations, and their numbering in an answer."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True, slots=True)
 class Citation:
-    """A source's own words, and where they stand. A result numbers its citations: e1, e2, ..."""
+    """A quotation and its place in a source. A result numbers its citations: e1, e2, ..."""
 
     source: str
     locator: str
@@ -25,6 +25,7 @@ class Footnotes:
         self._numbered: dict[Citation, Citation] = {}
 
     def add(self, citations: Iterable[Citation]) -> list[str]:
+        """Return the ids of `citations`, numbering those that are new."""
         ids = []
         for citation in dict.fromkeys(citations):
             fresh = replace(citation, id=f"e{len(self._numbered) + 1}")
@@ -32,7 +33,7 @@ class Footnotes:
         return ids
 
     def marks(self, citations: Iterable[Citation]) -> str:
-        """`add`, written as it stands in an answer: [e1][e2]."""
+        """Like `add`, but return the ids as they appear in an answer: [e1][e2]."""
         return "".join(f"[{each}]" for each in self.add(citations))
 
     @property

@@ -1,4 +1,4 @@
-"""Ways to steer a search. Each can change the result, so each is off until it is asked for."""
+"""Optional adjustments to ranking and stopping. Each can change the result, so each is off by default."""
 
 import math
 import re
@@ -15,10 +15,10 @@ from branchwise.search.tree import Node
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Controls:
-    """`diversity`, `margin` and `step_cost` are in the units of the problem's scores."""
+    """Settings that steer a search. `diversity`, `margin` and `step_cost` are in the units of its scores."""
 
     explore: int | None = None  # slots beyond the width, for branches that are unknown or unusual
-    diversity: float | None = None  # what a branch loses for being a copy of a better rival
+    diversity: float | None = None  # the penalty for being identical to a better rival
     normalise: bool = False  # rank by standard deviations from the mean score at the same depth
     margin: float | None = None  # a branch that trails the best by more gives up its place in the width
     patience: int | None = None  # stop after this many rounds with no gain in the best score
@@ -33,11 +33,12 @@ class Controls:
         require_function("similarity", self.similarity, optional=True)
 
     def in_use(self) -> list[str]:
+        """Return the names of the controls that are set."""
         return [each.name for each in fields(self) if getattr(self, each.name) is not each.default]
 
 
 class Ranking:
-    """Orders rivals, and says which of them go on."""
+    """Orders rival nodes and chooses which to keep, applying the controls."""
 
     def __init__(self, controls: Controls, thought: Callable[[Node], str]) -> None:
         self._controls = controls
@@ -50,7 +51,7 @@ class Ranking:
         return sorted(rivals, key=attrgetter("priority_key"), reverse=True)
 
     def choose(self, ranked: list[Node], width: int | None) -> tuple[list[Node], list[Node]]:
-        """Those that go on, and the rest."""
+        """Split `ranked` into the nodes to keep and the rest."""
         kept, margin = ranked[:width], self._controls.margin
         if margin is not None and kept and (best := kept[0].priority) is not None:
             kept = [node for node in kept if node.priority is None or node.priority >= best - margin]
@@ -63,6 +64,7 @@ class Ranking:
         return kept, rest
 
     def _adjust(self, rivals: list[Node]) -> None:
+        """Set each rival's priority from its score, applying `normalise` and `diversity`."""
         values = {node: node.score for node in rivals if node.score is not None and math.isfinite(node.score)}
         if self._controls.normalise:
             for node, value in values.items():
@@ -76,7 +78,7 @@ class Ranking:
                 better.append(node)
 
     def _likeness(self, node: Node, others: list[Node]) -> float:
-        """To the nearest of `others`."""
+        """Return the greatest similarity between `node` and any of `others`, from 0 to 1."""
         if similarity := self._controls.similarity:
             return max((similarity(node.state, other.state) for other in others), default=0.0)
         mine = _words(self._thought(node))
@@ -86,7 +88,7 @@ class Ranking:
 
 @lru_cache(maxsize=1024)
 def _words(text: str) -> frozenset[str]:
-    """Chinese and Japanese have no spaces, so there each character counts as a word."""
+    """Return the set of words in `text`. Each Chinese or Japanese character counts as a word."""
     return frozenset(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text.casefold()))
 
 
@@ -123,6 +125,7 @@ class StallDetector:
         self._rounds = self._expansions = 0
 
     def allow_round(self, leader: Node | None, expansions: int) -> None:
+        """Count a round of `expansions` nodes, or raise `Stalled` if the best score has stopped rising."""
         if not (self.watched and leader and leader.score is not None):
             return
         if leader.score - self._best > self._step_cost * self._expansions:

@@ -1,21 +1,23 @@
-"""Tells when a deadline is about to leave too little time for one linear pass."""
+"""Predicts when a search must switch to one greedy pass in order to meet its deadline."""
 
 import time
 
 from branchwise.search.meter import Meter
 
-PASS_SHARE = 0.3  # of the time allowed: the most that is kept for the pass
-MOST_GROWTH = 4  # from one round to the next: more than this was a hiccup, not a trend
+PASS_SHARE = 0.3  # the largest share of the time limit that is kept for that pass
+MOST_GROWTH = 4  # cap on the predicted growth in time from one round to the next
 
 
 class DeadlineWatch:
+    """Times the rounds of a search, and extrapolates the next one."""
+
     def __init__(self, meter: Meter) -> None:
         self._meter = meter
         self._round_began: float | None = None
         self._last_round = 0.0
 
     def is_short(self, steps_left: float) -> bool:
-        """Asked before each round: whether the pass would no longer fit after it."""
+        """Return whether another round would leave too little time for the pass. Call it before each."""
         now = time.monotonic()
         began, self._round_began = self._round_began, now
         if began is None:

@@ -1,4 +1,4 @@
-"""Whatever costs or acts is done once, and written down. Resuming is running again against those records."""
+"""Records replies, retrievals and actions, so that a resumed run replays them and does not pay again."""
 
 import asyncio
 import hashlib
@@ -18,6 +18,8 @@ _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
 class Effects:
+    """A run's effects by key. Those in `past` are charged to the meter and replayed."""
+
     def __init__(self, journal: Journal, meter: Meter, past: Iterable[Event] = ()) -> None:
         self._journal = journal
         self._meter = meter
@@ -30,7 +32,10 @@ class Effects:
         self.samples = SampleCounter(replayed)
 
     async def once(self, key: str, perform: Callable[[], Awaitable[None]]) -> Any:
-        """The value recorded under `key`. If there is none, `perform` must `record` one."""
+        """Return the value recorded under `key`.
+
+        If there is none, await `perform`, which must `record` it.
+        """
         async with self._turns[key]:
             if key not in self._values:
                 await perform()
@@ -39,7 +44,7 @@ class Effects:
         return self._values[key]
 
     def record(self, kind: str, key: str | None, request: Any, value: Any, spent: Usage) -> None:
-        """A `key` of None marks a failed attempt, which is paid for but never replayed."""
+        """Journal an effect and charge its usage. A `key` of None marks a failure, which is not replayed."""
         effect = {
             "kind": kind,
             "key": key,
@@ -56,9 +61,10 @@ class Effects:
 
 
 class SampleCounter:
-    """Where several nodes make the same request, timing decides which gets which sample.
+    """Numbers the repeats of a request, so that each draws a new sample.
 
-    A resumed run gives each node the ones that it had, or it would part from its record and pay again.
+    When several nodes make the same request, timing decides which gets which number. On resuming, each node
+    gets the numbers that it had before, so that the search follows its record.
     """
 
     def __init__(self, recorded: Iterable[dict[str, Any]]) -> None:
@@ -78,7 +84,7 @@ class SampleCounter:
         self._next: Counter[str] = Counter()
 
     def draw(self, request: str) -> tuple[int, str]:
-        """The sample's number, from 0, and the key that its reply is recorded under."""
+        """Return the next sample's number, from 0, and the key to record its reply under."""
         askers = self._owed.get(request)
         if askers and (owed := askers.get(tuple(node.id for node in working_on.get()))):
             owed.remove(number := min(owed))
@@ -91,9 +97,10 @@ class SampleCounter:
 
 
 def is_unanswered(effect: dict[str, Any]) -> bool:
-    """Whether the run gave up on a model that kept failing. When it is resumed, it asks again."""
+    """Return whether `effect` is a request that the run gave up on. A resumed run sends it again."""
     return effect["kind"] == "reply" and effect["value"] is None
 
 
 def fingerprint(*parts: Any) -> str:
+    """Return a short, stable hash of JSON values."""
     return hashlib.blake2b(_canonical(parts).encode(), digest_size=12).hexdigest()

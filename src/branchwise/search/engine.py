@@ -1,4 +1,4 @@
-"""The one engine. It alone expands, checks, merges, scores and prunes; a strategy only says where."""
+"""The engine: expands, checks, merges, scores and prunes the nodes that a strategy chooses."""
 
 import math
 import time
@@ -24,11 +24,14 @@ Until = Literal["first", "best"]
 
 
 class Solved(Exception):
-    """Ends a search that wanted only its first solution."""
+    """Raised to end a search that has the solution it wanted."""
 
 
 class Search:
-    """What a strategy drives. `expand` and `rank` end the search by raising, which a strategy lets pass."""
+    """The operations that a strategy uses.
+
+    `expand`, `derive` and `rank` raise to end the search. A strategy must let those exceptions propagate.
+    """
 
     def __init__(
         self,
@@ -49,7 +52,7 @@ class Search:
         self.root = self.tree.root
         self.tasks = NodeTasks(meter, recorder)
         self.scorer = Scorer(problem, self.tree, self.tasks, context, prune_below)
-        self.may_fall_back = meter.budget.seconds is not None  # that is, fall back to one linear pass
+        self.may_fall_back = meter.budget.seconds is not None  # to one greedy pass
         self._recorder = recorder
         self._context = context
         self._until = until
@@ -63,11 +66,11 @@ class Search:
         self.scorer.anchored = self._stall.watched
         self._lazy = problem.lazy and prune_below is None and not self._stall.watched
         self._counts: Counter[str] = Counter()
-        self._unscored: list[Node] = []  # what laziness has put off
-        self._unclaimed: dict[Node, list[Node]] = {}  # children that the strategy has yet to be given
+        self._unscored: list[Node] = []  # nodes whose scoring a lazy problem skipped
+        self._unclaimed: dict[Node, list[Node]] = {}  # children not yet returned to the strategy
 
     async def expand(self, nodes: Iterable[Node]) -> list[Node]:
-        """The children worth going on with: checked, and either new or reopened."""
+        """Propose and check the children of `nodes`, and return the live ones that are new or reopened."""
         parents = [node for node in dict.fromkeys(nodes) if node.alive]
         if growing := [node for node in parents if node.depth != self.meter.budget.depth]:
             self._raise_at_limit()
@@ -83,10 +86,10 @@ class Search:
     async def derive(
         self, sources: Iterable[Node | list[Node]], step: Callable[..., Any] | None = None
     ) -> list[list[Node]]:
-        """For each source, the checked nodes that `step` makes from it, those met before included.
+        """Apply `step` to each source, and return the checked nodes from each, existing ones included.
 
-        A list of nodes gives `step` a list of states, and all of them become parents. The default step is
-        `propose`, and unlike `expand` this calls it again for a node that has children.
+        A source that is a list of nodes passes `step` a list of states, and all of them become parents. The
+        default step is `propose`. Unlike `expand`, this calls it again on a node that has children.
         """
         jobs: list[Any] = [each if isinstance(each, Node) else NodeGroup(each) for each in sources]
         made: dict[int, list[Node]] = {id(job): [] for job in jobs}
@@ -105,9 +108,9 @@ class Search:
         return [made[id(job)] for job in jobs]
 
     async def rank(self, nodes: Iterable[Node], room: float = 0) -> list[Node]:
-        """Best first, less any that their scores ruled out. A judge sees all of `nodes` in one call.
+        """Score `nodes`, and return the live ones, best first. A judge sees them all in one call.
 
-        `room` is how many will go on whatever they score. A lazy problem pays nothing to rank so few.
+        `room` is how many the strategy will keep whatever they score. A lazy problem skips scoring that few.
         """
         rivals = list(nodes)
         if self._lazy and len(rivals) <= room and not self.tasks.limit:
@@ -119,11 +122,11 @@ class Search:
         return self._ranking.order([node for node in rivals if node.alive])
 
     def choose(self, ranked: list[Node], width: int | None) -> tuple[list[Node], list[Node]]:
-        """The best `width`, as the controls narrow or add to them, and the rest."""
+        """Split `ranked` into the best `width`, as adjusted by the controls, and the rest."""
         return self._ranking.choose(ranked, width)
 
     def keep(self, ranked: list[Node], width: int | None) -> list[Node]:
-        """`choose`, and prune the rest."""
+        """Return the nodes that `choose` keeps, and prune the rest."""
         kept, rest = self.choose(ranked, width)
         self.prune(rest, f"not among the best {len(kept)}")
         return kept
@@ -133,11 +136,11 @@ class Search:
             self.tree.prune(node, reason)
 
     def use_one_scale(self) -> None:
-        """For a strategy that compares the results of different calls to `rank`."""
+        """Make a judge's scores comparable across calls to `rank`."""
         self.scorer.anchored = True
 
     def count(self, what: str, most: int | None) -> None:
-        """Take one more of a strategy's own steps, or end the search if it has had `most`."""
+        """Count one of a strategy's own steps. Raises `LimitReached` if `most` have been taken."""
         if self._counts[what] == most:
             raise LimitReached(f"Stopped at the limit on {what} ({most}).")
         self._counts[what] += 1
@@ -155,14 +158,14 @@ class Search:
             await strategy(self)
 
     async def finish(self) -> None:
-        """Score what the choice of an answer depends on, if the budget allows."""
+        """Score the nodes that the choice of an answer depends on, if the budget allows."""
         if not (solutions := self.tree.solutions):
             await self.scorer.evaluate([node for node in self._unscored if node.alive and not node.children])
         elif len(solutions) > 1:
             await self.scorer.evaluate(solutions)
 
     def idle_controls(self, ignored: Collection[str]) -> list[str]:
-        """Those that were asked for and can do nothing, given the ones that the strategy ignores."""
+        """Return the controls that are set but have no effect: those `ignored`, or all if nothing scores."""
         scored = self.problem.score or self.problem.judge
         return [name for name in self._controls_in_use if name in ignored or not scored]
 
@@ -178,6 +181,7 @@ class Search:
         self.tasks.limit = self.tasks.limit or self._propose.limit
 
     def _admit(self, parent: Node, proposals: Proposals) -> None:
+        """Add a parent's proposals to the tree, merging those whose key is known."""
         tree = self.tree
         known = len(tree.nodes)
         children: dict[Node, None] = {}
@@ -197,6 +201,7 @@ class Search:
         return not too_deep and all(node.verdict is not Verdict.INVALID for node in parents)
 
     def _join(self, parents: list[Node], proposals: Proposals) -> list[Node]:
+        """Add proposals as children of all `parents`, and return their nodes."""
         deepest, children = max(parents, key=attrgetter("depth")), []
         for state, key in proposals:
             if not (node := self.tree.by_key.get(key) or self._add(deepest, state, key)):
@@ -231,7 +236,7 @@ class Search:
         return self.may_fall_back and not self.tree.solutions and self._deadline.is_short(steps_left)
 
     async def _linear_pass(self, start: Node) -> None:
-        """Follow the best child to the end. The strategy then goes on, with any time that is left."""
+        """Follow the best child from `start` to a leaf. The strategy then continues if time remains."""
         self.may_fall_back = False
         self._recorder.warn("Time ran short, so the search fell back to one linear pass.")
         level = [start]

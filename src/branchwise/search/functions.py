@@ -18,11 +18,10 @@ working_on: ContextVar[Sequence[Node]] = ContextVar("working_on", default=())
 
 
 class UserFunction:
-    """Calling it gives the value, or something to await.
+    """Wraps a problem's function. A call returns the value, or an awaitable of it.
 
-    A `plain` function is sync and takes no context. It is called for one state at a time, so it costs least
-    and needs no locks. A sync one that takes a context `blocks` in `ctx.ask`, so it gets a thread, and its
-    siblings go on.
+    A `plain` function is sync and takes no context. It is called for one state at a time, so it needs no
+    locks. A sync function that takes a context `blocks` in `ctx.ask`, so each call runs on its own thread.
     """
 
     def __init__(self, role: str, function: Callable[..., Any], context: Any) -> None:
@@ -45,7 +44,7 @@ class UserFunction:
 
 
 class KeyFunction(UserFunction):
-    """Gives a state's key in a hashable form. No node can be placed without one, so a failure is fatal."""
+    """Wraps `key`, and makes its result hashable. A failure raises `InputError`, which ends the run."""
 
     def __init__(self, key: Callable[..., Any], context: Any) -> None:
         super().__init__("key", key, context)
@@ -68,7 +67,7 @@ class KeyFunction(UserFunction):
 
 
 class JudgeFunction(UserFunction):
-    """May yield its scores. One too many is enough to show that they do not match the rivals."""
+    """Wraps `judge`, and collects yielded scores. It takes at most one more than there are rivals."""
 
     def __call__(self, argument: Any) -> Any:
         scores, most = super().__call__(argument), len(argument) + 1
@@ -84,11 +83,12 @@ class JudgeFunction(UserFunction):
 
 
 def is_pending(value: Any) -> bool:
-    """Whether it has to be awaited, whole or item by item."""
+    """Return whether `value` is an awaitable or an async iterator."""
     return hasattr(value, "__await__") or hasattr(value, "__anext__")
 
 
 async def first_of(stream: AsyncIterable[Any], most: int) -> list[Any]:
+    """Return up to `most` items of `stream`."""
     items = []
     async for item in stream:
         items.append(item)
@@ -98,11 +98,12 @@ async def first_of(stream: AsyncIterable[Any], most: int) -> list[Any]:
 
 
 async def call_in_thread(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a user's blocking function on a thread, and await whatever it leaves to await."""
+    """Call a blocking function on a thread, and await its result too if that is awaitable."""
     return await resolved(await in_thread(function, *arguments))
 
 
 async def resolved(value: Any) -> Any:
+    """Return `value`, awaited if it is awaitable."""
     return await value if inspect.isawaitable(value) else value
 
 
@@ -116,7 +117,7 @@ def _takes_context(function: Callable[..., Any]) -> bool:
     except ValueError:  # some built-ins have no signature
         return False
     positional = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
-    # A second parameter with a default is the function's own business, as in `lambda state, n=n: ...`.
+    # A second parameter with a default, as in `lambda state, n=n: ...`, is the context only if so named.
     return any(each.default is each.empty or each.name in ("ctx", "context") for each in positional[1:2])
 
 

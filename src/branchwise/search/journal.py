@@ -17,25 +17,29 @@ from branchwise.errors import StorageError
 from branchwise.search.states import json_of
 from branchwise.search.tree import Node
 
-BATCH_SECONDS = 0.25  # nodes can wait: a resumed run makes them again from its effects
-NODES_AN_EVENT = 250  # a large batch is cut up, so that its rows never reach the collector's old generation
+BATCH_SECONDS = 0.25  # nodes are written in batches; a resumed run rebuilds any that were lost
+NODES_AN_EVENT = 250  # small events are freed before the garbage collector promotes their rows
 LONGEST_THOUGHT = 4000
 
 
 class Event(NamedTuple):
+    """One entry in a run's journal."""
+
     kind: str
     at: float  # seconds since the epoch
     data: dict[str, Any]
 
 
 class Journal(Protocol):
+    """Where a run's events are stored."""
+
     run: str
 
     def append(self, kind: str, data: dict[str, Any]) -> None:
-        """Returns once the event would survive the death of this process."""
+        """Write an event, and return once it would survive a crash of this process."""
 
     def queue(self, kind: str, data: dict[str, Any]) -> None:
-        """`append` in two steps, so that the events of one turn of the event loop share a commit."""
+        """Add an event for the next `commit`, so that several can share one transaction."""
 
     def commit(self) -> None: ...
 
@@ -52,6 +56,7 @@ class Recorder:
         self._timer: asyncio.TimerHandle | None = None
 
     def changed(self, node: Node) -> None:
+        """Schedule `node` to be written with the next batch."""
         self._changed[node] = None
         if not self._timer:
             self._timer = asyncio.get_running_loop().call_later(BATCH_SECONDS, self.flush)
@@ -62,6 +67,7 @@ class Recorder:
             self.journal.append("warning", {"message": message})
 
     def flush(self) -> None:
+        """Queue every changed node now, and schedule a commit."""
         if self._timer:
             self._timer.cancel()
             self._timer = None
@@ -71,14 +77,15 @@ class Recorder:
             asyncio.get_running_loop().call_soon(self._commit_quietly)
 
     def _commit_quietly(self) -> None:
-        """Nobody awaits this commit. If it fails, the next `append` says so."""
+        """Commit in the background. A failure is raised by the next `append` instead."""
         with suppress(StorageError):
             self.journal.commit()
 
     def thought(self, node: Node) -> str:
+        """Return the problem's description of a node, or "node N" if `describe` raises."""
         try:
             return str(self._describe(node.state))
-        except Exception as error:  # a label is not worth a search
+        except Exception as error:  # a failed label must not end the search
             self.warn(f"`describe` raised {type(error).__name__}.")
             return f"node {node.id}"
 

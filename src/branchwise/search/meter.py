@@ -1,4 +1,4 @@
-"""Keeps a run inside its budget: work reserves its worst case before it starts, and settles after."""
+"""Enforces a run's budget. Work reserves its worst case before it starts, and is charged when it ends."""
 
 import asyncio
 import math
@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 from branchwise.search.budget import Budget, LimitReached
 
-ANSWER_SHARE = 0.4  # of the caps on tokens and cost
+ANSWER_SHARE = 0.4  # of the limits on tokens and cost, kept for the final answer
 ANSWER_TIME_SHARE = 0.3
 SETTLING_SECONDS = 0.25
 
 
 class Amount(NamedTuple):
-    """So much of each thing that is capped."""
+    """A quantity of each resource that a budget can limit."""
 
     calls: float = 0
     retrievals: float = 0
@@ -31,7 +31,7 @@ class Amount(NamedTuple):
         return Amount._make(map(operator.sub, self, other))
 
     def beyond(self, room: "Amount") -> str | None:
-        """The name of the first thing that does not fit in `room`."""
+        """Return the name of the first resource that exceeds `room`, or None if all fit."""
         for name, need, free in zip(self._fields, self, room, strict=True):
             if need > free and need > 0:
                 return name
@@ -40,6 +40,8 @@ class Amount(NamedTuple):
 
 @dataclass(slots=True)
 class Usage:
+    """What a run, or one of its effects, has spent."""
+
     calls: int = 0
     retrievals: int = 0
     input_tokens: int = 0
@@ -53,10 +55,12 @@ class Usage:
 
 
 class Meter:
+    """Tracks usage, reservations and time against a budget."""
+
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.usage = Usage()
-        self.refusal: LimitReached | None = None  # the latest
+        self.refusal: LimitReached | None = None  # the latest limit that was reached
         self.too_small: str | None = None  # why the cap could not pay for a single request
         self._started = time.monotonic()
         self.deadline = self._started + (budget.seconds or math.inf)
@@ -73,32 +77,33 @@ class Meter:
         return time.monotonic() - self._started
 
     def seconds_left(self) -> float | None:
+        """Return the time to the deadline, which is negative after it, or None if there is none."""
         return None if self.deadline == math.inf else self.deadline - time.monotonic()
 
     def reserve_for_answer(self) -> None:
-        """Keep room for the final answer out of the search's reach."""
+        """Withhold one call, and a share of the tokens, cost and time, for the final answer."""
         tokens, cost = ((cap or 0) * ANSWER_SHARE for cap in (self.budget.tokens, self.budget.cost))
         self._held = Amount(calls=1, tokens=tokens, cost=cost)
         self.deadline -= (self.budget.seconds or 0) * ANSWER_TIME_SHARE
 
     def release(self) -> None:
-        """Hand over what was held back."""
+        """Make what `reserve_for_answer` withheld available."""
         self._held = Amount()
         self.deadline = self._started + (self.budget.seconds or math.inf)
 
     def close(self) -> None:
-        """Nothing more may be spent."""
+        """Refuse all further spending."""
         self._caps = Amount()
 
     async def cancel_in_flight(self) -> None:
-        """Cancel the spending that nobody waits for any more, such as a thread's, and let it settle."""
+        """Cancel the tasks that still hold reservations, and wait briefly for them to record their usage."""
         if strays := list(self._in_flight):
             for task in strays:
                 task.cancel()
             await asyncio.wait(strays, timeout=SETTLING_SECONDS)
 
     async def room(self, wanted: Amount) -> Amount:
-        """What is free, once `wanted` fits or nothing in flight could give any back."""
+        """Wait until `wanted` fits or no reservation is left, and return the amount that is free."""
         while wanted.beyond(free := self._free()) and self._in_flight:
             await self._settled.wait()
         return free
@@ -107,6 +112,7 @@ class Meter:
         return not amount.beyond(self._free())
 
     def require(self, amount: Amount) -> None:
+        """Raise `LimitReached` if the deadline has passed or `amount` does not fit."""
         if time.monotonic() >= self.deadline:
             raise self.out_of_time()
         if scarce := amount.beyond(self._free()):
@@ -114,7 +120,7 @@ class Meter:
 
     @contextmanager
     def reserve(self, worst: Amount) -> Iterator[None]:
-        """Hold `worst` during the block, which must `charge` what it really spends."""
+        """Hold `worst` for the block, which must `charge` its real usage. Raises as `require` does."""
         self.require(worst)
         task = asyncio.current_task()
         assert task
@@ -139,6 +145,7 @@ class Meter:
         total.cost = None if None in (total.cost, spent.cost) else self._priced
 
     def out_of_time(self) -> LimitReached:
+        """Record that the deadline was reached, and return the error to raise."""
         self.refusal = LimitReached(f"Stopped to meet the deadline of {self.budget.seconds:g} s.", "deadline")
         return self.refusal
 

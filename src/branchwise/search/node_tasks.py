@@ -1,4 +1,4 @@
-"""Does one piece of work for each of several nodes, concurrently, and loses none that finishes."""
+"""Calls one of the problem's functions on many nodes concurrently, within the deadline."""
 
 import asyncio
 import time
@@ -16,15 +16,15 @@ from branchwise.search.meter import SETTLING_SECONDS, Meter
 from branchwise.search.tree import Node
 from branchwise.threads import in_thread
 
-FATAL = (InputError, ModelError, StorageError)  # the next node would meet the same
-GRACE_SECONDS = 0.05  # past the deadline, for quick code to check and score what has been paid for
-YIELD_SECONDS = 0.01  # the longest that quick code keeps the event loop to itself
+FATAL = (InputError, ModelError, StorageError)  # these end the run, since every node would hit them
+GRACE_SECONDS = 0.05  # allowed past the deadline, to check and score replies already paid for
+YIELD_SECONDS = 0.01  # the longest that sync calls may hold the event loop
 MOST_FAILURES_SHOWN = 3
 UNFINISHED = object()
 
 
 class NodeGroup(list[Node]):
-    """Nodes that are one job, as for a judge or a step with several parents."""
+    """Nodes whose states go to one call together, as for a judge or a step with several parents."""
 
     @property
     def state(self) -> list[Any]:
@@ -40,8 +40,10 @@ class _Failure:
 
 
 class NodeTasks:
+    """Runs batches of calls, counts their failures, and remembers the first limit that one reached."""
+
     def __init__(self, meter: Meter, recorder: Recorder) -> None:
-        self.limit: LimitReached | None = None  # the first that any work ran into
+        self.limit: LimitReached | None = None  # the first limit that any call reached
         self.failures = 0
         self._meter = meter
         self._recorder = recorder
@@ -54,10 +56,10 @@ class NodeTasks:
         done: Callable[[Subject, Any], None],
         failed: Callable[[Subject, str], None],
     ) -> None:
-        """Call `function` on each job's state, and give `done` its value or `failed` the reason.
+        """Call `function` on each job's state, and pass its value to `done` or the reason to `failed`.
 
-        They hear of the jobs in order, so that timing cannot change a search. Neither hears of one that a
-        limit cut short.
+        The callbacks run in the order of `jobs`, so timing cannot change a search. Calls that finished are
+        reported even if the batch is cancelled. A call that a limit stopped gets neither callback.
         """
         if not jobs:
             return
@@ -96,7 +98,7 @@ class NodeTasks:
     async def _call_in_thread(
         self, function: UserFunction, jobs: Sequence[Subject], outcomes: list[Any]
     ) -> None:
-        """On another thread, still one at a time, so that a deadline can leave a call that hangs."""
+        """Make the calls in turn on another thread, so that one that hangs is abandoned at the deadline."""
         waiting, finished = deque(jobs), []
         too_late = self._meter.deadline + GRACE_SECONDS
 
@@ -112,7 +114,10 @@ class NodeTasks:
                 outcomes[index] = outcome
 
     async def _await_all(self, waiting: list[int], jobs: Sequence[Subject], outcomes: list[Any]) -> None:
-        """Cheaper than `asyncio.wait`, which schedules a callback for every task."""
+        """Await the outcomes at the indices in `waiting`, until the deadline or a fatal error.
+
+        This is cheaper than `asyncio.wait`, which schedules a callback for every task.
+        """
         loop = asyncio.get_running_loop()
         ended: asyncio.Future[Exception | None] = loop.create_future()
         running = len(waiting)
@@ -149,7 +154,7 @@ class NodeTasks:
                 await work
 
     def _note_failure(self, function: UserFunction, error: BaseException) -> str | None:
-        """The reason to give, unless the work only ran into a limit."""
+        """Count and warn of a failed call, and return its reason. For a limit, note it and return None."""
         if isinstance(error, LimitReached):
             self.limit = self.limit or error
             return None
@@ -170,14 +175,14 @@ def _attempt(function: UserFunction, argument: Any) -> Any:
 
 
 def _unwrapped(error: BaseException) -> BaseException:
-    """A task group wraps what its tasks raise, which would pass a limit or a bad key off as a bug."""
+    """Return the error inside an exception group, preferring a fatal one."""
     while isinstance(error, BaseExceptionGroup):
         error = (error.subgroup(FATAL) or error).exceptions[0]
     return error
 
 
 async def _cancel_all(tasks: list[asyncio.Task[Any]]) -> None:
-    """Cancel what still runs, and let it settle its account."""
+    """Cancel unfinished tasks, and wait briefly for them to record what they spent."""
     if running := [task for task in tasks if not task.done()]:
         for task in running:
             task.cancel()

@@ -1,4 +1,4 @@
-"""Reads the best so far out of a finished search."""
+"""Picks the best node of a finished search, and drafts the default conclusion."""
 
 import heapq
 import math
@@ -17,7 +17,7 @@ MOST_CANDIDATES = 20  # the journal has the rest
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What a problem's `conclude` is given."""
+    """A finished search, as passed to a problem's `conclude`."""
 
     stop: Stop
     tree: Tree
@@ -26,7 +26,10 @@ class Outcome:
 
 
 def read_outcome(tree: Tree, stop: Stop, thought: Callable[[Node], str], *, judged: bool) -> Outcome:
-    """`judged` says that scores compare only within a level, so that depth must count first."""
+    """Return the best node and the leading candidates, with solutions first.
+
+    Set `judged` if scores are comparable only within a level. Depth then ranks before score.
+    """
 
     def standing(node: Node) -> tuple[Any, ...]:
         level = node.depth if judged and tree.finalists is None else 0

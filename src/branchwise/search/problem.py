@@ -1,4 +1,4 @@
-"""What a user writes: where to start, how to step, and how to tell good from bad."""
+"""The definition of a problem, and the parsing of what its functions return."""
 
 import inspect
 import math
@@ -13,6 +13,8 @@ from branchwise.search.states import frozen
 
 
 class Verdict(Enum):
+    """What `check` says of a state: ruled out, still open, or a solution."""
+
     INVALID = "invalid"
     OPEN = "open"
     SOLVED = "solved"
@@ -24,18 +26,21 @@ UNNAMED = "solve"
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    """A score with its grounds. Where there are none, return a number or `(number, reason)`."""
+    """A score with its reason and evidence. `score` may also return a number, or `(number, reason)`."""
 
     value: float | None  # higher is better; None is unknown
     reason: str = ""
     evidence: tuple[Citation, ...] = ()
-    parts: Mapping[str, float | None] = field(default_factory=dict)  # what the value was made from
-    verdict: Verdict = Verdict.OPEN  # for code whose measurement settles the matter, never for an opinion
+    parts: Mapping[str, float | None] = field(default_factory=dict)  # the components of the value, by name
+    verdict: Verdict = Verdict.OPEN  # set it only from a check by code, never from a model's opinion
 
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """`propose`, `check`, `score`, `key`, `judge` and `conclude` may be async, and may take a context."""
+    """A start state, and the functions that extend and evaluate states.
+
+    `propose`, `check`, `score`, `key`, `judge` and `conclude` may be async, and may take a context.
+    """
 
     start: Any
     propose: Callable[..., Any]  # state -> next states
@@ -61,6 +66,7 @@ class Problem:
 
 
 def read_verdict(returned: Any) -> tuple[Verdict, str]:
+    """Return what `check` returned as `(verdict, reason)`. Raises `InputError` if it is malformed."""
     match returned:
         case Verdict():
             return returned, ""
@@ -70,6 +76,7 @@ def read_verdict(returned: Any) -> tuple[Verdict, str]:
 
 
 def read_score(returned: Any) -> Score:
+    """Return what `score` returned as a `Score`. Its value is not yet validated."""
     match returned:
         case Score():
             return returned
@@ -79,6 +86,7 @@ def read_score(returned: Any) -> Score:
 
 
 def read_number(value: Any) -> float | None:
+    """Return a score's value as a float, or None for None and NaN. Raises `InputError` for a non-number."""
     if value is None:
         return None
     if not hasattr(value, "__float__"):
@@ -90,7 +98,10 @@ def read_number(value: Any) -> float | None:
 
 
 def read_judgement(returned: Any, rivals: int) -> list[Any]:
-    """One score for each rival. A short list is refused, since nothing says whose score is missing."""
+    """Return what `judge` returned as one score for each rival.
+
+    A list of the wrong length raises `InputError`, since its scores cannot be matched to the rivals.
+    """
     if returned is None:
         return [None] * rivals
     if isinstance(returned, Mapping) and returned.keys() <= set(range(rivals)):

@@ -1,4 +1,4 @@
-"""Turns whatever `propose` returns into states with their keys, without running away with an endless one."""
+"""Calls `propose`, and pairs each state that it gives with its key."""
 
 import time
 from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Iterator
@@ -15,6 +15,8 @@ Proposals = Iterable[tuple[Any, Hashable]]
 
 
 class Proposer(UserFunction):
+    """Wraps `propose`. It takes at most `branches` states, and stops an endless generator at a limit."""
+
     def __init__(
         self,
         propose: Callable[..., Any],
@@ -64,7 +66,7 @@ class Proposer(UserFunction):
 
     @contextmanager
     def _collecting(self) -> Iterator[tuple[list[Any], float]]:
-        """A generator that meets a limit keeps what it has given, which may have been paid for."""
+        """Yield a list to fill and the start time. A limit keeps the states collected, if there are any."""
         states: list[Any] = []
         try:
             yield states, time.monotonic()
@@ -74,6 +76,7 @@ class Proposer(UserFunction):
             self.limit = self.limit or limit
 
     def _has_enough(self, taken: int, began: float) -> bool:
+        """Return whether `branches` states are taken. Raises `LimitReached` at the node or time limit."""
         if taken == self._branches:
             return True
         if (nodes := self._meter.budget.nodes) and taken > nodes:

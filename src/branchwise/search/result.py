@@ -1,4 +1,4 @@
-"""What a run gives back."""
+"""The result of a run."""
 
 import json
 from dataclasses import dataclass, field
@@ -16,6 +16,8 @@ Stop = Literal["solved", "exhausted", "collapsed", "stalled", "budget", "deadlin
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """A possible answer that the search considered, and why it won or lost."""
+
     thought: str
     choice: str | None
     status: NodeStatus
@@ -48,12 +50,14 @@ class Conclusion:
 
     @property
     def text(self) -> str:
-        """The answer, or else why there is none, if the problem said why."""
+        """The answer or, failing that, the problem's explanation of why there is none."""
         return str(self.answer or self.details.get("why") or "")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result(Conclusion):
+    """A run's conclusion, with its id, why it stopped, what it spent and its warnings."""
+
     run: str
     stop: Stop
     usage: Usage

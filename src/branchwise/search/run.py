@@ -1,4 +1,4 @@
-"""A run from start to finish. However it ends, it ends with a named reason and the best so far."""
+"""Takes a search from its start to a stored result."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -18,6 +18,8 @@ from branchwise.search.strategies import Strategy
 
 
 class Run:
+    """One search and its conclusion. However it ends, it stores a stop reason and the best result so far."""
+
     def __init__(self, search: Search, strategy: Strategy, recorder: Recorder, context: Any) -> None:
         self._search = search
         self._strategy = strategy
@@ -29,10 +31,13 @@ class Run:
         self._interruption: BaseException | None = None  # to be raised once the run is stored
 
     async def complete(self, prepare: Callable[[], Awaitable[None]]) -> Result:
-        """An error or a cancellation is raised once the run is stored, with the best so far as `.result`."""
+        """Await `prepare`, search, conclude, and store and return the result.
+
+        An error or a cancellation is raised after the run is stored, with the best so far as its `.result`.
+        """
         if self._conclude and self._conclude.takes_context:
             self._meter.reserve_for_answer()
-            self._search.may_fall_back = False  # the final answer is its linear pass
+            self._search.may_fall_back = False  # the reserved time goes to `conclude` instead
         await self._guarded(self._explore(prepare))
         await self._meter.cancel_in_flight()
         self._meter.release()
@@ -46,7 +51,7 @@ class Run:
         return result
 
     async def _explore(self, prepare: Callable[[], Awaitable[None]]) -> None:
-        """Ends by raising its reason to stop, unless the tree simply ran out."""
+        """Run the strategy. Raises the reason for stopping, unless the tree was exhausted."""
         search = self._search
         for control in search.idle_controls(getattr(self._strategy, "ignores", ())):
             self._recorder.warn(f"`{control}` has no effect on this search.")
@@ -69,6 +74,7 @@ class Run:
             self._stop = "error" if search.tasks.failures else "collapsed"
 
     async def _final_answer(self) -> Conclusion:
+        """Return the problem's own conclusion, or else the default one."""
         judged = bool(self._search.problem.judge) and not self._search.scorer.anchored
         outcome = read_outcome(self._search.tree, self._stop, self._recorder.thought, judged=judged)
         if not self._conclude:
@@ -77,7 +83,7 @@ class Run:
         conclusion = None if self._interruption else await self._guarded(self._in_time(self._write(outcome)))
         if self._meter.refusal and self._meter.refusal is not earlier_refusal:
             self._limited(self._meter.refusal)
-        if conclusion is None:  # what can be said without spending anything more
+        if conclusion is None:  # try again, with no further spending allowed
             self._meter.close()
             conclusion = await self._guarded(self._write(replace(outcome, stop=self._stop)))
         return conclusion or outcome.draft
@@ -99,7 +105,7 @@ class Run:
             raise
 
     async def _guarded(self, work: Awaitable[Any]) -> Any:
-        """Its value, or None once the reason for its end is noted."""
+        """Return the result of `work`. If it raises, record the stop reason and return None."""
         try:
             return await work
         except Solved:
@@ -135,7 +141,7 @@ class Run:
             warnings=list(recorder.warnings),
         )
         stored = result.to_json()
-        # The caller gets these exactly, as a patch must apply. The record need not hold a credential in them.
+        # Mask only the stored copy: the caller needs the exact text, such as a patch to apply.
         stored |= {name: each_text(recorder.mask, stored[name]) for name in ("answer", "state")}
         recorder.journal.append("finished", stored)
         return result

@@ -1,4 +1,4 @@
-"""Gives nodes their scores, from `score` one at a time or from `judge` all together."""
+"""Scores nodes with the problem's `score`, one at a time, or its `judge`, all together."""
 
 import math
 from collections.abc import Mapping
@@ -14,11 +14,13 @@ NO_PARTS: Mapping[str, float | None] = MappingProxyType({})
 
 
 class Scorer:
+    """Applies scores to nodes, prunes those below `floor`, and tracks the best node."""
+
     def __init__(
         self, problem: Problem, tree: Tree, tasks: NodeTasks, context: Any, floor: float | None
     ) -> None:
-        self.leader: Node | None = None  # has the highest score so far
-        self.anchored = False  # whether a judge sees the leader too, which puts all its calls on one scale
+        self.leader: Node | None = None  # the node with the highest score so far
+        self.anchored = False  # if so, a judge is shown the leader too, to put all calls on one scale
         self._tree = tree
         self._tasks = tasks
         self._floor = -math.inf if floor is None else floor
@@ -27,7 +29,7 @@ class Scorer:
         self._judge = problem.judge and JudgeFunction("judge", problem.judge, context)
 
     async def evaluate(self, nodes: list[Node]) -> None:
-        """As far as the budget allows. A function that raises leaves its scores unknown."""
+        """Score `nodes`, as far as the budget allows. If the function raises, the scores are unknown."""
         if self._score:
             unscored = [node for node in nodes if node.parts is None]
             await self._tasks.run(self._score, unscored, self._apply, self._leave_unknown)

@@ -1,4 +1,4 @@
-"""A state may be any value. These give it a key and a JSON form."""
+"""Hashable keys and JSON forms for states, which may be any Python value."""
 
 import dataclasses
 import math
@@ -12,7 +12,7 @@ DEEPEST_KEY = 100  # levels of nesting: comparing much deeper keys would overflo
 
 
 def frozen(state: Any) -> Any:
-    """A key that is equal for equal states. A state that cannot be compared merges with no other."""
+    """Return a hashable key that is equal for equal states, or a unique one if they cannot be compared."""
     try:
         return _frozen(state, DEEPEST_KEY)
     except RecursionError:  # it contains itself, or a long chain of its ancestors
@@ -38,7 +38,7 @@ def _frozen(state: Any, room: int) -> Any:
 
 
 def _compared(state: Any) -> Any:
-    """The part of an unhashable state that its `==` goes by."""
+    """Return the content that an unhashable state's `==` compares."""
     if type(state) in BUILT_IN:
         return state
     if dataclasses.is_dataclass(state):
@@ -50,7 +50,7 @@ def _compared(state: Any) -> Any:
 
 
 def json_of(state: Any) -> Any:
-    """For display: what JSON cannot hold becomes its text."""
+    """Return a JSON-compatible copy of `state`, for display. What JSON cannot hold becomes a string."""
     try:
         return _json_of(state)
     except RecursionError:  # it contains itself
@@ -73,7 +73,7 @@ def _json_of(state: Any) -> Any:
 
 
 def fields_of(instance: Any) -> dict[str, Any]:
-    """`dataclasses.asdict` without its deep copy, which costs ten times as much."""
+    """Return a dataclass's fields as a shallow dict. `dataclasses.asdict` is ten times slower."""
     return {name: getattr(instance, name) for name in _field_names(instance.__class__)}
 
 

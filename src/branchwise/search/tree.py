@@ -1,4 +1,4 @@
-"""The nodes of a search. None is ever removed: a pruned one keeps its score, reason and evidence."""
+"""The search tree. Nodes are never removed: a pruned one keeps its score, reason and evidence."""
 
 import heapq
 from collections.abc import Callable, Hashable, Mapping
@@ -14,6 +14,8 @@ NodeStatus = Literal["open", "evaluated", "pruned", "final"]
 
 @dataclass(slots=True, eq=False)
 class Node:
+    """One state, with its place in the tree and what is known of it."""
+
     id: int
     state: Any
     depth: int
@@ -25,25 +27,25 @@ class Node:
     reason: str = ""
     evidence: tuple[Citation, ...] = ()
     parts: Mapping[str, float | None] | None = None  # None until it is scored
-    priority: float | None = None  # the score as the controls adjust it: what strategies go by
+    priority: float | None = None  # the score as adjusted by the controls; strategies rank by it
 
     @property
     def alive(self) -> bool:
-        """Checked, and neither ruled out nor a solution."""
+        """Whether it has been checked, and is neither pruned nor a solution."""
         return self.verdict is OPEN and self.status != "pruned"
 
     @property
     def score_key(self) -> tuple[bool, float]:
-        """Sorts by score, with unknown below every known one."""
+        """A sort key by score, with unknown below every known score."""
         return self.score is not None, self.score or 0.0
 
     @property
     def priority_key(self) -> tuple[bool, float]:
-        """Sorts by priority in the same way."""
+        """A sort key by priority, with unknown below every known priority."""
         return self.priority is not None, self.priority or 0.0
 
     def path(self) -> "list[Node]":
-        """From the root to here."""
+        """Return the nodes from the root to this one, following first parents."""
         nodes = [self]
         while nodes[-1].depth:
             nodes.append(nodes[-1].parents[0])
@@ -51,12 +53,16 @@ class Node:
 
 
 class Tree:
+    """All the nodes of a search, merged by key. `changed` is called with each node that changes."""
+
     def __init__(self, start: Any, changed: Callable[[Node], None], *, exact: bool) -> None:
         self.root = Node(0, start, 0, [])
         self.nodes = [self.root]
         self.solutions: list[Node] = []
         self.too_deep: set[Node] = set()  # left unexpanded by the limit on depth
-        self.finalists: list[Node] | None = None  # all that can be the answer, where others are mere parts
+        self.finalists: list[Node] | None = (
+            None  # if set, only these can be the answer; the rest are subtasks
+        )
         self._exact = exact  # equal keys mean equal states
         self.by_key: dict[Hashable, Node] = {}
         self.changed = changed
@@ -75,7 +81,7 @@ class Tree:
         return node
 
     def merge(self, parent: Node, node: Node, state: Any) -> None:
-        """Record another way to `node`."""
+        """Record that `parent` also leads to the existing `node`, by way of `state`."""
         known = parent in self._expanded_before and parent in node.parents
         if parent is not node and not known:
             node.parents.append(parent)
@@ -94,6 +100,7 @@ class Tree:
         self.changed(node)
 
     def settle(self, node: Node, verdict: Verdict) -> None:
+        """Apply a verdict: prune an invalid node, or record a solution."""
         node.verdict = verdict
         if verdict is Verdict.INVALID:
             node.status, node.reason = "pruned", node.reason or "failed the check"
@@ -108,9 +115,9 @@ class Tree:
         self.changed(node)
 
     def reopen(self) -> list[Node]:
-        """The nodes that a shorter way from the root gives more room under the limit on depth.
+        """Apply the shorter paths that merging found, and return the nodes to expand again.
 
-        Shortcuts wait until that limit has cut something off, so most searches never redo any work.
+        It does nothing until the depth limit has cut a branch, so most searches never repeat work.
         """
         if not self.too_deep:
             return []
@@ -129,14 +136,14 @@ class Tree:
             elif self._exact:
                 for child in node.children or ():
                     self._note_shortcut(node, child, child.state)
-            elif node.children:  # their states may tell of the longer way, so they are proposed again
+            elif node.children:  # their states may embed the longer path, so propose them again
                 node.children = None
                 self._expanded_before.add(node)
                 reopened.append(node)
         return reopened
 
     def has_collapsed(self) -> bool:
-        """Whether every branch ends in a pruned node."""
+        """Return whether every branch ends in a pruned node."""
         leaves = [node for node in self.nodes if not node.children]
         return bool(leaves) and all(leaf.status == "pruned" for leaf in leaves)
 

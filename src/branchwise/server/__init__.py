@@ -1,1 +1,1 @@
-"""Doors over a network or a pipe: the HTTP service, the MCP server and the viewer."""
+"""The HTTP service, the MCP server and the viewer's server."""

@@ -24,13 +24,13 @@ from branchwise.errors import InputError
 from branchwise.models.connections import is_loopback
 
 LOOPBACK = "127.0.0.1"
-BACKLOG = 4096  # a crowd is better refused with a reason than left to time out
+BACKLOG = 4096  # large, so that excess callers get an HTTP refusal and not a timeout
 SHUTDOWN_SECONDS = 2  # for requests in flight when the server is stopped
 HOST_HEADER = re.compile(r"(?:\[(.*)\]|([^:]*))(?::\d*)?")
 
 
 class Port:
-    """A listening socket and the token that opens it. A `number` of 0 takes any free port."""
+    """A listening socket and its bearer token. A `number` of 0 takes any free port."""
 
     def __init__(self, number: int = 0, host: str = LOOPBACK, token: str | None = None) -> None:
         chosen = (token or os.environ.get("BRANCHWISE_TOKEN", "")).strip()
@@ -46,7 +46,7 @@ class Port:
         )
 
     def link(self, path: str = "/", **query: str) -> str:
-        """An address for a browser, with the token in it."""
+        """Return a URL for a browser, with the token in its query."""
         return f"{self.url}{path}?{urlencode({**query, 'token': self.token})}"
 
     def __enter__(self) -> Self:
@@ -57,10 +57,10 @@ class Port:
 
 
 def new_app(port: Port, *, in_browser: bool = False, **settings: Any) -> FastAPI:
-    """An app whose every path needs the port's token. It exports no telemetry, and loads nothing from a CDN.
+    """Return an app that needs the port's token on every path, with no telemetry or CDN assets.
 
-    A browser cannot put a header on a link or an EventSource, so `in_browser` also takes `?token=`. A cookie
-    would not do: it is sent to every other port of the same host.
+    A browser cannot set a header on a link or an EventSource, so `in_browser` also accepts `?token=`. A
+    cookie is not used, since it is sent to every other port of the same host.
     """
     app = FastAPI(
         docs_url=None,
@@ -73,20 +73,23 @@ def new_app(port: Port, *, in_browser: bool = False, **settings: Any) -> FastAPI
 
 
 def refusal(status: int, kind: str, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    """Return a JSON error response."""
     return JSONResponse(error_body(kind, message), status, headers)
 
 
 def error_body(kind: str, message: str) -> dict[str, Any]:
-    """In the form that OpenAI's clients read."""
+    """Return an error in the format that OpenAI's clients parse."""
     return {"error": {"type": kind, "code": kind, "message": message}}
 
 
 def serve(app: ASGIApp, port: Port) -> None:
-    """Until Ctrl-C, which is raised again once the server has stopped."""
+    """Serve `app` until Ctrl-C, which is raised again once the server has stopped."""
     server_for(app).run([port.socket])
 
 
 class _AuthMiddleware:
+    """Refuses a request without the token or, on a loopback port, with a foreign Host header."""
+
     def __init__(self, app: ASGIApp, port: Port, in_browser: bool) -> None:
         self._app = app
         self._port = port
@@ -98,7 +101,7 @@ class _AuthMiddleware:
 
     def _check(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
-        # A web page can point its own name at this machine, but cannot change the name that it asks for.
+        # Against DNS rebinding: a page can point its name at this machine, but cannot change its Host header.
         host = HOST_HEADER.fullmatch(headers.get("host", ""))
         if self._port.is_local and not (host and is_loopback(host[1] or host[2])):
             return refusal(403, "wrong_host", f"This server answers only at {self._port.url} and localhost.")
@@ -114,6 +117,7 @@ class _AuthMiddleware:
 
 
 def server_for(app: ASGIApp) -> uvicorn.Server:
+    """Return a Uvicorn server for `app`, not yet started."""
     config = uvicorn.Config(
         app,
         ws="none",
@@ -137,6 +141,6 @@ def _listen(host: str, number: int) -> socket.socket:
         listener = socket.create_server((host or LOOPBACK, number), family=family, backlog=BACKLOG)
     except (OSError, TypeError) as error:  # TypeError is for a name that cannot be encoded
         raise InputError(f"Cannot listen on port {number} of {host}: {error}.") from error
-    # asyncio sets this only on sockets that it made. Without it a reply's body can wait 40 ms for its head.
+    # asyncio sets this only on its own sockets. Without it, a response's body can be delayed by 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -1,4 +1,4 @@
-"""Lets searches in, and their requests through to a model, within a service's limits."""
+"""Admission control: the rate limit, the queue, the daily budget and the cap on concurrent model requests."""
 
 import asyncio
 import time
@@ -16,7 +16,7 @@ MINUTE, DAY = 60, 86_400
 
 
 class RateLimiter:
-    """A bucket that holds a minute's worth, and refills evenly."""
+    """A token bucket that holds one minute's allowance, and refills continuously."""
 
     def __init__(self, a_minute: int) -> None:
         self._size = a_minute
@@ -24,6 +24,7 @@ class RateLimiter:
         self._filled = time.monotonic()
 
     def take(self) -> None:
+        """Take one token, or raise `SearchRefused`."""
         now = time.monotonic()
         self._level = min(self._level + (now - self._filled) * self._size / MINUTE, self._size)
         self._filled = now
@@ -34,7 +35,7 @@ class RateLimiter:
 
 
 class AdmissionQueue:
-    """So many at once, so many more in line, and the rest turned away."""
+    """Lets `at_once` searches run and `queue` more wait, and refuses the rest."""
 
     def __init__(self, at_once: int, queue: int, rate: RateLimiter) -> None:
         self.running = self.waiting = 0
@@ -46,10 +47,12 @@ class AdmissionQueue:
         self._is_empty.set()
 
     async def emptied(self) -> None:
+        """Wait until no search is running."""
         await self._is_empty.wait()
 
     @asynccontextmanager
     async def entered(self) -> AsyncIterator[None]:
+        """Wait for a slot, and hold it for the block. Raises `SearchRefused` if full or over the rate."""
         if self.running + self.waiting >= self._room:
             raise SearchRefused("busy", "This service is busy, and its queue is full.", self._usual_seconds)
         self._rate.take()
@@ -72,7 +75,7 @@ class AdmissionQueue:
 
 
 class DailyBudget:
-    """A purse that is filled again every 24 hours."""
+    """A `SharedBudget` that is renewed every 24 hours."""
 
     def __init__(self, daily: Budget, at_once: int) -> None:
         self._daily = daily
@@ -96,7 +99,7 @@ class DailyBudget:
 
 
 class SharedModel:
-    """A model that every search uses: opened once, with so many requests in flight at most."""
+    """Wraps a model for use by all searches. It is opened once, and has `at_once` requests at most."""
 
     def __init__(self, model: Model, at_once: int) -> None:
         self._model = model
@@ -118,7 +121,7 @@ class SharedModel:
             return await self._model.complete(request)
 
     async def close(self) -> None:
-        """The end of one search leaves it open for the next."""
+        """Do nothing, so that the model stays open for the next search. `shutdown` closes it."""
 
     async def shutdown(self) -> None:
         if self._is_open:

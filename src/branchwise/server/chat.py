@@ -81,6 +81,8 @@ def chat_routes(service: Service) -> APIRouter:
 
 
 class _Completion:
+    """Formats one result as a chat completion, whole or in chunks."""
+
     def __init__(self, streams_usage: bool) -> None:
         self._head = {"id": f"chatcmpl-{token_hex(12)}", "created": int(time.time()), "model": MODEL}
         self._streams_usage = streams_usage
@@ -96,7 +98,7 @@ class _Completion:
         }
 
     def chunks(self, update: ProgressUpdate | Result) -> Iterator[bytes]:
-        """The answer comes in one piece, since none of it stands until its citations are checked."""
+        """Yield the events for one update. The answer is one chunk, sent once its citations are checked."""
         if not self._has_begun:
             self._has_begun = True
             yield self._delta({"role": "assistant", "content": ""})
@@ -117,7 +119,7 @@ class _Completion:
 
 
 def as_markdown(result: Result) -> str:
-    """Escaped, because a chat window would fetch a picture that a source's text names."""
+    """Return a result as Markdown. Text is escaped, so that a chat client fetches no image it names."""
     blocks = [] if result.status == "answered" else [f"**{HEADINGS[result.status]}**"]
     blocks += [CITATION_MARK.sub(r"[\1]", plain(line)) for line in result.text.splitlines() if line.strip()]
     lists = {

@@ -1,4 +1,4 @@
-"""What all callers together may ask of a service. A search's own budget says nothing of how many come."""
+"""Limits on all of a service's callers together, beside each search's own budget."""
 
 import math
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Limits:
 
 
 class SearchRefused(BranchwiseError):
-    """The service will not take this search now. `reason` is busy, rate or spent."""
+    """The service cannot accept a search now. `reason` is "busy", "rate" or "spent"."""
 
     def __init__(self, reason: str, message: str, wait: float) -> None:
         self.reason = reason

@@ -80,6 +80,7 @@ def create_server(service: Service) -> MCPServer[None]:
 
 
 async def _reported(search: StartSearch, ctx: Context[None, Any]) -> Result:
+    """Run a search, send its progress to the client, and return its result."""
     steps = count(1)
     with _explained():
         async with aclosing(follow(search)) as updates:
@@ -90,7 +91,7 @@ async def _reported(search: StartSearch, ctx: Context[None, Any]) -> Result:
 
 @contextmanager
 def _explained() -> Iterator[None]:
-    """The agent is told the text of a ToolError, and nothing of any other."""
+    """Turn the library's errors into `ToolError`, the only kind whose message the agent is shown."""
     try:
         yield
     except BranchwiseError as error:

@@ -1,4 +1,4 @@
-"""What a service tells Prometheus."""
+"""The service's Prometheus metrics."""
 
 from collections import deque
 from itertools import product
@@ -15,6 +15,8 @@ RECENT = 100  # searches
 
 
 class Metrics:
+    """Counters, gauges and a latency histogram, in a registry of their own."""
+
     def __init__(self, admission: AdmissionQueue) -> None:
         registry = self._registry = CollectorRegistry()
         ProcessCollector(registry=registry)

@@ -1,4 +1,4 @@
-"""Follows a search as it works. A slow reader misses steps, and nothing piles up for it."""
+"""Streams a search's progress. A slow reader skips updates, so none are buffered."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Coroutine
@@ -20,6 +20,8 @@ NODE_FIELDS = ("id", "parents", "thought", "status", "score", "reason")
 
 @dataclass(frozen=True)
 class ProgressUpdate:
+    """A running search's usage and latest nodes."""
+
     calls: int
     retrievals: int
     nodes: list[dict[str, Any]]  # the latest of the tree
@@ -32,7 +34,7 @@ class ProgressUpdate:
 
 
 async def follow(search: StartSearch) -> AsyncGenerator[ProgressUpdate | Result]:
-    """Progress from the moment that it begins, then its result. To close this is to cancel the search."""
+    """Start `search`, yield its progress, and then yield its result. Closing the generator cancels it."""
     run_state, news = RunState(), asyncio.Event()
 
     def on_event(event: Event) -> None:
@@ -43,7 +45,7 @@ async def follow(search: StartSearch) -> AsyncGenerator[ProgressUpdate | Result]
     task.add_done_callback(lambda _: news.set())
     try:
         await news.wait()
-        if run_state.started and task.done() and not task.exception():  # even the quickest is seen to begin
+        if run_state.started and task.done() and not task.exception():  # a fast search still gets one update
             yield _progress(run_state)
         while not task.done():
             news.clear()

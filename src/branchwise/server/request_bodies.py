@@ -1,4 +1,4 @@
-"""All that a caller may say. There is no field for code, a model or an address, and any other is refused."""
+"""The request schemas. None has a field for code, a model or a URL, and unknown fields are refused."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -48,6 +48,7 @@ class RequestBudget(StrictModel):
     seconds: float | None = None
 
     def under(self, ceiling: Budget) -> Budget:
+        """Return `ceiling` with these limits applied. Raises `InputError` if one exceeds it."""
         wanted, most = self.model_dump(exclude_none=True), ceiling.limits()
         for name, limit in wanted.items():
             if limit > most.get(name, limit):

@@ -1,4 +1,4 @@
-"""A search's outcome over HTTP: whole or as server-sent events, and called off if the client leaves."""
+"""HTTP responses for a search: one JSON document, server-sent events, or an error."""
 
 import asyncio
 import json
@@ -36,7 +36,7 @@ class Stopping(Exception):
 
 
 class CancellableResponse(Response, ABC):
-    """Does its work while the client is there, and no longer."""
+    """A response that does its work while it is being sent, and cancels it if the client disconnects."""
 
     _has_begun = False
 
@@ -66,6 +66,8 @@ class CancellableResponse(Response, ABC):
 
 
 class JsonResult(CancellableResponse):
+    """Awaits `work`, and responds with its result as one JSON document."""
+
     def __init__(self, work: Callable[[], Awaitable[Any]], as_json: Callable[[Any], Any]) -> None:
         super().__init__()
         self._work = work
@@ -77,7 +79,10 @@ class JsonResult(CancellableResponse):
 
 
 class EventStream(CancellableResponse):
-    """Its head waits until the search begins, so that a refusal still has a status of its own."""
+    """Streams a search's progress and result as server-sent events.
+
+    The headers are sent only once the search begins, so that a refusal gets its own status code.
+    """
 
     def __init__(
         self, search: StartSearch, events: Callable[[ProgressUpdate | Result], Iterable[bytes]]
@@ -97,19 +102,22 @@ class EventStream(CancellableResponse):
 
 
 def event(data: Any, name: str | None = None) -> bytes:
+    """Encode `data` as one server-sent event."""
     return format_sse_event(data_str=json.dumps(data), event=name)
 
 
 def failure(error: BaseException) -> Response:
+    """Return the HTTP response for an error, with its retry headers."""
     status, body = _explained(error)
     headers = {} if isinstance(error, Stopping) else NO_RETRY
-    if isinstance(error, SearchRefused):  # a crowd that was turned away must not keep its sockets
+    if isinstance(error, SearchRefused):  # close the connection, so that refused callers hold no sockets
         headers = {"retry-after": str(error.wait), "connection": "close"}
         headers |= NO_RETRY if error.reason == "spent" else {}
     return Response(json.dumps(body), status, headers, "application/json")
 
 
 def _explained(error: BaseException) -> tuple[int, dict[str, Any]]:
+    """Return the status code and the JSON body for an error."""
     message = mask(well_formed(str(error)))  # a retriever's error may hold its password
     match error:
         case SearchRefused():

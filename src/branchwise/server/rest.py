@@ -42,6 +42,8 @@ MAY_STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {EVENT_STREAM: {
 
 
 def create_app(service: Service, port: Port) -> FastAPI:
+    """Return the app with the REST, chat and metrics routes."""
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
@@ -101,6 +103,7 @@ async def _handle_error(request: Request, error: Exception) -> Response:
 
 
 def _faults(error: RequestValidationError, request: Request) -> str:
+    """Return a short description of what is wrong with a request's body."""
     if "json" not in request.headers.get("content-type", ""):
         return "Send a JSON object, with `Content-Type: application/json`."
     faults = error.errors()[:MOST_FAULTS]

@@ -1,4 +1,4 @@
-"""Ask, diagnose and search over fixed sources and models, for many callers: what HTTP and MCP lead to."""
+"""The service behind HTTP and MCP: ask, diagnose and search over fixed sources and models."""
 
 import asyncio
 import time
@@ -44,6 +44,8 @@ class SearchResults:
 
 
 class Service:
+    """Runs searches for many callers, with shared sources, models, admission limits and metrics."""
+
     def __init__(
         self,
         *paths: PathLike,
@@ -62,7 +64,7 @@ class Service:
         self._method = method
         self._distrust = checked_distrust(distrust, paths, retriever, method or "auto")
         self._baseline, self._playbook, self._tz = baseline, playbook, tz
-        find_files(baseline)  # the owner's mistakes are for the owner to hear, now
+        find_files(baseline)  # fail at start-up on bad settings, not on a caller's request
         load_playbook(playbook)
         zone_named(tz or "UTC")
         require_count("number of branches", options.get("branches"))
@@ -94,7 +96,7 @@ class Service:
         self.metrics = Metrics(self.admission)
 
     async def prepare(self) -> list[str]:
-        """Finds a missing key or price before any caller does, builds the index, and returns its warnings."""
+        """Check the models' keys and prices, build the index, and return its warnings."""
         caps_cost = self._ceiling("ask", None).cost is not None
         for model in self._remote:
             await model.open()
@@ -104,7 +106,7 @@ class Service:
         return await self._sources.everything.open()
 
     async def close(self) -> None:
-        """Searches that were called off get a moment to store themselves."""
+        """Wait briefly for cancelled searches to store their results, then close the models."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self.admission.emptied(), CLOSING_SECONDS)
         for model in filter(None, (self._model, self._answer_model)):
@@ -155,6 +157,7 @@ class Service:
     async def _run(
         self, command: str, search: Callable[..., Awaitable[Result]], query: Query, on_event: Listener | None
     ) -> Result:
+        """Admit a search, run it within the daily budget, and record its metrics."""
         arrived = time.monotonic()
         own = query.budget.under(self._ceiling(command, query.effort))
         options = {
@@ -176,6 +179,7 @@ class Service:
                 self.metrics.finished(command, result, time.monotonic() - arrived)
 
     def _ceiling(self, command: str, effort: Effort | None) -> Budget:
+        """Return the largest budget that a caller may have at `effort`."""
         most = self._options.get("effort") or "medium"
         if effort and EFFORTS.index(effort) > EFFORTS.index(most):
             raise InputError(f"The effort can be lowered from {most}, but not raised.")

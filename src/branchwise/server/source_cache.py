@@ -1,4 +1,4 @@
-"""A service's sources: kept open from one request to the next, and the only files that a caller can name."""
+"""Keeps a service's sources open between requests, and confines callers to them."""
 
 import asyncio
 import math
@@ -15,14 +15,14 @@ from branchwise.files import PathLike, find_files, stamp_of
 from branchwise.threads import in_thread
 
 MOST_KEPT_OPEN = 16  # selections of paths
-REUSE_FACTOR = 20  # a look at the files holds for this many times what it took, so looking costs 5% at most
+REUSE_FACTOR = 20  # a scan is reused for this many times its CPU time, so scans cost 5% at most
 LONGEST_REUSE_SECONDS = 10
 
 T = TypeVar("T")
 
 
 class CachedScan(Generic[T]):
-    """A look at the disk, shared by the requests that arrive together."""
+    """The result of scanning the disk, shared by requests that arrive close together."""
 
     def __init__(self, scan: Callable[[], T]) -> None:
         self._scan = scan
@@ -31,6 +31,7 @@ class CachedScan(Generic[T]):
         self._seen: T
 
     async def latest(self) -> T:
+        """Return the cached result, scanning again first if it has expired."""
         arrived = time.monotonic()
         async with self._lock:
             if arrived >= self._good_until:
@@ -44,7 +45,7 @@ class CachedScan(Generic[T]):
 
 
 class CachedSources(Sources):
-    """Its index is opened again only when a file has changed."""
+    """`Sources` whose index is reopened only when a file has changed."""
 
     def __init__(self, paths: Iterable[PathLike], retriever: Retriever | None) -> None:
         super().__init__(paths, retriever)
@@ -68,6 +69,8 @@ class CachedSources(Sources):
 
 
 class SourceCache:
+    """All of a service's sources, and the subsets that callers have recently asked for."""
+
     def __init__(self, paths: Iterable[PathLike], retriever: Retriever | None) -> None:
         paths = list(paths)
         if not paths and not retriever:
@@ -79,11 +82,14 @@ class SourceCache:
         self._part = lru_cache(MOST_KEPT_OPEN)(lambda paths: CachedSources(paths, None))
 
     async def sources(self, names: Sequence[str]) -> CachedSources:
-        """Those that a caller named, or else all."""
+        """Return the sources with these names, or all of them if there are no names."""
         return self._part(await self.locate(names)) if names else self.everything
 
     async def locate(self, names: Sequence[str]) -> tuple[Path, ...]:
-        """A name is looked up among what is served, never on the disk, so no spelling of it leads out."""
+        """Return the served paths that `names` refer to. Raises `InputError` for any other name.
+
+        Names are matched against the list of served files, never against the disk, so none can escape it.
+        """
         served = await self._served.latest() if names else set()
         return tuple(sorted({path for name in names for path in self._find(name, served)}))
 

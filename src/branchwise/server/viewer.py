@@ -1,4 +1,4 @@
-"""Serves one run's page, and the news of it while it runs."""
+"""Serves the viewer for one run, with updates while the run is in progress."""
 
 from fastapi import FastAPI, Request, Response
 
@@ -12,7 +12,11 @@ PRIVATE = {"Cache-Control": "no-store", "X-Frame-Options": "DENY"}
 
 
 def viewer_app(run: str, port: Port) -> FastAPI:
-    """A version is counted before the run is read, so an event in between is sent again and never missed."""
+    """Return the app that shows `run`.
+
+    A version is the run's number of events. It is counted before the run is read, so an event that arrives in
+    between is sent again and never missed.
+    """
     app = new_app(port, in_browser=True, openapi_url=None)
 
     @app.get("/")

@@ -32,7 +32,7 @@ class Board:
         return self.letters.count(BLANK)
 
     def write(self, slot: str, word: str) -> "Board | None":
-        """None unless the word fits the slot and the letters that are already in it."""
+        """Return the board with `word` in `slot`, or None if the slot is filled or the word does not fit."""
         word = "".join(word.upper().split())
         if slot in self.filled or not (word.isalpha() and re.fullmatch(self[slot].replace(BLANK, "."), word)):
             return None

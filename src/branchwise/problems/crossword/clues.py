@@ -16,7 +16,7 @@ FORM = "A crossword has ten clues, one to a line: h1 to h5 across, then v1 to v5
 
 
 def read_clues(given: Clues) -> dict[str, str]:
-    """By slot. Whatever else a JSON object holds, such as the answers, is dropped here."""
+    """Return the clues by slot. Anything else in a JSON object, such as the answers, is dropped."""
     found: Any = _parse(given) if isinstance(given, str) else given
     if isinstance(found, Mapping):
         found = found.get("clues", found)

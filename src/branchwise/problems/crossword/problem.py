@@ -1,4 +1,4 @@
-"""Depth-first: write the surest word that fits, and back out when some clue looks impossible."""
+"""The search for `crossword`: depth-first by confidence, backtracking when a clue looks impossible."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ SHAPES: dict[bw.Effort, bw.Shape] = {"low": _shape(2, 20), "medium": _shape(3, 1
 
 
 def crossword(clues: Clues) -> bw.TunedProblem:
-    """`clues` is ten of them, across then down: a list, a dict by slot, or the text of a file."""
+    """Return the problem for ten `clues`, across then down: a list, a dict by slot, or a file's text."""
     solver = _Solver(read_clues(clues))
     listed = "\n".join(f"{slot}. {clue}" for slot, clue in solver.clues.items())
     return bw.TunedProblem(
@@ -68,7 +68,7 @@ class _Solver:
     clues: dict[str, str]
 
     async def propose(self, board: Board, ctx: bw.Context) -> list[Board]:
-        """The words that fit, by their confidence summed over the samples."""
+        """Return a board for each suggested word that fits, by confidence summed over the samples."""
         slots = [slot for slot in SLOTS if slot not in board.filled]
         guess = bw.record(word=str, confidence=Literal[tuple(CONFIDENCE)])
         prompt, form = self._request(WORDS, board, slots, guess)
@@ -83,7 +83,7 @@ class _Solver:
         return sorted(support, key=support.__getitem__, reverse=True)
 
     async def score(self, board: Board, ctx: bw.Context) -> bw.Score:
-        """0 if any clue is judged impossible. That is an opinion, so it prunes but is no `check`."""
+        """Return the model's mean verdict on the clues, or 0 if it judges any of them impossible."""
         slots = [slot for slot in SLOTS if SIZE - board[slot].count(BLANK) >= FEWEST_LETTERS_JUDGED]
         if not (verdicts := await ctx.ask(*self._request(VERDICTS, board, slots, Literal[tuple(WORTH)]))):
             return bw.Score(None, "the verdicts could not be read")
@@ -100,7 +100,7 @@ class _Solver:
 
 
 def conclude(outcome: bw.Outcome) -> bw.Conclusion:
-    """The fullest board, even a pruned one: rare words are often judged impossible, and wrongly."""
+    """Return the fullest board, even a pruned one, since rare words are often wrongly judged impossible."""
     boards = sorted(outcome.tree.nodes[1:], key=_standing, reverse=True)
     if not boards:
         return bw.Conclusion(details={"why": "The model suggested no word that fits."})

@@ -29,6 +29,8 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Hand:
+    """The numbers that are still to be combined."""
+
     terms: tuple[Term, ...]  # ascending
     move: str = ""  # the one that led here
 
@@ -40,6 +42,7 @@ class Hand:
         return " ".join(map(str, self.numbers))
 
     def combine(self, first: int, sign: str, second: int) -> "Hand | None":
+        """Return the hand after applying `sign` to the terms at two indices, or None for division by zero."""
         left, right = self.terms[first], self.terms[second]
         if sign == "/" and not right.value:
             return None
@@ -55,7 +58,10 @@ class Hand:
             yield from filter(None, (self.combine(first, sign, second) for sign in OPERATIONS))
 
     def play(self, line: str) -> "Hand | None":
-        """The hand after a move such as `8 / 3`, or None if it is illegal. A claimed result is ignored."""
+        """Return the hand after a move such as `8 / 3`, or None if it is illegal.
+
+        A stated result is ignored.
+        """
         if not (move := MOVE.search(line.translate(PLAIN_SIGNS))):
             return None
         for first, second in permutations(range(len(self.terms)), 2):
@@ -65,7 +71,7 @@ class Hand:
 
 
 def evaluate(expression: str) -> tuple[Fraction, list[Fraction]]:
-    """Its exact value, and the numbers that it uses. Raises `ValueError`, saying what is wrong with it."""
+    """Return an expression's exact value and the numbers in it. Raises `ValueError` if it is invalid."""
     used: list[Fraction] = []
 
     def value_of(node: ast.expr) -> Fraction:
@@ -86,6 +92,7 @@ def evaluate(expression: str) -> tuple[Fraction, list[Fraction]]:
 
 
 def _names(written: str, number: Fraction) -> bool:
+    """Return whether `written` equals `number`, allowing a decimal to be rounded."""
     return abs(Fraction(written) - number) <= (ROUNDING if "." in written else 0)
 
 

@@ -1,6 +1,6 @@
-"""A best-first strategy that counts every request, and values a hand only when its turn has come.
+"""A best-first strategy for Game of 24 that saves requests by scoring a hand only when it is popped.
 
-Valuing a pair costs as much as playing it, so only hands of three are valued.
+Scoring a hand of two numbers costs as much as playing it, so only hands of three are scored.
 """
 
 import asyncio
@@ -14,16 +14,16 @@ from branchwise.problems.game24.arithmetic import Hand
 from branchwise.search.engine import Search
 from branchwise.search.tree import Node
 
-ROUNDS = 15  # a budget is spread over this many: a small one goes a request at a time, and wastes none
-VALUING_SHARE = 0.5  # of the budget. A good value found later leaves too little to follow it up
-UNVALUED = 0.2  # a little above "likely": the search looks for a sure hand before it gambles on one
+ROUNDS = 15  # the budget is spread over this many rounds, so a small one sends a request at a time
+VALUING_SHARE = 0.5  # scoring stops once this share of the budget is spent
+UNVALUED = 0.2  # above "likely", so unscored hands are scored before a likely one is played
 UNKNOWN = 0.15
-FOLLOW_UP = 2  # a hand's pairs are played before the next hand is opened
+FOLLOW_UP = 2  # a child's priority over its parent's, so it is played before the next hand
 LARGEST_EASY = 30
 
 
 def ease(hand: Hand) -> float:
-    """A player's liking for small, even, whole numbers. It sees each alone, and knows nothing of the goal."""
+    """Return a prior that favours small, even, whole numbers. It does not depend on the target."""
     return math.prod(map(_ease, hand.numbers))
 
 

@@ -1,4 +1,4 @@
-"""The model proposes moves and values hands. Code does the arithmetic, and alone says what makes 24."""
+"""Game of 24 as a problem. The model proposes moves and scores hands; code does and checks the arithmetic."""
 
 import re
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ The goal is to make exactly 24 from these numbers, each used once, with + - * an
 WHOLE = """Make exactly 24 from the numbers {hand}, each used once, with + - * / and brackets.
 The answer is one expression, in the form of (1 + 2) * (3 + 5)."""
 EVERY_MOVE = "With the model `none`, every move is tried."
-# "Impossible" is wrong too often to be worth nothing.
+# "Impossible" is often wrong, so it scores above 0.
 RUBRIC = (
     bw.Level("sure", 1.0, "you found a way"),
     bw.Level("likely", 0.15, "you found none, but some results came near"),
@@ -40,7 +40,7 @@ ask_for_value = bw.value(VALUE, RUBRIC)
 
 
 def game24(numbers: str | Iterable[int | Fraction]) -> bw.TunedProblem:
-    """`numbers` is four whole numbers, such as "3 3 8 8"."""
+    """Return the problem for four whole numbers, such as "3 3 8 8"."""
     hand = _deal(numbers if isinstance(numbers, str) else " ".join(map(str, numbers)))
     return bw.TunedProblem(
         start=hand,
@@ -72,6 +72,7 @@ def check(hand: Hand) -> bw.Verdict:
 
 
 def check_expression(hand: Hand, answer: str) -> tuple[bw.Verdict, str]:
+    """Check that a baseline's answer uses each number once and makes 24."""
     try:
         value, used = evaluate(max(answer.split("="), key=len))
     except ValueError as fault:
@@ -82,7 +83,7 @@ def check_expression(hand: Hand, answer: str) -> tuple[bw.Verdict, str]:
 
 
 def conclude(outcome: bw.Outcome) -> bw.Conclusion:
-    """Half of a solution is no answer. The hands left over are not rivals, so the journal alone has them."""
+    """Return the solving expression, or no answer. Unfinished hands are not listed as candidates."""
     if outcome.draft.status != "answered":
         untried = any(node.children is None and len(node.state.terms) > 1 for node in outcome.tree.nodes)
         hint = "The width or a limit left some hands unplayed." if untried else EVERY_MOVE
@@ -96,6 +97,7 @@ def conclude(outcome: bw.Outcome) -> bw.Conclusion:
 
 
 def _deal(text: str) -> Hand:
+    """Parse four whole numbers into a hand."""
     words = re.findall(r"[^\s,;\[\]()]+", text)
     if len(words) != 4 or not all(re.fullmatch(r"\d{1,6}", word) for word in words):
         raise bw.InputError(

@@ -1,4 +1,4 @@
-"""The meetings on offer, and what it takes to attend some in a given order. Places are in metres."""
+"""The input of `meetings`, and the timetable for a given order. Coordinates are in metres."""
 
 import math
 from collections.abc import Sequence
@@ -22,6 +22,8 @@ class Meeting(Input):
 
 
 class Timetable(NamedTuple):
+    """When each meeting begins. If the order is infeasible, `fault` says why."""
+
     begins: list[float]
     fault: str = ""
 
@@ -48,13 +50,13 @@ class Diary(Input):
         return tuple(sorted(fixed, key=lambda meeting: (meeting.fixed, meeting.minutes)))
 
     def walks(self, order: Sequence[Meeting]) -> list[float]:
-        """The metres to each meeting."""
+        """Return the distance walked to each meeting, in metres."""
         places = [meeting.at for meeting in order]
         start = [self.start] if self.start else places[:1]
         return [math.dist(*leg) for leg in pairwise(start + places)]
 
     def timetable(self, order: Sequence[Meeting]) -> Timetable:
-        """Each meeting begins as early as it can."""
+        """Return the timetable in which each meeting begins as early as it can."""
         now, begins = self.span[0], list[float]()
         for meeting, metres in zip(order, self.walks(order), strict=True):
             now += metres / self.metres_per_minute
@@ -71,5 +73,5 @@ class Diary(Input):
 
 
 def _by(minutes: float) -> str:
-    """Rounded up, so that a few seconds late does not read as on time."""
+    """Format a time, rounded up so that a few seconds late does not read as on time."""
     return clock(math.ceil(minutes))

@@ -1,4 +1,4 @@
-"""Starts from the fixed meetings. A thought adds one or, once the agenda is full or stuck, swaps one."""
+"""The search for `meetings`. It starts from the fixed meetings, and each step adds or swaps one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from branchwise.problems.meetings.diary import TOLERANCE, Diary, Meeting
 
 WIDTHS: dict[bw.Effort, int] = {"low": 2, "medium": 4, "high": 32}
 SPARE_STEPS = 2  # for swaps
-MISSING_METRES = 1e12  # no short walk makes up for a meeting too few
+MISSING_METRES = 1e12  # the penalty for each missing meeting, which outweighs any distance
 MOST_RIVALS = 3
 
 
@@ -18,14 +18,14 @@ MOST_RIVALS = 3
 class Agenda:
     order: tuple[Meeting, ...]
     move: str
-    second_chance: bool = False  # keeps it apart from the same agenda, should the beam have dropped that
+    second_chance: bool = False  # gives it a new key, in case the beam has pruned the same agenda
 
     def __str__(self) -> str:
         return ", ".join(meeting.id for meeting in self.order)
 
 
 def meetings(diary: Diary | Given) -> bw.TunedProblem:
-    """Code does all of it, so no model is asked."""
+    """Return the problem for a diary. It uses no model."""
     planner = _Planner(diary := Diary.read(diary))
     offered, wanted = len(diary.meetings), diary.choose
     nodes_a_branch = offered * wanted * max(wanted - 1, 2)
@@ -58,7 +58,7 @@ class _Planner:
         return sorted(steps, key=lambda step: (not self._fits(step), self._metres(step)))
 
     def check(self, agenda: Agenda) -> tuple[bw.Verdict, str]:
-        """A full agenda stays open for as long as some swap would shorten it."""
+        """Return SOLVED for a full, feasible agenda that no swap would shorten."""
         if fault := self.diary.timetable(agenda.order).fault:
             return bw.Verdict.INVALID, fault
         unfinished = self._missing(agenda) or any(self._shorter(agenda))
@@ -103,18 +103,19 @@ class _Planner:
                 yield Agenda((*kept[:place], meeting, *kept[place:]), f"{verb} {meeting.id}, {where}")
 
     def _swaps(self, agenda: Agenda) -> Iterator[Agenda]:
-        """One meeting goes out, and any comes in anywhere: the same one too, which reorders them."""
+        """Yield each agenda with one optional meeting removed and one inserted, which may be the same one."""
         for place, dropped in enumerate(agenda.order):
             if dropped.fixed is None:
                 kept = agenda.order[:place] + agenda.order[place + 1 :]
                 yield from self._additions(kept, f"swap {dropped.id} for")
 
     def _shorter(self, agenda: Agenda) -> Iterator[Agenda]:
+        """Yield the feasible swaps that reduce the walking."""
         to_beat = self._metres(agenda) - TOLERANCE
         return (swap for swap in self._swaps(agenda) if self._metres(swap) < to_beat and self._fits(swap))
 
     def _roomier(self, agenda: Agenda) -> Iterator[Agenda]:
-        """The swaps after which one more meeting fits."""
+        """Yield the feasible swaps after which one more meeting fits."""
         for swap in filter(self._fits, self._swaps(agenda)):
             if any(map(self._fits, self._additions(swap.order, "add"))):
                 yield replace(swap, second_chance=True)

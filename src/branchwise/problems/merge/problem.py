@@ -1,4 +1,4 @@
-"""Graph of Thoughts on documents: merge them in pairs, and refine each draft by what code finds wrong."""
+"""Merging by Graph of Thoughts: merge documents in pairs, and refine each draft by the faults code finds."""
 
 import os
 import warnings
@@ -24,13 +24,15 @@ MOST_WARNINGS = 3  # of each kind
 
 @dataclass(frozen=True, slots=True)
 class MergedText:
-    documents: range  # those that it stands for
+    """A range of documents to merge, with a draft once one is written."""
+
+    documents: range  # their indices
     text: str = ""  # none, until it is written
     by_model: bool = False  # in any part
 
 
 def merge(*paths: str | os.PathLike[str], warn: Callable[[str], None] = warnings.warn) -> bw.TunedProblem:
-    """`paths` are files in any format that Branchwise reads, or folders of them."""
+    """Return the problem of merging `paths`: files in any format that Branchwise reads, or folders."""
     steps = _MergeSteps(bw.read_documents(*paths, warn=warn))
 
     def shape(branches: int, rounds: int) -> bw.Shape:
@@ -78,7 +80,7 @@ class _MergeSteps:
         return [MergedText(half, self._texts[half[0]] if len(half) == 1 else "") for half in halves]
 
     async def combine(self, drafts: list[MergedText], ctx: bw.Context) -> list[MergedText]:
-        """The plain union comes first, so that a model's draft has to beat it."""
+        """Return the plain union of the parts and, unless it is faultless, the model's drafts after it."""
         task, *parts = drafts
         plain = _union(task, parts)
         if self._review(plain).score == 1:
@@ -100,7 +102,7 @@ class _MergeSteps:
         return await _write(draft, REFINE, [f"Draft:\n{draft.text}\n", *faults], ctx) if faults else []
 
     def check(self, draft: MergedText) -> bw.Verdict:
-        """Only the sources' own text can be confirmed: a model may keep a sentence and change its setting."""
+        """Return SOLVED only for a faultless merge of all the documents that no model has rewritten."""
         if draft.documents != self.whole or draft.by_model:
             return bw.Verdict.OPEN
         review = self._review(draft)
@@ -118,7 +120,7 @@ class _MergeSteps:
         return f"{names}: {draft.text}" if draft.text else f"Merge {names}"
 
     async def conclude(self, outcome: bw.Outcome, ctx: bw.Context) -> bw.Conclusion:
-        """A search that was cut short gives the union of the best drafts that it has."""
+        """Return the best merge or, if the search stopped early, the union of its best partial drafts."""
         best = outcome.draft.state or self._best(MergedText(self.whole), outcome)
         review, notes = self._review(best), bw.Footnotes()
         for name, found in review.faults.items():

@@ -1,4 +1,4 @@
-"""Compares a draft with its sources, statement by statement and by wording alone."""
+"""Compares a merged text with its sources, statement by statement, by wording and not by meaning."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -8,6 +8,8 @@ from branchwise.problems.merge.statements import SAME, SourceStatement, statemen
 
 
 class Review:
+    """The statements that a merged text has lost, repeated or added."""
+
     def __init__(self, text: str, sources: Sequence[SourceStatement]) -> None:
         self._sources = list({each.wording: each for each in reversed(sources)}.values())[::-1]
         self._headed = [each for each in sources if each.heading]
@@ -23,7 +25,7 @@ class Review:
 
     @property
     def score(self) -> float:
-        """As in the paper: the harmonic mean of what is retained and what is not redundant."""
+        """The harmonic mean of retention and non-redundancy, as in the Graph of Thoughts paper."""
         if not self._written:
             return 0.0
         needless = min(len(self.repeated) + len(self.added), len(self._written))
@@ -39,7 +41,7 @@ class Review:
         return {each.wording for each in self._written} == {each.wording for each in self._sources}
 
     def displaced(self) -> list[SourceStatement]:
-        """Those that are kept only under another heading, where they may be about something else."""
+        """Return the statements that are kept only under another heading, which may change their meaning."""
         kept = {each.wording for each in self._written}
         places = {(each.heading.casefold(), each.wording) for each in self._written}
         return [
@@ -49,7 +51,7 @@ class Review:
         ]
 
     def conflicts(self) -> list[tuple[SourceStatement, SourceStatement]]:
-        """Sentences of different sources that differ in little but a figure or a denial."""
+        """Return pairs of similar statements from different sources that differ in a figure or a negation."""
         return [
             (a, b)
             for a, b in combinations(self._sources, 2)
@@ -60,7 +62,7 @@ class Review:
         ]
 
     def _is_supported(self, statement: SourceStatement) -> bool:
-        """It may join several sentences of the sources."""
+        """Return whether the sources contain `statement`, in one sentence or across several."""
         if any(map(statement.is_said_by, self._sources)):
             return True
         joined = [each for each in self._sources if each.is_said_by(statement)]

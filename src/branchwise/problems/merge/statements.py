@@ -1,4 +1,4 @@
-"""A text as the things that it says: its sentences, and its tables and blocks of code, each as one."""
+"""Splits a text into statements: its sentences, tables and code blocks."""
 
 import re
 from collections.abc import Sequence
@@ -21,23 +21,28 @@ BLANK_LINES = r" *\n{3,}"
 
 @dataclass(frozen=True, slots=True)
 class SourceStatement:
+    """One sentence, table or code block, with the features by which it is compared."""
+
     quote: str
     source: str
     start: int
     heading: str  # the last before it, if any
-    wording: str  # of prose, whatever the case, spacing and closing punctuation
+    wording: str  # for prose, normalised in case, spacing and closing punctuation
     terms: frozenset[str]
     figures: frozenset[str]
     denies: bool
 
     @property
     def stands_alone(self) -> bool:
+        """Whether it is long enough to mean the same under any heading."""
         return len(self.terms) >= FEWEST_TERMS
 
     def resembles(self, other: "SourceStatement") -> bool:
+        """Return whether `other` has most of this statement's terms."""
         return len(self.terms & other.terms) >= SAME * len(self.terms)
 
     def is_said_by(self, other: "SourceStatement") -> bool:
+        """Return whether `other` has most of its terms, all of its figures, and the same polarity."""
         return self.resembles(other) and self.figures <= other.figures and self.denies == other.denies
 
 
@@ -56,7 +61,7 @@ def statements(text: str, source: str = "") -> list[SourceStatement]:
 
 
 def union(texts: Sequence[str]) -> str:
-    """The texts end to end, each without the statements that an earlier one has."""
+    """Concatenate `texts`, dropping the statements that an earlier one has."""
     seen: set[str] = set()
     kept = []
     for text in texts:
@@ -75,7 +80,7 @@ def _replace_in_prose(pattern: str, replacement: str, text: str) -> str:
 
 
 def text_of(passages: Sequence[bw.Passage]) -> str:
-    """A document's passages as one text again. A fence that it left open would swallow the next document."""
+    """Join a document's passages into one text, and close any code fence that it leaves open."""
     text = passages[0].text + "".join(_gap(*pair) + pair[1].text for pair in pairwise(passages))
     text = FRONT_MATTER.sub(r"\1", text)  # in the middle of a document it is mere text
     unclosed = FENCE.search(CODE_OR_TABLE.sub("", text))

@@ -1,4 +1,4 @@
-"""The project's tests, altered so that they must fail. A command that passes them is not running them."""
+"""Canary tests: the project's tests, altered to fail. If the command still passes, it is not running them."""
 
 import ast
 
@@ -11,7 +11,7 @@ FAILING_NODE_TEST = f'import("node:test").then(({{ test }}) => test("tripwire", 
 
 
 def canary_files(project: Project, runner: str | None) -> dict[str, str]:
-    """The new text of each test file of that runner or, with none, of the command's own scripts too."""
+    """Return the altered text of each of `runner`'s test files, and of scripts that the command names."""
     files = {}
     for name in project.sources.keys() - project.editable:
         text, is_named, altered = project.sources[name], name in project.named, None
@@ -26,7 +26,7 @@ def canary_files(project: Project, runner: str | None) -> dict[str, str]:
 
 
 def _python(text: str, is_script: bool) -> str | None:
-    """Each test fails at its end. So does a script that has no test functions."""
+    """Return the source with a failure at the end of each test, or of a script that has no tests."""
     try:
         module = parse(text)
     except (SyntaxError, ValueError, RecursionError):
@@ -42,7 +42,7 @@ def _python(text: str, is_script: bool) -> str | None:
 
 
 class _BeforeExits(ast.NodeTransformer):
-    """A script's own way out becomes a failure too, once its argument, such as `main()`, has run."""
+    """Makes each exit call fail, after its argument, such as `main()`, has been evaluated."""
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)

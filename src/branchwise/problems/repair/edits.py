@@ -1,4 +1,4 @@
-"""Finds the place of an edit. Models misquote, so it is sought in ever looser ways, but never guessed."""
+"""Applies a model's search-and-replace edit. It tolerates misquoted text, but refuses an ambiguous match."""
 
 import re
 import textwrap
@@ -15,10 +15,11 @@ class Edit(NamedTuple):
 
 
 class EditRefused(Exception):
-    """Its message is for the user, and for the model's next attempt."""
+    """An edit cannot be applied. The message is shown to the user and to the model."""
 
 
 def apply(edit: Edit, text: str) -> str:
+    """Return `text` with the edit made, keeping its line endings. Raises `EditRefused` if it cannot be."""
     if "\r\n" in text and text.count("\r\n") == text.count("\n"):
         return apply(edit, text.replace("\r\n", "\n")).replace("\n", "\r\n")
     old, new = (each.replace("\r\n", "\n").encode(errors="replace").decode() for each in (edit.old, edit.new))
@@ -28,13 +29,13 @@ def apply(edit: Edit, text: str) -> str:
         return _replace(old, new, text)
     if old.split() == new.split() and (
         place := _same_named_function(new, text)
-    ):  # it has quoted its own correction
+    ):  # `old` repeats the correction
         return _replace(place, new.strip("\n").rstrip(), text)
     return _replace_changed_lines(old, new, text)
 
 
 def _same_named_function(new: str, text: str) -> str | None:
-    """If `new` is one Python function, the one of that name in `text`."""
+    """If `new` is one Python function, return the only function of that name in `text`, or else None."""
     if not (function := FUNCTION.fullmatch(new.strip("\n").rstrip())):
         return None
     starts = re.finditer(rf"^[ \t]*(?:async )?def {function['name']}\(", text, re.MULTILINE)
@@ -43,7 +44,7 @@ def _same_named_function(new: str, text: str) -> str | None:
 
 
 def _replace_changed_lines(old: str, new: str, text: str) -> str:
-    """The lines around them were misquoted, so they have to be found alone."""
+    """Apply only the lines that differ between `old` and `new`, for when their context was misquoted."""
     olds, news = old.strip("\n").split("\n"), new.strip("\n").split("\n")
     for kind, start, end, new_start, new_end in SequenceMatcher(None, olds, news, False).get_opcodes():
         if kind == "insert":  # it goes before the next line, or else after the last
@@ -55,6 +56,7 @@ def _replace_changed_lines(old: str, new: str, text: str) -> str:
 
 
 def _replace(old: str, new: str, text: str) -> str:
+    """Replace the one occurrence of `old`, ignoring white space and re-indenting `new` if need be."""
     if text.count(old) == 1:
         indent = _before(text, text.index(old))
         if not indent or indent.strip() or (not old[0].isspace() and _fits_after(indent, new)):
@@ -70,17 +72,17 @@ def _replace(old: str, new: str, text: str) -> str:
 
 
 def _before(text: str, position: int) -> str:
-    """On its line."""
+    """Return the text between the start of the line and `position`."""
     return text[text.rfind("\n", 0, position) + 1 : position]
 
 
 def _fits_after(indent: str, new: str) -> bool:
-    """Whether it was written for the indentation that the file has, rather than from the margin."""
+    """Return whether the later lines of `new` are already indented for a first line at `indent`."""
     first, second, *_ = [*new.split("\n"), ""]
     least = len(indent) + first.endswith((":", "{"))
     return first == first.lstrip() and (not second or len(second) - len(second.lstrip()) >= least)
 
 
 def _places(old: str, text: str) -> list[re.Match[str]]:
-    """Whatever the white space."""
+    """Return the matches of `old` in `text`, ignoring differences in white space."""
     return list(re.finditer(r"\s+".join(map(re.escape, old.split())), text))

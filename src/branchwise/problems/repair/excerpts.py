@@ -1,4 +1,4 @@
-"""What the model is shown: the failure, and the parts of the project that share most with it."""
+"""Selects the evidence for repair prompts: the test output, and the code most relevant to it."""
 
 import math
 import re
@@ -24,6 +24,8 @@ class CodeBlock(NamedTuple):
 
 
 class Excerpts:
+    """The project's source in blocks, ranked by tracebacks and by rare words shared with a failure."""
+
     def __init__(self, project: Project) -> None:
         self._editable = set(project.editable)
         self._blocks = [block for name, text in project.sources.items() for block in _blocks(name, text)]
@@ -31,7 +33,10 @@ class Excerpts:
         self._rarity = {word: math.log(1 + len(self._blocks) / count) for word, count in spread.items()}
 
     def about(self, failure: str, cause: str = "", feedback: str = "") -> list[str]:
-        """Most needed first. A small project reads the same up to the feedback, so a prefix stays cached."""
+        """Return the evidence for a prompt, most important first.
+
+        For a small project, the items before `feedback` never change, so the server can cache that prefix.
+        """
         failure = shortened(failure)
         tests = [block for block in self._ranked(failure) if block.file not in self._editable][:2]
         clues = "\n".join([failure, *(block.text for block in tests)])
@@ -61,7 +66,7 @@ class Excerpts:
 
 
 def shortened(output: str) -> str:
-    """Its start has the first failure, and its end the summary."""
+    """Return test output cut to its start, which has the first failure, and its end, with the summary."""
     output = DECORATION.sub("", output).strip()
     half = MOST_OUTPUT // 2
     return output if len(output) <= MOST_OUTPUT else f"{output[:half]}\n[...]\n{output[-half:]}"
@@ -80,7 +85,7 @@ def _blocks(name: str, text: str) -> list[CodeBlock]:
 
 
 def _within(room: int, blocks: list[CodeBlock]) -> list[CodeBlock]:
-    """The first, and as many more as fit."""
+    """Return the leading blocks that fit in `room` characters, and always at least one."""
     sizes = accumulate(len(block.text) for block in blocks)
     return blocks[: max(sum(size <= room for size in sizes), 1)]
 

@@ -1,7 +1,7 @@
-"""Copied beside a throwaway copy as `sitecustomize`, for the Python that runs the tests.
+"""Redirects imports from the user's project to its temporary copy.
 
-An editable install leads imports to the user's own tree, by a path or by a finder of its own. Whichever it
-is, whatever would come from there comes from the copy instead. The tests' Python may be an old one.
+This file is installed as `sitecustomize` for the Python that runs the tests, which may be an old version.
+Without it, an editable install would import the unpatched code.
 """
 
 import os
@@ -17,7 +17,7 @@ class ImportRedirect:
         self._copy = copy + os.sep
 
     def moved(self, path: str) -> str:
-        """What was not copied, such as a virtual environment, stays where it is."""
+        """Return the copy's version of `path`, or `path` itself if it was not copied."""
         real = os.path.realpath(path) + os.sep
         twin = (self._copy + real[len(self._original) :]).rstrip(os.sep)
         return twin if real.startswith(self._original) and os.path.lexists(twin) else path

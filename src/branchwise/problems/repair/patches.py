@@ -1,4 +1,4 @@
-"""A model's edits become a diff here, and meet every check that needs nothing to be run."""
+"""Turns a model's edits into a diff, and applies the static checks."""
 
 import ast
 import builtins
@@ -29,6 +29,8 @@ IMPLICIT_NAMES = {*dir(builtins), "__file__", "__path__", "__class__"}
 
 @dataclass(frozen=True, slots=True)
 class Patch:
+    """A diff and the files that result from it."""
+
     diff: str = ""
     files: Mapping[str, str] = field(default_factory=dict)  # the new text of each that it changes
     fault: str = ""  # why it is not worth running
@@ -46,6 +48,7 @@ class Patch:
 
 
 def make_patch(project: Project, edits: Iterable[Edit]) -> Patch:
+    """Apply `edits` in memory. If one fails, or a static check does, the patch's `fault` says why."""
     before, after = project.sources, dict[str, str]()
     try:
         for edit in dict.fromkeys(edits):
@@ -63,7 +66,7 @@ def make_patch(project: Project, edits: Iterable[Edit]) -> Patch:
 
 
 def parse(text: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # of the project's code, which are not ours to show
+    with warnings.catch_warnings(action="ignore"):  # syntax warnings about the project's code
         return ast.parse(text.removeprefix("\N{BYTE ORDER MARK}"))
 
 
@@ -77,6 +80,7 @@ def _diff(name: str, before: str, after: str) -> str:
 
 
 def _faults(name: str, before: str, after: str) -> Iterator[str]:
+    """Yield the reasons to reject a change to one file without running it."""
     if INLINE_TESTS.findall(before) != INLINE_TESTS.findall(after):
         yield f"it changes the tests inside {name}"
     if after.count(MASK) > before.count(MASK):
@@ -104,6 +108,7 @@ def _python_faults(name: str, before: str, after: str) -> Iterator[str]:
 
 
 def _undefined(text: str) -> set[str]:
+    """Return the global names that Python source uses but does not define."""
     if re.search(r"import \*|globals\(\)", text):
         return set()
     used, defined = set[str](), set(IMPLICIT_NAMES)

@@ -1,4 +1,4 @@
-"""Branch on causes, then on patches. `check` is the cheap static test, and `score` runs the real ones."""
+"""The search for `repair`: causes first, then patches. `check` is static, and `score` runs the tests."""
 
 import asyncio
 import os
@@ -47,12 +47,14 @@ SHAPES: dict[bw.Effort, bw.Shape] = {
 
 @dataclass(frozen=True, slots=True)
 class Fix:
+    """A suspected cause, with a patch for it once one is proposed."""
+
     cause: str = ""
     patch: Patch | None = None
 
     @property
     def key(self) -> tuple[str, str]:
-        """Patches with the same diff are one node, whichever causes led to them."""
+        """The merge key. Patches with the same diff are one node, whichever causes led to them."""
         if self.patch:
             return "patch", self.patch.diff or self.patch.fault
         return "cause", " ".join(self.cause.casefold().split()).rstrip(".")
@@ -65,7 +67,11 @@ def repair(
     *,
     protect: Iterable[str] = (),
 ) -> bw.TunedProblem:
-    """`test` is the command that fails. `protect` has patterns for further files that a patch must leave."""
+    """Return the problem of making the command `test` pass in `project`.
+
+    `gate` must permit running the model's code. `protect` has patterns for further files that a patch must
+    not change.
+    """
     files = Project(project, test, protect)
     if not isinstance(gate, bw.Gate) or gate.closed:
         raise bw.InputError(NO_PERMISSION)
@@ -101,7 +107,10 @@ class _RepairSteps:
         return bw.Verdict.INVALID if fault else bw.Verdict.OPEN, bw.mask(fault)
 
     async def score(self, attempt: Fix, ctx: bw.Context) -> bw.Score:
-        """One at a time, since tests may share a port or a database, and none after the one that passes."""
+        """Run the tests on a patch, unless another has passed.
+
+        Runs are serial, since tests may share a port or a database.
+        """
         async with self._locks.setdefault(ctx, asyncio.Lock()):
             if not attempt.patch or ctx in self._solved:
                 return bw.Score(None)
@@ -140,6 +149,7 @@ class _RepairSteps:
         return await self._runner.of(Patch(), ctx)
 
     async def _require_failure(self, ctx: bw.Context) -> None:
+        """Raise `InputError` unless there is a model, and the unpatched tests run and fail."""
         if ctx.model is None:
             raise bw.InputError("Repair needs a model to write patches, and the model is `none`.")
         try:
@@ -187,7 +197,7 @@ class _RepairSteps:
 
 
 def conclude(outcome: bw.Outcome) -> bw.Conclusion:
-    """The answer is a diff: one that passes or, failing that, one that passes more tests than before."""
+    """Return the best diff that passes more tests than before, or no answer."""
     draft, best = outcome.draft, outcome.best
     candidates = [_with_reason(candidate, outcome) for candidate in draft.candidates]
     if not (best and (best.score or 0) > 0):
@@ -202,6 +212,6 @@ def conclude(outcome: bw.Outcome) -> bw.Conclusion:
 
 
 def _with_reason(candidate: bw.Candidate, outcome: bw.Outcome) -> bw.Candidate:
-    """A cause is ruled out by its patches."""
+    """Give a cause whose patches were tried the reason that none of them passed."""
     tried = {bw.mask(node.state.cause) for node in outcome.tree.root.children or () if node.children}
     return replace(candidate, reason="no patch for it passed") if candidate.thought in tried else candidate

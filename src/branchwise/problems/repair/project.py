@@ -1,4 +1,4 @@
-"""The user's project, which is only ever read: what a patch may change in it, and copies to run it in."""
+"""The project to repair. It is only read: patches are applied to temporary copies."""
 
 import hashlib
 import os
@@ -39,6 +39,8 @@ SHELL_WORD = re.compile(r"&&|\|\|?|;|\d?>.*|<")
 
 
 class Project:
+    """A project's files and test command, and which of the files a patch may change."""
+
     def __init__(
         self, folder: str | os.PathLike[str], command: str | Sequence[str], protect: Iterable[str]
     ) -> None:
@@ -58,11 +60,12 @@ class Project:
         ]
         if not self.editable:
             raise bw.InputError(f"{given} has no source file in UTF-8, apart from tests and their settings.")
-        # It tells a resumed run whether the results that it has recorded are of this same project.
+        # Part of each test run's key, so that a resumed run reuses no result from a changed project.
         stamps = [(name, each.st_size, each.st_mtime_ns) for name, each in self._entries.items()]
         self.version = hashlib.sha256(ascii((stamps, self.command)).encode()).hexdigest()
 
     def copy_to(self, copy: Path, changed: Mapping[str, str]) -> None:
+        """Copy the project to `copy`, with the `changed` files' text replaced."""
         copy.mkdir(parents=True)
         for name in self._entries:
             source, target = self.root / name, copy / name
@@ -77,7 +80,7 @@ class Project:
                 shutil.copy2(source, target)
 
     def relocated(self, text: str, copy: Path) -> str:
-        """`text`, with the project's paths leading into `copy`, unless what they name was not copied."""
+        """Return `text` with the project's paths redirected to `copy`, except those that were not copied."""
 
         def move(found: re.Match[str]) -> str:
             inside = (found[1] or "").lstrip("/")
@@ -87,6 +90,7 @@ class Project:
         return re.sub(rf"""(?<![\w./-])(?:{roots})(/[^\s:"']*)?(?![\w.-])""", move, text)
 
     def command_in(self, copy: Path) -> list[str]:
+        """Return the test command, with its paths redirected to `copy`."""
         program, *arguments = (self.relocated(word, copy) for word in self.command)
         if "/" in program and self._was_left_out(os.path.normpath(program)):  # such as .venv/bin/pytest
             program = str(self.root / program)
@@ -111,6 +115,7 @@ class Project:
         return entries
 
     def _source(self, name: str) -> str | None:
+        """Return the text of a source file in UTF-8, or None for any other entry."""
         path = self.root / name
         if not (SOURCE.fullmatch(name) and name.isprintable()) or THIRD_PARTY.search(name):
             return None
@@ -124,7 +129,7 @@ class Project:
             raise bw.InputError(f"Cannot read {path}: {error.strerror}.") from None
 
     def _named_in_command(self) -> set[str]:
-        """The scripts and test files that it runs. A file named for its doctests is the code under test."""
+        """Return the source files that the test command names, except those named for their doctests."""
         line = " ".join(self.command)
         words = [*self.command, *re.split(r"""[\s;&|"']+|::""", line)]
         modules = [module.replace(".", "/") for module in re.findall(r"-m ([\w.]+)", line)]
@@ -133,7 +138,7 @@ class Project:
         return {name for name in named if not (self.runs_doctests and ">>> " in self.sources[name])}
 
     def _protected_by(self, pattern: str) -> set[str]:
-        """It may start from the project, from the working folder, or from any folder in the project."""
+        """Return the entries that match `pattern`, taken from the working folder or any project folder."""
         forms = self._relative(pattern), self._relative(os.path.realpath(pattern))
         wanted = [f"{start}{form}{end}" for form in forms for start in ("", "*/") for end in ("", "/*")]
         found = {
@@ -152,7 +157,7 @@ def _is_test(name: str, text: str) -> bool:
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    """Each folder before what it holds. Links are not followed."""
+    """Yield the paths to copy, each folder before its contents. Links are not followed."""
     for path in sorted(folder.iterdir()):
         if NOT_COPIED.fullmatch(path.name):
             continue

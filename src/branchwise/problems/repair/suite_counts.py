@@ -1,4 +1,4 @@
-"""How many tests ran, by the test runner's own account."""
+"""Reads the numbers of tests run, failed and skipped from a test runner's output."""
 
 import re
 from collections import Counter
@@ -19,6 +19,7 @@ class SuiteCounts(NamedTuple):
 
 
 def read_counts(output: str, pytest_report: Path) -> SuiteCounts | None:
+    """Return the counts of pytest, unittest, Node, Cargo or Jest, or None if there are none."""
     return _pytest(pytest_report) or _unittest(output) or _node(output) or _cargo_or_jest(output)
 
 

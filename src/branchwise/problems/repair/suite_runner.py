@@ -1,4 +1,4 @@
-"""Runs the real tests in a throwaway copy, and says whether a pass can be believed."""
+"""Runs the project's tests in a temporary copy, and scores a patch by the results."""
 
 import asyncio
 import os
@@ -22,11 +22,13 @@ COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 class SuiteRun(NamedTuple):
+    """The result of running the test command once."""
+
     status: int | None
     output: str
     tally: SuiteCounts | None
     altered: list[str]  # protected files that the run itself changed
-    tripped: bool | None = None  # whether tests that must fail did, where that was tried
+    tripped: bool | None = None  # whether the canary tests failed, as they should; None if unknown
 
     @property
     def passed(self) -> bool:
@@ -34,12 +36,14 @@ class SuiteRun(NamedTuple):
 
 
 class SuiteRunner:
+    """Runs the tests on patches, with the gate's permission."""
+
     def __init__(self, project: Project, gate: bw.Gate) -> None:
         self._project = project
         self._gate = gate
 
     async def of(self, patch: Patch, ctx: bw.Context) -> SuiteRun:
-        """A search runs each patch once, even if it is resumed."""
+        """Return the test results for `patch`. Each patch is run once, even if the search is resumed."""
 
         async def attempt() -> dict[str, Any]:
             return (await self._attempt(patch))._asdict()
@@ -48,6 +52,7 @@ class SuiteRunner:
         return SuiteRun(**stored | {"tally": stored["tally"] and SuiteCounts(*stored["tally"])})
 
     async def _attempt(self, patch: Patch) -> SuiteRun:
+        """Ask permission and run the tests. If a patch passes, run the canary tests too."""
         project = self._project
         change = "with this model-written change" if patch.diff else "unchanged"
         title = f"Run `{bw.mask(shlex.join(project.command))}` in a copy of {project.root}, {change}"
@@ -89,7 +94,10 @@ class SuiteRunner:
 
 
 def score_patch(before: SuiteRun, after: SuiteRun) -> bw.Score:
-    """An exit status of 0 is only a claim: `SOLVED` needs a sign that the tests ran."""
+    """Score a patch from the test runs before and after it.
+
+    SOLVED needs evidence that the tests really ran, beyond an exit status of 0.
+    """
     was, now = before.tally, after.tally
     if altered := [name for name in after.altered if name not in before.altered]:
         return _ruled_out(f"running it rewrote {altered[0]}")
@@ -115,7 +123,7 @@ def last_line(output: str) -> str:
 
 
 def _progress(was: SuiteCounts | None, now: SuiteCounts | None) -> float:
-    """The gain in passing tests, as a share of all: above 0 for a patch that helps, and always below 1."""
+    """Return the gain in passing tests as a share of all: above 0 if the patch helps, and below 1."""
     if not (was and now and now.failed):
         return 0.0
     return (max(now.ran - now.failed, 0) - max(was.ran - was.failed, 0)) / max(was.ran, now.ran, 1)

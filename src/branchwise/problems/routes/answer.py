@@ -17,7 +17,7 @@ MISLED = "Some of the model's moves broke the rules. With --model none, code pro
 
 
 async def conclude(day: Day, confirm: bool, outcome: bw.Outcome, ctx: bw.Context) -> bw.Conclusion:
-    """The legal plan that serves the most stops and, of those, drives the least."""
+    """Return the legal plan that serves the most stops and, of those, drives the least."""
     day.warn_of_unknown_keys(ctx.warn)
     root, *nodes = outcome.tree.nodes
     legal = [root, *(node for node in nodes if node.verdict in (bw.Verdict.OPEN, bw.Verdict.SOLVED))]

@@ -1,4 +1,4 @@
-"""Drives a plan from the day's own figures. It shares no arithmetic with the search that it checks."""
+"""Verifies routes by simulating them. It shares no arithmetic with the search that it checks."""
 
 import math
 from collections import Counter
@@ -12,13 +12,16 @@ TOLERANCE = 1e-9
 
 @dataclass
 class Audit:
+    """The distance, times and broken rules of a set of routes."""
+
     km: float = 0.0
     faults: list[str] = field(default_factory=list)  # every rule that is broken: a legal plan has none
-    begins: dict[str, float] = field(default_factory=dict)  # when each stop's service does
-    back: dict[str, float] = field(default_factory=dict)  # when each van is
+    begins: dict[str, float] = field(default_factory=dict)  # when each stop's service begins
+    back: dict[str, float] = field(default_factory=dict)  # when each van returns
 
 
 def audit(day: Day | Given, routes: Routes) -> Audit:
+    """Simulate `routes` on `day`, and return their distance, times and faults."""
     day, found = Day.read(day), Audit()
     stops = {stop.id: stop for stop in day.stops}
     vans = {van.id: van for van in day.vans}

@@ -1,4 +1,4 @@
-"""A delivery day, as it is read. Places are in kilometres, and times in minutes after midnight."""
+"""The input of `routes`. Coordinates are in kilometres, and times in minutes after midnight."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -40,7 +40,7 @@ class Day(Input):
     @model_validator(mode="before")
     @classmethod
     def _unwrap(cls, given: Any) -> Any:
-        """Whatever stands beside a scenario, such as its known optimum, never reaches the search."""
+        """Keep only the `scenario` key, if there is one, so that a known optimum never reaches the search."""
         return given.get("scenario", given) if isinstance(given, Mapping) else given
 
     @model_validator(mode="after")
@@ -52,5 +52,5 @@ class Day(Input):
         return self
 
     def deadline(self, stop: Stop, van: Van) -> float:
-        """The latest that `van` may begin its service at `stop`."""
+        """Return the latest time at which `van` may begin its service at `stop`."""
         return min(stop.window[1], van.shift[0] + self.cold_minutes) if stop.cold else stop.window[1]

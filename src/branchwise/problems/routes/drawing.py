@@ -28,6 +28,7 @@ font-size="12">
 
 
 def draw(day: Day | Given, routes: Routes) -> str:
+    """Return a map of the routes as SVG."""
     day = Day.read(day)
     found, on_page = audit(day, routes), _projection(day, SIDE, MARGIN)
     places = {stop.id: on_page(stop.at) for stop in day.stops}
@@ -53,7 +54,7 @@ def draw(day: Day | Given, routes: Routes) -> str:
 
 
 def sketch(day: Day, routes: Routes) -> str:
-    """A character is about twice as tall as it is wide, so each row stands for two columns' distance."""
+    """Return a map of the routes in characters. A row spans twice the distance of a column."""
     on_page = _projection(day, SKETCH_SIDE, 0)
     places = {stop.id: on_page(stop.at) for stop in day.stops}
     depot, cells = on_page(day.depot), dict[tuple[int, int], str]()
@@ -75,7 +76,7 @@ def sketch(day: Day, routes: Routes) -> str:
 
 
 def _projection(day: Day, side: int, margin: int) -> Callable[[Point], tuple[int, int]]:
-    """North is up, and a kilometre is as long across as down."""
+    """Return a function from map to page coordinates, with north up and equal scales."""
     xs, ys = zip(day.depot, *(stop.at for stop in day.stops), strict=True)
     left, top = min(xs), max(ys)
     scale = (side - 2 * margin) / max(max(xs) - left, top - min(ys), 1e-3)

@@ -1,4 +1,4 @@
-"""A day in OR-Tools' terms: a second opinion on a finished plan, and the benchmark's peer."""
+"""A delivery day as an OR-Tools model, to confirm a finished plan and to benchmark against."""
 
 import math
 from typing import Any
@@ -12,7 +12,7 @@ SKIPPING_KM = 100_000
 
 
 class RoutingModel:
-    """Costs are rounded down and limits up, so that rounding never refuses a legal plan. Use one once."""
+    """A single-use model. Costs are rounded down and limits up, so rounding never rejects a legal plan."""
 
     def __init__(self, day: Day) -> None:
         self._day = day
@@ -28,14 +28,15 @@ class RoutingModel:
         self._add_times(km)
 
     def accepts(self, routes: Routes) -> bool:
+        """Return whether OR-Tools finds `routes` feasible."""
         indices = [[self._index[stop] for stop in routes.get(van.id, ())] for van in self._day.vans]
         return self._model.ReadAssignmentFromRoutes(indices, False) is not None
 
     def solve(self, seconds: float) -> Routes | None:
-        """Its own best plan, by guided local search. It may leave stops out."""
+        """Return the best routes that guided local search finds in `seconds`. They may leave stops out."""
         from ortools.constraint_solver import routing_enums_pb2 as enums  # type: ignore[import-untyped]
 
-        # From a plan that skips stops at a high price, it finds far more legal ones than from nothing.
+        # Allowing stops to be skipped at a high price makes it find far more feasible plans.
         for index in self._index.values():
             self._model.AddDisjunction([index], SKIPPING_KM * SCALE)
         settings = self._cp.DefaultRoutingSearchParameters()

@@ -1,4 +1,4 @@
-"""A plan in the making. Each van's tour knows every legal place for each stop that is not yet on it."""
+"""Partial plans, and the feasible insertions of each waiting stop into each van's tour."""
 
 import math
 from collections.abc import Iterator
@@ -13,15 +13,15 @@ ROUNDING = 1e-10
 
 
 class Insertion(NamedTuple):
-    """A legal place for a stop in a tour."""
+    """A feasible position for a stop in a tour."""
 
     detour: float  # km
-    slack: float  # minutes that the van could then lose on its way there, and break no rule
+    slack: float  # minutes of delay that the van could then absorb on its way there
     position: int
 
 
 class Tour:
-    """One van's stops, in order. Plans share the tours that a step leaves alone, and so their offers."""
+    """One van's stops, in order. Plans share unchanged tours, and so their cached offers."""
 
     def __init__(self, day: Day, van: Van, stops: tuple[Stop, ...] = ()) -> None:
         self.day, self.van, self.stops = day, van, stops
@@ -33,7 +33,7 @@ class Tour:
         self._offers: dict[str, tuple[float, float] | None] = {}
 
     def offer(self, stop: Stop) -> tuple[float, float] | None:
-        """The shortest detour and the most slack among the openings for `stop`, if it has any."""
+        """Return the least detour and the most slack among the insertions of `stop`, or None."""
         if stop.id not in self._offers:
             found = list(self.insertions(stop))
             best = (min(found).detour, max([each.slack for each in found])) if found else None
@@ -44,7 +44,7 @@ class Tour:
         return Tour(self.day, self.van, (*self.stops[:position], stop, *self.stops[position:]))
 
     def refusal(self, stop: Stop) -> str:
-        """Why `stop` has no opening here."""
+        """Return why `stop` cannot be inserted in this tour."""
         if not self._has_room_for(stop):
             return f"van {self.van.id} has no room for it"
         if any(self.insertions(stop.model_copy(update={"cold": False}))):
@@ -52,6 +52,7 @@ class Tour:
         return f"van {self.van.id} has no time for it"
 
     def insertions(self, stop: Stop) -> Iterator[Insertion]:
+        """Yield each feasible insertion of `stop`."""
         if not self._has_room_for(stop):
             return
         pace, deadline = self.day.minutes_per_km, self.day.deadline(stop, self.van)
@@ -68,7 +69,7 @@ class Tour:
 
     @cached_property
     def _gaps(self) -> list[tuple[float, float]]:
-        """For each leg, the earliest that the van can set out on it, and the latest that it may finish it."""
+        """For each leg, the van's earliest departure and its latest allowed arrival."""
         drives = [km * self.day.minutes_per_km for km in self._legs]
         leaves, due = [self.van.shift[0]], [self.van.shift[1]]
         for stop, drive in zip(self.stops, drives, strict=False):
@@ -79,16 +80,18 @@ class Tour:
 
 
 class WaitingStop(NamedTuple):
-    """How a waiting stop could still be served."""
+    """An unassigned stop that can still be served, and its best insertions."""
 
     stop: Stop
-    detour: float  # the shortest at any opening
-    slack: float  # the most at any opening
-    vans: int  # that have an opening
+    detour: float  # the least of any insertion
+    slack: float  # the most of any insertion
+    vans: int  # how many have an insertion for it
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """A tour for each van, and the stops that are not yet assigned."""
+
     tours: tuple[Tour, ...]
     waiting: tuple[Stop, ...]
     move: str = ""  # the thought that led here
@@ -112,13 +115,16 @@ class Plan:
 
     @cached_property
     def useful_tours(self) -> list[Tour]:
-        """Of several idle vans that are alike, one stands for all."""
+        """The tours, with only one of any idle vans that have the same capacity and shift."""
         kinds = {tour.ids or (tour.van.capacity, tour.van.shift): tour for tour in reversed(self.tours)}
         return list(reversed(kinds.values()))
 
     @cached_property
     def prospects(self) -> list[WaitingStop]:
-        """A waiting stop that has none is stranded for good, since more stops never make a tour easier."""
+        """The waiting stops that can still be inserted.
+
+        The others never can be, as tours only get tighter.
+        """
         found = []
         for stop in self.waiting:
             if offers := [offer for tour in self.useful_tours if (offer := tour.offer(stop))]:
@@ -135,4 +141,5 @@ class Plan:
         )
 
     def refuse(self, move: str, fault: str) -> "Plan":
+        """Return this plan marked invalid, with the rejected move and the reason."""
         return replace(self, move=move, fault=fault)

@@ -1,4 +1,4 @@
-"""Builds the vans' tours one stop at a time. Only the audit, and never a score, calls a plan finished."""
+"""The search for `routes`: it adds one stop at a time. Only `audit` can declare a plan solved."""
 
 import re
 from collections.abc import Callable
@@ -23,7 +23,7 @@ USUAL_STOPS = 12  # a longer day gets a narrower beam, so that an effort stays a
 def routes(
     day: Day | Given, *, score: Callable[[Plan], Any] = slack_and_detour, confirm: bool = False
 ) -> bw.TunedProblem:
-    """With `confirm`, OR-Tools must accept the finished plan too."""
+    """Return the problem for a delivery day. With `confirm`, OR-Tools must accept the plan too."""
     day = Day.read(day)
     if confirm:
         require_ortools()
@@ -54,7 +54,7 @@ def routes(
 
 
 def check(day: Day, plan: Plan) -> tuple[bw.Verdict, str]:
-    """A plan that strands a stop stays open: on an impossible day, the best partial plan is one of them."""
+    """Audit a complete plan. An incomplete one stays open, as it may be the best for an impossible day."""
     if plan.fault:
         return bw.Verdict.INVALID, plan.fault
     return (bw.Verdict.OPEN, "") if plan.waiting else _verdict(day, plan.routes)
@@ -68,7 +68,7 @@ def _verdict(day: Day, routes: Routes) -> tuple[bw.Verdict, str]:
 
 
 def read_routes(day: Day, answer: str) -> Routes:
-    """From a baseline's "A: s3, s1; B: s2"."""
+    """Parse a baseline's answer, such as "A: s3, s1; B: s2"."""
     vans = "|".join(re.escape(van.id) for van in day.vans)
     _, *parts = re.split(rf"(?:[Vv]an )?(?<!\w)({vans}):", answer)
     found: dict[str, list[str]] = {}

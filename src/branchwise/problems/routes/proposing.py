@@ -1,4 +1,4 @@
-"""A thought gives one stop to one van. Code or a model has it; code alone finds its place in the tour."""
+"""Proposes assignments of a stop to a van, by code or a model. Code always picks the position in the tour."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -37,7 +37,10 @@ async def propose(plan: Plan, ctx: bw.Context) -> Iterator[Plan] | list[Plan]:
 
 
 def legal_moves(plan: Plan) -> Iterator[Plan]:
-    """Every legal place for the hardest stop, by detour. Branching on one stop loses no plan."""
+    """Yield a plan for each insertion of the most difficult stop, least detour first.
+
+    Every stop must go somewhere, so branching on only one loses no plan.
+    """
     stop = max(plan.prospects, key=_difficulty).stop
     places = [(insertion, tour) for tour in plan.useful_tours for insertion in tour.insertions(stop)]
     places.sort(key=lambda place: (place[0].detour, place[1].load))
@@ -45,7 +48,7 @@ def legal_moves(plan: Plan) -> Iterator[Plan]:
 
 
 def _difficulty(prospect: WaitingStop) -> float:
-    """Stops that are far away or soon due shape the tours, and the rest fit in between."""
+    """Return how early a stop should be assigned: higher for a long detour or little slack."""
     return prospect.detour - URGENCY_KM_A_MINUTE * prospect.slack
 
 
@@ -58,11 +61,12 @@ async def _ask_for_moves(plan: Plan, ctx: bw.Context) -> list[Plan]:
 
 
 def _one_of(names: list[str]) -> Any:
-    """A model may write an id such as 7 without its quotation marks."""
+    """Return the reply type for one of `names`. It also accepts a numeric id without quotation marks."""
     return bw.hinted(Annotated[str, Field(coerce_numbers_to_str=True)], enum=names)
 
 
 def _apply_move(plan: Plan, said: dict[str, str]) -> Plan:
+    """Return the plan after the model's move, or one marked invalid if the move is infeasible."""
     move = "{stop} to van {van}".format(**said)
     stop = next((stop for stop in plan.waiting if stop.id == said["stop"]), None)
     tour = next((tour for tour in plan.tours if tour.van.id == said["van"]), None)
@@ -77,11 +81,12 @@ def _apply_move(plan: Plan, said: dict[str, str]) -> Plan:
 
 
 def plan_key(plan: Plan) -> tuple[Any, ...]:
-    """The same tours are one plan, in whatever order their stops were assigned."""
+    """Return the merge key: plans with the same tours are equal, in whatever order they were built."""
     return *(tour.ids for tour in plan.tours), plan.fault and plan.move
 
 
 def whole_question(day: Day) -> str:
+    """Return the day as one prompt, for the baselines."""
     return _rules(day) + WHOLE.format("; ".join(f"{van.id}: stop, stop, ..." for van in day.vans))
 
 

@@ -1,4 +1,4 @@
-"""Ranks partial plans, in kilometres: by weights that were chosen, or by ones learned from solved days."""
+"""Scores partial plans in kilometres, with default weights or ones learned from solved days."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,19 +12,19 @@ from branchwise.problems.routes.plan import Plan
 from branchwise.problems.routes.proposing import legal_moves
 
 AMPLE_SLACK = 60  # minutes: more than this makes a stop no safer
-STRANDED_KM = 1e6  # no saving makes up for a stop that cannot be served
+STRANDED_KM = 1e6  # the penalty for a stop that cannot be served, which outweighs any distance
 NEWTON_STEPS = 25
 SHRINKAGE = 1.0
 
 
 class Features(NamedTuple):
-    """What counts against a plan. All but the first and the last are 0 once it is finished."""
+    """The costs of a plan. All but `km` and `imbalance` are 0 once it is complete."""
 
     km: float
     detours: float  # the shortest for each waiting stop, summed
     tightness: float  # the minutes by which their slack is less than ample, summed
     one_van: float  # how many of them only one van can take
-    imbalance: float  # the squares of the vans' shares of their room: least if the emptier van is chosen
+    imbalance: float  # the sum of the vans' squared load factors, which favours the emptier van
 
     @classmethod
     def of(cls, plan: Plan) -> "Features":
@@ -39,6 +39,8 @@ class Features(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class PlanScorer:
+    """A `score` function: minus the weighted sum of a plan's features."""
+
     weights: Features
 
     def __call__(self, plan: Plan) -> tuple[float, str]:
@@ -56,7 +58,10 @@ slack_and_detour = PlanScorer(Features(km=1, detours=0.6, tightness=0.05, one_va
 
 
 def learn_scorer(solved: Iterable[tuple[Day | Given, Routes]]) -> PlanScorer:
-    """Logistic regression on pairs: each step towards a day's known routes should outscore its siblings."""
+    """Return a scorer fitted to solved days.
+
+    It uses pairwise logistic regression: each step towards a day's known routes should outscore its siblings.
+    """
     import numpy as np
 
     margins = np.array([margin for day, routes in solved for margin in _margins(Day.read(day), routes)])
@@ -74,7 +79,7 @@ def learn_scorer(solved: Iterable[tuple[Day | Given, Routes]]) -> PlanScorer:
 
 
 def _margins(day: Day, routes: Routes) -> Iterator[list[float]]:
-    """By how much each wrong step's traits exceed the right one's. Balance stays a tie-break, unlearned."""
+    """Yield each wrong step's features minus the right step's, with `imbalance` held at 0."""
     if faults := audit(day, routes).faults:
         raise bw.InputError(f"{day.id} is not solved: {faults[0]}.")
     plan = Plan.empty(day)

@@ -1,4 +1,4 @@
-"""Makes runs on a Dask cluster, and gathers each run into this machine's journal."""
+"""Executes runs on a Dask cluster, and copies each into this machine's journal."""
 
 import asyncio
 import secrets
@@ -15,12 +15,14 @@ from branchwise.search.journal import Event
 from branchwise.search.result import Result
 
 CONNECT_SECONDS = 10
-NO_WORKERS_SECONDS = 60  # with a cluster that has no workers: it may be starting some
+NO_WORKERS_SECONDS = 60  # how long to wait for a cluster to start its first worker
 
 dask: Any = distributed  # little of it is typed
 
 
 class WorkerResult(NamedTuple):
+    """What a worker returns: the result or the error, and the run's events."""
+
     outcome: Result | Exception
     run: str | None = None
     events: tuple[Event, ...] = ()
@@ -37,6 +39,8 @@ async def connect(address: str) -> AsyncIterator["Cluster"]:
 
 
 class Cluster:
+    """A connection to a Dask scheduler."""
+
     def __init__(self, client: Any) -> None:
         self._client = client
 
@@ -44,6 +48,7 @@ class Cluster:
         return sum((await self._client.nthreads()).values())
 
     async def run(self, work: Work, budget: Budget) -> Result:
+        """Execute `work` on a worker, store its events here, and return its result or raise its error."""
         portable = work.portable()
         try:
             outcome, run, events = await self._submit(portable, budget)
@@ -85,7 +90,10 @@ class Cluster:
 
 
 def _perform(work: Work, budget: Budget, task_key: str) -> WorkerResult:
-    """On a worker. Dask runs a dead worker's task again, but its budget may be spent only once."""
+    """Execute a run on a worker, at most once.
+
+    Dask retries a dead worker's task, which would spend its budget twice, so a retry reports `WorkerLost`.
+    """
     begun = dask.Event(task_key)
     if begun.is_set():
         return WorkerResult(WorkerLost("Its worker was lost."))

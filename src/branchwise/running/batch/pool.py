@@ -1,4 +1,4 @@
-"""Where a batch's runs are made: so many at once, paid from one purse, and again if a worker dies."""
+"""Executes the runs of a batch, locally or on a cluster, under one shared budget."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
@@ -21,15 +21,17 @@ R = TypeVar("R")
 
 
 class Pool:
+    """Executes runs under a shared budget, and retries one whose worker dies."""
+
     def __init__(
         self, run: Callable[[Work, Budget], Awaitable[Result]], shared_budget: SharedBudget, at_once: int
     ) -> None:
-        self.at_once = at_once  # the runs that it has room for
+        self.at_once = at_once  # how many runs the caller should start at once
         self._run = run
         self._shared_budget = shared_budget
 
     async def run(self, work: Work) -> Result:
-        """Ends as the run itself does, or raises LimitReached once the total is spent."""
+        """Return the run's result, or raise its error. Raises `LimitReached` once the total is spent."""
         for _ in range(MOST_ATTEMPTS):
             with suppress(WorkerLost):
                 return await self._shared_budget.spend(work.limits, partial(self._run, work))
@@ -40,7 +42,7 @@ class Pool:
 async def open_pool(
     scheduler: str | None, shared_budget: SharedBudget, at_once: int | None = None
 ) -> AsyncIterator[Pool]:
-    """On the cluster at `scheduler`, or else in this process."""
+    """Yield a pool on the Dask cluster at `scheduler`, or in this process if that is None."""
     require_count("number of runs at once", at_once)
     if scheduler is None:
         yield Pool(lambda work, budget: work.run(budget), shared_budget, at_once or AT_ONCE)
@@ -57,7 +59,10 @@ async def open_pool(
 
 
 async def map_concurrently(items: Iterable[T], do: Callable[[T], Awaitable[R]], at_once: int) -> list[R]:
-    """The results in order. The first failure calls the rest off, and is raised."""
+    """Return `do(item)` for each item, in order, with up to `at_once` in progress.
+
+    The first failure cancels the rest, and is raised.
+    """
     waiting, done = enumerate(items), {}
 
     async def take_turns() -> None:

@@ -1,4 +1,4 @@
-"""What a pool can run, and how its options are made to mean the same on any machine."""
+"""The unit of work in a batch, and helpers that make its options valid on another machine."""
 
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -16,31 +16,31 @@ from branchwise.settings import setting
 
 
 class Work(Protocol):
-    """One run."""
+    """One run that a pool can execute."""
 
     @property
     def options(self) -> RunOptions: ...
 
     @property
     def limits(self) -> Budget:
-        """The most that it would spend."""
+        """The most that it may spend."""
 
     async def run(self, budget: Budget) -> Result: ...
 
     def portable(self) -> Self:
-        """The same, for a worker with a working folder and settings of its own."""
+        """Return a copy that does not depend on this machine's working folder or settings."""
 
 
 class ClusterError(InputError):
-    """The cluster cannot be used, whatever the question."""
+    """The cluster cannot be used for any run."""
 
 
 class WorkerLost(BranchwiseError):
-    """A worker died, and took its run with it."""
+    """A worker died before it finished a run."""
 
 
 def portable_options(options: RunOptions, default_model: str) -> RunOptions:
-    """With the models spelled out, as this machine's settings give them."""
+    """Return the options with the models, servers and price filled in from this machine's settings."""
     if options.get("resume"):
         raise InputError("A run cannot be resumed on a cluster: its record is in this machine's journal.")
     model, writer = choose_models(options, default_model)
@@ -54,13 +54,14 @@ def portable_options(options: RunOptions, default_model: str) -> RunOptions:
 
 
 def portable_path(path: PathLike) -> Path:
+    """Return `path` as an absolute path. Raises `InputError` for standard input."""
     if path in ("", "-"):
         raise InputError(f"A worker cannot read {path!r}: give a file or a folder.")
     return Path(path).expanduser().absolute()
 
 
 def _address(model: Model | None, given: object, url: str | None) -> tuple[Any, str | None]:
-    """Its name and server. A model object of the caller's own travels as it is."""
+    """Return a model's name and base URL. A caller's own model object is returned in place of a name."""
     if isinstance(model, EmbeddedModel | HostedModel):
         return model.name, None
     if isinstance(model, CompatibleModel) and model is not given:

@@ -1,4 +1,4 @@
-"""A stored run in forms to share, to paste and to compute with."""
+"""Exports a stored run as HTML, Markdown, JSON, CSV, Mermaid or JSON Lines."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -24,7 +24,7 @@ WRITERS: dict[Format, Callable[[RunView], str]] = {
 
 
 def export(run: str, format: Format) -> str:
-    """The run with this id, or `last`, as the text of a file."""
+    """Return the run with this id, or `last`, as the text of a file in `format`."""
     if format not in WRITERS:
         raise InputError(f"The format must be one of {', '.join(WRITERS)}, not {format!r}.")
     if not isinstance(run, str):

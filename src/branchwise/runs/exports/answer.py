@@ -1,4 +1,4 @@
-"""An answer as prose to reflow, and as blocks whose spacing matters: a map, a grid, a table or a diff."""
+"""Splits an answer into prose and preformatted blocks, such as maps, grids, tables and diffs."""
 
 import re
 from itertools import groupby
@@ -13,11 +13,14 @@ _PROSE_WIDTH = 80
 
 
 class AnswerPart(NamedTuple):
+    """Part of an answer. If `is_laid_out`, its spacing must be kept."""
+
     text: str
     is_laid_out: bool
 
 
 def answer_parts(result: Result) -> list[AnswerPart]:
+    """Return the parts of a result's text, or none if it only repeats the choice."""
     said = result.text
     if said == result.choice or not said.strip():
         return []

@@ -1,4 +1,4 @@
-"""A post-mortem draft: what the run found, and headings for what only people can add."""
+"""The Markdown export: a post-mortem draft with the run's findings, and headings for people to fill in."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -37,7 +37,7 @@ def post_mortem(view: RunView) -> str:
 
 
 def plain(text: object) -> str:
-    """On one line, and read as text wherever it stands."""
+    """Return `text` on one line, with its Markdown syntax escaped."""
     return LIST_NUMBER.sub(r"\1\\\2", MARKUP.sub(r"\\\g<0>", " ".join(str(text).split())))
 
 

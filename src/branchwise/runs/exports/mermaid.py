@@ -46,6 +46,7 @@ def _label(node: Row) -> str:
 
 
 def _literal(text: str) -> str:
+    """Return `text` on one short line, with Mermaid's syntax escaped."""
     line = " ".join(text.split())
     line = line[:LONGEST_LINE] + "…" * (len(line) > LONGEST_LINE)
     return SYNTAX.sub(lambda found: f"#{ord(found[0])};", line)

@@ -1,4 +1,4 @@
-"""A result in a notebook: a line that any reader of the file can see, and the viewer in a frame."""
+"""Displays a result in a Jupyter notebook."""
 
 from html import escape
 
@@ -12,6 +12,7 @@ MOST_NODES = 1000  # the notebook's file keeps a copy of the page
 
 
 def notebook_view(result: Result) -> str:
+    """Return HTML with the answer on one line, and the viewer in a sandboxed frame."""
     try:
         view = RunView.read(result.run)
     except BranchwiseError:  # it was stored on another machine

@@ -1,4 +1,4 @@
-"""The viewer, as one file that needs nothing else."""
+"""The HTML export: the viewer and a run's data in one self-contained file."""
 
 import base64
 import hashlib
@@ -19,7 +19,7 @@ MOST_NODES = 50_000
 
 
 def page(view: RunView, *, version: int | None = None, most_nodes: int = MOST_NODES) -> str:
-    """Given the `version` of the run that it shows, the page asks its server for newer ones."""
+    """Return the viewer's HTML. With a `version`, the page polls its server for newer ones."""
     script, style = _joined(SCRIPTS, "js"), _joined(STYLES, "css")
     policy = (
         f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; img-src data:; "
@@ -33,7 +33,7 @@ def page(view: RunView, *, version: int | None = None, most_nodes: int = MOST_NO
 
 
 def page_data(view: RunView, version: int | None, most_nodes: int = MOST_NODES) -> str:
-    """Of the sources, it holds only what a model was sent and the passages that are quoted."""
+    """Return the viewer's JSON. Its only source text is what a model was sent, and quoted passages."""
     nodes = view.top_nodes(most_nodes)
     shown = {node["id"] for node in nodes}
     document = view.to_json()
@@ -55,6 +55,7 @@ def page_data(view: RunView, version: int | None, most_nodes: int = MOST_NODES) 
 
 
 def _brief(effect: Row) -> Row:
+    """Return an effect without its passages' text or its token probabilities."""
     value = effect["value"]
     if value and effect["kind"] == "retrieval":
         value = [{"source": each["source"], "locator": each["locator"]} for each in value]

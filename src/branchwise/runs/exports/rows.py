@@ -1,4 +1,4 @@
-"""A row for each node: as a table, and as labelled steps for training a reward model."""
+"""The CSV and JSON Lines exports, which have one row for each node."""
 
 import csv
 import io
@@ -18,6 +18,7 @@ FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width f
 
 
 def node_table(view: RunView) -> str:
+    """Return the nodes as CSV."""
     table, path = io.StringIO(), set(view.path)
     writer = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(COLUMNS)
@@ -32,7 +33,10 @@ def node_table(view: RunView) -> str:
 
 
 def labelled_steps(view: RunView) -> str:
-    """A step that merely lost to its rivals is labelled 0: nothing showed it to be wrong."""
+    """Return JSON Lines for training a reward model, with one labelled step for each node.
+
+    The label is 1 if the step leads to a confirmed answer, -1 if it is invalid, and otherwise 0.
+    """
 
     @lru_cache(maxsize=1000)
     def steps_to(number: int) -> list[str]:
@@ -56,7 +60,7 @@ def labelled_steps(view: RunView) -> str:
 
 
 def _leading_to_answers(view: RunView) -> dict[int, Basis | None]:
-    """The nodes from which any way leads to a confirmed answer, with who confirmed it."""
+    """Return the ids of the nodes that lead to a confirmed answer, each with that answer's basis."""
     if not view.result or view.result.status != "answered":
         return {}
     answers = [node for node in view.nodes.values() if node["status"] == "final"]
@@ -76,5 +80,5 @@ def _quoted(citation: Row) -> str:
 
 
 def _formula_safe(cell: object) -> object:
-    """A spreadsheet runs text that begins like a formula, unless an apostrophe comes first."""
+    """Prefix an apostrophe to text that a spreadsheet would run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell

@@ -1,4 +1,4 @@
-"""A strategy is a short coroutine that chooses what to expand next. The engine does everything else."""
+"""Search strategies. Each chooses which nodes to expand next, and leaves the rest to the engine."""
 
 from typing import Protocol
 
@@ -11,7 +11,7 @@ from branchwise.search.strategies.mcts import MCTS
 
 
 class Strategy(Protocol):
-    """It may also name, in `ignores`, the controls that mean nothing to it."""
+    """Drives a `Search`. An optional `ignores` attribute lists the controls that have no effect on it."""
 
     async def run(self, search: Search) -> None: ...
 

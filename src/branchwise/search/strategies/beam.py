@@ -1,4 +1,4 @@
-"""Level by level, keeping the best few."""
+"""Beam search."""
 
 import math
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from branchwise.search.engine import Search
 
 @dataclass(frozen=True, slots=True)
 class Beam:
+    """Expands level by level, and keeps the best `width` states of each."""
+
     width: int | None = None  # None keeps every branch: plain breadth-first search
 
     ignores = ("normalise",)  # rivals are always of one depth

@@ -1,4 +1,4 @@
-"""Always the most promising state found so far, at whatever depth."""
+"""Best-first search."""
 
 from dataclasses import dataclass
 from heapq import heappop, heappush
@@ -12,6 +12,8 @@ HeapEntry = tuple[bool, float, int, int, Node]
 
 @dataclass(frozen=True, slots=True)
 class BestFirst:
+    """Expands the best-scoring states found so far, at any depth."""
+
     width: int = 1  # states expanded at once: more of them take fewer rounds
 
     def __post_init__(self) -> None:
@@ -30,7 +32,7 @@ class BestFirst:
 
 
 def _heap_entry(node: Node) -> HeapEntry:
-    """Of equal scores the deeper goes first, being nearer an end. Unknown ones go last, breadth-first."""
+    """Return the sort key: best score first, deeper first on ties, and unknown last, shallowest first."""
     if node.priority is None:
         return True, 0.0, node.depth, node.id, node
     return False, -node.priority, -node.depth, node.id, node

@@ -1,4 +1,4 @@
-"""Down one branch until it ends or is pruned, then back to the latest one not yet tried."""
+"""Depth-first search."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,6 +9,8 @@ from branchwise.search.engine import Search
 
 @dataclass(frozen=True, slots=True)
 class DepthFirst:
+    """Follows one branch until it ends or is pruned, then backtracks to the latest untried one."""
+
     width: int | None = None  # the most children tried from one state
     steps: int | None = None  # the most states visited, not counting the start
     order: Literal["scores", "proposals"] = "scores"  # "proposals" scores a state only when it is visited

@@ -12,12 +12,15 @@ from branchwise.search.tree import Node
 
 Step = Callable[..., Any]  # like `propose`, it may be async and may take a context
 
-MOST_SPLITS = 50  # one inside another
+MOST_SPLITS = 50  # levels of nesting
 
 
 @dataclass(frozen=True, slots=True)
 class Graph:
-    """The problem's `propose` makes attempts at a task that is not split, and improves on an attempt."""
+    """Splits a task, solves the parts, combines them, and refines the result.
+
+    The problem's `propose` both attempts a task that is not split, and improves an attempt.
+    """
 
     split: Step  # a task -> its parts, or none if it is small enough
     combine: Step  # [a task, the best attempt at each of its parts...] -> attempts at that task
@@ -42,7 +45,7 @@ class Graph:
 
 
 class _GraphRun:
-    """All the tasks of a level go together, so that they run at once and timing changes nothing."""
+    """One run of `Graph`. The tasks of a level are handled as a batch, so timing changes nothing."""
 
     def __init__(self, graph: Graph, search: Search) -> None:
         self._graph = graph
@@ -53,6 +56,7 @@ class _GraphRun:
         search.tree.finalists = []
 
     async def solve(self, tasks: list[Node], split: Step, level: int = 0) -> None:
+        """Find the best attempt at each task, and store it in `_best`."""
         if not (tasks := self._undone(tasks)):
             return
         if level > MOST_SPLITS:
@@ -84,7 +88,7 @@ class _GraphRun:
     async def _update_leaders(
         self, leaders: dict[Node, Node], tasks: list[Node], made: list[list[Node]]
     ) -> None:
-        """Make the best of each task's new attempts its leader, unless the old one is better."""
+        """For each task, replace its best attempt with the best new one, unless the old one scores higher."""
         search, contests = self._search, {}
         for task, attempts in zip(tasks, made, strict=True):
             if rivals := [attempt for attempt in attempts if attempt.alive]:

@@ -17,7 +17,7 @@ LEAST_CHANCE = 0.05  # a rollout may take even the step that scores worst
 
 @dataclass(slots=True, eq=False)
 class NodeStats:
-    """A node and its rewards. Its own score is the first of them."""
+    """A node's visit count and rewards. Its own score counts as the first reward."""
 
     node: Node
     prior: float = 1.0  # 1 is the mean among siblings
@@ -40,7 +40,7 @@ class NodeStats:
 
 @dataclass(slots=True)
 class RewardRange:
-    """Maps rewards onto 0..1 by the range seen so far, so that scores may be in any unit."""
+    """Normalises rewards to 0..1 by the range seen so far, so that scores may be in any unit."""
 
     low: float = math.inf
     high: float = -math.inf
@@ -57,6 +57,8 @@ class RewardRange:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MCTS:
+    """Selects by UCT with optional priors. The nodes of a rollout stay in the tree."""
+
     exploration: float = 1.0  # UCT's constant
     rollout: int = 3  # the most steps played out beyond each expansion
     iterations: int | None = None
@@ -112,6 +114,7 @@ class MCTS:
 
 
 def _back_up(path: list[NodeStats], scale: RewardRange) -> None:
+    """Add the rollout's reward to every node on `path`, and detach the exhausted ones at its end."""
     reward = _reward(path)
     scale.include(reward)
     for stats in path:
@@ -122,7 +125,7 @@ def _back_up(path: list[NodeStats], scale: RewardRange) -> None:
 
 
 def _reward(path: list[NodeStats]) -> float | None:
-    """What the end of a rollout is worth: its best solution, the least if it is a dead end, or its score."""
+    """Return a rollout's reward: its best solution's score, -inf at a dead end, or else its last score."""
     end = path[-1].node
     ahead = end.children or []
     if solutions := [node for node in ahead if node.verdict is Verdict.SOLVED]:
