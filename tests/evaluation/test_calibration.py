@@ -200,7 +200,12 @@ def test_bad_input_is_refused_before_any_request(serve, tmp_path, options, cause
 
 
 def test_the_profile_that_ships_is_for_todays_prompts_and_the_default_model_alone():
-    assert profile_store.fitted_profile(load_model("local"), prompts.VERSIONS) != SMALL
+    assert (
+        profile_store.fitted_profile(
+            load_model("local:HuggingFaceTB/SmolLM2-1.7B-Instruct"), prompts.VERSIONS
+        )
+        != SMALL
+    )
     assert (
         profile_store.fitted_profile(
             load_model("local:HuggingFaceTB/SmolLM2-360M-Instruct"), prompts.VERSIONS

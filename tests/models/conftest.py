@@ -2,10 +2,12 @@ import asyncio
 from pathlib import Path
 
 import pytest
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import snapshot_download
 from models.loopback import KEY, ProviderHandler, opened, serving
 
 from branchwise.models import load_model
+
+SMALL_REPO = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @pytest.fixture
@@ -22,22 +24,22 @@ def server(home, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def small_repo():
-    """The name of the smallest real model, which is in the Hugging Face cache once this returns."""
-    repo = "HuggingFaceTB/SmolLM2-135M-Instruct"
+def small_snapshot():
+    """The smallest real model's files, as its publisher has them."""
+    return Path(snapshot_download(SMALL_REPO, allow_patterns=["config.json", "tokenizer*.json", "model.*"]))
+
+
+@pytest.fixture(scope="session")
+def small_repo(small_snapshot):
+    """That model's name, once it is converted."""
 
     async def fetch():
-        async with opened(load_model(f"local:{repo}")):
-            return repo
+        async with opened(load_model(f"local:{SMALL_REPO}")):
+            return SMALL_REPO
 
     return asyncio.run(fetch())
 
 
 @pytest.fixture(scope="session")
-def small_snapshot(small_repo):
-    return Path(try_to_load_from_cache(small_repo, "config.json")).parent
-
-
-@pytest.fixture(scope="session")
-def small_gguf(small_snapshot):
+def small_gguf(small_repo, small_snapshot):
     return next(small_snapshot.parents[1].glob("branchwise/*.gguf"))

@@ -15,7 +15,7 @@ from rich.live import Live
 from branchwise.models import progress_to
 from branchwise.models.embedded.progress import Step
 
-OPEN = "import asyncio, branchwise.models as m; asyncio.run(m.load_model('local:some/model').open())"
+OPEN = "import asyncio, sys, branchwise.models as m; asyncio.run(m.load_model(sys.argv[1]).open())"
 WEIGHTS = "model.safetensors"
 
 
@@ -29,7 +29,9 @@ class HubHandler(QuietHandler):
 
     def do_GET(self):
         self.server.seen.append(self.path.rpartition("/")[2])
-        if self.path.startswith("/api/"):
+        if self.server.refused in self.path:
+            self.begin(403, 0, {})
+        elif self.path.startswith("/api/"):
             files = [
                 {"type": "file", "path": path.name, "size": 1, "oid": "a"}
                 for path in self.server.files.iterdir()
@@ -49,7 +51,7 @@ class HubHandler(QuietHandler):
 @pytest.fixture
 def hub():
     with serving(HubHandler) as server:
-        server.commit = "a" * 40
+        server.commit, server.refused = "a" * 40, "no/repository"
         yield server
 
 
@@ -58,7 +60,9 @@ def start(hub, tmp_path):
     """Opens the model in a new process."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     env = inherited | {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "cache"), "no_proxy": "127.0.0.1"}
-    return lambda: subprocess.Popen([sys.executable, "-c", OPEN], env=env, stderr=subprocess.PIPE, text=True)
+    return lambda name="local:some/model": subprocess.Popen(
+        [sys.executable, "-c", OPEN, name], env=env, stderr=subprocess.PIPE, text=True
+    )
 
 
 def stderr_of(child, status=0):
@@ -69,8 +73,8 @@ def stderr_of(child, status=0):
 
 @pytest.mark.real_model
 def test_a_killed_download_then_two_racing_processes_then_no_network(hub, start, small_snapshot, tmp_path):
-    hub.files, hub.script = small_snapshot, ["hang"]
-    with start() as killed:
+    hub.files, hub.script, hub.refused = small_snapshot, ["hang"], "ggml-org"
+    with start("local") as killed:
         while hub.script and killed.poll() is None:
             time.sleep(0.02)
         killed.kill()
@@ -78,15 +82,27 @@ def test_a_killed_download_then_two_racing_processes_then_no_network(hub, start,
 
     hub.seen.clear()
     hub.commit = "b" * 40  # its owner has edited the repository meanwhile
-    said = "".join(map(stderr_of, [start(), start()]))
+    said = "".join(map(stderr_of, [start("local"), start("local")]))
     assert hub.seen.count(WEIGHTS) == 1
     assert said.count("Downloading the model (0.3 GB, once) [####################] 100%") == 1
     assert said.count("Quantising the model (once) [####################] 100%") == 1
     assert not [*tmp_path.rglob("*.incomplete"), *tmp_path.rglob("*.draft")]
+    large = [path for path in tmp_path.rglob("*") if path.stat().st_size > 1e7]
+    assert [path.suffix for path in large] == [".gguf"]
 
     hub.shutdown()
     hub.server_close()
-    assert stderr_of(start()) == ""
+    assert stderr_of(start("local")) == ""
+
+
+def test_the_default_model_comes_as_a_ready_gguf_where_there_is_one(hub, start, tmp_path):
+    (files := tmp_path / "files").mkdir()
+    for build in ("f16", "Q4_K_M", "Q8_0"):
+        (files / f"SmolLM3-{build}.gguf").write_text("Not a model.")
+    hub.files = files
+    assert "could not load" in stderr_of(start("local"), status=1)
+    [fetched] = (tmp_path / "cache").rglob("*.gguf")
+    assert fetched.match("models--ggml-org--SmolLM3-3B-GGUF/snapshots/*/SmolLM3-Q4_K_M.gguf")
 
 
 def test_a_download_whose_connection_drops_is_carried_through(hub, start, tmp_path):

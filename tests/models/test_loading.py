@@ -16,7 +16,7 @@ def test_keys_in_the_environment_complete_no_name(server, spec):
 
 
 def test_local_stays_local_among_keys(server):
-    assert load_model("local").name == "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    assert load_model("local").name == "local:HuggingFaceTB/SmolLM3-3B"
 
 
 @pytest.mark.parametrize("url", ["localhost:8080", "ftp://me:secret@host", "http://", "http://host:port"])

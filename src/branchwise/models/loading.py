@@ -4,7 +4,8 @@ import re
 
 from branchwise.errors import InputError
 from branchwise.models.compatible import CompatibleModel
-from branchwise.models.embedded.model import DEFAULT_SOURCE, EmbeddedModel
+from branchwise.models.embedded.model import EmbeddedModel
+from branchwise.models.embedded.weights import DEFAULT_SOURCE
 from branchwise.models.hosted.model import HostedModel
 from branchwise.models.hosted.providers import PROVIDERS
 from branchwise.models.ollama import OllamaModel

@@ -1,7 +1,7 @@
-"""Turns a Llama-architecture safetensors checkpoint into a 4-bit GGUF file, with numpy alone."""
+"""Converts a Llama or SmolLM3 safetensors checkpoint into a 4-bit GGUF file, with numpy alone."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,8 @@ from branchwise.models.embedded.progress import Step
 Json = dict[str, Any]
 Floats = NDArray[np.float32]
 
+# By `model_type`. SmolLM3 is Llama without RoPE in every fourth layer.
+ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "smollm3": gguf.MODEL_ARCH.SMOLLM3}
 STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 # The steps that split text ahead of byte-pair encoding, and llama.cpp's name for them.
 PRE_TOKENIZERS = {
@@ -31,26 +33,26 @@ class Tensor(NamedTuple):
 
 
 def check_convertible(folder: Path) -> None:
-    """Needs only the small files, so that a refusal comes before the long download."""
+    """Raise `ModelError` if the model is unsupported. Reads only the configuration and the tokenizer."""
     config = _read(folder / "config.json")
-    if config.get("model_type") != "llama" or config.get("quantization_config"):
-        raise _unsupported("it is not an unquantised Llama-architecture model")
-    if (
-        config.get("rope_scaling")
-        or config.get("rope_parameters", {}).get("rope_type", "default") != "default"
-    ):
-        raise _unsupported("it uses RoPE scaling")
+    if config.get("model_type") not in ARCHITECTURES or config.get("quantization_config"):
+        raise _unsupported("it is not an unquantised model of the Llama or SmolLM3 architecture")
+    _rope_factors(config)
     _pre_tokenizer(_read(folder / "tokenizer.json"))
 
 
-def convert(folder: Path, target: Path) -> None:
+def convert(folder: Path, shards: Sequence[Path], target: Path) -> None:
+    """Write `target` from the configuration and tokenizer in `folder` and the weights in `shards`."""
     config = _read(folder / "config.json")
-    writer = gguf.GGUFWriter(target, "llama")
+    architecture = ARCHITECTURES[config["model_type"]]
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     _describe_network(writer, config)
     _describe_tokenizer(writer, folder, config)
+    if (factors := _rope_factors(config)) is not None:
+        writer.add_tensor("rope_freqs.weight", factors)
 
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    tensors = list(_tensors(folder))
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
+    tensors = [tensor for shard in shards for tensor in _tensors(shard)]
     step = Step("Quantising the model (once)")
     for done, tensor in enumerate(tensors):
         step.reach(done / len(tensors))
@@ -58,7 +60,7 @@ def convert(folder: Path, target: Path) -> None:
             continue
         name = names.get_name(tensor.name, try_suffixes=(".weight", ".bias"))
         if name is None:
-            raise _unsupported(f"its tensor {tensor.name} has no place in a Llama model")
+            raise _unsupported(f"its tensor {tensor.name} is not part of its architecture")
         rotary = ".attn_q." in name or ".attn_k." in name
         _add_tensor(writer, name, _interleave(tensor.stored, _head_size(config)) if rotary else tensor.stored)
 
@@ -81,8 +83,30 @@ def _describe_network(writer: gguf.GGUFWriter, config: Json) -> None:
     writer.add_key_length(_head_size(config))
     writer.add_value_length(_head_size(config))
     writer.add_rope_dimension_count(_head_size(config))
-    writer.add_rope_freq_base(config.get("rope_parameters", config).get("rope_theta", 10_000))
+    writer.add_rope_freq_base(_rope(config)["rope_theta"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+
+
+def _rope(config: Json) -> Json:
+    """The RoPE settings, which transformers 4 and 5 save under different keys."""
+    settings = config.get("rope_scaling") or config.get("rope_parameters") or {}
+    kind = settings.get("type", "default")
+    return {"rope_theta": config.get("rope_theta", 10_000), "rope_type": kind} | settings
+
+
+def _rope_factors(config: Json) -> Floats | None:
+    """The divisor of each rotary frequency under Llama 3's scaling, or None if the model has no scaling."""
+    rope = _rope(config)
+    if rope["rope_type"] == "default":
+        return None
+    if (config["model_type"], rope["rope_type"]) != ("llama", "llama3"):
+        raise _unsupported(f"it uses RoPE scaling of type {rope['rope_type']}")
+    size = _head_size(config)
+    wavelengths = 2 * np.pi * rope["rope_theta"] ** (np.arange(0, size, 2) / size)
+    turns = rope["original_max_position_embeddings"] / wavelengths
+    # Fast frequencies are kept, slow ones are divided by the factor, and those between are blended.
+    kept = np.interp(turns, (rope["low_freq_factor"], rope["high_freq_factor"]), (0, 1))
+    return np.asarray(1 / (kept + (1 - kept) / rope["factor"]), np.float32)
 
 
 def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: Json) -> None:
@@ -98,7 +122,10 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: Json) -> 
     writer.add_tokenizer_pre(_pre_tokenizer(tokenizer))
     writer.add_token_list([text for text, _ in vocabulary])
     writer.add_token_types([kind for _, kind in vocabulary])
-    gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
+    special = gguf.SpecialVocab(folder, load_merges=True)
+    # Unless told, llama.cpp starts every prompt with a BOS token for Llama 3's pre-tokenizer.
+    special.add_special_token.setdefault("bos", False)
+    special.add_to_gguf(writer, quiet=True)
 
 
 def _pre_tokenizer(tokenizer: Json) -> str:
@@ -109,17 +136,16 @@ def _pre_tokenizer(tokenizer: Json) -> str:
     return PRE_TOKENIZERS[steps]
 
 
-def _tensors(folder: Path) -> Iterator[Tensor]:
-    for path in sorted(folder.glob("model*.safetensors")):
-        file = np.memmap(path, np.uint8, "r")
-        header_end = 8 + int.from_bytes(file[:8].tobytes(), "little")
-        header = json.loads(file[8:header_end].tobytes())
-        header.pop("__metadata__", None)
-        for name, entry in header.items():
-            if entry["dtype"] not in STORED_AS:
-                raise _unsupported(f"its tensor {name} is of type {entry['dtype']}")
-            data = np.asarray(file[header_end:][slice(*entry["data_offsets"])])
-            yield Tensor(name, data.view(STORED_AS[entry["dtype"]]).reshape(entry["shape"]))
+def _tensors(shard: Path) -> Iterator[Tensor]:
+    file = np.memmap(shard, np.uint8, "r")
+    header_end = 8 + int.from_bytes(file[:8].tobytes(), "little")
+    header = json.loads(file[8:header_end].tobytes())
+    header.pop("__metadata__", None)
+    for name, entry in header.items():
+        if entry["dtype"] not in STORED_AS:
+            raise _unsupported(f"its tensor {name} is of type {entry['dtype']}")
+        data = np.asarray(file[header_end:][slice(*entry["data_offsets"])])
+        yield Tensor(name, data.view(STORED_AS[entry["dtype"]]).reshape(entry["shape"]))
 
 
 def _add_tensor(writer: gguf.GGUFWriter, name: str, stored: NDArray[Any]) -> None:

@@ -1,4 +1,4 @@
-"""One file from Hugging Face, into its cache."""
+"""Downloads a file from Hugging Face into a cache."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -11,27 +11,29 @@ from branchwise.models.embedded.progress import Step
 WEIGHTS = (".safetensors", ".gguf")  # the other files arrive in a moment
 
 
-def cache_folder(repo: str) -> Path:
+def cache_folder(repo: str, cache: Path | None = None) -> Path:
+    """The repository's folder in `cache`, which is by default the one that Hugging Face's tools share."""
     from huggingface_hub import constants
 
-    return Path(constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}")
+    return Path(cache or constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}")
 
 
-def download(repo: str, filename: str, revision: str | None = None) -> Path:
-    """Touches the network only if the file is not in the cache."""
+def download(repo: str, filename: str, revision: str | None = None, cache: Path | None = None) -> Path:
+    """The file's path in the shared cache if it is there, and otherwise after downloading it to `cache`."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(repo, filename, revision=revision), str):
         return Path(cached)
-    _clear_leftovers(cache_folder(repo))  # first, since they may fill the room that this one needs
+    folder = cache_folder(repo, cache)
+    _clear_leftovers(folder)  # first, since they may fill the room that this one needs
     bar = _hub_bar(shown=filename.endswith(WEIGHTS))
-    path = hf_hub_download(repo, filename, revision=revision, tqdm_class=bar)
-    _clear_leftovers(cache_folder(repo))  # of one that was killed while this one waited its turn
+    path = hf_hub_download(repo, filename, revision=revision, cache_dir=cache, tqdm_class=bar)
+    _clear_leftovers(folder)  # of one that was killed while this one waited its turn
     return Path(path)
 
 
 def _clear_leftovers(folder: Path) -> None:
-    """The hub's client neither resumes nor removes what a killed download left, which can be gigabytes."""
+    """Delete the partial files of killed downloads, which the hub's client neither resumes nor removes."""
     for leftover in folder.glob("blobs/*.incomplete"):
         blob = leftover.name.partition(".")[0]
         # The client holds this lock while it downloads, and a `Timeout` is an `OSError`.

@@ -17,7 +17,8 @@ from branchwise.models.protocol import Price, Reply, Request
 from branchwise.models.schemas import closed
 from branchwise.threads import in_thread
 
-DEFAULT_SOURCE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# A template that knows this flag otherwise adds a preamble with today's date, so replies would vary by day.
+NO_PREAMBLE = "/system_override"
 MARKER_SHAPE = re.compile(r"<[^<>\s]{1,40}>|\[/?[A-Z_]{3,30}\]")  # <|im_end|>, </s>, [INST]
 # One line, spaced as models have mostly seen it. Left free, they spend a third of their tokens on layout.
 JSON_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
@@ -44,10 +45,14 @@ class EmbeddedModel:
             llama = await self._llama()
             peer = Peer(self.name, key_variable="", if_missing="Upgrade xllamacpp.", key=llama.key)
             request = await self._defuse_markers(request, peer, llama.url)
+            if NO_PREAMBLE in llama.chat_template:
+                request = replace(request, system=request.system + NO_PREAMBLE)
             body, _ = wire.encode(self.name, replace(request, schema=None))
             if request.schema:
                 body["grammar"] = _grammar(request.schema)
-            return await chat(client, peer, f"{llama.url}/v1/chat/completions", body)
+            reply = await chat(client, peer, f"{llama.url}/v1/chat/completions", body)
+            # llama.cpp returns the line break that ends a template's empty think block.
+            return replace(reply, text=reply.text.lstrip("\n"))
 
     async def close(self) -> None:
         await self._connections.close()

@@ -1,6 +1,6 @@
 """Starts llama.cpp in a child process, once for each model.
 
-Apart, it can be stopped in mid-computation, and neither its logs nor its crashes reach the user's process.
+There it can be stopped in mid-computation, and neither its logs nor its crashes reach the user's process.
 """
 
 import atexit
@@ -13,8 +13,10 @@ import threading
 import urllib.request
 from collections import defaultdict, deque
 from pathlib import Path
+from typing import Any
 
 from branchwise.errors import ModelError
+from branchwise.models.embedded.cpus import usable_cores
 from branchwise.models.embedded.weights import find_weights
 
 WORKER = Path(__file__).with_name("worker.py")
@@ -24,6 +26,8 @@ BRIEF_SPIN = {"GOMP_SPINCOUNT": "1000"}
 
 
 class LlamaProcess:
+    """A llama.cpp server on a loopback port, with one model loaded. It ends when this process does."""
+
     def __init__(self, weights: Path) -> None:
         self.key = secrets.token_urlsafe(32)
         self._log: deque[str] = deque(maxlen=4)
@@ -41,7 +45,9 @@ class LlamaProcess:
         )
         atexit.register(self._stop, os.getpid())
         self.url = self._start(weights)
-        self.window = self._ask_window()
+        properties = self._properties()
+        self.window = int(properties["default_generation_settings"]["n_ctx"])
+        self.chat_template = str(properties.get("chat_template"))
 
     @property
     def alive(self) -> bool:
@@ -50,7 +56,7 @@ class LlamaProcess:
     def _start(self, weights: Path) -> str:
         assert self._child.stdout
         # On stdin, because other users can read a command line.
-        settings = {"path": str(weights), "key": self.key, "threads": _threads()}
+        settings = {"path": str(weights), "key": self.key, "threads": usable_cores()}
         print(json.dumps(settings), file=self._child.stdin, flush=True)
         for line in self._child.stdout:
             if line.startswith("http://"):
@@ -64,10 +70,10 @@ class LlamaProcess:
             f"{''.join(self._log)}".strip()
         )
 
-    def _ask_window(self) -> int:
+    def _properties(self) -> Any:
         request = urllib.request.Request(f"{self.url}/props", headers={"authorization": f"Bearer {self.key}"})
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
-            return int(json.load(response)["default_generation_settings"]["n_ctx"])
+            return json.load(response)
 
     def _stop(self, owner: int) -> None:
         if os.getpid() == owner:  # a fork inherits exit handlers
@@ -85,13 +91,7 @@ def running(source: str) -> LlamaProcess | None:
 
 
 def start(source: str) -> LlamaProcess:
-    """Blocks. Starts a process only if the model has none, or it died."""
+    """The model's process, started if it has none alive. Blocks until the model is loaded."""
     with _starting[source]:
         _running[source] = running(source) or LlamaProcess(find_weights(source))
         return _running[source]
-
-
-def _threads() -> int | None:
-    """None leaves it to llama.cpp, which counts physical cores, even those that this process may not use."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
-    return allowed if allowed != os.cpu_count() else None

@@ -1,7 +1,8 @@
 """Finds the GGUF file for a name, fetching and converting it the first time."""
 
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,6 +12,9 @@ from branchwise.models.embedded.download import cache_folder, download
 from branchwise.models.embedded.progress import Step
 from branchwise.replacing import replacing
 
+DEFAULT_SOURCE = "HuggingFaceTB/SmolLM3-3B"
+# Repositories of safetensors, and where the same model is ready as a GGUF file a third of the size.
+GGUF_BUILDS = {DEFAULT_SOURCE: "ggml-org/SmolLM3-3B-GGUF"}
 CONVERTED = "converted-v1.Q4_0.gguf"  # a change to the converter's output needs a new name
 CHOSEN = "chosen.txt"  # which of a GGUF repository's files to use, so that later runs need no network
 CONFIG = "config.json"
@@ -19,7 +23,7 @@ PREFERRED_QUANTISATIONS = ("q4_0", "q4_k_m", "q4", "q5", "q8")
 
 
 def find_weights(source: str) -> Path:
-    """`source` is a GGUF file, a Hugging Face repository, or `REPO/FILE.gguf`. Blocks, maybe for minutes."""
+    """The GGUF file for `source`: a path, a Hugging Face repository or `REPO/FILE.gguf`. May take minutes."""
     path = Path(source).expanduser()
     if path.is_file():
         return path.resolve()
@@ -35,10 +39,10 @@ def find_weights(source: str) -> Path:
     except ModelError:
         raise
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the disk's
-        raise ModelError(f"Could not get {source} from Hugging Face: {_explained(error)}") from error
+        raise ModelError(f"Could not get {source} from Hugging Face: {_explain(error)}") from error
 
 
-def _explained(error: Exception) -> str:
+def _explain(error: Exception) -> str:
     from huggingface_hub import errors
 
     if isinstance(error, errors.RepositoryNotFoundError | errors.GatedRepoError):
@@ -66,6 +70,10 @@ def _from_repository(repo: str) -> Path:
     if (folder / CHOSEN).exists():
         return download(repo, (folder / CHOSEN).read_text("utf-8"))
 
+    if repo in GGUF_BUILDS:
+        with suppress(Exception):  # a mirror may lack it, and any other fault recurs below
+            return _from_repository(GGUF_BUILDS[repo])
+
     files = list_repo_files(repo)
     if builds := [file for file in files if _is_whole_gguf(file)]:
         chosen = min(builds, key=_preference)
@@ -82,24 +90,27 @@ def _convert_once(repo: str, files: list[str], target: Path) -> Path:
     shards = [file for file in files if file.startswith("model") and file.endswith(".safetensors")]
     if not shards or CONFIG not in files:
         raise ModelError(f"{repo} holds neither a single-file GGUF model nor a safetensors one.")
-    with _alone(target.with_suffix(".lock")):
+    with _locked(target.with_suffix(".lock")):
         if not target.exists():  # another process may have made it while this one waited
             # All from one revision, though the repository may have moved on since an interrupted try.
             snapshot = download(repo, CONFIG).parent
             for file in (name for name in TOKENIZER_FILES if name in files):
                 download(repo, file, snapshot.name)
             check_convertible(snapshot)
-            for shard in shards:
-                download(repo, shard, snapshot.name)
             for leftover in target.parent.glob(f"{target.name}.*"):  # of a conversion that was killed
                 leftover.unlink()
+            # A cache of their own, so that deleting them takes nothing from another program.
+            scratch = target.with_name("safetensors")
+            paths = [download(repo, shard, snapshot.name, scratch) for shard in shards]
             with replacing(target) as draft:
-                convert(snapshot, draft)
+                convert(snapshot, paths, draft)
+            shutil.rmtree(scratch, ignore_errors=True)
     return target
 
 
 @contextmanager
-def _alone(path: Path) -> Iterator[None]:
+def _locked(path: Path) -> Iterator[None]:
+    """Hold a lock that other processes share, and report progress if it has to be waited for."""
     lock = FileLock(path)
     try:
         held = lock.acquire(blocking=False)

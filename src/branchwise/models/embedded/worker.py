@@ -9,11 +9,11 @@ import sys
 import threading
 from typing import Any
 
-LARGEST_WINDOW = 8192  # the attention cache is allocated whole: 1.5 GB for the default model
+LARGEST_WINDOW = 8192  # the attention cache is allocated whole: 0.6 GB for the default model
 BATCH = 128  # a cancelled request stops between batches; larger ones are no faster on a CPU
 
 
-def serve(path: str, key: str, threads: int | None) -> Any:
+def serve(path: str, key: str, threads: int) -> Any:
     import xllamacpp  # type: ignore[import-untyped]
 
     params = xllamacpp.CommonParams()
@@ -31,8 +31,7 @@ def serve(path: str, key: str, threads: int | None) -> Any:
     devices = {device["type"] for device in xllamacpp.get_device_info()}
     if devices == {xllamacpp.ggml_backend_dev_type.GGML_BACKEND_DEVICE_TYPE_CPU}:  # where it slows decoding
         params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
-    if threads:
-        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     return xllamacpp.Server(params)
 
 
