@@ -6,7 +6,7 @@ from typing import Any
 from branchwise.incidents.case import Case, shown_for
 from branchwise.incidents.choices import NOTHING_HAPPENED
 from branchwise.incidents.consulting import Opinion
-from branchwise.incidents.ranking import SOMETHING_HAPPENED, Suspect
+from branchwise.incidents.weighing.suspects import SOMETHING_HAPPENED, Suspect
 from branchwise.search.citation import Footnotes
 from branchwise.search.result import Candidate, Conclusion
 from branchwise.search.tree import NodeStatus

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from branchwise.incidents.choices import among
 from branchwise.incidents.playbook import Playbook
-from branchwise.incidents.ranking import SOMETHING_HAPPENED, Suspect, rank
-from branchwise.incidents.symptom import Symptom, locate
+from branchwise.incidents.weighing.suspects import SOMETHING_HAPPENED, Suspect, rank
+from branchwise.incidents.weighing.symptom import Symptom, locate
 from branchwise.search.citation import Citation
 from branchwise.telemetry.detectors.detect import detect_changes
 from branchwise.telemetry.detectors.findings import Finding
@@ -45,7 +45,7 @@ class Case:
     def is_clear(self) -> bool:
         if not self.leader or self.leader.score < CLEAR_SCORE:
             return False
-        doubt = self.leader.evidence[0].doubt
+        doubt = self.leader.evidence[0].discount
         runner_up = max((each.score for each in self.suspects[1:]), default=0)
         is_doubted = doubt is not None and doubt.factor <= GRAVE_DOUBT and self.leader.score < 0.8
         return self.leader.score - runner_up >= CLEAR_LEAD and not is_doubted
@@ -87,9 +87,11 @@ def _reason_against(suspect: Suspect, leader: Suspect | None) -> tuple[str, list
     if not suspect.evidence:
         return UNCHANGED, []
     # Its most striking change is the one that a reader will ask about.
-    striking = max(suspect.evidence, key=lambda each: each.weight / (each.doubt.factor if each.doubt else 1))
+    striking = max(
+        suspect.evidence, key=lambda each: each.weight / (each.discount.factor if each.discount else 1)
+    )
     best = suspect.evidence[0] if suspect.evidence[0].weight >= SOMETHING_HAPPENED else striking
-    finding, doubt = best.finding, best.doubt
+    finding, doubt = best.finding, best.discount
     if finding.caveat:
         return f"{finding.text}, but {finding.caveat}.", [finding]
     if doubt:

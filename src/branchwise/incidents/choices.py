@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from branchwise.incidents.playbook import Playbook
-from branchwise.incidents.ranking import SOMETHING_HAPPENED, Suspect, best_first
+from branchwise.incidents.weighing.suspects import SOMETHING_HAPPENED, Suspect, best_first
 from branchwise.telemetry.metrics.kinds import word_set, words
 
 NOTHING_HAPPENED = re.compile(

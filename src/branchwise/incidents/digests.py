@@ -4,8 +4,8 @@ import math
 
 from branchwise.incidents.case import Case
 from branchwise.incidents.consulting import UNDETERMINED, Consultation, Exhibit
-from branchwise.incidents.doubts import Weighed
-from branchwise.incidents.ranking import Suspect
+from branchwise.incidents.weighing.discounts import WeighedFinding
+from branchwise.incidents.weighing.suspects import Suspect
 from branchwise.telemetry.time.clock import format_time
 
 LEADERS = 6
@@ -44,10 +44,10 @@ def consultation(symptom: str, case: Case, trusted: bool) -> Consultation:
     return Consultation(symptom, TASK, exhibits, [*by_name, UNDETERMINED], inspect)
 
 
-def _exhibit(case: Case, suspect: Suspect, weighed: Weighed, *, quote: bool = True) -> Exhibit:
+def _exhibit(case: Case, suspect: Suspect, weighed: WeighedFinding, *, quote: bool = True) -> Exhibit:
     finding, citations = weighed.finding, case.quotes([weighed.finding])
     text = f"{suspect.name}, from {format_time(finding.began)}: {finding.text}"
-    text += f"; but {weighed.doubt.reason}." if weighed.doubt else "."
+    text += f"; but {weighed.discount.reason}." if weighed.discount else "."
     if quote and not finding.series:
         text += f" For example: {citations[-1].quote[:LONGEST_QUOTE]}"
     return Exhibit(text, tuple(citations))

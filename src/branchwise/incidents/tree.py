@@ -8,7 +8,7 @@ from branchwise.incidents import digests
 from branchwise.incidents.answer import Writer
 from branchwise.incidents.case import Case, reason_for, shown_for
 from branchwise.incidents.consulting import UNDETERMINED, Consultation, Opinion, last_speaker
-from branchwise.incidents.ranking import Suspect
+from branchwise.incidents.weighing.suspects import Suspect
 from branchwise.llm import Context
 from branchwise.llm.profile import profile_of
 from branchwise.models import Model

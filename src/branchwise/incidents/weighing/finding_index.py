@@ -1,4 +1,4 @@
-"""The findings that could explain others, indexed so that none need be compared with all the rest."""
+"""An index of findings, so that none need be compared with all the rest."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,8 +8,8 @@ import numpy as np
 from branchwise.telemetry.detectors.findings import Finding
 
 
-class Leads:
-    """Each look-up keeps the findings' own order, which settles ties."""
+class FindingIndex:
+    """Findings by component, time and request. Each look-up keeps their order, which settles ties."""
 
     def __init__(self, findings: list[Finding]) -> None:
         self._findings = findings

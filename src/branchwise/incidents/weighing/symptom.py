@@ -16,6 +16,8 @@ CLEAR = 0.5  # the strength of a change that people would notice
 
 @dataclass(frozen=True, slots=True)
 class Symptom:
+    """What the user reported, as the data show it."""
+
     component: str | None
     signal: Signal
     seen: Finding | None  # the change that the words describe
@@ -60,7 +62,7 @@ def locate(text: str, incident: Incident, findings: list[Finding]) -> Symptom:
 
 
 def _stayed_as_it_was(symptom: Symptom, incident: Incident, findings: list[Finding]) -> bool:
-    """Only a long record that goes on past the report can show that."""
+    """Whether the symptom was measured until after the report, for long enough, and did not move."""
     own = (each for each in findings if each.component == symptom.component and symptom.is_like(each))
     if symptom.signal not in SPREADING or any(each.strength >= CLEAR for each in own):
         return False

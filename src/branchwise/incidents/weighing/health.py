@@ -1,12 +1,12 @@
-"""Signs that a change is part of a healthy system's life. Being faint is not one: so are many real causes."""
+"""Discounts for changes that healthy systems show too. Being faint earns none: many real causes are."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from branchwise.incidents.doubts import Doubt
-from branchwise.incidents.graph import Accounts, excess_since
-from branchwise.incidents.symptom import SPREADING, Symptom
+from branchwise.incidents.weighing.discounts import Discount
+from branchwise.incidents.weighing.symptom import SPREADING, Symptom
+from branchwise.incidents.weighing.traffic import Traffic, excess_since
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.recording import Series
 
@@ -15,22 +15,22 @@ FEW_REQUESTS = 50  # among so few, a cold start or two moves every percentile
 FEW_FAILURES = 6
 
 
-def signs_of_health(finding: Finding, symptom: Symptom, accounts: Accounts) -> Iterator[Doubt]:
+def signs_of_health(finding: Finding, symptom: Symptom, traffic: Traffic) -> Iterator[Discount]:
     if symptom.is_absent:
-        yield Doubt(0.45, f"{symptom.component} itself shows no such trouble")
+        yield Discount(0.45, f"{symptom.component} itself shows no such trouble")
     if not finding.series or finding.signal not in SPREADING or finding.component == symptom.component:
         return
-    counts = accounts.request_counts(finding.component)
-    if counts and _is_rarely_called(counts, finding.began, accounts):
+    counts = traffic.request_counts(finding.component)
+    if counts and _is_rarely_called(counts, finding.began, traffic):
         if _was_a_blip(finding.series, finding.began, counts):
-            yield Doubt(0.3, "that touched only a few requests, and passed by itself")
+            yield Discount(0.3, "that touched only a few requests, and passed by itself")
         elif not symptom.component:  # otherwise its traffic is set against the symptom's
-            yield Doubt(0.6, "it is rarely called, so that a few requests move its figures")
+            yield Discount(0.6, "it is rarely called, so that a few requests move its figures")
 
 
-def _is_rarely_called(counts: Series, since: float, accounts: Accounts) -> bool:
+def _is_rarely_called(counts: Series, since: float, traffic: Traffic) -> bool:
     recent = counts.values[counts.times >= min(since, counts.times[-1])].mean()
-    share = accounts.share_of_busiest(counts.component) * recent / (counts.values.mean() or 1)
+    share = traffic.share_of_busiest(counts.component) * recent / (counts.values.mean() or 1)
     return bool(recent <= FEW_REQUESTS and share <= RARELY_CALLED)
 
 

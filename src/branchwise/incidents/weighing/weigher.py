@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
 
-from branchwise.incidents.doubts import Doubt, Weighed, position, size, timing, weighed
-from branchwise.incidents.graph import Accounts, CallGraph
-from branchwise.incidents.health import signs_of_health
-from branchwise.incidents.leads import Leads
-from branchwise.incidents.symptom import SPREADING, Symptom
+from branchwise.incidents.weighing.call_graph import CallGraph
+from branchwise.incidents.weighing.discounts import Discount, WeighedFinding, position, size, timing, weighed
+from branchwise.incidents.weighing.finding_index import FindingIndex
+from branchwise.incidents.weighing.health import signs_of_health
+from branchwise.incidents.weighing.symptom import SPREADING, Symptom
+from branchwise.incidents.weighing.traffic import Traffic
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.incident import Incident
 from branchwise.telemetry.metrics.kinds import word_set, words
@@ -21,93 +22,101 @@ SURGE = 1.8  # times the usual traffic
 _FILLS_WHILE_WAITING = word_set("pool connections conns threads goroutines queue backlog")
 
 
-class Scales:
+class Weigher:
+    """Weighs any one of an incident's findings against all the others."""
+
     def __init__(self, incident: Incident, symptom: Symptom, findings: list[Finding]) -> None:
-        self._symptom, self._slack = symptom, incident.tolerance
+        self._symptom, self._tolerance = symptom, incident.tolerance
         blames = [(each.observer, each.component) for each in findings if each.signal == "blame"]
         self._graph = graph = CallGraph(incident.current.calls, implied=blames)
-        self._accounts = accounts = Accounts(incident.current.series)
-        self._own_doubts = {
+        self._traffic = traffic = Traffic(incident.current.series)
+        self._own_discounts = {
             each: [
                 *timing(each, symptom, incident),
                 *position(each, symptom, graph),
-                *size(each, symptom, accounts),
-                *signs_of_health(each, symptom, accounts),
+                *size(each, symptom, traffic),
+                *signs_of_health(each, symptom, traffic),
             ]
             for each in findings
         }
-        self._alone = {each: weighed(each, doubts).weight for each, doubts in self._own_doubts.items()}
+        self._own_weight = {
+            each: weighed(each, discounts).weight for each, discounts in self._own_discounts.items()
+        }
         self._credible = [
-            each for each in findings if each.signal != "change" and self._alone[each] >= CREDIBLE
+            each for each in findings if each.signal != "change" and self._own_weight[each] >= CREDIBLE
         ]
-        self._leads = Leads(self._credible)
+        self._index = FindingIndex(self._credible)
         self._waits: dict[str, list[Finding]] = defaultdict(list)
         for wait in filter(_is_total_wait, findings):
             self._waits[wait.component].append(wait)
         surges = (each for each in self._credible if each.signal == "volume" and each.growth >= SURGE)
-        self._surges = [each for each in surges if self._alone[each] >= 0.5]
+        self._surges = [each for each in surges if self._own_weight[each] >= 0.5]
         harms = (each for each in self._credible if each.signal not in ("volume", "io") and not each.is_rare)
-        clear_harms = sorted((each.began, each.component) for each in harms if self._alone[each] >= 0.4)
+        clear_harms = sorted((each.began, each.component) for each in harms if self._own_weight[each] >= 0.4)
         self._last_harm = {component: began for began, component in clear_harms}
         # Trouble cannot have come through a component whose own requests were measured, and were fine.
         measured = {each.component for each in incident.current.series if each.kind.signal in SPREADING}
-        self._calm = measured - {each.component for each in findings if each.strength >= CREDIBLE}
+        self._healthy = measured - {each.component for each in findings if each.strength >= CREDIBLE}
 
-    def weigh(self, finding: Finding) -> Weighed:
+    def weigh(self, finding: Finding) -> WeighedFinding:
         ways = (self._by_callees, self._by_waiting, self._by_request, self._by_traffic, self._by_order)
-        explanations = sorted((doubt for way in ways for doubt in way(finding)), key=attrgetter("factor"))
-        unfelt = *self._harmless(finding), *self._beside_the_point(finding)
-        return weighed(finding, [*self._own_doubts[finding], *explanations[:1], *unfelt])
+        explanations = sorted(
+            (discount for way in ways for discount in way(finding)), key=attrgetter("factor")
+        )
+        unfelt = *self._harmless(finding), *self._unrelated(finding)
+        return weighed(finding, [*self._own_discounts[finding], *explanations[:1], *unfelt])
 
-    def _beside_the_point(self, finding: Finding) -> Iterator[Doubt]:
-        """Some rate of failure is always moving. It must be what was reported, or have left other marks."""
+    def _unrelated(self, finding: Finding) -> Iterator[Discount]:
+        """Discount a failure rate that was not reported and had no other effect, since one always moves."""
         if not finding.series or SPREADING.get(finding.signal) != "failing":
             return
         if self._symptom.component or self._symptom.is_like(finding):
             return
-        if not any(self._may_be_a_mark_of(finding, each) for each in self._credible):
-            yield Doubt(0.65, "no failures were reported, and nothing else went wrong with it")
+        if not any(self._may_be_an_effect_of(finding, each) for each in self._credible):
+            yield Discount(0.65, "no failures were reported, and nothing else went wrong with it")
 
-    def _may_be_a_mark_of(self, cause: Finding, other: Finding) -> bool:
+    def _may_be_an_effect_of(self, cause: Finding, other: Finding) -> bool:
         if other.component == cause.component:
             return other.signal != cause.signal
         if self._graph.mapped:
             return self._graph.depends_on(other.component, cause.component)
-        return cause.began < other.began < cause.began + self._slack
+        return cause.began < other.began < cause.began + self._tolerance
 
-    def _harmless(self, finding: Finding) -> Iterator[Doubt]:
-        """Surges and stray errors come and go. One is a cause only if clear trouble follows it."""
+    def _harmless(self, finding: Finding) -> Iterator[Discount]:
+        """Discount a surge or a rare error that no clear trouble follows."""
         component, graph, harmed = finding.component, self._graph, self._last_harm
 
         def is_harmed_after(name: str) -> bool:
             return name in harmed and harmed[name] >= finding.normal_until
 
         if finding.is_rare and not any(is_harmed_after(name) for name in harmed if name != component):
-            yield Doubt(0.3, "nothing else went wrong after it")
+            yield Discount(0.3, "nothing else went wrong after it")
         if finding.signal == "volume" and not self._symptom.is_like(finding):
             loaded = [component, *graph.downstream(component)] if graph.mapped else harmed
             if not any(map(is_harmed_after, loaded)):
-                yield Doubt(0.3, "nothing went wrong under the extra load")
+                yield Discount(0.3, "nothing went wrong under the extra load")
 
-    def _by_callees(self, finding: Finding) -> Iterator[Doubt]:
-        """A component is slow or failing because something that it calls is."""
+    def _by_callees(self, finding: Finding) -> Iterator[Discount]:
+        """Discount slowness or failure that a change in one of its callees explains."""
         if not _may_come_from_a_callee(finding):
             return
         component, graph = finding.component, self._graph
         reached = {
-            callee for callee in graph.reached(component, self._calm) if graph.depends_on(component, callee)
+            callee
+            for callee in graph.reached(component, self._healthy)
+            if graph.depends_on(component, callee)
         }
-        for cause in self._leads.within(reached):
+        for cause in self._index.within(reached):
             if _could_explain(cause, finding):
                 how = "calls" if cause.component in graph.callees(component) else "depends on"
                 enough = min(1, self._sufficiency(cause, finding))
                 reason = f"{_following(finding, cause)}, which it {how}"
-                yield Doubt(1 - (1 - VICTIM) * enough**2, reason, cause)
+                yield Discount(1 - (1 - VICTIM) * enough**2, reason, cause)
                 if enough == 1:  # no other could explain it better
                     return
 
-    def _by_waiting(self, finding: Finding) -> Iterator[Doubt]:
-        """Its replies are slow because its own calls are, even if no one callee can be blamed."""
+    def _by_waiting(self, finding: Finding) -> Iterator[Discount]:
+        """Discount slow replies when its own calls are slow, even if no one callee can be blamed."""
         if (
             finding.signal == "latency"
             and not _is_total_wait(finding)
@@ -115,29 +124,33 @@ class Scales:
         ):
             for wait in self._waits[finding.component]:
                 if wait.strength >= finding.strength / 2:
-                    yield Doubt(0.5, "it was waiting longer for those it calls", wait)
+                    yield Discount(0.5, "it was waiting longer for those it calls", wait)
 
     def _sufficiency(self, cause: Finding, effect: Finding) -> float:
-        """1 or more when it is enough: by the accounts where there are any, or else by weight."""
+        """1 or more when the cause is large enough for the effect: by traffic if known, else by weight."""
         is_alike = SPREADING.get(cause.signal, "") == SPREADING.get(effect.signal)
-        share = self._accounts.share(cause.component, effect) if is_alike else None
-        return self._alone[cause] / max(self._alone[effect], 1e-9) / 0.7 if share is None else share / 0.8
+        share = self._traffic.share(cause.component, effect) if is_alike else None
+        return (
+            self._own_weight[cause] / max(self._own_weight[effect], 1e-9) / 0.7
+            if share is None
+            else share / 0.8
+        )
 
-    def _by_request(self, finding: Finding) -> Iterator[Doubt]:
-        """Within one request, what went wrong first is the cause of the rest."""
-        for cause, count in self._leads.earlier_in(finding.requests):
-            if (share := count / len(finding.requests)) > 0.5 and _is_a_match_for(cause, finding):
+    def _by_request(self, finding: Finding) -> Iterator[Discount]:
+        """Discount a finding when, in most of its requests, another component had gone wrong first."""
+        for cause, count in self._index.earlier_in(finding.requests):
+            if (share := count / len(finding.requests)) > 0.5 and _is_as_clear(cause, finding):
                 reason = f"in {share:.0%} of those requests, {cause.component} had gone wrong first"
-                yield Doubt(1 - (1 - VICTIM) * share, reason, cause)
+                yield Discount(1 - (1 - VICTIM) * share, reason, cause)
 
-    def _by_traffic(self, finding: Finding) -> Iterator[Doubt]:
-        """More requests, here or upstream, explain more load and slower replies."""
+    def _by_traffic(self, finding: Finding) -> Iterator[Discount]:
+        """Discount load and slowness that follow a surge of requests, here or upstream."""
         if finding.signal not in (*SPREADING, "resource", "volume", "blame"):
             return
-        is_busier = any(each.signal == "volume" for each in self._leads.within([finding.component]))
+        is_busier = any(each.signal == "volume" for each in self._index.within([finding.component]))
         for surge in self._surges:
             if surge.began <= finding.began and self._loads(surge, finding, is_busier):
-                yield Doubt(0.4, f"that follows the rise in traffic at {surge.component}", surge)
+                yield Discount(0.4, f"that follows the rise in traffic at {surge.component}", surge)
                 return
 
     def _loads(self, surge: Finding, finding: Finding, is_busier: bool) -> bool:
@@ -148,25 +161,25 @@ class Scales:
         # With no map, traffic enters where the symptom is, and reaches whatever has no count of its own.
         is_entry = surge.component == self._symptom.component
         return (is_busier and is_entry) or (
-            not is_busier and not self._accounts.counts_requests(finding.component)
+            not is_busier and not self._traffic.counts_requests(finding.component)
         )
 
-    def _by_order(self, finding: Finding) -> Iterator[Doubt]:
-        """With nothing else to go on, trouble that clearly came second is an effect."""
+    def _by_order(self, finding: Finding) -> Iterator[Discount]:
+        """Discount slowness or failure that clearly began after a change elsewhere."""
         if finding.signal not in SPREADING:
             return
-        since, until = finding.began - self._slack, finding.normal_until - finding.resolution / 2
-        for cause in self._leads.between(since, until):
+        since, until = finding.began - self._tolerance, finding.normal_until - finding.resolution / 2
+        for cause in self._index.between(since, until):
             if (
-                _is_a_match_for(cause, finding)
+                _is_as_clear(cause, finding)
                 and cause.signal != "blame"
                 and not self._graph.depends_on(cause.component, finding.component)
             ):
-                yield Doubt(0.75, _following(finding, cause), cause)
+                yield Discount(0.75, _following(finding, cause), cause)
                 return
 
 
-def _is_a_match_for(cause: Finding, effect: Finding) -> bool:
+def _is_as_clear(cause: Finding, effect: Finding) -> bool:
     """Whether it is a change elsewhere that is about as clear, or clearer."""
     return cause.component != effect.component and cause.strength >= 0.8 * effect.strength
 
@@ -185,7 +198,7 @@ def _is_total_wait(finding: Finding) -> bool:
 
 
 def _could_explain(cause: Finding, effect: Finding) -> bool:
-    if effect.is_inferred_link and cause.signal in ("link", "latency"):  # its accounts allowed for those
+    if effect.is_inferred_link and cause.signal in ("link", "latency"):  # the inference allowed for those
         return False
     if effect.signal == "resource" and (cause.signal == "blame" or cause.normal_until > effect.began):
         return False

@@ -1,7 +1,7 @@
-"""Who calls whom, and how much of one component's trouble another's can account for."""
+"""How much of one component's trouble another's can account for, given the traffic of each."""
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Iterable
 from functools import cache, cached_property
 
 import numpy as np
@@ -11,39 +11,11 @@ from branchwise.telemetry.detectors.level_shift import median
 from branchwise.telemetry.metrics.kinds import word_set, words
 from branchwise.telemetry.recording import Series
 
-Call = tuple[str, str]  # the caller, then the callee
 _A_RATE = word_set("rps qps tps ops rate per s sec second")
 
 
-class CallGraph:
-    def __init__(self, calls: Collection[Call], implied: Iterable[Call]) -> None:
-        """`implied` are calls that error messages give away, which say nothing of what is not called."""
-        self.mapped = {name for call in calls for name in call}
-        self._callees: dict[str, set[str]] = defaultdict(set)
-        for caller, callee in (*calls, *implied):
-            self._callees[caller].add(callee)
-        self.downstream = cache(self.reached)
-
-    def callees(self, component: str) -> set[str]:
-        return self._callees.get(component, set())
-
-    def depends_on(self, caller: str, callee: str) -> bool:
-        """In a cycle, neither is said to depend on the other."""
-        return callee in self.downstream(caller) and caller not in self.downstream(callee)
-
-    def reached(self, component: str, walls: Container[str] = ()) -> set[str]:
-        """All that it calls, however indirectly, without passing through one of the walls."""
-        reached: set[str] = set()
-        pending = [component]
-        while pending:
-            fresh = self.callees(pending.pop()) - reached
-            reached |= fresh
-            pending += [name for name in fresh if name not in walls]
-        return reached
-
-
-class Accounts:
-    """A change times the traffic that it touched: the seconds or the requests that a component lost."""
+class Traffic:
+    """Each component's requests, and the seconds or requests that it lost: a change times its traffic."""
 
     def __init__(self, series: Iterable[Series]) -> None:
         self._series: dict[tuple[str, str], list[Series]] = defaultdict(list)
@@ -68,7 +40,7 @@ class Accounts:
         return float(own[metric] / other[metric]) if metric is not None and other[metric] > 0 else None
 
     def request_counts(self, component: str) -> Series | None:
-        """A rate would not say how many requests a sample rests on."""
+        """Its busiest series of whole counts. A rate does not say how many requests a sample rests on."""
         counts = [each for kin in self._traffic[component].values() for each in kin if _is_a_count(each)]
         return max(counts, key=lambda each: each.values.mean(), default=None)
 
@@ -78,7 +50,7 @@ class Accounts:
 
     @cached_property
     def _busiest(self) -> set[str]:
-        """By each metric, among those who have the same ones."""
+        """The busiest component by each metric, among those that have the same metrics."""
         alike = defaultdict(list)
         for component, totals in self._totals.items():
             for metric, total in totals.items():
