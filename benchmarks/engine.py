@@ -1,4 +1,4 @@
-"""Races one beam search on Branchwise, LangGraph and TreeQuest, and times every strategy as its tree grows.
+"""Times one beam search on Branchwise, LangGraph and TreeQuest, and every strategy as its tree grows.
 
     pip install -e ".[bench]"
     python benchmarks/engine.py [growth] [cpu] [latency]
@@ -16,13 +16,13 @@ import time
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from race.measures import growth_of, race
-from race.workload import Workload
+from engines.measures import growth_of, time_engines
+from engines.workload import Workload
 from targets import Target, report
 
 import branchwise as bw
 
-ENTRANTS = {
+ENGINES = {
     "Plain asyncio, nothing stored": "on_asyncio:bare",
     "TreeQuest, nothing stored": "on_treequest:in_memory",
     "Branchwise, nodes stored": "on_branchwise:storing_nodes",
@@ -45,14 +45,14 @@ STRATEGIES = {
     "MCTS()": bw.MCTS(),
 }
 SIZES = (1_000, 10_000, 100_000)
-CROWD = 200
+CONCURRENT = 200
 FLAT = 1.5  # a hundred times the nodes may cost this much more for each
 
 
 def cpu() -> Iterator[Target]:
     shapes = [Workload(depth, width=10, branches=10) for depth in (11, 101)]
-    runs = [(asyncio.run(race(ENTRANTS, work, 1, time.process_time)), work.nodes) for work in shapes]
-    table = {name: [seconds[name] / nodes * 1e6 for seconds, nodes in runs] for name in ENTRANTS}
+    runs = [(asyncio.run(time_engines(ENGINES, work, 1, time.process_time)), work.nodes) for work in shapes]
+    table = {name: [seconds[name] / nodes * 1e6 for seconds, nodes in runs] for name in ENGINES}
     show("CPU a node, µs", [f"{work.nodes:,} nodes" for work in shapes], table, ".0f")
     for ours, theirs in MATCHES.items():
         yield f"CPU a node against LangGraph: {ours}", table[ours][-1] / table[theirs][-1], 0.5
@@ -61,9 +61,11 @@ def cpu() -> Iterator[Target]:
 def latency() -> Iterator[Target]:
     work = Workload(depth=3, width=2, branches=3, request_seconds=0.2, retrieval_seconds=0.02)
     path = work.critical_path
-    runs = [asyncio.run(race(ENTRANTS, work, at_once, time.perf_counter)) for at_once in (1, CROWD)]
-    table = {name: [seconds[name] for seconds in runs] for name in ENTRANTS}
-    show(f"Seconds (critical path {path:.2f})", ["One search", f"{CROWD} at once"], table, ".3f")
+    runs = [
+        asyncio.run(time_engines(ENGINES, work, at_once, time.perf_counter)) for at_once in (1, CONCURRENT)
+    ]
+    table = {name: [seconds[name] for seconds in runs] for name in ENGINES}
+    show(f"Seconds (critical path {path:.2f})", ["One search", f"{CONCURRENT} at once"], table, ".3f")
     for ours, theirs in MATCHES.items():
         yield f"One search against its critical path: {ours}", table[ours][0] / path, 1.03
         delays = table[ours][1] - path, table[theirs][1] - path

@@ -1,4 +1,4 @@
-"""Races indexing and retrieval against LlamaIndex's BM25 retriever, and times a second question.
+"""Times indexing and retrieval against LlamaIndex's BM25 retriever, and a second question.
 
     pip install -e ".[bench]"  # with uv, add `--link-mode copy`: NLTK reads no hard-linked data
     python benchmarks/indexing.py SET... [--only short|long|second]
@@ -89,7 +89,7 @@ def on_llamaindex(folder: Path) -> Search:
     return search
 
 
-ENTRANTS = {"Branchwise": on_branchwise, "LlamaIndex": on_llamaindex}
+RETRIEVERS = {"Branchwise": on_branchwise, "LlamaIndex": on_llamaindex}
 
 
 def read_library(sets: list[Path]) -> Library:
@@ -126,9 +126,9 @@ def measure(name: str, folder: Path, warm_up: Path, questions: list[tuple[str, s
         pairs = zip(found, questions, strict=True)
         return fmean(len(gold & set(files[:top])) / len(gold) for files, (_, gold) in pairs)
 
-    ENTRANTS[name](warm_up)("imports and tokenizers are loaded off the clock", TOP)
+    RETRIEVERS[name](warm_up)("imports and tokenizers are loaded off the clock", TOP)
     began, wall = time.process_time(), time.perf_counter()
-    search = ENTRANTS[name](folder)
+    search = RETRIEVERS[name](folder)
     indexed = time.process_time()
     found = [search(question, TOP) for question, _ in questions]
     ended, wall = time.process_time(), time.perf_counter() - wall
@@ -145,7 +145,7 @@ def in_fresh_process(scratch: Path, *arguments: object) -> Figures:
         return process.submit(measure, *arguments).result()
 
 
-def race(library: Library, scratch: Path, kind: str, length: int, turns: int) -> Iterator[Target]:
+def compare(library: Library, scratch: Path, kind: str, length: int, turns: int) -> Iterator[Target]:
     warm_up = write_folder(library, scratch / f"{kind}-warm-up", 2 * TOP, LONG)
     times = f"Index, CPU s | {len(library.questions)} queries | Both | By the clock"
     columns = f"{times} | Recall@5 | @10 | @10 files | Peak MB"
@@ -155,10 +155,10 @@ def race(library: Library, scratch: Path, kind: str, length: int, turns: int) ->
         folder = write_folder(library, scratch / f"{kind}-{size}", size, length)
         megabytes = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
         heats = [
-            {name: in_fresh_process(scratch, name, folder, warm_up, library.questions) for name in ENTRANTS}
+            {name: in_fresh_process(scratch, name, folder, warm_up, library.questions) for name in RETRIEVERS}
             for _ in range(turns if size == SIZES[-1] else 1)
         ]
-        for name in ENTRANTS:
+        for name in RETRIEVERS:
             best = table[name, size] = min((heat[name] for heat in heats), key=lambda each: each.both)
             cells = map(format, best, [".2f"] * 4 + [".1%"] * 3 + [".0f"])
             print(f"| {size:,} ({megabytes:.1f} MB) | {name} | {' | '.join(cells)} |", flush=True)
@@ -205,8 +205,8 @@ def second_question(library: Library, scratch: Path) -> Iterator[Target]:
 
 def main() -> int:
     parts = {
-        "short": partial(race, kind="short", length=0, turns=3),
-        "long": partial(race, kind="long", length=LONG, turns=1),
+        "short": partial(compare, kind="short", length=0, turns=3),
+        "long": partial(compare, kind="long", length=LONG, turns=1),
         "second": second_question,
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

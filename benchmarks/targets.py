@@ -1,6 +1,6 @@
-"""The table that closes a benchmark."""
+"""Prints a benchmark's measurements against its targets."""
 
-Target = tuple[str, float, float]  # what it is, as measured, and at most
+Target = tuple[str, float, float]  # (name, measured value, upper limit)
 
 
 def report(targets: list[Target]) -> int:

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from sample_runs import COUNTING, HOSTILE, diagnosis, hostile_run, judged_run, wide_tree
 from scripted import anything
-from searches import COUNTING, HOSTILE, diagnosis, hostile_run, judged_run, wide_tree
 
 import branchwise as bw
 from branchwise.cli import main

@@ -9,7 +9,7 @@ from branchwise.server.access import Port, new_app
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["api", "browser"])
-def door(request):
+def server(request):
     with Port(token="open&sesame") as port, httpx2.Client(base_url=port.url, trust_env=False) as client:
         app = new_app(port, in_browser=request.param)
         app.get("/")(lambda: "inside")
@@ -19,8 +19,8 @@ def door(request):
 
 @pytest.mark.parametrize("path", ["/", "/openapi.json", "/nowhere"])
 @pytest.mark.parametrize("offered", [b"", b"Bearer", b"Bearer open", b"Basic open&sesame", b"Bearer \xe9"])
-def test_nothing_is_served_without_the_token(door, path, offered):
-    _, client, _ = door
+def test_nothing_is_served_without_the_token(server, path, offered):
+    _, client, _ = server
     reply = client.get(path, headers={"Authorization": offered})
     assert (reply.status_code, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
 
@@ -29,21 +29,21 @@ def test_nothing_is_served_without_the_token(door, path, offered):
     ("host", "status"),
     [("localhost:1", 200), ("[::1]:80", 200), ("127.0.0.1", 200), ("localhost.example", 403), ("a:b:c", 403)],
 )
-def test_the_token_opens_it_only_under_a_local_name(door, host, status):
-    port, client, _ = door
+def test_the_token_opens_it_only_under_a_local_name(server, host, status):
+    port, client, _ = server
     reply = client.get("/", headers={"Authorization": f"Bearer {port.token}", "Host": host})
     assert reply.status_code == status
 
 
-def test_a_link_opens_only_an_app_for_browsers(door):
-    port, client, in_browser = door
+def test_a_link_opens_only_an_app_for_browsers(server):
+    port, client, in_browser = server
     assert port.url.startswith("http://127.0.0.1:")
     assert client.get(port.link()).status_code == (200 if in_browser else 401)
 
 
 @pytest.mark.parametrize("path", ["/docs", "/redoc"])
-def test_there_are_no_pages_that_load_from_a_cdn(door, path):
-    port, client, _ = door
+def test_there_are_no_pages_that_load_from_a_cdn(server, path):
+    port, client, _ = server
     assert client.get(path, headers={"Authorization": f"Bearer {port.token}"}).status_code == 404
 
 

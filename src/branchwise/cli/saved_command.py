@@ -52,7 +52,7 @@ class Invocation:
     earlier: SavedCommand | None = None  # the stored command that this one repeats
 
 
-_invocation: ContextVar[Invocation | None] = ContextVar("sitting", default=None)
+_invocation: ContextVar[Invocation | None] = ContextVar("invocation", default=None)
 
 
 def invocation() -> Invocation:

@@ -1,4 +1,4 @@
-"""Each feature's input, and the same request as each door takes it."""
+"""Each feature's input, and the same request as each interface takes it."""
 
 import json
 import random
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import inputs
-from walks import WIDTH, walks
+from sized_problem import WIDTH, sized_problem
 
 import branchwise as bw
 from branchwise.cli import main as command
@@ -29,7 +29,7 @@ class Request:
     command: list[object] = field(default_factory=list)
     served: tuple[str, dict[str, str]] | None = None  # the name of a route and of a tool, and its arguments
     viewed: str | None = None  # a run, for the viewer's server
-    reset: Callable[[], object] = lambda: None  # what must be done before each go, and is not timed
+    reset: Callable[[], object] = lambda: None  # what must be done before each repeat, and is not timed
 
 
 class Feature(NamedTuple):
@@ -88,8 +88,10 @@ def solve_routes(folder: Path, size: int) -> Request:
 
 
 def solve_own(_: Path, size: int, **options: Any) -> Request:
-    library = partial(bw.solve, walks(str(size)), strategy=bw.Beam(WIDTH), model="none", **options)
-    return Request(library, ["solve", "walks:walks", size, f"--width={WIDTH}", "--model=none"])
+    library = partial(bw.solve, sized_problem(str(size)), strategy=bw.Beam(WIDTH), model="none", **options)
+    return Request(
+        library, ["solve", "sized_problem:sized_problem", size, f"--width={WIDTH}", "--model=none"]
+    )
 
 
 def resume(folder: Path, size: int) -> Request:

@@ -1,4 +1,7 @@
-"""What is compared takes turns, so that noise falls on all alike, and each keeps its best time."""
+"""Times engines and strategies.
+
+Runs are interleaved so that noise affects all alike, and the best is kept.
+"""
 
 import asyncio
 import gc
@@ -11,35 +14,37 @@ from functools import partial
 from typing import Any
 
 import branchwise as bw
-from race import on_asyncio
-from race.workload import START, Search, Workload, children_of, worth_of
+from engines import on_asyncio
+from engines.workload import START, Search, Workload, children_of, score_of
 
-TURNS = 3
+REPEATS = 3
 
 Clock = Callable[[], float]
 
 
-async def race(entrants: Mapping[str, str], work: Workload, at_once: int, clock: Clock) -> dict[str, float]:
-    """Each entrant's seconds until the last of its searches ends. An entrant is `module:name`."""
+async def time_engines(
+    engines: Mapping[str, str], work: Workload, at_once: int, clock: Clock
+) -> dict[str, float]:
+    """Return each engine's seconds for `at_once` concurrent searches. An engine is `module:name`."""
     reference = replace(work, request_seconds=0, retrieval_seconds=0, requests=0)
     async with on_asyncio.bare(reference) as search:
         expected = await search()
 
-    async def heat(name: str, search: Search) -> None:
+    async def run_once(name: str, search: Search) -> None:
         work.requests = 0
         answers = await asyncio.gather(*(search() for _ in range(at_once)))
         if set(answers) != {expected} or work.requests != at_once * reference.requests:
             raise RuntimeError(f"{name} did not run the same search.")
 
     async with AsyncExitStack() as stack:
-        heats = {}
-        for name, entrant in entrants.items():
-            module, _, function = entrant.partition(":")
-            enter = getattr(importlib.import_module(f"race.{module}"), function)
+        runs = {}
+        for name, engine in engines.items():
+            module, _, function = engine.partition(":")
+            enter = getattr(importlib.import_module(f"engines.{module}"), function)
             async with enter(replace(reference, depth=2)) as warm_up:
                 await warm_up()
-            heats[name] = partial(heat, name, await stack.enter_async_context(enter(work)))
-        return await _in_turns(heats, clock)
+            runs[name] = partial(run_once, name, await stack.enter_async_context(enter(work)))
+        return await _best_times(runs, clock)
 
 
 async def growth_of(strategy: Any, sizes: Sequence[int]) -> list[float]:
@@ -52,11 +57,11 @@ async def growth_of(strategy: Any, sizes: Sequence[int]) -> list[float]:
     def score(state: str) -> float:
         nonlocal scored
         scored += 1
-        return worth_of(state)
+        return score_of(state)
 
     problem = bw.Problem(START, lambda state: children_of(state, 10), lambda _: bw.Verdict.OPEN, score)
 
-    async def heat(nodes: int) -> None:
+    async def run_once(nodes: int) -> None:
         nonlocal scored
         scored = 0
         for _ in range(max(sizes) // nodes):
@@ -64,16 +69,16 @@ async def growth_of(strategy: Any, sizes: Sequence[int]) -> list[float]:
         if scored != max(sizes):
             raise RuntimeError(f"{strategy} scored {scored} nodes of {max(sizes)}.")
 
-    best = await _in_turns({size: partial(heat, size) for size in sizes}, time.process_time)
+    best = await _best_times({size: partial(run_once, size) for size in sizes}, time.process_time)
     return [best[size] / max(sizes) * 1e6 for size in sizes]
 
 
-async def _in_turns(heats: Mapping[Any, Callable[[], Awaitable[None]]], clock: Clock) -> dict[Any, float]:
-    times: dict[Any, list[float]] = {name: [] for name in heats}
-    for _ in range(TURNS):
-        for name, heat in heats.items():
+async def _best_times(runs: Mapping[Any, Callable[[], Awaitable[None]]], clock: Clock) -> dict[Any, float]:
+    times: dict[Any, list[float]] = {name: [] for name in runs}
+    for _ in range(REPEATS):
+        for name, run_once in runs.items():
             gc.collect()
             began = clock()
-            await heat()
+            await run_once()
             times[name].append(clock() - began)
     return {name: min(each) for name, each in times.items()}

@@ -1,4 +1,4 @@
-"""Times one request through each door."""
+"""Times one request through each interface."""
 
 import asyncio
 import gc
@@ -24,13 +24,13 @@ from branchwise.server.viewer import viewer_app
 
 Clock = Callable[[], float]
 
-ENOUGH_SECONDS, MOST_GOES = 0.3, 5
+ENOUGH_SECONDS, MOST_REPEATS = 0.3, 5
 
 
-def typical(go: Callable[[], object], clock: Clock, reset: Callable[[], object] = lambda: None) -> float:
-    """A brief request is repeated, which also leaves out what a process does only once."""
+def median_time(go: Callable[[], object], clock: Clock, reset: Callable[[], object] = lambda: None) -> float:
+    """Return the median time of `go`. A quick call is repeated, which also discounts one-off costs."""
     times: list[float] = []
-    while sum(times) < ENOUGH_SECONDS and len(times) < MOST_GOES:
+    while sum(times) < ENOUGH_SECONDS and len(times) < MOST_REPEATS:
         reset()
         gc.collect()
         began = clock()
@@ -42,11 +42,11 @@ def typical(go: Callable[[], object], clock: Clock, reset: Callable[[], object] 
 def over_http(request: Request, folder: Path, clock: Clock) -> float | None:
     if request.viewed:
         with _connected(partial(viewer_app, request.viewed)) as send:
-            return typical(partial(send, "GET", "/", None), clock)
+            return median_time(partial(send, "GET", "/", None), clock)
     if request.served:
         name, arguments = request.served
         with _connected(partial(create_app, _service(name, folder))) as send:
-            return typical(partial(send, "POST", f"/v1/{name}", json.dumps(arguments)), clock)
+            return median_time(partial(send, "POST", f"/v1/{name}", json.dumps(arguments)), clock)
     return None
 
 
@@ -59,7 +59,7 @@ def over_mcp(request: Request, folder: Path, clock: Clock) -> float | None:
         loop = asyncio.get_running_loop()
         async with Client(create_server(_service(name, folder))) as client:
             await client.list_tools()
-            return await asyncio.to_thread(typical, go, clock)
+            return await asyncio.to_thread(median_time, go, clock)
 
     return asyncio.run(session(*request.served)) if request.served else None
 

@@ -15,7 +15,7 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import END, StateGraph
 from langgraph.types import Send
 
-from race.workload import START, Search, Workload
+from engines.workload import START, Search, Workload
 
 
 def _gathered(so_far: list, more: list | None) -> list:

@@ -24,7 +24,7 @@ class Cost(NamedTuple):
 
 
 def start_model() -> str:
-    """Its reply depends on the request alone, so that each door does the same work."""
+    """Its reply depends on the request alone, so that each interface does the same work."""
     return ScriptedServer(lambda asked: filled(asked.schema or {}, zlib.crc32(asked.prompt.encode()))).url
 
 

@@ -1,4 +1,4 @@
-"""A user's own problem, whose tree has as many nodes as it is told."""
+"""A user-defined problem whose tree has a given number of nodes."""
 
 import zlib
 
@@ -7,7 +7,7 @@ import branchwise as bw
 WIDTH, BRANCHES = 50, 10
 
 
-def walks(nodes: str) -> bw.Problem:
+def sized_problem(nodes: str) -> bw.Problem:
     last = int(nodes) // (WIDTH * BRANCHES)
     return bw.Problem(
         start=(0, 0),

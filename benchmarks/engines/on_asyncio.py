@@ -1,10 +1,10 @@
-"""The floor: no engine, and nothing stored."""
+"""The lower bound: the search in plain asyncio, with nothing stored."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from race.workload import START, Search, Workload
+from engines.workload import START, Search, Workload
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ import outage
 import pytest
 from background import serving
 from playwright.sync_api import expect, sync_playwright
-from searches import COUNTING, HOSTILE, diagnosis, hostile_run, judged_run, wide_tree
+from sample_runs import COUNTING, HOSTILE, diagnosis, hostile_run, judged_run, wide_tree
 
 import branchwise as bw
 from branchwise.server.access import Port

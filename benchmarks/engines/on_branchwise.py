@@ -6,7 +6,7 @@ from functools import partial
 
 import branchwise as bw
 from branchwise.models import Reply, Request
-from race.workload import START, Search, Workload
+from engines.workload import START, Search, Workload
 
 
 async def _search(work: Workload, problem: bw.Problem, **options) -> str:

@@ -36,7 +36,7 @@ class Workload:
 
     async def value(self, state: str) -> float:
         await self._request()
-        return worth_of(state)
+        return score_of(state)
 
     async def score(self, state: str) -> float:
         await self.retrieve(state)
@@ -62,6 +62,6 @@ def children_of(state: str, branches: int) -> list[str]:
     return [f"{level}:{path}.{branch}" for branch in range(branches)]
 
 
-def worth_of(state: str) -> float:
+def score_of(state: str) -> float:
     """The level, plus noise below 1: the best state of a search is in its last level."""
     return int(state.partition(":")[0]) + zlib.crc32(state.encode()) / 2**32

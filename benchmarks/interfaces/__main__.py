@@ -1,6 +1,6 @@
-"""Times each feature through each door that offers it, on input of a usual size and of ten times that.
+"""Times each feature by library, command, HTTP and MCP, on input of a usual size and of ten times that.
 
-    python benchmarks/doors [FEATURE...] [--wall] [--times N]
+    python benchmarks/interfaces [FEATURE...] [--wall] [--times N]
 
 The library, HTTP and MCP are timed in a warm process, with their client; the command, from its start. Memory
 is the command's peak, and its ratio is of what that adds to `branchwise --version`. The model is a fake on a
@@ -20,7 +20,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
-from outside import HERE, Cost, run_command, start_model
+from child_process import HERE, Cost, run_command, start_model
 
 if TYPE_CHECKING:
     from features import Feature
@@ -40,7 +40,7 @@ class Measured(NamedTuple):
 
 
 def measure(feature: "Feature", size: int, run: Callable[..., Cost], by_wall: bool) -> Measured:
-    from timing import over_http, over_mcp, typical
+    from timing import median_time, over_http, over_mcp
 
     clock = time.perf_counter if by_wall else time.process_time
     with TemporaryDirectory() as home, TemporaryDirectory() as folder:
@@ -49,10 +49,10 @@ def measure(feature: "Feature", size: int, run: Callable[..., Cost], by_wall: bo
         if size == feature.usual:  # for its imports
             request.reset()
             request.library()
-        library = typical(request.library, clock, request.reset)
+        library = median_time(request.library, clock, request.reset)
         request.reset()
         cost = run(*request.command)
-        http, mcp = (door(request, Path(folder), clock) for door in (over_http, over_mcp))
+        http, mcp = (interface(request, Path(folder), clock) for interface in (over_http, over_mcp))
     return Measured(library, cost.wall if by_wall else cost.cpu, http, mcp, cost.megabytes)
 
 
@@ -81,10 +81,10 @@ def main() -> None:
     given = parser.parse_args()
 
     def run(*words: object) -> Cost:
-        return outside.submit(run_command, list(map(str, words)), dict(os.environ)).result()
+        return child.submit(run_command, list(map(str, words)), dict(os.environ)).result()
 
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as outside, chdir(HERE):
-        url = outside.submit(start_model).result()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child, chdir(HERE):
+        url = child.submit(start_model).result()
         from features import features  # only now, so that the other process stays small
 
         gc.freeze()  # or each collection would walk every module that any feature needs

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import httpx2
-from searches import COUNTING
+from sample_runs import COUNTING
 
 import branchwise as bw
 from branchwise.cli import main

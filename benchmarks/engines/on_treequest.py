@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from treequest import TreeOfThoughtsBFSAlgo, top_k
 
-from race.workload import START, Search, Workload
+from engines.workload import START, Search, Workload
 
 ACTIONS = ["think"]
 
