@@ -29,7 +29,7 @@ class ContentPart(BaseModel):
     text: str = ""
 
 
-class Message(BaseModel):
+class ChatMessage(BaseModel):
     role: str
     content: str | list[ContentPart] | None = None
 
@@ -42,7 +42,7 @@ class ChatRequest(BaseModel):
     """Other fields, such as `temperature`, are accepted and have no effect."""
 
     model: str
-    messages: Annotated[list[Message], Field(description="The last one from the user is the question.")]
+    messages: Annotated[list[ChatMessage], Field(description="The last one from the user is the question.")]
     n: Literal[1] | None = None
     stream: bool | None = None
     stream_options: StreamOptions | None = None

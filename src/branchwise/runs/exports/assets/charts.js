@@ -49,7 +49,7 @@ function timelineChart(run) {
   ];
 }
 
-/** When a finding began, against the onset. */
+/** When a finding began, relative to the symptom's onset. */
 function lane(run, event) {
   const { onset } = run.details;
   const axis = timeAxis(run);

@@ -34,7 +34,7 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 const percent = (share) => `${100 * share}%`;
 
-/** JSON has no infinity, so such a score comes as text. */
+/** JSON has no infinity, so an infinite score arrives as a string. */
 function figure(value) {
   if (typeof value !== "number") return String(value ?? "");
   return Math.abs(value) >= 10_000 ? number(Math.round(value)) : value.toFixed(2);

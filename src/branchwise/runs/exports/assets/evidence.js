@@ -29,7 +29,7 @@ function quotation(run, citation, reach = NEARBY) {
   return element;
 }
 
-/** Quotes that a finding on the timeline was computed from stand under that finding and its chart. */
+/** Groups each quote under the timeline finding that was computed from it, with that finding's chart. */
 function evidence(run, citations, subject) {
   const findingOf = (citation) => {
     const id = run.citations?.find((each) => isSameQuote(each, citation))?.id;

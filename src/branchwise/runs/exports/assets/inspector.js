@@ -1,4 +1,4 @@
-// All that the run recorded about one node.
+// The inspector panel: everything that the run recorded about one node.
 
 const MOST_PARENTS = 20;
 

@@ -1,4 +1,4 @@
-// Where each node stands: a column for each depth, packed from the top, and no child above its parent.
+// Lays out the nodes: a column for each depth, packed from the top, and no child above its parent.
 // The best child comes first, so the winning path is the top line.
 
 const SIZES = {

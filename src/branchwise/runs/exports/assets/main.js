@@ -1,4 +1,4 @@
-// Joins the parts, and follows a live run.
+// Connects the page's panels, and polls a live run for updates.
 
 const POLL = 500;
 
@@ -49,7 +49,7 @@ function showMoment() {
   return moment.latest;
 }
 
-/** Left alone while its node is unchanged, so that a live run does not close what is being read. */
+/** Redraws the inspector only if its node has changed, so that an update does not close what is open. */
 let inspected;
 function inspectChosen() {
   const node = shown.get(tree.chosen);
@@ -79,7 +79,7 @@ async function follow() {
     } catch {
       failure = "Not connected";
     }
-    // A large run is asked for less often, which leaves the machine to the search.
+    // Poll a large run less often, to leave the CPU to the search.
     await new Promise((wake) => setTimeout(wake, POLL + 3 * (performance.now() - began)));
   }
   fill(byId("connection"));

@@ -71,7 +71,7 @@ class Replay {
   }
 }
 
-/** Only a node's last grounds are in the page, so an earlier standing is shown without any. */
+/** The page has only a node's final reason and evidence, so an earlier state is shown without them. */
 function asOf({ status, score, ways }, node) {
   const isLast = status === node.status && score === node.score;
   const grounds = isLast

@@ -1,4 +1,4 @@
-// What a reader wants first: the question, the answer, and why not each rival.
+// The summary panel: the question, the answer, and the reason against each rival.
 
 const STATUSES = {
   answered: "Answered",

@@ -1,9 +1,9 @@
-// Draws only the part of the tree that is in sight, so that its size hardly matters.
+// Draws only the part of the tree that is visible, so that a large tree stays fast.
 
 const STANDINGS = { open: "Open", evaluated: "Evaluated", pruned: "Pruned", final: "Final" };
 const MOST_LINES = 400; // of one kind at once
 const MERGE_HEIGHT = 0.75; // on a card's side, clear of its branches
-const REACH = 50; // a card this far out of sight still has lines in it
+const REACH = 50; // lines are still drawn for a card this far outside the view
 const LONGEST_LABEL = 200;
 const ONE_LINE = 20; // characters: a longer thought takes a line from its reason
 
@@ -126,7 +126,7 @@ class TreeView {
     );
   }
 
-  /** In the order of the paths in #edges. Drawing every line that crosses the frame would make a smear. */
+  /** In the order of the paths in #edges. Drawing every line that crosses the frame would be unreadable. */
   #lines(present, inSight) {
     const [merges, branches, won, chosen, chosenMerges] = [[], [], [], [], []];
     for (const place of present) {
