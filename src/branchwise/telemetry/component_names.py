@@ -17,7 +17,9 @@ _CHANGES = word_set(
     "deploy deploys deployments release releases change changes changelog rollouts maintenance"
 )
 _NOTES = word_set("status statuspage notes note timeline alerts")
-_RECORD_WORDS = word_set("history records record page recent config recipe material vendor provider shift")
+_RECORD_WORDS = word_set(
+    "history records record page recent config recipe material vendor provider shift git commits log"
+)
 _FILE_ENDING = re.compile(
     r"(?:\.(?:gz|bz2|xz|log|txt|out|err|json|jsonl|ndjson|csv|tsv|xlsx?|ods|parquet|md|old|\d+)"
     r"|[-_.]\d{4}-?\d\d-?\d\d(?:[-_T]?\d+)?|[-_.](?:errors?|access|stdout|stderr|logs?|metrics))+$",
@@ -28,12 +30,17 @@ _POD_SUFFIX = re.compile(
     r"-(?:[0-9a-f]{8,10}-[0-9a-z]{5}|(?:[b-df-hj-np-tv-z2-9]{6,10}-)?[b-df-hj-np-tv-z2-9]{5})$"
 )
 _REPLICA_SUFFIX = re.compile(r"(?:[-_][0-9a-z]{5,10}-[0-9a-z]{5}|[-_.]?\d+|:\d+|-[a-z])$")
+_POD_LOG = re.compile(  # as the kubelet names them, under /var/log/pods and /var/log/containers
+    r"(?:^|/)(?:[a-z0-9-]+_([a-z0-9.-]+)_[0-9a-f-]{32,36}/|([a-z0-9.-]+)_[a-z0-9-]+_[a-z0-9-]+-[0-9a-f]{64}\.log)"
+)
 _THREAD = re.compile(r"(?i)main$|.*(?:thread|pool-\d|exec-|worker-\d|\.\w+\.)")
 _TOKEN = re.compile(r"[^\s_.:/()\[\]]+")
 
 
 def component_of_file(name: str) -> str:
     """ "ledger.log.2.gz" and "ledger/error.log" are both the ledger's."""
+    if pod := _POD_LOG.search(name):
+        return pod[1] or pod[2]
     path = PurePosixPath(name)
     stem = _FILE_ENDING.sub("", path.name) or path.name
     return next((part for part in (stem, *reversed(path.parent.parts)) if not is_generic(part)), stem)

@@ -7,6 +7,9 @@ import numpy as np
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+LEAST_IN_BULK = 8000  # lines; fewer are read sooner than DuckDB is set up
+WORTH_GROUPING = 0.5  # the share of a batch that DuckDB must take, to be given the next
+
 
 def connect() -> "DuckDBPyConnection":
     import duckdb

@@ -10,13 +10,15 @@ import numpy as np
 from branchwise.errors import InputError
 from branchwise.files import SourceFile, Warn, listed, well_formed
 from branchwise.telemetry.component_names import ComponentNames, is_generic, is_thread, normalized
-from branchwise.telemetry.metrics.kinds import words
+from branchwise.telemetry.metrics.counters import as_rates, with_leading_zeros
+from branchwise.telemetry.metrics.histograms import summarized
 from branchwise.telemetry.reading import read_period
-from branchwise.telemetry.recording import LogTemplate, Recording, Series, joined
+from branchwise.telemetry.recording import LogTemplate, Recording, joined
 from branchwise.telemetry.time.clock import DAY, Clock, zone_named
 from branchwise.telemetry.time.reported_time import ReportedTime, refuse_outside
 
 MIN_TOLERANCE = 300.0  # seconds by which any reported time may be off
+_ON_EVERY_HOST = ("systemd", "kernel", "sudo", "sh", "bash")  # they write in any one service's journal too
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,27 +88,37 @@ def _cite_by_path(healthy: Recording, files: Sequence[SourceFile]) -> None:
 
 
 def _spellings(recording: Recording) -> list[str]:
+    """Every name by which the recording refers to a component."""
     sure = [name for call in recording.calls for name in call] + [each.component for each in recording.series]
-    known = ComponentNames((), sure)
-    writers = [_writer(template, known) for template in recording.log.templates]
-    return (
-        sure
-        + writers
-        + [annotation.component for annotation in recording.annotations if annotation.component]
-    )
+    writers = _writers(recording.log.templates, ComponentNames((), sure))
+    return sure + writers + [each.component for each in recording.annotations if each.component]
 
 
-def _writer(template: LogTemplate, names: ComponentNames) -> str:
-    """In a file that several components share, each line names its own."""
-    tag, file = template.tag, template.component
-    if tag and tag in names and (file not in names or is_generic(file)):
-        return tag
-    return tag if template.tag_stands_out and is_generic(file) and not is_thread(tag) else file
+def _writers(templates: list[LogTemplate], names: ComponentNames) -> list[str]:
+    """Who wrote each template: its file's owner or, in a file that several share, whoever its tag names."""
+    tags, programs = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+    for template in filter(lambda each: each.program, templates):
+        tags[template.component].add(template.tag)
+        programs[template.component] |= {template.tag} if template.program not in _ON_EVERY_HOST else set()
+
+    def writer(template: LogTemplate) -> str:
+        tag, file = template.tag, template.component
+        if tag and tag in names and (file not in names or is_generic(file)):
+            return tag
+        is_of_a_host = len(programs[file]) > 1 and file not in tags[file] and file not in names
+        is_shared = is_generic(file) or (is_of_a_host and template.program)
+        return tag if template.tag_stands_out and is_shared and not is_thread(tag) else file
+
+    return list(map(writer, templates))
 
 
 def _rename(recording: Recording, names: ComponentNames) -> None:
-    for template in recording.log.templates:
-        template.component = names.of(_writer(template, names))
+    templates = recording.log.templates
+    for template, writer in zip(templates, _writers(templates, names), strict=True):
+        template.component = names.of(writer)
+    for series in recording.series:
+        if series.caller and len(series.times):
+            recording.calls.setdefault((series.caller, series.component), series.location(0))
     calls = {
         (names.of(caller), names.of(callee)): location
         for (caller, callee), location in recording.calls.items()
@@ -122,24 +134,9 @@ def _rename(recording: Recording, names: ComponentNames) -> None:
             series, component=component, instance=instance, caller=series.caller and names.of(series.caller)
         )
         pieces[named.key].append(named)
-    recording.series = [_as_rate(joined(pieces[key])) for key in sorted(pieces)]
-
-
-def _as_rate(series: Series) -> Series:
-    """A counter only ever rises, so what matters is how fast."""
-    rises = np.diff(series.values)
-    is_counter = {"total", "count", "sum", "restarts"} & set(words(series.metric))
-    least = 3 if series.metric.endswith("_total") else 12  # a few sums may happen to be in rising order
-    if (
-        not is_counter
-        or len(rises) < least
-        or np.mean(rises < 0) > 0.05
-        or not rises.any()
-        or not series.step
-    ):
-        return series
-    rates = replace(series, values=np.r_[0, rises] * series.step / np.r_[1, np.diff(series.times)].clip(1e-3))
-    return replace(rates.only(np.flatnonzero(rises >= 0) + 1), metric=f"increase in {series.metric}")
+    recording.series = as_rates(
+        with_leading_zeros(summarized([joined(pieces[key]) for key in sorted(pieces)]))
+    )
 
 
 def _warn_of_distant_files(recording: Recording, reported: float, tolerance: float, warn: Warn) -> None:

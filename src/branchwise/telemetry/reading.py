@@ -1,29 +1,41 @@
 """Tells what each file is, and reads them all into one recording."""
 
 import csv
-import json
 import lzma
 import re
 import zlib
 from collections.abc import Callable
 
 from branchwise.files import SourceFile, UnreadableError, Warn, listed
-from branchwise.telemetry.logs import messages
-from branchwise.telemetry.logs.reader import LogReader, LogWriter
+from branchwise.telemetry.call_graphs import calls_in_json
+from branchwise.telemetry.changes.git_log import commits, is_git_log
+from branchwise.telemetry.json_exports import JsonExport
+from branchwise.telemetry.logs.fields import by_role, record_in
+from branchwise.telemetry.logs.loki import read_loki_reply
+from branchwise.telemetry.logs.otlp import read_otlp_logs
+from branchwise.telemetry.logs.reader import LogReader
+from branchwise.telemetry.logs.writer import LogWriter
 from branchwise.telemetry.metrics.kinds import metric_kind
-from branchwise.telemetry.metrics.prometheus import RangeQuery
+from branchwise.telemetry.metrics.otlp import otlp_series
+from branchwise.telemetry.metrics.prometheus import range_query_series
 from branchwise.telemetry.origins import Location, TextFile, without_comments
 from branchwise.telemetry.recording import Recording
 from branchwise.telemetry.tables.parquet import parquet_table
 from branchwise.telemetry.tables.reader import TableReader
 from branchwise.telemetry.tables.rows import DelimitedTable, JsonTable, Table, sheets_of
 from branchwise.telemetry.time.clock import Clock, NeedsAnchor
+from branchwise.telemetry.traces.spans import Span, read_spans
+from branchwise.telemetry.traces.summary import add_spans
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 DELIMITED = {".csv", ".tsv", ".tab", ".psv"}
 _DAMAGE = (UnreadableError, OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error)
-_JSON_ARRAY = re.compile(r'\s*(?:\[\s*\{|\{\s*\n|\{\s*"\w+"\s*:\s*\[\s*[{"](?!"resource"))')
-_JSON_GRAPH = re.compile(r'\s*\{\s*"(?:[^"\\]|\\.)*+"\s*:\s*\[\s*["\]]')
+_JSON_ARRAY = re.compile(r'\s*(?:\[\s*\{|\{\s*\n|\{\s*"\w+"\s*:\s*\[\s*[{"])')
+_LOKI = re.compile(r'"resultType"\s*:\s*"streams"|"stream"\s*:\s*\{')
+_PROMETHEUS = re.compile(r'"resultType"|"(?:values|histograms)"\s*:\s*\[\s*\[')
+_TRACES = re.compile(
+    r'"(?:resourceSpans|scopeSpans|instrumentationLibrarySpans)"|"spanID"(?s:.*?)"operationName"'
+)
 
 
 def read_period(
@@ -33,6 +45,7 @@ def read_period(
     reader = _Reader(clock, warn, out_of_time)
     # The smallest first: a deadline then costs the least, and call graphs supply names for the rest.
     waiting = [file for file in sorted(files, key=_size) if not reader.read(file)]
+    add_spans(reader.spans, reader.writer)
     if waiting:
         span = reader.recording.span() or reader.partial_span
         clock.anchor = (span[0] + span[1]) / 2 if span else waiting[0].path.stat().st_mtime
@@ -53,18 +66,23 @@ def _size(file: SourceFile) -> int:
 class _Reader:
     def __init__(self, clock: Clock, warn: Warn, out_of_time: Callable[[], bool]) -> None:
         self.recording = Recording()
+        self.spans: list[Span] = []  # kept until all files are read, since a trace may be spread over several
         self.unfinished: list[str] = []
         self.partial_span: tuple[float, float] | None = None  # the times in a file that had to wait part way
         self._clock, self._warn, self._out_of_time = clock, warn, out_of_time
-        self._writer = LogWriter(self.recording)
+        self.writer = LogWriter(self.recording)
+
+    @property
+    def _count(self) -> int:
+        return len(self.recording) + len(self.spans)
 
     def read(self, file: SourceFile) -> bool:
         """False when its times cannot be placed until other files have been read."""
-        held, roll_back = len(self.recording), self.recording.checkpoint()
+        held, roll_back = self._count, self.recording.checkpoint()
         try:
             if not self._out_of_time():
                 self._read(file)
-                self.recording.files_without_times += [file.name] * (len(self.recording) == held)
+                self.recording.files_without_times += [file.name] * (self._count == held)
         except NeedsAnchor:
             self.partial_span = self.partial_span or self.recording.span()
             roll_back()  # it will be read again from its start
@@ -89,19 +107,22 @@ class _Reader:
         text = TextFile(file)
         lines = text.head(40)
         head = without_comments("\n".join(line[:4000] for line in lines))
-        if re.match(r"\s*[\[{]", head) and re.search(r'"resultType"|"values"\s*:\s*\[\s*\[', head):
-            self.recording.series += RangeQuery(file).series()
+        if re.match(r"\s*[\[{]", head) and self._read_if_export(file, head):
+            return None
+        if is_git_log(lines):
+            self.recording.annotations += commits(text, self._clock)
         elif _JSON_ARRAY.match(head) or _are_measurements(lines):
             self._read_json(file)
         elif DELIMITED & set(text.suffixes):
             self._read_table(DelimitedTable(file))
         elif not self._read_if_table(file, lines):
-            self._read_log(text)
+            broken = LogReader(text, self._clock, self.writer).read(self._out_of_time)
+            self._warn_of_broken(broken, file.name)
         return None
 
-    def _read_log(self, text: TextFile) -> None:
-        if broken := LogReader(text, self._clock, self._writer).read(self._out_of_time):
-            self._warn(f"Skipped {broken} of the records in {text.name}: they are cut off, or have no time.")
+    def _warn_of_broken(self, records: int, name: str) -> None:
+        if records:
+            self._warn(f"Skipped {records} of the records in {name}: they are cut off, or have no time.")
 
     def _read_workbook(self, file: SourceFile) -> None:
         refusals = []
@@ -114,23 +135,34 @@ class _Reader:
         if refusals and len(refusals) == len(sheets):
             raise refusals[0]
 
-    def _read_json(self, file: SourceFile) -> None:
-        records = JsonTable(file)
-        if not self._read_if_graph(records):
-            self._read_table(records)
+    def _read_if_export(self, file: SourceFile, head: str) -> bool:
+        """Reads the JSON of Loki, Prometheus, Jaeger or OTLP. One OTLP file may hold all three signals."""
+        exports = []
 
-    def _read_if_graph(self, file: TextFile) -> bool:
-        """An object that gives each caller's callees."""
-        if not _JSON_GRAPH.match(text := file.whole()):
-            return False
-        try:
-            graph = json.loads(text)
-        except ValueError:
-            return False
-        if is_graph := all(map(_are_names, graph.values())):
-            whole = Location(file, 1, text.count("\n") + 1)
-            self.recording.calls |= {(name, callee): whole for name in graph for callee in graph[name]}
-        return is_graph
+        def export(*keys: str) -> JsonExport:
+            exports.append(JsonExport(file, *keys))
+            return exports[-1]
+
+        if '"resourceLogs"' in head:
+            read_otlp_logs(export("logRecords"), self.writer)
+        if '"resourceMetrics"' in head:
+            self.recording.series += otlp_series(export("dataPoints"))
+        if _TRACES.search(head):
+            self.spans += read_spans(export("spans"))
+        if not exports and _LOKI.search(head):
+            read_loki_reply(export("values"), self.writer)
+        if not exports and _PROMETHEUS.search(head):
+            self.recording.series += range_query_series(export("values", "histograms"))
+        self._warn_of_broken(max((each.broken for each in exports), default=0), file.name)
+        return bool(exports)
+
+    def _read_json(self, file: SourceFile) -> None:
+        table = JsonTable(file)
+        if (calls := calls_in_json(text := table.whole())) is None:
+            del text  # the table reads its own copy
+            self._read_table(table)
+        else:
+            self.recording.calls |= dict.fromkeys(calls, Location(table, 1, text.count("\n") + 1))
 
     def _read_if_table(self, file: SourceFile, lines: list[str]) -> bool:
         """A table by another name, or from standard input, begins with headings and no time."""
@@ -145,20 +177,16 @@ class _Reader:
         return True
 
     def _read_table(self, table: Table) -> None:
-        if untimed := TableReader(table, self._clock, self._writer).read(self._out_of_time):
+        if untimed := TableReader(table, self._clock, self.writer).read(self._out_of_time):
             self._warn(f"Skipped {untimed} of the rows in {table.name}: their time could not be read.")
-
-
-def _are_names(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(name, str) for name in value)
 
 
 def _are_measurements(lines: list[str]) -> bool:
     """JSON lines that carry numbers and no message."""
     opening = without_comments("\n".join(lines)).lstrip().split("\n", 5)[:5]
-    records = [record for line in opening if line.startswith("{") for record in messages.records_in(line)]
+    records = [record for line in opening if line.startswith("{") and (record := record_in(line))]
     return bool(records) and all(
-        not messages.by_role(record).keys() & {"message", "level", "status"}
+        not by_role(record).keys() & {"message", "level", "status"}
         and any(key == "value" or metric_kind(key).signal != "other" for key in record)
         for record in records
     )

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Callable, MutableSequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,17 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 NO_READING = 1e30  # instruments write the largest float when they have nothing to say
 POINTS = ("times", "values", "rows", "columns", "origins")  # the fields with one item a point
+
+
+class SeriesName(NamedTuple):
+    """The fields that identify a `Series`."""
+
+    component: str
+    metric: str
+    instance: str = ""
+    caller: str = ""
+    cohort: str = ""
+    bucket: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +44,15 @@ class Series:
     instance: str = ""  # which pod, host or route of the component
     caller: str = ""  # set when it measures the calls from there to the component
     cohort: str = ""  # the column that names the component, in a table that is grouped by several
+    bucket: str = ""  # the upper bound, if it is one bucket of a histogram
 
     @property
     def kind(self) -> MetricKind:
         return metric_kind(self.metric)
 
     @property
-    def key(self) -> tuple[str, str, str, str]:
-        return self.component, self.metric, self.instance, self.caller
+    def key(self) -> tuple[str, ...]:
+        return self.component, self.metric, self.instance, self.caller, self.bucket
 
     @cached_property
     def step(self) -> float:
@@ -56,21 +68,14 @@ class Series:
 
 
 def series_of(
-    component: str,
-    metric: str,
-    origin: Origin,
-    times: Any,
-    values: Any,
-    rows: Any,
-    column: int = 0,
-    **more: str,
+    name: SeriesName, origin: Origin, times: Any, values: Any, rows: Any, column: int = 0
 ) -> Series:
+    """A series from one file, without its missing readings. Labels are masked: one may hold a password."""
     numbers = np.asarray(values, float)
     columns, origins = (np.broadcast_to(each, numbers.shape) for each in (column, np.array(origin, object)))
-    # A label may be a URL with its password.
-    component, metric, more = mask(component), mask(metric), {key: mask(label) for key, label in more.items()}
+    component, metric, *rest = map(mask, name)
     whole = Series(
-        component, metric, np.asarray(times, float), numbers, np.asarray(rows), columns, origins, **more
+        component, metric, np.asarray(times, float), numbers, np.asarray(rows), columns, origins, *rest
     )
     return whole.only(np.flatnonzero(np.abs(numbers) < NO_READING))
 
@@ -95,6 +100,7 @@ class LogTemplate:
     pattern: str
     severity: int  # 0, or 1 for a warning, or 2 for an error
     example: str
+    program: str = ""  # as a syslog header names it
 
 
 @dataclass(frozen=True, slots=True)

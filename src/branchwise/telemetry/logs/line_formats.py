@@ -1,72 +1,86 @@
-"""Reads one line of a log, of any format, for what it is."""
+"""Reads one line of a log, in any format, into an entry."""
 
 import re
 from typing import NamedTuple
 
-from branchwise.telemetry.logs import messages
-from branchwise.telemetry.logs.messages import Message
+from branchwise.telemetry.logs.fields import by_role, of_fields, pairs_in, record_in, structured_message
+from branchwise.telemetry.logs.messages import Message, least_severity, level_in, of_text, severity_of
 from branchwise.telemetry.time.clock import NeedsAnchor, TimeReader
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_WRITER = re.compile(r"([A-Za-z][\w.-]*?)(?:[-_]\d+)? +\| |\[pod/([\w.-]+)/[\w.-]+\] ")  # compose, kubectl
-_RUNTIME = re.compile(r" std(?:out|err) [FP](?= )")
+_WRITER = re.compile(r"([A-Za-z][\w.-]*?)(?:[-_]\d+)? +\| |\[pod/([\w.-]+)/[\w.-]+\] ")  # Compose, kubectl
+_AFTER_STAMP = re.compile(r" std(?:out|err) [FP](?: |$)|\]? ?")  # a container runtime adds the stream
+_SYSLOG_PRIORITY = re.compile(r"<(\d{1,3})>")
+_JOURNAL_BANNER = ("-- Logs begin", "-- Journal begins")  # its times are not those of any entry
 
 
 class LogEntry(NamedTuple):
     time: float
-    written_time: str
+    written_time: str  # the timestamp as it stands in the line
     message: Message
 
 
 def split_prefix(line: str) -> tuple[str, str]:
-    """Whoever Compose or kubectl says wrote a line, and the line without that or its colours."""
+    """The writer that a Compose or kubectl prefix names, and the line without that prefix or its colours."""
     line = _ESCAPES.sub("", line) if "\x1b" in line else line
     prefix = _WRITER.match(line)
     return (prefix[1] or prefix[2], line[prefix.end() :]) if prefix else ("", line)
 
 
-def structured_entries(line: str, times: TimeReader) -> list[LogEntry]:
-    entries = []
-    for fields in messages.records_in(line):
-        roles = messages.by_role(fields)
-        if (time := times.in_cell(roles.get("time", ""))) is not None:
-            entries.append(LogEntry(time, roles["time"], messages.of_fields(fields, roles)))
-    return entries
+def structured_entry(line: str, times: TimeReader) -> LogEntry | None:
+    """Reads a line of JSON or logfmt. None if it is neither, or has no time."""
+    if not (fields := record_in(line)):
+        return None
+    roles = by_role(fields)
+    time = times.in_cell(roles.get("time", ""))
+    return None if time is None else LogEntry(time, roles["time"], of_fields(fields, roles))
 
 
-def plain_entries(line: str, times: TimeReader) -> list[LogEntry]:
-    if not (stamped := times.in_line(line)):
-        return []
+def plain_entry(line: str, times: TimeReader) -> LogEntry | None:
+    """Reads a line of text. None if it has no timestamp."""
+    if line.startswith(_JOURNAL_BANNER) or not (stamped := times.in_line(line)):
+        return None
     time, stamp = stamped
-    return [LogEntry(time, stamp[0], _after_stamp(line, stamp))]
+    return LogEntry(time, stamp[0], _message_around(line, stamp))
 
 
-def lone_entry(line: str, times: TimeReader) -> LogEntry | None:
-    """What a line says, where that is one entry whatever came before it."""
+def standalone_entry(line: str, times: TimeReader) -> LogEntry | None:
+    """The line's entry, or None if how it is read depends on the lines before it."""
     writer, line = split_prefix(line)
     if line[:1] in " \t":
         return None
     try:
-        entries = structured_entries(line, times) or ([] if line[0] == "{" else plain_entries(line, times))
+        entry = structured_entry(line, times) or (None if line[0] == "{" else plain_entry(line, times))
     except NeedsAnchor:
         return None
-    if len(entries) != 1:
+    if not entry or entry.message.joins:
         return None
-    entries[0].message.component = entries[0].message.component or writer
-    return entries[0]
+    entry.message.component = entry.message.component or writer
+    return entry
 
 
-def _after_stamp(line: str, stamp: re.Match[str]) -> Message:
+def _message_around(line: str, stamp: re.Match[str]) -> Message:
     rest = line[stamp.end() :]
-    if runtime := _RUNTIME.match(rest):
-        rest = rest[runtime.end() :]
-    fields = next(messages.records_in(rest.lstrip()), None)
-    if fields and "message" in (roles := messages.by_role(fields)):
-        return messages.of_fields(fields, roles)
+    rest = rest[_AFTER_STAMP.match(rest).end() :]  # type: ignore[union-attr]  # it matches any text
+    if record := structured_message(rest):
+        return of_fields(*record)
     before = line[: stamp.start()]
     is_klog = not before and line[0] in "IWEF" and line[1].isdigit()
-    level = line[0] if is_klog else before.strip("[]: ") if before.strip("[]: ").isalpha() else ""
-    message = messages.of_text(rest, level, syslog=line[0].isalpha() or not rest[1:2].isupper())
+    severity = severity_of(line[0]) if is_klog else _level_before(before) if before else None
+    message = of_text(rest, severity, syslog=line[0].isalpha() or not rest[:1].isupper())
+    if before and not message.has_level:
+        message.severity = max(message.severity, least_severity(line), _syslog_severity(before))
     if "service=" in rest or "app=" in rest:
-        message.component = messages.by_role(messages.pairs_in(rest)).get("service", "")
+        message.component = by_role(pairs_in(rest)).get("service", "")
     return message
+
+
+def _level_before(prefix: str) -> int | None:
+    """The level in what stands before a timestamp: "ERROR [main] ", "[E " or "W, [" (Ruby)."""
+    word = prefix.strip("[]:, ")
+    return severity_of(word) if word.isalpha() else level_in(prefix)
+
+
+def _syslog_severity(prefix: str) -> int:
+    priority = _SYSLOG_PRIORITY.match(prefix)
+    return severity_of(str(max(2, int(priority[1]) % 8))) or 0 if priority else 0

@@ -1,52 +1,50 @@
-"""What one log entry says: whose it is, how severe, of which request, and from which statement."""
+"""Reads the text of a log entry: its severity, trace id, duration, and the pattern that groups it."""
 
-import json
 import math
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from typing import Literal
 
-from branchwise.telemetry.metrics.kinds import words
+from branchwise.telemetry.logs.http_requests import request_in
+
+# What must precede a line with its own timestamp, for it to be part of the entry before it:
+# any entry, an error, or an entry with the very same timestamp.
+Joins = Literal["any", "error", "instant"]
 
 WARNING, ERROR = 1, 2
 PATTERN_WORDS = 8
 MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "micros": 1e-3, "ms": 1, "msecs": 1, "s": 1e3, "min": 6e4}
 
-# Field names by their role, without case or punctuation, the most telling first.
-_KEYS = {
-    "time": "timestamp time ts t datetime date eventtime timeunixnano realtimetimestamp tdate asctime "
-    "timeiso8601 timelocal edgestarttimestamp createdat startedat deployedat starttime at when",
-    "service": "service servicename svc app appname application k8sapp kuberneteslabelsapp",
-    "place": "component container containername kubernetescontainername pod podname kubernetespodname "
-    "syslogidentifier systemdunit tool equipment system name source logger host hostname",
-    "level": "level loglevel lvl severity severitytext levelname priority s",
-    "message": "message msg fieldsmessage body log text event description summary note",
-    "error": "error err exception errormessage errmessage excinfo reason",
-    "trace": "traceid requestid reqid correlationid xrequestid trace req rid txid",
-    "status": "status statuscode httpstatus httpstatuscode responsestatus edgeresponsestatus",
-    "peer": "upstream peer peerservice dependency callee backend",
-}
-_ROLES = {key: (role, rank) for role, keys in _KEYS.items() for rank, key in enumerate(keys.split())}
-
-_SEVERE = "ERROR|ERR|FATAL|CRIT|CRITICAL|SEVERE|PANIC|EMERG|EMERGENCY|ALERT"
-_LEVELS = f"{_SEVERE}|WARNING|WARN|INFO|DEBUG|TRACE|NOTICE|NOTE|LOG"
-_LEVEL = re.compile(rf"\b({_LEVELS})\b|(?:^\W*|\[(?:\w+:)?)({_LEVELS.lower()}|{_LEVELS.title()})[\]\s:]")
-_SEVERITIES = dict.fromkeys([*_SEVERE.split("|"), "E", "F"], ERROR) | dict.fromkeys(
-    ["WARNING", "WARN", "W"], WARNING
-)
 ERROR_WORDS = re.compile(
     r"(?i)(?<!no )(?<!0 )(?:error|exception|\bfail(?:ed|ure|ing)|\bfatal|\bpanic|traceback|timed? ?out|"
     r"refused|unavailable|unreachable|out of memory|\boom|\bkilled|segfault|no space left|"
     r"\bcan(?:not|'t)|\bcould(?: not|n't)|\bunable to|has expired|reset by peer|broken pipe|deadlock|"
-    r"\bdenied|exhausted)(?!s?=)"
+    r"\bdenied|exhausted|\bis down\b|has no server)(?!s?=)"
 )
-_REQUEST = re.compile(
-    r'\b(GET|POST|PUT|DELETE|PATCH|HEAD) (/[^\s?"]*)\S*(?: HTTP/[\d.]+)?"? (?:-> )?([1-5])\d\d\b'
+TRACEBACK = re.compile(
+    r"Traceback \(most|panic: |fatal error: |Exception in thread|thread '.{0,80}' panicked"
 )
-_SECONDS_AT_END = re.compile(r'(?:" | rt=| request_time=)(\d+\.\d{3})\b')
-_LOCATION = re.compile(r"[\w\]](?:#\d+|\.(?:go|py|java|cc|cpp|c|rs|js|ts|rb|php|cs|kt|scala):\d+)\b")
+EXCEPTION = re.compile(r"[\w.$:]*(?:Error|Exception)\b|(?:[a-z_]\w*\.)+[A-Z]\w+(?=: )")
+
+# Level names by severity. The last of each row are java.util.logging's translations.
+_LEVEL_NAMES = {
+    ERROR: "ERROR ERR ERRO EROR FATAL FTL CRIT CRITICAL SEVERE PANIC EMERG EMERGENCY ALERT "
+    "SCHWERWIEGEND GRAVE",
+    WARNING: "WARNING WARN WRN WARNUNG AVERTISSEMENT ADVERTENCIA AVVERTENZA",
+    0: "INFO INF DEBUG DBG TRACE VERBOSE FINE FINER FINEST NOTICE NOTE LOG INFORMATION INFOS INFORMACIÓN",
+}
+_SEVERITIES = {name: severity for severity, names in _LEVEL_NAMES.items() for name in names.split()}
+_LEVELS = "|".join(_SEVERITIES)
+_SEVERITIES |= {"E": ERROR, "F": ERROR, "FAIL": ERROR, "W": WARNING, "I": 0, "D": 0, "DBUG": 0, "CONFIG": 0}
+_LEVEL = re.compile(
+    rf"\b(?=[A-Z]{{3}})({_LEVELS})\b|(?:^\W*|\[(?:\w*:)?)({_LEVELS.lower()}|{_LEVELS.title()})[\]\s:]"
+    r"|^(fail|dbug)(?=: \S+\[\d+\])"  # .NET
+    r"|^([FEWID])(?:\d{4} \d|! |\d? +[A-Z_-]+ +\[)"  # klog, Telegraf, MongoDB before 4.4
+)
+_REDIS_WARNING = re.compile(r"\d+:[MSCX] [^#*]{15,30} # ")
+_CODE_LOCATION = re.compile(
+    r"(?:[A-Za-z_\]]\d{0,3}#\d+|[\w\]]\.(?:go|py|java|cc|cpp|c|rs|js|ts|rb|php|cs|kt|scala):\d+)\b"
+)
 _TRACE = re.compile(
     r"(?:[Tt]race|[Rr]eq(?:uest)?|[Cc]orrelation)(?:[_.-]?(?:id|Id|ID)\"?[=:] ?|=)\"?([\w-]{3,})"
 )
@@ -54,162 +52,113 @@ _DURATION = re.compile(
     r"(?:latency|duration|elapsed|took|response_time|\bin)(?:_(ms|us|s))?[=: ] ?(\d+(?:\.\d+)?) ?"
     rf"({'|'.join(MILLISECONDS)})?\b"
 )
-_PAIR = re.compile(r'([\w.@-]+)=("(?:[^"\\]|\\.)*"|\S*)')
 _TAG = re.compile(r"[\s\]:|-]*\[?([A-Za-z][\w.-]*)(?:\[\d+\])?([\]:] )?")
-_SYSLOG_TAG = re.compile(r" (?:[\w.-]+) ([A-Za-z][\w./-]*)(?:\[\d+\])?: ")
-_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+")|,(?=\s*[}\]])')
+_SYSLOG_HEADER = re.compile(  # RFC 3164, or RFC 5424
+    r"([\w.-]+) ([A-Za-z][\w./@-]*)(?:(?:\[\d+\])?:(?: |$)| (?:\d+|-) [\w-]+ (?:- |(?=\[)))"
+)
+_UNIT = re.compile(r"(?:St(?:art|opp)(?:ed|ing) |Failed to start )?([\w.-]+?)(?:@[\w.-]*)?\.service\b")
 _PLAIN_WORD = re.compile(r"(?<![\w=/.@-])[^\W\d]+(?:-[^\W\d]+)*(?![\w@-])")
-
-json_at = json.JSONDecoder().raw_decode
+_STACK_LINE = re.compile(
+    rf"\t|  |\s*$|Caused by|During handling of|The above exception|{TRACEBACK.pattern}|{EXCEPTION.pattern}"
+)
+_POSTGRES_DETAIL = re.compile(r"\b(?:DETAIL|HINT|QUERY|CONTEXT|LOCATION|STATEMENT):  ")
+_ERLANG_REPORT = re.compile(r"\[(?:error|warning|critical)\] <\d+\.\d+\.\d+> ?")
 
 
 @dataclass(slots=True)
 class Message:
+    """One log entry, without its time."""
+
     text: str
-    pattern: str
+    pattern: str  # the part that stays the same each time that one logging statement runs
     severity: int = 0
     trace: str = ""
     duration: float = math.nan  # milliseconds
-    component: str = ""
+    component: str = ""  # set where a field or a prefix names the service
     place: str = ""  # a pod, host or tool that a field names
-    tag: str = ""
+    program: str = ""  # as a syslog header names it
+    tag: str = ""  # as in `LogTemplate`
     tag_stands_out: bool = False
+    has_level: bool = False  # false where the severity is inferred
+    joins: Joins | None = None  # set if it may be a later line of a multi-line entry
+    body: str = ""  # in that case, the line without its prefix
 
     @property
     def template_key(self) -> tuple[str, str, str, int]:
-        """The same for all that one statement in one component's code writes."""
+        """Equal for all entries that one logging statement of one component writes."""
         return self.component, "" if self.component else self.tag, self.pattern, self.severity
 
 
-def of_text(text: str, level: str = "", *, syslog: bool = False) -> Message:
-    """Reads what follows a line's time."""
-    head = text[:240]
-    tag, stands_out, body = "", False, head
-    if syslog and (program := _SYSLOG_TAG.match(head)):
-        tag, stands_out, body = program[1], True, head[program.end() :]
-    if not level and (said := _LEVEL.search(body, 0, 80)):
-        level = said[1] or said[2]
-        body = body[: said.start()] + body[said.end() :]
-    if not tag and (first := _TAG.match(body)):
-        tag, stands_out = first[1], bool(first[2])
+def of_text(text: str, severity: int | None = None, *, syslog: bool = False) -> Message:
+    """Reads what follows a line's timestamp. `severity` is given where the level stood elsewhere."""
+    program, payload = "", text
+    if syslog and (header := _SYSLOG_HEADER.match(text)) and header[1].upper() not in _SEVERITIES:
+        program, payload = header[2], text[header.end() :]
+    body = payload[:240]
+    if severity is None and (level := _LEVEL.search(body, 0, 80)):
+        severity = severity_of(level[level.lastindex or 0])
+        body = body[: level.start()] + body[level.end() :]
     trace = _TRACE.search(text)
-    message = Message(text, "", severity_of(level), trace[1] if trace else "", _duration(text))
-    message.tag, message.tag_stands_out = tag, stands_out
-    if "/" in head and (request := _REQUEST.search(head)):
-        message.pattern = f"{request[1]} {_without_ids(request[2])} {request[3]}xx"
-        message.severity = max(message.severity, {"5": ERROR, "4": WARNING}.get(request[3], 0))
-        if seconds := _SECONDS_AT_END.search(text, request.end()):
-            message.duration = float(seconds[1]) * 1000
-        return message
-    message.pattern = _pattern(body)
-    if not level and ERROR_WORDS.search(head):
-        message.severity = ERROR
+    message = Message(text, "", severity or 0, trace[1] if trace else "", duration_in(text), program=program)
+    message.has_level = severity is not None
+    if program:
+        unit = _UNIT.match(payload) if program == "systemd" else None
+        message.tag, message.tag_stands_out = unit[1] if unit else program.split("/")[0], True
+    elif first := _TAG.match(body):
+        message.tag, message.tag_stands_out = first[1], bool(first[2])
+    if request := request_in(payload):
+        message.pattern = request.pattern
+        message.severity = max(message.severity, {5: ERROR, 4: WARNING}.get(request.status_class, 0))
+        if request.milliseconds is not None:
+            message.duration = request.milliseconds
+    else:
+        message.pattern = _pattern(body)
+        if severity is None:
+            message.severity = ERROR if ERROR_WORDS.search(body) else least_severity(body)
+    _mark_continuation(message, payload)
     return message
 
 
-def of_fields(fields: Mapping[str, Any], roles: Mapping[str, str]) -> Message:
-    """Reads a structured entry: JSON, logfmt, or a table's row."""
-    said = " ".join(roles[role] for role in ("message", "error", "peer") if role in roles)
-    message = of_text(said or " ".join(map(str, fields.values())), roles.get("level", ""))
-    if (status := roles.get("status", "")).isdigit():
-        message.pattern += f" {status[0]}xx"
-        message.severity = max(message.severity, ERROR if status[0] == "5" else 0)
-    message.component = roles.get("service", "")
-    message.trace = roles.get("trace", message.trace)
-    if "place" in roles:
-        message.place = message.tag = roles["place"]
-        message.tag_stands_out = True
-    for key, value in fields.items():
-        if (unit := _duration_unit(key)) is not None:
-            message.duration = _duration(f"took{unit}={value}", bare="ms")
-    return message
+def severity_of(level: str) -> int | None:
+    """The severity that a level's name or number stands for, or None if it is no level."""
+    if not (level.isdecimal() and len(level) < 4):
+        return _SEVERITIES.get(level.upper().rstrip("12345"))  # as in DEBUG2
+    number = int(level)
+    if number < 2:  # syslog's gravest levels, but the mildest of loggers that count upwards
+        return None
+    # Syslog counts down from 7; bunyan and pino count up in tens.
+    return ERROR if number <= 3 or number >= 50 else WARNING if number in (4, 40) else 0
 
 
-def by_role(fields: Mapping[str, Any]) -> dict[str, str]:
-    known = sorted(
-        (role, str(value)) for key, value in fields.items() if (role := role_of(key)) and value != ""
-    )
-    return {role: value for (role, _), value in reversed(known)}
+def level_in(text: str) -> int | None:
+    """The severity of the first level named in `text`, or None."""
+    level = _LEVEL.search(text)
+    return severity_of(level[level.lastindex or 0]) if level else None
 
 
-@lru_cache(maxsize=4096)
-def role_of(key: str) -> tuple[str, int] | None:
-    return _ROLES.get("".join(words(key)))
+def least_severity(line: str) -> int:
+    """WARNING for a line with Redis's `#`, which marks its warnings and its errors alike."""
+    return WARNING if _REDIS_WARNING.match(line) else 0
 
 
-def severity_of(level: str) -> int:
-    if level.isdecimal():  # syslog counts down from 7; bunyan and pino count up in tens
-        number = int(level)
-        return ERROR if number <= 3 or number >= 50 else WARNING if number in (4, 40) else 0
-    return _SEVERITIES.get(level.upper(), 0)
+def duration_in(text: str, default_unit: str = "") -> float:
+    """The milliseconds in a phrase such as "took 1.2s", or NaN."""
+    if ("s" in text or default_unit) and (found := _DURATION.search(text, 0, 400)):
+        return float(found[2]) * MILLISECONDS.get(found[3] or found[1] or default_unit, math.nan)
+    return math.nan
 
 
-def records_in(line: str) -> Iterator[dict[str, Any]]:
-    """The structured entries in a line: none for plain text, and several for an OpenTelemetry batch."""
-    if line.startswith("{"):
-        record = _object_in(line) or _object_in(without_trailing_commas(line))
-        if record:
-            yield from _telemetry(record) if "resourceLogs" in record else [flattened(record)]
-    elif _PAIR.match(line):
-        yield pairs_in(line)
-
-
-def _object_in(line: str) -> dict[str, Any]:
-    """What follows it, such as the comma of the array that it was cut from, is ignored."""
-    try:
-        return dict(json_at(line)[0])
-    except (ValueError, RecursionError):
-        return {}
-
-
-def without_trailing_commas(text: str) -> str:
-    return _STRING_OR_TRAILING_COMMA.sub(r"\1", text) if re.search(r",\s*[}\]]", text) else text
-
-
-def pairs_in(text: str) -> dict[str, str]:
-    return {key: value.strip('"') for key, value in _PAIR.findall(text)}
-
-
-def flattened(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in record.items():
-        if isinstance(value, dict):
-            flat |= flattened(value, f"{prefix}{key}.")
-        elif value is not None:
-            flat[prefix + key] = value
-    return flat
-
-
-def _telemetry(batch: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    for resource in batch["resourceLogs"]:
-        attributes = resource.get("resource", {}).get("attributes", [])
-        shared = {each["key"]: each["value"].get("stringValue", "") for each in attributes}
-        for scope in resource.get("scopeLogs", []):
-            for record in scope.get("logRecords", []):
-                yield shared | record | {"body": record.get("body", {}).get("stringValue", "")}
+def _mark_continuation(message: Message, payload: str) -> None:
+    if ":  " in payload and (label := _POSTGRES_DETAIL.search(payload, 0, 160)):
+        message.joins, message.body = "any", payload[label.start() :]
+    elif message.severity and (prefix := _ERLANG_REPORT.match(payload)):
+        message.joins, message.body = "instant", payload[prefix.end() :]
+    elif not message.has_level and _STACK_LINE.match(payload):
+        message.joins, message.body = "error", payload.rstrip()
 
 
 def _pattern(body: str) -> str:
-    """The place in the code where there is one, and otherwise the first words that hold no data."""
-    if location := _LOCATION.search(body, 0, 100):
+    """The place in the code, where the line names one, or else its first words that hold no data."""
+    if location := _CODE_LOCATION.search(body, 0, 100):
         return body[: location.end()].split()[-1].lstrip("[(")
     return " ".join(_PLAIN_WORD.findall(body)[:PATTERN_WORDS])
-
-
-@lru_cache(maxsize=4096)
-def _without_ids(path: str) -> str:
-    return "/".join("*" if re.search(r"\d\d|^\d", part) else part for part in path.split("/")[:4])
-
-
-@lru_cache(maxsize=4096)
-def _duration_unit(key: str) -> str | None:
-    said = words(key)
-    if {"latency", "duration", "elapsed", "took"} & set(said) or said[:2] == ["response", "time"]:
-        return f"_{said[-1]}" if said[-1] in ("ms", "us", "s") else ""
-    return "_s" if said == ["request", "time"] else None
-
-
-def _duration(text: str, bare: str = "") -> float:
-    if ("s" in text or bare) and (found := _DURATION.search(text, 0, 400)):
-        return float(found[2]) * MILLISECONDS.get(found[3] or found[1] or bare, math.nan)
-    return math.nan

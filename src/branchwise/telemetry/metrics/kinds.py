@@ -89,6 +89,7 @@ def is_measuring(token: str) -> bool:
 def _signal(said: set[str]) -> Signal:
     named = next((signal for signal, known in _SIGNAL_WORDS.items() if said & known), None)
     timed = {"response", "time"} <= said or any(re.fullmatch(r"p\d\d+", word) for word in said)
+    timed = timed or ("seconds" in said and bool(said & {"mean", "avg", "max"}))  # as Micrometer's timers
     if timed and named in (None, "volume"):
         return "latency"
     if named == "latency" and "count" in said:  # a histogram's number of observations

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 
 from branchwise.masking.tables import names_credentials
 from branchwise.telemetry.metrics.kinds import metric_kind, word_set, words
+from branchwise.telemetry.metrics.labels import SERVICE_WORDS
 from branchwise.telemetry.tables.numbers import BLANKS, NumberReader
 from branchwise.telemetry.tables.rows import Row
 from branchwise.telemetry.time import formats
 
-SERVICE_WORDS = ["service", "app", "application", "component", "entity", "deployment", "container", "pod"]
-SERVICE_WORDS += ["svc", "job", "instance", "host", "hostname", "server", "node", "system"]
 _ENDS_OF_A_CALL = [
     ("caller", "callee"), ("client", "server"), ("source", "target"), ("source", "destination"),
     ("src", "dst"), ("from", "to"), ("parent", "child"), ("upstream", "downstream"),

@@ -11,22 +11,22 @@ from itertools import chain, islice
 import numpy as np
 
 from branchwise.files import UnreadableError
-from branchwise.telemetry.component_names import annotation_kind, component_of_file, is_generic, split_heading
-from branchwise.telemetry.logs.messages import by_role
-from branchwise.telemetry.logs.reader import LEAST_IN_BULK, WORTH_GROUPING, LogWriter
+from branchwise.telemetry.component_names import annotation_kind, component_of_file
+from branchwise.telemetry.database import LEAST_IN_BULK, WORTH_GROUPING
+from branchwise.telemetry.logs.fields import by_role
+from branchwise.telemetry.logs.writer import LogWriter
 from branchwise.telemetry.metrics.kinds import metric_kind, words
+from branchwise.telemetry.metrics.labels import name_from_heading, name_from_labels
 from branchwise.telemetry.origins import Location
-from branchwise.telemetry.recording import Series, series_of
+from branchwise.telemetry.recording import Series, SeriesName, series_of
 from branchwise.telemetry.tables.bulk_reader import Group, RowGrouper
-from branchwise.telemetry.tables.columns import SAMPLE_ROWS, SERVICE_WORDS, Columns, columns_of, heading_row
+from branchwise.telemetry.tables.columns import SAMPLE_ROWS, Columns, columns_of, heading_row
 from branchwise.telemetry.tables.numbers import NumberReader
 from branchwise.telemetry.tables.rows import DelimitedTable, Row, Table, masked
 from branchwise.telemetry.time.clock import Clock, TimeReader
 
 LINES_BETWEEN_CHECKS = 20_000
 _SELECTOR = re.compile(r"([\w:]*)\{(.*)\}")
-_EXPORTER = re.compile(r"kubelet|cadvisor|kube-state-metrics|kubernetes-|exporter$|^(?:main|POD)$")
-_FAILED = re.compile(r"(?i)5(?:\d\d|xx)|error|fail(?:ed|ure)?")
 
 
 @dataclass(slots=True)
@@ -147,15 +147,15 @@ class TableReader:
             named = dict(zip(columns.labels, labels, strict=True))
             values = np.asarray(points.values).reshape(len(points.times), -1)
             for position, index in enumerate(columns.numeric):
-                for component, metric, more in _owners(columns, named, index, self._table.name, known):
+                for name in _names(columns, named, index, self._table.name, known):
                     numbers = points.times, values[:, position], points.rows
-                    yield series_of(component, metric, self._table, *numbers, index, **more)
+                    yield series_of(name, self._table, *numbers, index)
 
 
-def _owners(
+def _names(
     columns: Columns, named: dict[int, str], index: int, file: str, known: Container[str]
-) -> Iterator[tuple[str, str, dict[str, str]]]:
-    """Whose a column's numbers are, and what they measure."""
+) -> Iterator[SeriesName]:
+    """The series that a numeric column belongs to, in the rows that have the labels `named`."""
     heading = columns.headings[index]
     if columns.metric_name is not None:
         heading = named[columns.metric_name] + ("" if len(columns.numeric) == 1 else f" {heading}")
@@ -164,47 +164,15 @@ def _owners(
     labels = {columns.headings[at]: label for at, label in named.items() if at != columns.metric_name}
     if columns.call and set(columns.call) <= named.keys():
         caller, callee = (named[end] for end in columns.call)
-        yield callee, heading, {"caller": caller}
+        rest = {key: label for key, label in labels.items() if key in ("le", "quantile")}
+        yield name_from_labels(heading, {"client": caller, "server": callee} | rest, file)
     elif columns.service is not None:
-        yield labelled(heading, labels, file)
+        yield name_from_labels(heading, labels, file)
     elif columns.groups:
         for group in columns.groups:
             if named[group]:
-                yield named[group], heading, {"cohort": columns.headings[group]}
+                yield SeriesName(named[group], heading, cohort=columns.headings[group])
     elif selector := _SELECTOR.fullmatch(heading):
-        yield labelled(selector[1], dict(re.findall(r'(\w+)="([^"]*)"', selector[2])), file)
+        yield name_from_labels(selector[1], dict(re.findall(r'(\w+)="([^"]*)"', selector[2])), file)
     else:
-        yield (*_in_heading(heading, file, known), {})
-
-
-def _in_heading(heading: str, file: str, known: Container[str]) -> tuple[str, str]:
-    component, metric = split_heading(heading, known)
-    owner = component_of_file(file)
-    if not metric:  # either the file says what its columns measure, or each is a sensor of its own
-        return (
-            (owner, heading)
-            if owner in known
-            else (component, owner if metric_kind(owner).signal != "other" else "")
-        )
-    if not component:
-        return (
-            split_heading(owner, known)[0] if metric_kind(owner).signal != "other" else ""
-        ) or owner, metric
-    return component, metric
-
-
-def _names_no_service(label: str) -> bool:
-    """Many pods call their container "server", and a scraped series carries its exporter's name."""
-    return is_generic(label) or bool(_EXPORTER.search(label))
-
-
-def labelled(metric: str, labels: dict[str, str], file: str) -> tuple[str, str, dict[str, str]]:
-    """The component, the metric and the instance of a series with Prometheus-style labels."""
-    ranked = (key for word in SERVICE_WORDS for key in labels if word in words(key) and labels[key])
-    key = min(ranked, key=lambda key: _names_no_service(labels[key]), default=next(iter(labels), ""))
-    others = [label for other, label in labels.items() if other != key and label]
-    metric = metric or component_of_file(file)
-    if metric_kind(metric).signal == "volume" and any(map(_FAILED.fullmatch, others)):
-        metric = f"failed {metric}"
-    component = labels.get(key) or _in_heading(metric, file, ())[0]
-    return component, metric, {"instance": " ".join(others)}
+        yield name_from_heading(heading, file, known)

@@ -11,7 +11,7 @@ from branchwise.files.limits import LARGEST_FILE, refuse_over
 from branchwise.masking import MASK
 from branchwise.masking.tables import mask_columns
 from branchwise.search.citation import Citation
-from branchwise.telemetry.logs.messages import flattened, json_at, without_trailing_commas
+from branchwise.telemetry.logs.fields import flattened, json_at, without_trailing_commas
 from branchwise.telemetry.origins import Location, Origin, TextFile, quoted
 
 WIDEST_QUOTED_ROW = 600  # in a wider one, the reader could not find the figure

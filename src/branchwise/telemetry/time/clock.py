@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from branchwise.errors import InputError
 from branchwise.files import listed
 from branchwise.telemetry.time import formats
+from branchwise.telemetry.time.months import month_number
 
 Parts = Mapping[str, str | None]
 
@@ -113,7 +114,7 @@ class TimeReader:
         for year, month, day in self._dates(parts):
             with suppress(ValueError, OverflowError):
                 local = datetime(year, month, day, hour, int(parts.get("minute") or 0))
-                moments.append(self._placed(local, parts.get("zone")))
+                moments.append(self._placed(local, parts.get("zone") or parts.get("last_zone")))
         if parts.get("a"):
             return next(iter(moments), None)
         near, now = self._clock.anchor or 0, time.time()
@@ -140,7 +141,7 @@ class TimeReader:
             return [_in_order(parts, order) for order in self._orders]
         month, day, year = parts.get("month"), parts.get("day"), parts.get("year")
         if month and day:
-            number = int(month) if month.isdigit() else formats.MONTH_NUMBERS[month[:3].lower()]
+            number = int(month) if month.isdigit() else month_number(month)
             if year:
                 return [(_full_year(year), number, int(day))]
             near = self._anchor("Times in {} have no year, so the one nearest to %Y-%m-%d was taken.")

@@ -1,8 +1,9 @@
-"""The ways in which a time is written."""
+"""Regular expressions for the ways in which a time is written."""
 
 import re
 
 from branchwise.documents.dates import MONTHS
+from branchwise.telemetry.time.months import ANY_MONTH
 
 # Abbreviations with one common meaning, in hours east of Greenwich.
 ZONE_HOURS = {
@@ -10,24 +11,29 @@ ZONE_HOURS = {
     "MSK": 3, "IST": 5.5, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12,
     "NZDT": 13, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
 }  # fmt: skip
-MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, 1)}
 
-_MONTH = rf"(?P<month>(?i:{'|'.join(f'{name[:3]}(?:{name[3:]}|t)?' for name in MONTHS)}))\.?"
+_ENGLISH_MONTH = rf"(?P<month>(?i:{'|'.join(f'{name[:3]}(?:{name[3:]}|t)?' for name in MONTHS)}))\.?"
+_MONTH = rf"(?=[^\W\d]{{3,12}}+\.?[ /-]+(?:de )?\d)(?P<month>(?i:{ANY_MONTH}))\.?"  # the lookahead saves time
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _OFFSET = r"(?:UTC|GMT)[+-]\d\d?(?::?\d\d)?|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?(?![\d:])"
 _ZONE = rf"(?: ?(?P<zone>{_OFFSET}|(?:{'|'.join(ZONE_HOURS)})\b))?"
 _SECOND = r"(?::(?P<second>\d\d(?:[.,]\d+)?))?"
 _TIME = rf"(?P<hour>\d\d?):(?P<minute>\d\d){_SECOND}(?:\s?(?P<half>[AaPp])\.?[Mm]\b\.?)?{_ZONE}"
-_THEN_TIME = rf"(?:(?:[T_:]|,?\s+(?:at |@ |- )?){_TIME})?"
+_THEN_TIME = rf"(?:(?:[T_]|::?|,?\s+(?:at |@ |- |um |à )?){_TIME})?"
 
 DATED = [
     re.compile(pattern)
     for pattern in (
         rf"(?<!\d)(?P<year>[12]\d{{3}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?){_THEN_TIME}",
-        rf"(?<![\d:]){_DAY}[ /-]{_MONTH}[ /-](?P<year>\d{{4}}|\d\d(?![\d:])){_THEN_TIME}",
+        rf"(?<![\d:]){_DAY}(?:\.? | de |[/-]){_MONTH}(?: de |[ /-])"
+        rf"(?P<year>\d{{4}}|\d\d(?![\d:])){_THEN_TIME}",
+        rf"^\W?(?:[^\W\d]+[.,]{{0,2}} )?{_DAY}\.? {_MONTH} {_TIME}",
+        rf"(?<!\d)(?:(?P<year>[12]\d{{3}})[年년] ?)?(?P<month>\d\d?)[月월] *(?P<day>\d\d?)[日일]? {_TIME}",
         rf"\b{_MONTH} +{_DAY},? (?P<year>[12]\d{{3}}){_THEN_TIME}",
-        rf"\b{_MONTH} +{_DAY},? (?:at )?{_TIME}(?: (?P<year>(?:19|20)\d\d)\b)?",
+        rf"\b{_MONTH} +{_DAY},? (?:at )?{_TIME}"
+        rf"(?: (?P<year>(?:19|20)\d\d)\b(?: (?P<last_zone>[+-][01]\d[0-5]\d)\b)?)?",
         rf"(?<![\d.])(?P<a>\d\d?)(?P<mark>[/.-])(?P<b>\d\d?)(?P=mark)(?P<c>\d{{4}}|\d\d)(?![\d.]){_THEN_TIME}",
+        rf"^(?P<year>[0-3]\d)(?P<month>[01]\d)(?P<day>[0-3]\d) +{_TIME}",  # MySQL before 5.6, and MariaDB
         rf"^[IWEF](?P<month>\d\d)(?P<day>\d\d) {_TIME}",
         r"(?<!\w)(?P<year>20\d\d)(?P<month>\d\d)(?P<day>\d\d)[T -]?(?P<hour>\d\d):?(?P<minute>\d\d):?"
         rf"(?P<second>\d\d(?:\.\d+)?)(?!\d){_ZONE}",
@@ -40,8 +46,11 @@ LINE_FORMS = [
     re.compile(r"^@4000000(?P<tai>[0-9a-f]{9})[0-9a-f]{8}"),
     re.compile(rf"^[-*\[| ]{{0,4}}{_TIME}"),
 ]
-# As people speak: "March 12", "12 March", "2pm".
-SPOKEN_DAYS = [re.compile(rf"\b{_MONTH} {_DAY}\b(?!:)"), re.compile(rf"(?<![\w:]){_DAY} (?:of )?{_MONTH}\b")]
+# As a symptom puts it: "March 12", "12 March", "2pm". English only, or "timed out 3 times" is a date.
+SPOKEN_DAYS = [
+    re.compile(rf"\b{_ENGLISH_MONTH} {_DAY}\b(?!:)"),
+    re.compile(rf"(?<![\w:]){_DAY} (?:of )?{_ENGLISH_MONTH}\b"),
+]
 SPOKEN_HOUR = re.compile(rf"\b(?P<hour>\d\d?) ?(?P<half>[AaPp])\.?[Mm]\b{_ZONE}")
 SPOKEN_EPOCH = re.compile(r"\b(?P<epoch>1\d{9}(?:\d{3})?)\b")
 

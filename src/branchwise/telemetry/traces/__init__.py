@@ -1,0 +1,1 @@
+"""Reads distributed traces into calls, latencies and failures."""
