@@ -1,5 +1,6 @@
 """Each figure of a mark, from results whose truth is plain to see."""
 
+import json
 import random
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from branchwise.evaluation.answer_metrics import AnswerKey
 from branchwise.evaluation.cases import CaseInput, GoldenCase, Labels
 from branchwise.evaluation.confidence_intervals import of_differences, of_scores
 from branchwise.evaluation.evidence_labels import PassageRef
+from branchwise.evaluation.golden_sets import read_sets
 from branchwise.evaluation.marking import mark
 from branchwise.evaluation.summaries import Comparison
 from branchwise.evaluation.sweeps import Sweep
@@ -149,3 +151,48 @@ def test_intervals_cover_the_truth_about_as_often_as_they_claim(cases):
     gains = [of_differences(chance.choices([1, 0, -1], [25, 70, 5], k=cases)) for _ in range(400)]
     assert sum(each.low <= 0.85 <= each.high for each in scores) >= 0.92 * 400
     assert sum(each.low <= 0.2 <= each.high for each in gains) >= 0.92 * 400
+
+
+def incident_is_right(folder, labels, **fields):
+    (folder / "cases.jsonl").write_text(json.dumps({"question": "errors", "rubric": "unrelated"} | labels))
+    [[case]] = read_sets([folder / "cases.jsonl"])
+    given = {"choice": "redis", "status": "answered", "candidates": [], "warnings": []} | fields
+    result = bw.Result(run="r", stop="exhausted", usage=Usage(), **given)
+    return mark(AnswerKey(case, "diagnose"), "tree", TrialResult("r", result, SEARCHED)).right
+
+
+@pytest.mark.parametrize(("status", "right"), [("no_answer", True), ("needs_review", False)])
+def test_a_null_answer_wants_no_answer(tmp_path, status, right):
+    assert incident_is_right(tmp_path, {"answer": None}, status=status) == right
+
+
+@pytest.mark.parametrize(
+    ("choice", "mechanism", "right"),
+    [
+        ("redis", "Redis got SIGTERM", True),
+        ("redis", "It got SIGTERM", False),
+        ("web", "Redis stopped", False),
+    ],
+)
+def test_the_component_and_every_pattern_of_the_mechanism_must_match(tmp_path, choice, mechanism, right):
+    labels = {"answer": "redis", "mechanism": ["redis", "sigterm|stopped"]}
+    assert incident_is_right(tmp_path, labels, choice=choice, details={"mechanism": mechanism}) == right
+
+
+@pytest.mark.parametrize(
+    ("locators", "right"),
+    [
+        (["line 1", "line 2", "lines 21-40"], True),
+        (["lines 20-40"], False),
+        ([*["line 1"] * 3, "line 40"], False),
+    ],
+)
+def test_a_telling_line_must_be_in_one_of_the_first_three_short_citations(tmp_path, locators, right):
+    cited = [bw.Citation("build.log", locator, "text") for locator in locators]
+    assert incident_is_right(tmp_path, {"lines": [[40, 44]]}, citations=cited) == right
+
+
+@pytest.mark.parametrize("labels", [{"mechanism": ["("]}, {"lines": [12, 14]}, {"lines": "12-14"}])
+def test_a_malformed_mechanism_or_span_is_refused(tmp_path, labels):
+    with pytest.raises(bw.InputError, match=next(iter(labels))):
+        incident_is_right(tmp_path, labels)

@@ -10,6 +10,7 @@ from typing import Literal
 
 from branchwise.documents import terms
 from branchwise.evaluation.cases import GoldenCase
+from branchwise.evaluation.evidence_labels import cites_span
 from branchwise.evaluation.methods import Command
 from branchwise.masking import mask
 from branchwise.search.result import Result
@@ -20,6 +21,8 @@ ARTICLES = re.compile(r"\b(?:a|an|the)\b")
 UNSPACED = re.compile("([\u3041-\u30ff\u3400-\u9fff])")  # kana and Han are compared a character at a time
 SAME_IN_SUBSTANCE = 0.6  # F1 above which two wordings are taken for one answer
 POINT_MADE = 0.5  # of the words of one line of a rubric
+FIRST_CITATIONS = 3  # among which a telling line must be
+LONGEST_MECHANISM = 300  # characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +37,21 @@ class AnswerKey:
         labels = self.case.labels
         if labels.answers and self.case.question.choices:
             return "accuracy"
-        if labels.rubric:
+        has_exact_labels = self._expects_no_answer or labels.mechanism or labels.lines
+        if labels.rubric and not has_exact_labels:
             return "rubric words"
-        return "solved" if not labels.answers else "F1" if self.command == "ask" else "accuracy"
+        if not (labels.answers or has_exact_labels):
+            return "solved"
+        is_open = not self.case.question.choices and (labels.answers or self._expects_no_answer)
+        return "F1" if self.command == "ask" and is_open else "accuracy"
 
     def grade(self, result: Result) -> tuple[float, bool]:
         """Return a score from 0 to 1, and whether the answer is wholly right."""
         answers, choice = self.case.labels.answers, result.choice or ""
+        if self._expects_no_answer:
+            return float(result.status == "no_answer"), result.status == "no_answer"
+        if not (self._states_mechanism(result) and self._cites_telling_line(result)):
+            return 0.0, False
         match self.metric:
             case "F1":
                 is_exact = any(squad_words(choice) == squad_words(each) for each in answers)
@@ -48,7 +59,9 @@ class AnswerKey:
             case "rubric words":
                 shares = self._rubric_shares(f"{choice} {result.answer or ''}")
                 return fmean(shares), min(shares) >= POINT_MADE
-        right = result.status == "answered" if self.metric == "solved" else self.accepts(choice)
+        right = (
+            result.status == "answered" if self.metric == "solved" else not answers or self.accepts(choice)
+        )
         return float(right), right
 
     def accepts(self, text: str) -> bool:
@@ -65,6 +78,21 @@ class AnswerKey:
             return _unspaced(label) == _unspaced(text)
         wanted, said = (f" {' '.join(squad_words(each))} " for each in (label, text))
         return bool(text) and (wanted in said or f1(text, label) > SAME_IN_SUBSTANCE)
+
+    @property
+    def _expects_no_answer(self) -> bool:
+        return self.case.labels.is_unanswerable and self.command != "solve"
+
+    def _states_mechanism(self, result: Result) -> bool:
+        """A method that states no mechanism, such as `rag`, is marked on the start of its answer."""
+        stated = str(result.details.get("mechanism") or result.answer or "")[:LONGEST_MECHANISM]
+        return all(re.search(pattern, stated, re.IGNORECASE) for pattern in self.case.labels.mechanism)
+
+    def _cites_telling_line(self, result: Result) -> bool:
+        spans = self.case.labels.lines
+        return not spans or any(
+            cites_span(each.locator, spans) for each in result.citations[:FIRST_CITATIONS]
+        )
 
     def _rubric_shares(self, text: str) -> list[float]:
         """Return the share of each rubric line's terms that `text` has, apart from the question's terms."""

@@ -30,7 +30,10 @@ class Labels:
     """The expected answer and evidence for one case."""
 
     answers: tuple[str, ...] = ()  # the answer, then its aliases
+    is_unanswerable: bool = False  # the right result is `no_answer`
     rubric: tuple[str, ...] = ()
+    mechanism: tuple[str, ...] = ()  # regular expressions, all of which the stated mechanism must match
+    lines: tuple[tuple[int, int], ...] = ()  # the first and last of each span of lines that tells the cause
     evidence: tuple[str, ...] = ()
     ruled_out: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a wrong candidate's passages
     tags: tuple[str, ...] = ()

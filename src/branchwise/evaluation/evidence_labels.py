@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+LONGEST_CITATION = 20  # lines; a longer one would reach the telling line without pointing it out
 LINE_LABEL = re.compile(r"(?P<source>.+):(?P<line>\d{1,12})")
 LINES = re.compile(r"\b(?:line|row)s? (\d+)(?:-(\d+))?")
 
@@ -32,6 +33,14 @@ class PassageRef(NamedTuple):
 def found_among(labels: Iterable[str], places: Sequence[PassageRef]) -> list[bool]:
     """Return, for each label, whether it refers to any of `places`."""
     return [any(place.is_called(label) for place in places) for label in labels]
+
+
+def cites_span(locator: str, spans: Iterable[tuple[int, int]]) -> bool:
+    """Return whether a citation of at most `LONGEST_CITATION` lines overlaps any of `spans`."""
+    if not (lines := LINES.search(locator)):
+        return False
+    start, end = int(lines[1]), int(lines[2] or lines[1])
+    return end - start < LONGEST_CITATION and any(start <= last and first <= end for first, last in spans)
 
 
 def _same_file(label: str, source: str) -> bool:

@@ -27,7 +27,9 @@ def read_records(path: Path) -> Iterator[tuple[int, Record]]:
     for line, pairs in (_from_json if is_json else _from_table)(text, path):
         record: Record = {}
         for name, value in pairs:
-            if (key := _key(name)) and value not in (None, "", []) and record.setdefault(key, value) != value:
+            key = _key(name)
+            is_given = value not in (None, "", []) or (key == "answer" and value is None)
+            if key and is_given and record.setdefault(key, value) != value:
                 raise InputError(f"{path}, line {line}: {key} is given twice.")
         if record:
             yield line, record

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -16,7 +17,8 @@ from branchwise.evaluation.golden_rows import Record, read_records
 from branchwise.files import PathLike, each_path, find_files, listed, well_formed
 
 FIELDS = """
-    id question sources baseline choices at tz playbook answer aliases rubric evidence ruled_out tags
+    id question sources baseline choices at tz playbook answer aliases rubric mechanism lines evidence
+    ruled_out tags
 """.split()  # noqa: SIM905
 
 
@@ -108,7 +110,8 @@ def _labels(record: Record, choices: Sequence[str]) -> Labels:
         alike = [choice for choice in choices if choice.casefold() == text.casefold()]
         return alike[0] if len(alike) == 1 else text
 
-    given = record.get("answer", [])
+    is_unanswerable = record.get("answer", "") is None
+    given = [] if is_unanswerable else record.get("answer", [])
     answers = [_text("answer", each) for each in (given if isinstance(given, list) else [given])]
     answers = list(filter(None, map(as_offered, [*answers, *_texts("aliases", record.get("aliases"))])))
     if choices and answers and not set(answers) & set(choices):
@@ -118,11 +121,36 @@ def _labels(record: Record, choices: Sequence[str]) -> Labels:
         raise ValueError('ruled_out must be a JSON object, such as {"a wrong answer": ["p1"]}')
     return Labels(
         answers=tuple(answers),
+        is_unanswerable=is_unanswerable,
         rubric=_texts("rubric", record.get("rubric")),
+        mechanism=_patterns(record.get("mechanism", [])),
+        lines=_line_spans(_parsed(record.get("lines", []))),
         evidence=_texts("evidence", record.get("evidence")),
         ruled_out={as_offered(rival.strip()): _texts("ruled_out", ids) for rival, ids in ruled_out.items()},
         tags=_texts("tags", record.get("tags")),
     )
+
+
+def _patterns(value: Any) -> tuple[str, ...]:
+    """Parse a list of regular expressions, or one alone: here | is alternation, and divides no list."""
+    is_list = isinstance(value, list) or str(value).startswith('["')
+    patterns = _texts("mechanism", value if is_list else [value])
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"the mechanism {pattern!r} is not a regular expression ({error})") from None
+    return patterns
+
+
+def _line_spans(value: Any) -> tuple[tuple[int, int], ...]:
+    def span(pair: Any) -> tuple[int, int]:
+        match pair:
+            case [int(first), int(last)] if 0 < first <= last:
+                return first, last
+        raise ValueError("lines must list spans by their first and last line, such as [[12, 12], [40, 44]]")
+
+    return tuple(map(span, value if isinstance(value, list) else [None]))
 
 
 def _text(name: str, value: Any) -> str:

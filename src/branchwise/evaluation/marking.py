@@ -67,7 +67,7 @@ def mark(key: AnswerKey, method: str, attempt: TrialResult) -> Mark:
         method=method,
         run=attempt.run,
         metric=key.metric,
-        expected=next(chain(labels.answers, labels.rubric), None),
+        expected=None if labels.is_unanswerable else next(chain(labels.answers, labels.rubric), None),
         calls=usage.calls,
         retrievals=usage.retrievals,
         tokens=usage.tokens,

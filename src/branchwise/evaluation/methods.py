@@ -106,7 +106,10 @@ def target_for(
         raise InputError("These sets mix incidents and questions. Evaluate them apart, or give --command.")
     target = EvalTarget(commands.pop(), problem, retriever)
     for case in (case for cases in sets for case in cases if target.command != "solve"):
-        if not (case.labels.answers or case.labels.rubric):
+        labels = case.labels
+        if not (
+            labels.answers or labels.is_unanswerable or labels.rubric or labels.mechanism or labels.lines
+        ):
             raise InputError(f"The case {case.name} has no answer or rubric. For `solve`, give --problem.")
         if not (case.question.sources or retriever):
             raise InputError(
@@ -118,11 +121,13 @@ def target_for(
 def _likely_command(cases: Sequence[GoldenCase]) -> Command:
     """Guess whether cases are for `ask` or `diagnose`.
 
-    They are incidents if any has a time, a baseline or a playbook, or if each has its own sources and the
-    first one's are mostly logs and tables.
+    They are incidents if any has a time, a baseline, a playbook or a mechanism, or if each has its own
+    sources and the first one's are mostly logs and tables.
     """
     questions = [case.question for case in cases]
     if any(each.baseline or each.at or each.playbook for each in questions):
+        return "diagnose"
+    if any(case.labels.mechanism for case in cases):
         return "diagnose"
     if len({each.sources for each in questions}) < len(questions):
         return "ask"
