@@ -20,6 +20,7 @@ from branchwise.incidents import consulting
 from branchwise.incidents.case import Case
 from branchwise.incidents.chain import Chain, Explainer, Inputs
 from branchwise.incidents.chain_search import ChainSearch
+from branchwise.incidents.kubernetes.explainer import explain_cluster
 from branchwise.incidents.playbook import Playbook, load_playbook
 from branchwise.incidents.snapshot import SnapshotTree
 from branchwise.incidents.tree import Branch, CauseTree
@@ -43,7 +44,7 @@ SHAPES: dict[Effort, Shape] = {
     "high": Shape(4, 50, Budget(calls=12, retrievals=20, nodes=500), BestFirst()),
 }
 # Each returns None unless the files are of its sort. The first that does not is used.
-EXPLAINERS: list[Callable[[Inputs], Explainer | None]] = []
+EXPLAINERS: list[Callable[[Inputs], Explainer | None]] = [explain_cluster]
 READING_SHARE = 0.3  # of a deadline; the rest is for weighing what was read
 STDIN = "-"
 

@@ -29,7 +29,7 @@ from branchwise.telemetry.traces.summary import add_spans
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 DELIMITED = {".csv", ".tsv", ".tab", ".psv"}
-_DAMAGE = (UnreadableError, OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error)
+DAMAGE = (UnreadableError, OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error)
 _JSON_ARRAY = re.compile(r'\s*(?:\[\s*\{|\{\s*\n|\{\s*"\w+"\s*:\s*\[\s*[{"])')
 _LOKI = re.compile(r'"resultType"\s*:\s*"streams"|"stream"\s*:\s*\{')
 _PROMETHEUS = re.compile(r'"resultType"|"(?:values|histograms)"\s*:\s*\[\s*\[')
@@ -87,7 +87,7 @@ class _Reader:
             self.partial_span = self.partial_span or self.recording.span()
             roll_back()  # it will be read again from its start
             return False
-        except _DAMAGE as error:
+        except DAMAGE as error:
             self._warn(f"Could not read all of {file.name}: {getattr(error, 'strerror', None) or error}.")
         except RecursionError:
             self._warn(f"Could not read all of {file.name}: it is nested too deeply.")

@@ -1,0 +1,1 @@
+"""Explains an incident from a Kubernetes cluster's objects, with no model."""

@@ -1,0 +1,39 @@
+"""Compares names as people choose them: `CART_ADDR`, `cartservice` and `/api/cart` mean one thing."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_FILLER = re.compile(
+    r"(?:services?|svc|server|api|app|addrs?|address|host|hostname|url|uri|endpoint|port|v\d+)$"
+)
+
+
+def stem(name: str) -> str:
+    """A name's letters and digits, less the words that any name may have."""
+    return "".join(words(name))
+
+
+def words(name: str) -> list[str]:
+    parts = (
+        _FILLER.sub("", part) if part.endswith(("service", "services")) else part for part in _parts(name)
+    )
+    return [part for part in parts if part and not _FILLER.match(part)]
+
+
+def stems(names: Iterable[str]) -> dict[str, str]:
+    """Each name's stem, without a prefix that most of them share."""
+    split = {name: words(name) for name in names}
+    firsts = Counter(parts[0] for parts in split.values() if len(parts) > 1)
+    shared = {first for first, count in firsts.items() if count > max(2, len(split) / 2)}
+    return {name: "".join(parts[len(parts) > 1 and parts[0] in shared :]) for name, parts in split.items()}
+
+
+def misspelt(name: str, known: Iterable[str]) -> str | None:
+    """The known name that this one is a slip of the keyboard away from."""
+    return next(iter(get_close_matches(name, list(known), n=1, cutoff=0.9)), None)
+
+
+def _parts(name: str) -> list[str]:
+    return re.findall(r"[a-z0-9]+", name.lower())

@@ -1,0 +1,58 @@
+"""Which part of a cluster a symptom is about."""
+
+import re
+from dataclasses import dataclass
+
+from branchwise.incidents.kubernetes import naming
+from branchwise.telemetry.kubernetes.cluster import Cluster
+from branchwise.telemetry.kubernetes.workloads import Workload
+
+# What people call the whole, or an unnamed part, of what a cluster runs.
+_ANYTHING = re.compile(
+    r"(?i)\b(?:app(?:lication)?|(?:micro)?service|(?:web)?site|shop|system|api|backend|request|traffic|cluster|"
+    r"kube\w*|k8s|pod|container|node|deploy\w*|rollout|workload|replica|job|namespace|production|"
+    r"everything|something|anything|[45](?:\d\d|xx)|what(?:'s| is| went) (?:wrong|broken|failing))s?\b"
+)
+_NAMESPACE = re.compile(r"(?i)\bnamespace[ :=]+[`'\"]?(?!is |has )([a-z0-9][a-z0-9-]*)")
+# "The billing service" and "job nightly-export" each speak of one thing, which had better be there.
+_PARTICULAR = re.compile(
+    r"(?i)\b(?:the|our|my) ([a-z][\w-]*) (?:service|app|pod|job|deployment|api)\b|"
+    r"\b(?:service|app|pod|job|deployment|for) [`'\"]?([a-z]\w*(?:-\w+)+)"
+)
+_QUALIFIERS = {"whole", "entire", "main", "new", "web"}
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    named: list[Workload]  # by the symptom
+    workloads: list[Workload]  # all that are in its namespaces
+    doubt: str  # why trouble in the others may have nothing to do with it
+
+    @classmethod
+    def of(cls, symptom: str, cluster: Cluster) -> "Scope":
+        words = set(re.findall(r"[a-z0-9][a-z0-9.-]*[a-z0-9]", symptom.lower()))
+        said = {each.lower() for each in _NAMESPACE.findall(symptom)}
+        namespaces = cluster.namespaces & said or cluster.namespaces & words - {"default"}
+        inside = [each for each in cluster.workloads if each.namespace in namespaces] or cluster.workloads
+        words -= said
+        named = [each for each in inside if words & _names(each, cluster)]
+        named = named or [each for each in cluster.workloads if words & _names(each, cluster)]
+        if not named:
+            stems = naming.stems(each.name for each in inside)
+            loose = {naming.stem(word) for word in words - namespaces if not _ANYTHING.fullmatch(word)} - {""}
+            named = [each for each in inside if stems[each.name] in loose]
+        if named:
+            near = [each for each in cluster.workloads if each.namespace in {one.namespace for one in named}]
+            return cls(named, near, f"Nothing shows that {named[0].name} depends on it.")
+        known = cluster.namespaces | {each.name for each in cluster.objects}
+        particular = {word.lower() for found in _PARTICULAR.findall(symptom) for word in found if word}
+        strangers = {word for word in particular - _QUALIFIERS - known if not _ANYTHING.fullmatch(word)}
+        if stranger := min(strangers | (said - known if cluster.namespaces else set()), default=None):
+            return cls([], inside, f"These files show nothing called {stranger}.")
+        is_about_cluster = words & known - {"default"} or _ANYTHING.search(symptom)
+        return cls([], inside, "" if is_about_cluster else "The symptom names nothing in this cluster.")
+
+
+def _names(workload: Workload, cluster: Cluster) -> set[str]:
+    parts = (workload.top, *workload.controllers, *workload.pods, *cluster.services_of(workload))
+    return {each.name for each in parts if not _ANYTHING.fullmatch(each.name)}
