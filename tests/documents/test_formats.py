@@ -48,8 +48,9 @@ UNREADABLE = [
     ("locked.docx", b"\xd0\xcf\x11\xe0" + bytes(600), "encrypted"),
     *(
         (f"cut.{suffix}", b"PK\x03\x04 and no more", "damaged")
-        for suffix in ("pdf", "docx", "xlsx", "pptx", "epub", "gz")
+        for suffix in ("pdf", "docx", "xlsx", "pptx", "epub")
     ),
+    ("cut.gz", gzip.compress(b"gasket " * 99, mtime=0)[:-12], "cut off"),
     ("blank.docx", build.docx(), "no text"),
     ("old.doc", b"anything", "save it as DOCX"),
     ("data.bin", bytes(range(256)) * 9, "not text"),

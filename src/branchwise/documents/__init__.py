@@ -1,8 +1,9 @@
 """Documents, read into passages, indexed, searched and quoted."""
 
+from branchwise.documents.grep import Matches
 from branchwise.documents.passage import Passage
 from branchwise.documents.retrievers import Retriever
 from branchwise.documents.sources import Sources
 from branchwise.documents.terms import terms
 
-__all__ = ["Passage", "Retriever", "Sources", "terms"]
+__all__ = ["Matches", "Passage", "Retriever", "Sources", "terms"]

@@ -2,8 +2,8 @@
 
 import re
 
-_MONTH_LIST = "january february march april may june july august september october november december"
-MONTHS = _MONTH_LIST.split()
+from branchwise.months import MONTHS
+
 _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(MONTHS, 1) for length in (3, 4, None)}
 
 ISO_DATE = r"[12]\d{3}[-/](?:0[1-9]|1[0-2])(?:[-/](?:0[1-9]|[12]\d|3[01])(?:T(?=\d))?+|(?![\w-]))"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import tantivy
-from tantivy import Occur, Query
+from tantivy import Occur, Order, Query
 
 from branchwise.documents.passage import Passage
 from branchwise.documents.terms import spaced_terms, terms
@@ -79,8 +79,20 @@ class Snapshot:
     def __len__(self) -> int:
         return self._searcher.num_docs
 
+    @property
+    def sources(self) -> list[str]:
+        return sorted(self._sources.values())
+
     def holds(self, source: str) -> bool:
         return _file_key(source) in self._sources
+
+    def passages(self, source: str) -> list[Passage]:
+        """Every passage of one source, in order."""
+        query = Query.term_query(self._schema, "file", _file_key(source))
+        if not (count := self._searcher.search(query, 1).count):  # type: ignore[attr-defined]
+            return []
+        hits = self._searcher.search(query, count, order_by_field="position", order=Order.Asc).hits
+        return [_stored_passage(self._searcher, address.segment_ord, address.doc) for _, address in hits]
 
     def rarity(self, term: str) -> float:
         # Deleted passages are counted until their segment is merged.

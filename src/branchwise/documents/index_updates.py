@@ -13,6 +13,7 @@ from branchwise.documents import index, index_storage, readers
 from branchwise.documents.passage import Passage
 from branchwise.errors import InputError
 from branchwise.files import PathLike, SourceFile, UnreadableError, find_files, stamp_of
+from branchwise.messages import CodedWarning, code_of, partly_read, skipped
 
 MANIFEST = "manifest.json"
 
@@ -76,7 +77,7 @@ def _update(
         writer.commit()
         writer.wait_merging_threads()
         entries = dict(sorted(entries.items()))
-        (folder / MANIFEST).write_text(json.dumps({"seal": _seal(folder), "files": entries}))
+        (folder / MANIFEST).write_text(json.dumps({"seal": _seal(folder), "files": _as_json(entries)}))
     return index.Snapshot(store, entries), entries
 
 
@@ -90,12 +91,19 @@ def _read(
         try:
             passages = readers.read(file, notes.append)
         except UnreadableError as error:
-            entries[name] = Entry(stamps[name], [f"Skipped {name}: {error}."])
+            entries[name] = Entry(stamps[name], [skipped(name, error)])
         except OSError as error:
-            entries[name] = Entry("try again", [f"Skipped {name}: {error.strerror}."])
+            entries[name] = Entry("try again", [skipped(name, error.strerror)])
         else:
-            entries[name] = Entry(stamps[name], [f"Read part of {name}: {note}." for note in notes])
+            entries[name] = Entry(stamps[name], [partly_read(name, note) for note in notes])
             yield name, passages
+
+
+def _as_json(entries: dict[str, Entry]) -> dict[str, list[object]]:
+    return {
+        name: [stamp, *((each, code_of(each)) for each in warnings)]
+        for name, (stamp, warnings) in entries.items()
+    }
 
 
 def _trusted_entries(folder: Path) -> dict[str, Entry]:
@@ -103,7 +111,10 @@ def _trusted_entries(folder: Path) -> dict[str, Entry]:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["seal"] == _seal(folder):
-            return {name: Entry(*entry) for name, entry in manifest["files"].items()}
+            return {
+                name: Entry(stamp, [CodedWarning(*each) for each in warnings])
+                for name, (stamp, *warnings) in manifest["files"].items()
+            }
     except (OSError, ValueError, LookupError, TypeError):
         pass
     return {}

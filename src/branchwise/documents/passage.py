@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from branchwise.documents import layout
-from branchwise.search.citation import Citation
+from branchwise.search.citation import Citation, numbered
 
 _RANGE = re.compile(r"(?P<prefix>(?:.*, )?)(?P<unit>line|row)s (?P<first>\d+)-(?P<last>\d+)")
 
@@ -35,9 +35,3 @@ class Passage:
     def sentences(self) -> list[tuple[int, int]]:
         """The spans worth quoting: sentences, list items, rows and log lines, but not headings."""
         return list(layout.sentences(self.text, self.by_line))
-
-
-def numbered(unit: str, first: int, text: str) -> str:
-    """The locator of a text whose first line has this number: "line 12" or "lines 12-18"."""
-    last = first + text.count("\n")
-    return f"{unit} {first}" if first == last else f"{unit}s {first}-{last}"

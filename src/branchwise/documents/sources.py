@@ -6,11 +6,13 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
+from branchwise.documents.grep import Matches, compile_pattern, find_matches
 from branchwise.documents.passage import Passage
 from branchwise.documents.retrievers import Retriever, retrieve
 from branchwise.environment import conceal
 from branchwise.errors import InputError
 from branchwise.files import PathLike, each_path, well_formed
+from branchwise.messages import CodedWarning
 from branchwise.threads import in_thread
 
 if TYPE_CHECKING:
@@ -37,8 +39,7 @@ class Sources:
 
     async def search(self, query: str, limit: int = 5, *, source: str | None = None) -> list[Passage]:
         """The best passages first. With both an index and a retriever, their results take turns."""
-        if self._snapshot is None:
-            await self.open()
+        await self._opened()
         if limit < 1:
             return []
         query, source = conceal(query), source and well_formed(source)
@@ -50,9 +51,37 @@ class Sources:
         in_turns = filter(None, chain.from_iterable(zip_longest(indexed, retrieved)))
         return list(dict.fromkeys(in_turns))[:limit]
 
+    async def names(self) -> list[str]:
+        """The names of the indexed files, sorted. A retriever's sources are not known."""
+        snapshot = await self._opened()
+        return snapshot.sources if snapshot else []
+
+    async def passages(self, source: str) -> list[Passage]:
+        """Every passage of one indexed file, in order, or none if no file has that name."""
+        snapshot = await self._opened()
+        return _concealed(await in_thread(snapshot.passages, well_formed(source))) if snapshot else []
+
+    async def grep(
+        self, pattern: str, limit: int = 20, *, regex: bool = False, source: str | None = None
+    ) -> Matches:
+        """The indexed passages that hold a string or match a regular expression, in any case.
+
+        The first `limit` are returned, by file name and position, and all are counted. `source` confines the
+        search to one file. Raises InputError for an empty pattern, or one that RE2 does not accept.
+        """
+        snapshot = await self._opened()
+        names = await self.names() if source is None else [well_formed(source)]
+        files = (_concealed(snapshot.passages(name)) for name in names) if snapshot else ()
+        return await in_thread(find_matches, compile_pattern(pattern, regex), files, limit)
+
     def rarity(self, term: str) -> float:
         """The inverse document frequency of a term from `terms()`: above 0, and higher for rarer ones."""
         return self._snapshot.rarity(term) if self._snapshot else TYPICAL_RARITY
+
+    async def _opened(self) -> "Snapshot | None":
+        if self._snapshot is None:
+            await self.open()
+        return self._snapshot
 
     async def _search_or_repair(self, query: str, limit: int, source: str | None) -> list[Passage]:
         try:
@@ -76,7 +105,7 @@ class Sources:
             return warnings
         nothing = f"There is no readable text in {', '.join(map(str, self.paths))}."
         if self.retriever is not None:
-            return [*warnings, nothing]
+            return [*warnings, CodedWarning(nothing, "source_empty")]
         self._snapshot = None
         raise InputError("\n".join([nothing, *warnings]))
 

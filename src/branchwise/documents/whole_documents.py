@@ -6,13 +6,14 @@ from collections.abc import Callable
 from branchwise.documents import Passage
 from branchwise.documents.readers import documents_among, read
 from branchwise.errors import InputError
-from branchwise.files import PathLike, UnreadableError, find_files
+from branchwise.files import PathLike, UnreadableError, find_files, with_members
+from branchwise.messages import skipped
 
 
 def read_documents(*paths: PathLike, warn: Callable[[str], None] = warnings.warn) -> list[list[Passage]]:
     """The passages of each file, masked and in order. The files come by name, and empty ones are left out."""
     documents = []
-    for file in documents_among(find_files(paths, warn), warn):
+    for file in documents_among(with_members(find_files(paths, warn), warn), warn):
         try:
             passages = read(file, warn)
         except (OSError, UnreadableError) as error:
@@ -20,5 +21,5 @@ def read_documents(*paths: PathLike, warn: Callable[[str], None] = warnings.warn
         if passages:
             documents.append(passages)
         else:
-            warn(f"Skipped {file.name}: it has no text.")
+            warn(skipped(file.name, "it has no text"))
     return documents

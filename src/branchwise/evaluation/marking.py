@@ -12,7 +12,7 @@ from branchwise.evaluation.answer_metrics import AnswerKey, Metric
 from branchwise.evaluation.evidence_labels import PassageRef, found_among
 from branchwise.evaluation.traces import Trace, TracedNode
 from branchwise.evaluation.trial import TrialResult
-from branchwise.files import tells_of_unread
+from branchwise.messages import UNREAD_CODES, code_of
 from branchwise.search.result import Result
 
 Miss = Literal["never retrieved", "never proposed", "pruned", "outranked", "written wrongly", "failed"]
@@ -87,7 +87,7 @@ def mark(key: AnswerKey, method: str, attempt: TrialResult) -> Mark:
         score=score,
         right=right,
         miss=None if right else _why_missed(key, result, attempt.trace, fates),
-        unread=list(filter(tells_of_unread, result.warnings)),
+        unread=[each for each in result.warnings if code_of(each) in UNREAD_CODES],
         status=result.status,
         stop=result.stop,
         route=result.details.get("route"),

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from branchwise.files import MEGABYTE, UnreadableError
+from branchwise.files.limits import MEGABYTE, UnreadableError
 
 T = TypeVar("T")
 

@@ -1,10 +1,11 @@
-"""How much of a file is worth the memory, checked before any parser sees it."""
+"""Limits on the size of a file, checked before any parser sees it."""
 
 import io
 from zipfile import ZipFile
 
-from branchwise.files import MEGABYTE, UnreadableError
+from branchwise.errors import InputError
 
+MEGABYTE = 1_000_000
 LARGEST_FILE = 100 * MEGABYTE
 LARGEST_UNPACKED = 200 * MEGABYTE
 LARGEST_MARKUP = 30 * MEGABYTE  # A parsed tree takes tens of times the space of its markup.
@@ -12,12 +13,18 @@ LARGEST_MARKUP = 30 * MEGABYTE  # A parsed tree takes tens of times the space of
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # Office wraps an encrypted document in its older container.
 
 
+class UnreadableError(InputError):
+    """One file cannot be read. The message is the reason alone, without the file's name."""
+
+
 def refuse_over(limit: int, size: int, subject: str) -> None:
+    """Raises UnreadableError if `size` is over `limit`. `subject` begins the message, as in "it is"."""
     if size > limit:
         raise UnreadableError(f"{subject} larger than the limit of {limit // MEGABYTE} MB")
 
 
 def checked_archive(data: bytes, largest_markup: int = LARGEST_MARKUP) -> ZipFile:
+    """Opens an Office file or EPUB. Raises UnreadableError if it is encrypted or too large."""
     if not data:
         raise UnreadableError("it is empty")
     if data.startswith(_OLE_SIGNATURE):

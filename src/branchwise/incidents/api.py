@@ -15,7 +15,7 @@ from typing import Any, Unpack
 from branchwise.blocking import blocking
 from branchwise.documents import Retriever, Sources
 from branchwise.errors import InputError
-from branchwise.files import PathLike, SourceFile, Warn, each_path, find_files
+from branchwise.files import PathLike, SourceFile, Warn, each_path, find_files, with_members
 from branchwise.incidents import consulting
 from branchwise.incidents.case import Case
 from branchwise.incidents.chain import Chain, Explainer, Inputs
@@ -85,7 +85,7 @@ async def diagnose_async(
             symptom,
             files,
             warnings.append,
-            baseline=find_files(each_path(baseline), warnings.append),
+            baseline=await in_thread(_unpacked, each_path(baseline), warnings.append),
             at=at.isoformat() if isinstance(at, datetime) else at,
             zone=tz,
             choices=choices,
@@ -173,10 +173,14 @@ class _Diagnosis:
             )
 
 
+def _unpacked(paths: Iterable[PathLike], warn: Warn) -> list[SourceFile]:
+    return with_members(find_files(paths, warn), warn)
+
+
 def _files(paths: list[PathLike], scratch: Path, warn: Warn) -> list[SourceFile]:
     if not paths:
         raise InputError("Give the files or folders that hold the logs and metrics, or - for standard input.")
-    files = find_files((path for path in paths if path != STDIN), warn)
+    files = _unpacked((path for path in paths if path != STDIN), warn)
     if STDIN in paths:  # kept for the length of the run, since quotes are read back from it
         with (scratch / "stdin").open("wb") as copy:
             shutil.copyfileobj(sys.stdin.buffer, copy)

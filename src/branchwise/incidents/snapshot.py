@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from branchwise.documents.passage import numbered
 from branchwise.files import SourceFile, UnreadableError
 from branchwise.incidents.consulting import Consultation, Exhibit, Opinion, last_speaker
 from branchwise.incidents.tree import Branch
@@ -14,7 +13,7 @@ from branchwise.llm.profile import Profile, profile_of
 from branchwise.masking import mask
 from branchwise.models import Model
 from branchwise.search.budget import LimitReached
-from branchwise.search.citation import Citation, Footnotes
+from branchwise.search.citation import Citation, Footnotes, numbered
 from branchwise.search.outcome import Outcome
 from branchwise.search.problem import Score
 from branchwise.search.result import Candidate, Conclusion
@@ -105,7 +104,7 @@ def _exhibits(symptom: str, files: list[SourceFile], profile: Profile) -> list[E
     """The lines that look most amiss; for a strong model, as much of the rest as fits after them."""
     texts = {}
     for file in files:
-        with suppress(UnreadableError, OSError, EOFError):  # reading the incident has already said so
+        with suppress(UnreadableError, OSError):  # reading the incident has already said so
             texts[file.name] = mask("\n".join(TextFile(file).lines())).split("\n")
     clues = _clues(symptom, texts)
     if not profile.leads:

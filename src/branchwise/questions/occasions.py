@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from branchwise.documents.dates import MONTHS, with_iso_dates
+from branchwise.documents.dates import with_iso_dates
+from branchwise.months import MONTHS
 from branchwise.questions.spans import MONTH
 
 MONTH_DAYS = 31  # near enough: all that matters is whether two dates are close

@@ -39,3 +39,9 @@ class Footnotes:
     @property
     def citations(self) -> list[Citation]:
         return list(self._numbered.values())
+
+
+def numbered(unit: str, first: int, text: str) -> str:
+    """The locator of a text whose first line has this number: "line 12" or "lines 12-18"."""
+    last = first + text.count("\n")
+    return f"{unit} {first}" if first == last else f"{unit}s {first}-{last}"

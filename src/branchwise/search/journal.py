@@ -3,7 +3,7 @@
 started   the command, its inputs, budget, models and prompt versions
 nodes     the present state of each node that has changed
 effect    a reply, retrieval or action, with what it cost: committed before it is used
-warning   something that the user should know
+warning   something that the user should know, and its code
 finished  the result
 """
 
@@ -14,6 +14,7 @@ from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 from branchwise.errors import StorageError
+from branchwise.messages import CodedWarning, code_of
 from branchwise.search.states import json_of
 from branchwise.search.tree import Node
 
@@ -62,9 +63,9 @@ class Recorder:
             self._timer = asyncio.get_running_loop().call_later(BATCH_SECONDS, self.flush)
 
     def warn(self, message: str) -> None:
-        if (message := self.mask(message)) not in self.warnings:
-            self.warnings.append(message)
-            self.journal.append("warning", {"message": message})
+        if (warning := CodedWarning(self.mask(message), code_of(message))) not in self.warnings:
+            self.warnings.append(warning)
+            self.journal.append("warning", {"message": str(warning), "code": warning.code})
 
     def flush(self) -> None:
         """Queue every changed node now, and schedule a commit."""

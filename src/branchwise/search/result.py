@@ -2,9 +2,11 @@
 
 import json
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, Literal, get_args
 
 from branchwise.errors import InputError
+from branchwise.messages import UNCODED, CodedWarning, code_of
 from branchwise.search.citation import Citation
 from branchwise.search.meter import Usage
 from branchwise.search.states import json_of
@@ -63,17 +65,26 @@ class Result(Conclusion):
     usage: Usage
     warnings: list[str]
 
+    @property
+    def warning_codes(self) -> list[str]:
+        """The kind of each warning, in the same order."""
+        return list(map(code_of, self.warnings))
+
     def to_json(self) -> dict[str, Any]:
         try:
             json.dumps(state := json_of(self.state))
         except (RecursionError, ValueError):  # nested too deeply, or a number with too many digits
             state = f"<{type(self.state).__name__}>"
-        fields = json_of(vars(self) | {"state": None})
+        fields = json_of(vars(self) | {"state": None, "warnings": list(map(str, self.warnings))})
+        fields["warning_codes"] = self.warning_codes
         return {"run": self.run, "status": self.status, "stop": self.stop, **fields, "state": state}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Result":
+        stored = dict(stored)
+        codes = stored.pop("warning_codes", repeat(UNCODED))  # Earlier versions stored none.
         nested: dict[str, Any] = {
+            "warnings": list(map(CodedWarning, stored["warnings"], codes)),
             "candidates": [Candidate(**each) for each in stored["candidates"]],
             "citations": [Citation(**each) for each in stored["citations"]],
             "usage": Usage(**stored["usage"]),

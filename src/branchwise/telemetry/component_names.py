@@ -21,10 +21,11 @@ _RECORD_WORDS = word_set(
     "history records record page recent config recipe material vendor provider shift git commits log"
 )
 _FILE_ENDING = re.compile(
-    r"(?:\.(?:gz|bz2|xz|log|txt|out|err|json|jsonl|ndjson|csv|tsv|xlsx?|ods|parquet|md|old|\d+)"
+    r"(?:\.(?:gz|bz2|xz|zstd?|log|txt|out|err|json|jsonl|ndjson|csv|tsv|xlsx?|ods|parquet|md|old|\d+)"
     r"|[-_.]\d{4}-?\d\d-?\d\d(?:[-_T]?\d+)?|[-_.](?:errors?|access|stdout|stderr|logs?|metrics))+$",
     re.IGNORECASE,
 )
+_ARCHIVE_ENDING = re.compile(r"(?i)(?:\.log)?\.(?:zip|t[gbx]z2?|tzst|tar(?:\.\w+)?)$")
 # Kubernetes draws these suffixes from an alphabet with no vowels, so no word is mistaken for one.
 _POD_SUFFIX = re.compile(
     r"-(?:[0-9a-f]{8,10}-[0-9a-z]{5}|(?:[b-df-hj-np-tv-z2-9]{6,10}-)?[b-df-hj-np-tv-z2-9]{5})$"
@@ -43,7 +44,8 @@ def component_of_file(name: str) -> str:
         return pod[1] or pod[2]
     path = PurePosixPath(name)
     stem = _FILE_ENDING.sub("", path.name) or path.name
-    return next((part for part in (stem, *reversed(path.parent.parts)) if not is_generic(part)), stem)
+    folders = (_ARCHIVE_ENDING.sub("", part) for part in reversed(path.parent.parts))
+    return next((part for part in (stem, *folders) if not is_generic(part)), stem)
 
 
 def is_generic(name: str) -> bool:

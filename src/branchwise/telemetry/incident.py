@@ -9,6 +9,7 @@ import numpy as np
 
 from branchwise.errors import InputError
 from branchwise.files import SourceFile, Warn, listed, well_formed
+from branchwise.messages import CodedWarning
 from branchwise.telemetry.component_names import ComponentNames, is_generic, is_thread, normalized
 from branchwise.telemetry.metrics.counters import as_rates, with_leading_zeros
 from branchwise.telemetry.metrics.histograms import summarized
@@ -70,7 +71,9 @@ def load_incident(
         refuse_outside(reported, *span, 3 * tolerance)
         _warn_of_distant_files(now, reported, 3 * tolerance, warn)
     if now.files_without_times and not incident.is_snapshot:
-        warn(f"Found nothing with a time in {listed(now.files_without_times)}.")
+        warn(
+            CodedWarning(f"Found nothing with a time in {listed(now.files_without_times)}.", "source_untimed")
+        )
     for assumption in clock.assumptions():
         warn(assumption)
     return incident

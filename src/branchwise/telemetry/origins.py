@@ -1,34 +1,23 @@
 """Where evidence came from. Only positions are kept while reading; the few quotes are fetched after."""
 
-import bz2
-import codecs
-import gzip
-import io
-import lzma
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path, PurePosixPath
-from typing import IO, Protocol
+from pathlib import PurePosixPath
+from typing import Protocol
 
-from branchwise.documents.passage import numbered
-from branchwise.files import SourceFile, encoding_of
+from branchwise.files import SourceFile, decode, open_text
 from branchwise.files.limits import LARGEST_FILE, LARGEST_UNPACKED, refuse_over
+from branchwise.files.source_file import read_up_to
 from branchwise.masking import mask
-from branchwise.search.citation import Citation
+from branchwise.search.citation import Citation, numbered
 
 LONGEST_QUOTE = 1200
 MOST_QUOTED_LINES = 15
 BATCH_LINES, BATCH_CHARACTERS = 30_000, 5_000_000
-_SAMPLE_BYTES = 1 << 16
 _REMARKS = re.compile(r"(?:\s*+(?:(?:#|//|```|~~~).*+|/\*(?s:.*?)\*/))*+")
-_UNPACKERS: dict[bytes, Callable[[Path], IO[bytes] | io.BufferedIOBase]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
 
 
 class Origin(Protocol):
@@ -68,18 +57,14 @@ class TextFile:
     """Streams lines, so that a log of any size takes little memory."""
 
     def __init__(self, file: SourceFile) -> None:
-        self.name, self._path = file.name, file.path
-        with self._opened() as stream:
-            sample = stream.read(_SAMPLE_BYTES)
-        self._encoding = "utf-8-sig" if _is_utf8(sample) else encoding_of(sample)
-        self._newline = "\r" if b"\r" in sample and b"\n" not in sample else "\n"
+        self.name, self._file = file.name, file
 
     @property
     def suffixes(self) -> list[str]:
         return PurePosixPath(self.name.lower()).suffixes
 
     def lines(self) -> Iterator[str]:
-        with io.TextIOWrapper(self._opened(), self._encoding, "replace", self._newline) as text:
+        with open_text(self._file) as text:
             while line := text.readline(LARGEST_FILE):
                 if len(line) == LARGEST_FILE:
                     refuse_over(LARGEST_FILE, len(line) + 1, "one of its lines is")
@@ -96,13 +81,9 @@ class TextFile:
 
     def whole(self) -> str:
         """Its lines as one text, for JSON that cannot be read a line at a time."""
-        with self._opened() as stream:
-            data = stream.read(LARGEST_UNPACKED + 1)
-        refuse_over(LARGEST_UNPACKED, len(data), "it must be read whole, and is")
-        text = data.decode(self._encoding, "replace")
-        return without_comments(
-            text.replace("\r" if self._newline == "\r" else "\r\n", "\n").removesuffix("\n")
-        )
+        with self._file.open() as stream:
+            data = read_up_to(LARGEST_UNPACKED, stream, "it must be read whole, and is")
+        return without_comments(decode(data).removesuffix("\n"))
 
     def batches(self) -> Iterator[list[str]]:
         """A few megabytes of lines at a time. Those before any damage come ahead of its error."""
@@ -133,15 +114,3 @@ class TextFile:
     def _citation(self, location: Location, text: str) -> Citation:
         quote = quoted(text)
         return Citation(self.name, numbered("line", location.line, quote), quote)
-
-    def _opened(self) -> IO[bytes]:
-        with self._path.open("rb") as stream:
-            magic = stream.read(6)
-        unpack = next((opener for mark, opener in _UNPACKERS.items() if magic.startswith(mark)), None)
-        return unpack(self._path) if unpack else self._path.open("rb")  # type: ignore[return-value]
-
-
-def _is_utf8(sample: bytes) -> bool:
-    """Or nearly, since logs hold the odd torn write."""
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
-    return text.count("\0") + text.count("\ufffd") <= len(text) // 1000

@@ -1,12 +1,11 @@
 """Tells what each file is, and reads them all into one recording."""
 
 import csv
-import lzma
 import re
-import zlib
 from collections.abc import Callable
 
 from branchwise.files import SourceFile, UnreadableError, Warn, listed
+from branchwise.messages import CodedWarning, skipped
 from branchwise.telemetry.call_graphs import calls_in_json
 from branchwise.telemetry.changes.git_log import commits, is_git_log
 from branchwise.telemetry.json_exports import JsonExport
@@ -29,7 +28,7 @@ from branchwise.telemetry.traces.summary import add_spans
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 DELIMITED = {".csv", ".tsv", ".tab", ".psv"}
-DAMAGE = (UnreadableError, OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error)
+DAMAGE = (UnreadableError, OSError, csv.Error)
 _JSON_ARRAY = re.compile(r'\s*(?:\[\s*\{|\{\s*\n|\{\s*"\w+"\s*:\s*\[\s*[{"])')
 _LOKI = re.compile(r'"resultType"\s*:\s*"streams"|"stream"\s*:\s*\{')
 _PROMETHEUS = re.compile(r'"resultType"|"(?:values|histograms)"\s*:\s*\[\s*\[')
@@ -48,17 +47,25 @@ def read_period(
     add_spans(reader.spans, reader.writer)
     if waiting:
         span = reader.recording.span() or reader.partial_span
-        clock.anchor = (span[0] + span[1]) / 2 if span else waiting[0].path.stat().st_mtime
+        clock.anchor = (span[0] + span[1]) / 2 if span else waiting[0].modified
         for file in waiting:
             reader.read(file)
     if reader.unfinished:
-        warn(f"There was no time to read all of {listed(reader.unfinished)}.")
+        warn(
+            CodedWarning(
+                f"There was no time to read all of {listed(reader.unfinished)}.", "source_partly_read"
+            )
+        )
     return reader.recording
+
+
+def _unfinished(file: SourceFile, reason: object) -> CodedWarning:
+    return CodedWarning(f"Could not read all of {file.name}: {reason}.", "source_partly_read")
 
 
 def _size(file: SourceFile) -> int:
     try:
-        return file.path.stat().st_size
+        return file.size
     except OSError:
         return 0
 
@@ -88,18 +95,18 @@ class _Reader:
             roll_back()  # it will be read again from its start
             return False
         except DAMAGE as error:
-            self._warn(f"Could not read all of {file.name}: {getattr(error, 'strerror', None) or error}.")
+            self._warn(_unfinished(file, getattr(error, "strerror", None) or error))
         except RecursionError:
-            self._warn(f"Could not read all of {file.name}: it is nested too deeply.")
+            self._warn(_unfinished(file, "it is nested too deeply"))
         except MemoryError:
             roll_back()
-            self._warn(f"Could not read {file.name}: there is not enough memory.")
+            self._warn(skipped(file.name, "there is not enough memory"))
         if self._out_of_time():
             self.unfinished.append(file.name)
         return True
 
     def _read(self, file: SourceFile) -> None:
-        suffix = file.path.suffix.lower()
+        suffix = file.suffix
         if suffix in WORKBOOKS:
             return self._read_workbook(file)
         if suffix == ".parquet":
@@ -122,7 +129,7 @@ class _Reader:
 
     def _warn_of_broken(self, records: int, name: str) -> None:
         if records:
-            self._warn(f"Skipped {records} of the records in {name}: they are cut off, or have no time.")
+            self._warn(skipped(f"{records} of the records in {name}", "they are cut off, or have no time"))
 
     def _read_workbook(self, file: SourceFile) -> None:
         refusals = []
@@ -178,7 +185,7 @@ class _Reader:
 
     def _read_table(self, table: Table) -> None:
         if untimed := TableReader(table, self._clock, self.writer).read(self._out_of_time):
-            self._warn(f"Skipped {untimed} of the rows in {table.name}: their time could not be read.")
+            self._warn(skipped(f"{untimed} of the rows in {table.name}", "their time could not be read"))
 
 
 def _are_measurements(lines: list[str]) -> bool:

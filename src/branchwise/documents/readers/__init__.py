@@ -1,16 +1,13 @@
 """A reader turns one format's bytes into masked passages. Each is imported when its format first turns up."""
 
 import errno
-import gzip
-import io
-import os
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
 
 from branchwise.documents.passage import Passage
 from branchwise.files import SourceFile, UnreadableError, Warn, listed, split_suffix
-from branchwise.files.limits import LARGEST_FILE, refuse_over
+from branchwise.messages import skipped
 
 Reader = Callable[[bytes, str, Warn], Iterable[Passage]]
 
@@ -47,21 +44,15 @@ def documents_among(files: list[SourceFile], warn: Warn) -> list[SourceFile]:
         else:
             documents.append(file)
     if others:
-        warn(f"Skipped {listed(others, _MOST_NAMED)}: media and programs are not read.")
+        warn(skipped(listed(others, _MOST_NAMED), "media and programs are not read"))
     return documents
 
 
 def read(file: SourceFile, warn: Warn) -> list[Passage]:
     """Raises UnreadableError for what is wrong with the contents, and OSError if they cannot be had."""
-    with io.FileIO(file.location) as stream:
-        refuse_over(LARGEST_FILE, os.fstat(stream.fileno()).st_size, "it is")
-        data = stream.readall()
-    stem, suffix = split_suffix(file.name.rpartition("/")[2])
+    data = file.read_bytes()
+    stem, suffix = split_suffix(file.plain_name)
     try:
-        if suffix == ".gz":
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(LARGEST_FILE + 1)
-            stem, suffix = split_suffix(stem)
-            refuse_over(LARGEST_FILE, len(data), "unpacked, it is")
         if data.startswith(b"%PDF-"):  # A download often has no suffix.
             suffix = ".pdf"
         elif not suffix and stem.lower() in _PROSE_NAMES:

@@ -6,9 +6,10 @@ from itertools import islice
 
 from branchwise.documents.chunking import LONGEST_HEADING, Piece, cut
 from branchwise.documents.layout import FRONT_MATTER, blocks, heading_text
-from branchwise.documents.passage import Passage, numbered
+from branchwise.documents.passage import Passage
 from branchwise.files import Warn, decode, well_formed
 from branchwise.masking import mask
+from branchwise.search.citation import numbered
 
 
 def read_prose(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:

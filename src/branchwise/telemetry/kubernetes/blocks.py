@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from branchwise.documents.passage import numbered
 from branchwise.masking import mask
-from branchwise.search.citation import Citation
+from branchwise.search.citation import Citation, numbered
 from branchwise.telemetry.origins import LONGEST_QUOTE, MOST_QUOTED_LINES, Location
 
 CONTEXT_LINES = 40  # masked with a quote, since what shows a value to be a credential may stand apart from it

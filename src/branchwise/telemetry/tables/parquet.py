@@ -26,6 +26,8 @@ _OF_ANY_LENGTH = {"varchar", "blob", "list", "array", "map", "struct", "union", 
 
 
 def parquet_table(file: SourceFile) -> CellTable:
+    if file.content is not None or file.path.suffix.lower() != file.suffix:
+        raise UnreadableError("Parquet is read only from a plain file, so unpack it first")
     pattern = glob.escape(str(file.path))
     with _reading() as database:
         [(cells, size, depth)] = database.execute(_FOOTER, [pattern]).fetchall()

@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 from branchwise.files import SourceFile, UnreadableError
-from branchwise.files.limits import LARGEST_FILE, refuse_over
 from branchwise.masking import MASK
 from branchwise.masking.tables import mask_columns
 from branchwise.search.citation import Citation
@@ -102,10 +101,9 @@ def masked(cells: list[str], columns: Collection[int]) -> list[str]:
 
 
 def sheets_of(file: SourceFile) -> Iterator[CellTable]:
-    from branchwise.documents.readers.workbook import cells_in
+    from branchwise.files.workbooks import cells_in
 
-    refuse_over(LARGEST_FILE, file.path.stat().st_size, "it is")
-    for name, rows in cells_in(file.path.read_bytes(), is_packed=file.path.suffix.lower() != ".xls"):
+    for name, rows in cells_in(file.read_bytes(), is_packed=file.suffix != ".xls"):
         yield CellTable(file.name, rows.__iter__, f"sheet {name}, ")
 
 

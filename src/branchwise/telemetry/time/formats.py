@@ -2,7 +2,7 @@
 
 import re
 
-from branchwise.documents.dates import MONTHS
+from branchwise.months import MONTHS
 from branchwise.telemetry.time.months import ANY_MONTH
 
 # Abbreviations with one common meaning, in hours east of Greenwich.

@@ -1,6 +1,6 @@
 """Month names and their abbreviations, in the locales whose timestamps are read."""
 
-from branchwise.documents.dates import MONTHS
+from branchwise.months import MONTHS
 
 _LANGUAGES = [
     " ".join(MONTHS),
