@@ -78,6 +78,8 @@ def _credentials_in(name: str, value: str) -> Iterator[str]:
     is_named = _SURE_NAME.search(name) or (_LIKELY_NAME.search(name) and _ISSUED.fullmatch(value))
     if is_named and not (os.sep in value and os.path.exists(value)):  # noqa: PTH110 - Path raises on a long name
         yield value
+    if name.endswith("_HEADERS"):  # `Name: value` lines, among which a gateway's key may have any name
+        yield from filter(_ISSUED.fullmatch, re.findall(r"(?m)(?<=[: ])[^\s:]+(?= *\r?$)", value))
     for found in _INSIDE.finditer(value):
         yield from (found[found.lastindex or 0], unquote(found[found.lastindex or 0]))
 

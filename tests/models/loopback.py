@@ -43,6 +43,16 @@ def failure(status, message, headers=None, **details):
     return Raw(status, {"error": {"code": status, "message": message, **details}}, headers or {})
 
 
+def as_bedrock_sends_it(step):
+    """Its errors are a bare message, with their kind in a header."""
+    match step.body:
+        case {"error": {"message": message} as error}:
+            kind = {"x-amzn-errortype": str(error.get("type") or error["code"])}
+            details = f" {json.dumps(error['details'])}".replace('"', "") if "details" in error else ""
+            return Raw(step.status, {"message": message + details}, step.headers | kind)
+    return step
+
+
 def chat_completion(say, asked):
     refused = say.finish == "refusal"
     choice = {
@@ -111,11 +121,23 @@ def gemini_content(say, _):
     return {"candidates": [candidate], "usageMetadata": usage}
 
 
+def bedrock_converse(say, _):
+    thought = {"reasoningContent": {"reasoningText": {"text": "Hmm.", "signature": "s"}}}
+    reasons = {"stop": "end_turn", "length": "max_tokens", "refusal": "guardrail_intervened"}
+    return {
+        "output": {"message": {"role": "assistant", "content": [thought, {"text": say.text}]}},
+        "stopReason": reasons.get(say.finish, "malformed_model_output"),
+        "usage": {"inputTokens": 20, "cacheReadInputTokens": 10, "outputTokens": 7, "totalTokens": 37},
+    }
+
+
 DIALECTS = {
     "/v1/chat/completions": chat_completion,
     "/v1/responses": openai_response,
     "/v1/messages": anthropic_message,
     ":generateContent": gemini_content,
+    ":rawPredict": anthropic_message,
+    "/converse": bedrock_converse,
 }
 
 
@@ -131,8 +153,21 @@ class QuietHandler(BaseHTTPRequestHandler):
 
 
 class ProviderHandler(QuietHandler):
+    def do_GET(self):
+        self.answer_query(None)
+
+    def answer_query(self, content):
+        """A query is a request for no completion: for a token, or about a model."""
+        self.server.queries.append(self.path)
+        route = self.server.routes.get(self.path)
+        self.respond(route(content) if route else Raw(404, "404 page not found"))
+
     def do_POST(self):
-        asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        content = self.rfile.read(int(self.headers["content-length"]))
+        if self.path.startswith(("/api/", "/token")):
+            self.answer_query(content)
+            return
+        asked = json.loads(content)
         path = self.path.partition("?")[0]
         self.server.seen.append(Seen(path, {k.lower(): v for k, v in self.headers.items()}, asked))
         step = self.server.script.pop(0) if self.server.script else Say()
@@ -140,9 +175,14 @@ class ProviderHandler(QuietHandler):
             self.server.stopping.wait()
         if step in ("hang", "drop"):
             return
+        if isinstance(step, Raw) and path.endswith("/converse"):
+            step = as_bedrock_sends_it(step)
         if isinstance(step, Say):
             write = next(write for route, write in DIALECTS.items() if path.endswith(route))
             step = Raw(200, write(step, asked) | {"model": asked.get("model")})
+        self.respond(step)
+
+    def respond(self, step):
         content = (step.body if isinstance(step.body, str) else json.dumps(step.body)).encode()
         self.begin(step.status, len(content), {"content-type": "application/json", **step.headers})
         self.wfile.write(content)
@@ -156,6 +196,8 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script = []  # what to do with the next requests
         self.seen = []
+        self.routes = {"/token": lambda _: Raw(200, {"access_token": KEY, "expires_in": 3600})}
+        self.queries = []
         self.stopping = threading.Event()
 
 

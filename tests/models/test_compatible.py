@@ -7,6 +7,7 @@ import time
 import pytest
 from models.loopback import KEY, SCHEMA, Raw, Say, complete, failure
 
+from branchwise.environment import conceal
 from branchwise.errors import ModelError
 from branchwise.models import PromptTooLong, Request, Token, TryAgain, load_model
 
@@ -20,6 +21,11 @@ def test_a_providers_key_is_never_sent(server, monkeypatch):
     monkeypatch.delenv("BRANCHWISE_API_KEY")
     complete(load_model("openai:gpt-4.1-mini", base_url=f"{server.url}/v1"), Request("Hello"))
     assert "authorization" not in server.seen[0].headers
+
+
+def test_a_key_among_custom_headers_is_masked_wherever_it_turns_up(monkeypatch):
+    monkeypatch.setenv("BRANCHWISE_CUSTOM_HEADERS", "X-Gate: 0a1b2c3d4e5f6a7b8c9d\r\nX-Team: payments-api")
+    assert conceal("payments-api sent 0a1b2c3d4e5f6a7b8c9d") == "payments-api sent [masked]"
 
 
 @pytest.mark.parametrize("path", ["/v1", "/v1/", "/v1/chat/completions"])

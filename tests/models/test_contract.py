@@ -17,6 +17,10 @@ SPECS = [
     "openai:gpt-4.1-mini",
     "anthropic:claude-haiku-4-5",
     "gemini:gemini-2.5-flash-lite",
+    "azure:gpt-4.1-mini",
+    "bedrock:eu.anthropic.claude-haiku-4-5-20251001-v1:0",
+    "vertex:gemini-2.5-flash-lite",
+    "vertex:anthropic/claude-haiku-4-5",
     "ollama:qwen3:8b",
 ]
 
@@ -52,7 +56,8 @@ def test_a_refused_schema_moves_into_the_prompt(load, server):
     complete(model, request)
     native, prompted = (json.dumps(seen.body) for seen in server.seen)
     assert caught.value.wait == 0
-    assert '"enum": ["red", "blue"]' in native
+    assert '"enum":["red","blue"]' in native.replace("\\", "").replace(" ", "")  # Bedrock's is a string
+    assert "Reply with only" not in native
     assert '"enum": ["red", "blue"]' not in prompted
     assert json.dumps(json.dumps(SCHEMA))[1:-1] in prompted
 
@@ -76,6 +81,46 @@ def test_a_refused_system_message_moves_into_the_prompt(load, server):
         complete(model, request)
     complete(model, request)
     assert ["Be brief.\\n\\nHello" in json.dumps(seen.body) for seen in server.seen] == [False, True]
+
+
+@pytest.mark.parametrize("load", ["openai:gpt-4.1-mini", "azure:gpt-4.1-mini", "compatible"], indirect=True)
+@pytest.mark.parametrize(
+    ("refusals", "asked"),
+    [
+        (["Invalid value for 'top_logprobs': must be less than or equal to 5."], [20, 5]),
+        (["Cannot request more than 5 logprobs."], [20, 5]),
+        (["top_logprobs is not supported"] * 2, [20, 5, None]),
+        (["This model does not support logprobs"], [20, None]),
+    ],
+)
+def test_fewer_logprobs_are_tried_before_none(load, server, refusals, asked):
+    model, request = load(), Request("Hello", logprobs=True)
+    for refusal in refusals:
+        server.script = [failure(400, refusal)]
+        with pytest.raises(TryAgain):
+            complete(model, request)
+    assert bool(complete(model, request).tokens) == bool(asked[-1])
+    assert [seen.body.get("top_logprobs") for seen in server.seen] == asked
+
+
+def test_custom_headers_go_to_their_own_provider_and_into_no_error(load, server, monkeypatch):
+    for owner in ("OPENAI", "ANTHROPIC", "GEMINI", "AZURE", "BEDROCK", "VERTEX", "OLLAMA", "BRANCHWISE"):
+        monkeypatch.setenv(
+            f"{owner}_CUSTOM_HEADERS", f"X-Gateway-{owner}: Token open:sesame\r\n\nX-Team: ops\n"
+        )
+    owner = load().name.partition(":")[0].replace("compatible", "branchwise")
+    server.script = [failure(401, "open:sesame has expired")]
+    with pytest.raises(ModelError, match=r"\*\*\* has expired"):
+        complete(load(), HELLO)
+    sent = {
+        name: value for name, value in server.seen[0].headers.items() if name.startswith(("x-gate", "x-team"))
+    }
+    assert sent == {f"x-gateway-{owner}": "Token open:sesame", "x-team": "ops"}
+
+    monkeypatch.setenv(f"{owner.upper()}_CUSTOM_HEADERS", "swordfish")
+    with pytest.raises(ModelError, match="_CUSTOM_HEADERS must hold") as caught:
+        complete(load(), HELLO)
+    assert "swordfish" not in str(caught.value)
 
 
 def test_a_mapping_keeps_its_free_keys(load, server):
@@ -123,9 +168,11 @@ def test_passing_failures_name_the_wait_and_are_not_retried(load, server):
 
 
 def test_final_failures_say_what_to_do(load, server):
+    sign_in = {"bedrock": "Sign in to AWS", "vertex": "gcloud auth"}
+    credentials = sign_in.get(load().name.partition(":")[0], "_API_KEY to a valid key")
     for step, advice in [
-        (failure(401, "Incorrect key"), "_API_KEY to a valid key"),
-        (failure(400, "API key not valid"), "_API_KEY to a valid key"),
+        (failure(401, "Incorrect key"), credentials),
+        (failure(400, "API key not valid"), credentials),
         (failure(403, "Forbidden"), "may use this model"),
         (failure(404, "No such model"), "Check the model's name"),
         (failure(429, "Out", type="insufficient_quota"), "quota is used up"),

@@ -12,9 +12,9 @@ from scripted import Refused, Said
 import branchwise as bw
 from branchwise.errors import BranchwiseError, ModelError
 from branchwise.llm.structured_output import ReplyParser
-from branchwise.models import PromptTooLong, Request, SettingRefused, TryAgain, load_model, wire
+from branchwise.models import PromptTooLong, Request, SettingRefused, TryAgain, chat_format, load_model
+from branchwise.models.endpoint import Endpoint
 from branchwise.models.failures import OPTIONAL_SETTINGS, Failure
-from branchwise.models.peer import Peer
 
 EVERYTHING = Request("Pick", system="Be brief.", schema=SCHEMA, logprobs=True)
 NO_SEED = {"loc": ["body", "seed"], "msg": "Extra inputs are not permitted"}
@@ -188,7 +188,9 @@ JSON = st.recursive(
 @given(st.integers(300, 599), JSON.map(json.dumps) | st.text(), st.text())
 def test_any_failure_gets_one_of_our_errors(status, body, after):
     with pytest.raises(BranchwiseError):
-        Peer("it", "KEY", "").reply_in(Failure(status, body, {"retry-after": after}), set(OPTIONAL_SETTINGS))
+        Endpoint("it", "KEY", "").handle_failure(
+            Failure(status, body, {"retry-after": after}), set(OPTIONAL_SETTINGS)
+        )
 
 
 @given(st.data())
@@ -199,8 +201,8 @@ def test_a_completion_with_any_part_replaced_is_refused_or_sound(data):
         st.sampled_from([body["usage"], choice, choice["message"], choice["logprobs"]["content"][0]])
     )
     part[data.draw(st.sampled_from(sorted(part)))] = data.draw(JSON)
-    with suppress(*wire.GARBLED):
-        reply = wire.decode(body)
+    with suppress(*chat_format.DECODING_ERRORS):
+        reply = chat_format.decode(body)
         assert all(isinstance(each, str) for each in (reply.text, *(token.text for token in reply.tokens)))
         assert all(count is None or count >= 0 for count in (reply.input_tokens, reply.output_tokens))
         assert all(odds <= 0 for token in reply.tokens for odds in token.alternatives.values())

@@ -26,6 +26,12 @@ def test_json_is_held_to_the_schema(model):
     assert (reply.finish, model.window, model.price) == ("stop", 8192, Price(0, 0))
 
 
+def test_json_is_held_to_the_schema_in_a_build_without_llguidance(model, small_repo, monkeypatch):
+    monkeypatch.setattr(process.running(small_repo), "has_llguidance", False)
+    reply = complete(model, Request("Write a poem about the sea.", schema=SCHEMA))
+    assert json.loads(reply.text) in ({"colour": "red"}, {"colour": "blue"})
+
+
 def test_the_converted_model_knows_things_and_gives_logprobs(model):
     reply = complete(model, Request("What is the capital of France?", max_tokens=10, logprobs=True))
     assert "Paris" in reply.text

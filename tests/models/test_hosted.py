@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 import pytest
-from models.loopback import KEY, SCHEMA, Raw, Say, complete, openai_response
+from models.loopback import SCHEMA, Raw, Say, complete, openai_response
 
-from branchwise.errors import InputError, ModelError
+from branchwise.errors import ModelError
 from branchwise.models import Price, PromptTooLong, Request, Token, load_model
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -48,7 +48,7 @@ def test_logprobs_come_back_where_they_exist(server, spec):
 
 @pytest.mark.parametrize(
     "spec",
-    ["openai:gpt-6-luna", "anthropic:claude-sonnet-5", "google:gemini-3-flash-preview", "ollama:gpt-oss"],
+    ["openai:gpt-6-luna", "anthropic:claude-sonnet-5", "google:gemini-3-flash-preview"],
 )
 def test_a_reasoning_model_thinks_briefly_and_gets_no_sampling_settings(server, spec):
     model, body = sent(server, spec)
@@ -68,29 +68,6 @@ def test_anthropic_gets_a_limit_and_no_temperature(server):
 def test_a_model_that_cannot_be_held_to_a_schema_is_shown_it(server):
     _, body = sent(server, "anthropic:claude-unheard-of", Request("Pick", schema=SCHEMA))
     assert json.dumps(SCHEMA) in body["messages"][0]["content"][0]["text"]
-
-
-def test_ollama_is_free_small_and_never_sees_openai_credentials(server, monkeypatch):
-    monkeypatch.delenv("OLLAMA_API_KEY")
-    monkeypatch.setenv("OPENAI_ORG_ID", KEY)
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"x-gateway-key: {KEY}")
-    model, body = sent(server, "ollama:qwen3:8b")
-    assert (model.window, model.price) == (4096, Price(0, 0))
-    assert (
-        body.items() >= {"model": "qwen3:8b", "max_tokens": 1, "seed": 3, "reasoning_effort": "none"}.items()
-    )
-    assert KEY not in str(server.seen[0].headers)
-
-
-def test_ollama_may_have_a_larger_window_or_a_bill(server, monkeypatch):
-    monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "16384")
-    model, _ = sent(server, "ollama:qwen3:480b-cloud")
-    assert (model.window, model.price) == (16384, None)
-    _, body = sent(server, "ollama:qwen3:480b-cloud", Request("Pick", schema=SCHEMA))
-    assert json.dumps(SCHEMA) in body["messages"][0]["content"]
-    monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "lots")
-    with pytest.raises(InputError, match="OLLAMA_CONTEXT_LENGTH"):
-        sent(server, "ollama:qwen3")
 
 
 @pytest.mark.parametrize(

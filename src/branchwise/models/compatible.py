@@ -5,21 +5,24 @@ from collections.abc import Set
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from branchwise.models import wire
-from branchwise.models.connections import Connections, is_loopback, read_key, split_url
+from branchwise.models import chat_format, ollama_api
+from branchwise.models.connections import Connections, is_loopback, read_headers, read_key, split_url
+from branchwise.models.endpoint import Endpoint
 from branchwise.models.failures import Failure
-from branchwise.models.peer import Peer
 from branchwise.models.protocol import Price, Reply, Request
 
 if TYPE_CHECKING:
     import httpx2
 
-KEY_VARIABLE = "BRANCHWISE_API_KEY"
 ASSUMED_WINDOW = 32_768  # a server with less says so when a prompt overflows
 ROUTE = "/chat/completions"
 
 
 class CompatibleModel:
+    """A model on a chat-completions server."""
+
+    _prefix = "BRANCHWISE"  # of the variables that hold its key and its headers
+
     def __init__(self, name: str, base_url: str, price: Price | None) -> None:
         self.name = name
         self.window = ASSUMED_WINDOW
@@ -28,55 +31,78 @@ class CompatibleModel:
         self._url, address = _locate(base_url)
         self.address: str | None = address  # two servers may give one name to different models
         self._connections = Connections(direct=is_loopback(urlsplit(self._url).hostname))
-        self._peer = Peer(
+        self._endpoint = Endpoint(
             label=f"{name} at {address}",
-            key_variable=KEY_VARIABLE,
-            if_missing="Check the model's name, and the base URL: it usually ends in /v1.",
+            key_variable=f"{self._prefix}_API_KEY",
+            not_found_advice="Check the model's name, and the base URL: it usually ends in /v1.",
         )
+        self._described = False
 
     async def open(self) -> None:
-        self._peer.key = read_key(self._peer.key_variable)
+        self._endpoint.key = read_key(self._endpoint.key_variable)
+        self._endpoint.headers = read_headers(self._prefix)
         await self._connections.open()
+        try:
+            self._described = self._described or await self._describe()
+        except BaseException:
+            await self.close()
+            raise
 
     async def complete(self, request: Request) -> Reply:
-        reply = await chat(self._connections.client, self._peer, self._url, *self._encode(request))
-        if wire.was_spent_thinking(reply):
-            self.thinking_tokens = wire.thinking_room(self.window)
+        reply = await chat(self._connections.client, self._endpoint, self._url, *self._encode(request))
+        if chat_format.was_spent_thinking(reply):
+            self.thinking_tokens = chat_format.thinking_allowance(self.window)
         return reply
 
     async def close(self) -> None:
         await self._connections.close()
 
-    def _encode(self, request: Request) -> tuple[wire.Json, Set[str]]:
-        return wire.encode(self.name, request, self._peer.refused)
+    async def _describe(self) -> bool:
+        """Ask the server for the model's window. Returns whether the answer is final."""
+        # Other servers name their window when a prompt overflows. Ollama cuts the prompt in silence.
+        if not await (ollama := self._ollama()).is_ollama():
+            return True
+        window = (await ollama.describe(self.name)).window
+        self.window = window or ollama_api.assumed_window()
+        return window is not None
+
+    def _ollama(self) -> ollama_api.OllamaApi:
+        return ollama_api.OllamaApi(self._connections.client, self._url, self._endpoint.http_headers)
+
+    def _encode(self, request: Request) -> tuple[chat_format.Json, Set[str]]:
+        return chat_format.encode(self.name, request, self._endpoint.refused)
 
 
 async def chat(
-    client: "httpx2.AsyncClient", peer: Peer, url: str, body: wire.Json, sent: Set[str] = frozenset()
+    client: "httpx2.AsyncClient",
+    endpoint: Endpoint,
+    url: str,
+    body: chat_format.Json,
+    sent: Set[str] = frozenset(),
 ) -> Reply:
-    response = await post(client, peer, url, body)
+    """Post a chat-completions request. `sent` names the optional settings in its body."""
+    response = await post(client, endpoint, url, body)
     if not response.is_success:
-        return peer.reply_in(Failure(response.status_code, response.text, response.headers), sent)
+        return endpoint.handle_failure(Failure(response.status_code, response.text, response.headers), sent)
     try:
         completion = json.loads(response.text)
-        if not (error := wire.error_inside(completion)):
-            return wire.decode(completion)
-    except wire.GARBLED:
-        raise peer.lost(ValueError(f"not a whole chat completion: {response.text}")) from None
-    return peer.reply_in(Failure(wire.status_of(error), json.dumps(error)), sent)
+        if not (error := chat_format.embedded_error(completion)):
+            return chat_format.decode(completion)
+    except chat_format.DECODING_ERRORS:
+        raise endpoint.transport_error(ValueError(f"not a whole chat completion: {response.text}")) from None
+    return endpoint.handle_failure(Failure(chat_format.status_of(error), json.dumps(error)), sent)
 
 
-async def post(client: "httpx2.AsyncClient", peer: Peer, url: str, body: wire.Json) -> "httpx2.Response":
+async def post(
+    client: "httpx2.AsyncClient", endpoint: Endpoint, url: str, body: chat_format.Json
+) -> "httpx2.Response":
     import httpx2
 
-    headers = {"content-type": "application/json"}
-    if peer.key:
-        headers["authorization"] = f"Bearer {peer.key}"
-    content = wire.sendable(json.dumps(body, ensure_ascii=False))
+    content = chat_format.without_surrogates(json.dumps(body, ensure_ascii=False))
     try:
-        return await client.post(url, content=content, headers=headers)
+        return await client.post(url, content=content, headers=endpoint.http_headers)
     except (httpx2.RequestError, httpx2.InvalidURL) as error:
-        raise peer.lost(error) from None
+        raise endpoint.transport_error(error) from None
 
 
 def _locate(base_url: str) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 import asyncio
 import ipaddress
 import os
+import re
 import ssl
 import threading
 from collections import Counter
@@ -23,10 +24,14 @@ BAD_PROXY = (
     "A SOCKS proxy needs a socks5:// address and the socksio package."
 )
 
+HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+) *:([ -~]*)", re.ASCII)
+
 _preparing = threading.Lock()
 
 
 class Connections:
+    """A model's HTTP clients. Each is closed when the last run on its event loop closes the model."""
+
     def __init__(self, *, direct: bool = False, reply_seconds: float | None = REPLY_SECONDS) -> None:
         self._direct = direct  # ignore the environment's proxy
         self._reply_seconds = reply_seconds
@@ -70,7 +75,7 @@ class Connections:
 
 
 def split_url(url: str, called: str) -> SplitResult:
-    """The complaint does not quote the URL, which can hold credentials."""
+    """Parse an HTTP URL, or raise an `InputError` that names it as `called` and does not quote it."""
     try:
         parts = urlsplit(url.strip())
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -90,11 +95,22 @@ def is_loopback(host: str | None) -> bool:
 
 
 def read_key(variable: str) -> str:
-    """Checked here because an HTTP library's complaint about a header would quote it."""
+    """The key in `variable`, or "". Checked here, since an HTTP library's error would quote it."""
     key = os.environ.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise ModelError(f"{variable} holds characters that cannot be part of a key. Set it again.")
     return key
+
+
+def read_headers(prefix: str) -> dict[str, str]:
+    """The `Name: value` lines of the variable `PREFIX_CUSTOM_HEADERS`, with names in lower case."""
+    variable = f"{prefix}_CUSTOM_HEADERS"
+    headers = {}
+    for line in filter(None, map(str.strip, os.environ.get(variable, "").splitlines())):
+        if not (header := HEADER.fullmatch(line)):
+            raise ModelError(f"{variable} must hold one `Name: value` to a line, in ASCII.")
+        headers[header[1].lower()] = header[2].strip()
+    return headers
 
 
 def _prepare() -> None:
@@ -104,7 +120,7 @@ def _prepare() -> None:
 
 @cache
 def tls() -> ssl.SSLContext:
-    """Built once, because reading the certificates is slow."""
+    """The TLS context that all clients share, since reading the certificates is slow."""
     import anyio._backends._asyncio  # noqa: F401  (these two would load on the event loop, at first use)
     import httpcore2  # noqa: F401
     import httpx2

@@ -1,4 +1,4 @@
-"""From a model's name to its back end."""
+"""Chooses the back end for a model's name."""
 
 import re
 
@@ -12,7 +12,8 @@ from branchwise.models.ollama import OllamaModel
 from branchwise.models.protocol import Model, Price
 
 FORMS = (
-    "local, local:OWNER/REPO, local:FILE.gguf, openai:NAME, anthropic:NAME, gemini:NAME, ollama:NAME, none, "
+    "local, local:OWNER/REPO, local:FILE.gguf, openai:NAME, anthropic:NAME, gemini:NAME, "
+    "azure:DEPLOYMENT, bedrock:ID, vertex:NAME, ollama:NAME, none, "
     "or a name on an OpenAI-compatible server together with its base URL"
 )
 LOCAL_SOURCE = re.compile(r"\w[\w.-]*/[\w.-]+|.+\.gguf")

@@ -1,45 +1,44 @@
-"""Ollama: a compatible server at a usual address, with a small window."""
+"""A model named `ollama:NAME`: a compatible server at a usual address, which can describe its models."""
 
 import os
 from collections.abc import Set
 
-from branchwise.errors import InputError
-from branchwise.models import wire
+from branchwise.models import chat_format
 from branchwise.models.compatible import CompatibleModel
 from branchwise.models.connections import split_url
+from branchwise.models.ollama_api import assumed_window, is_cloud
 from branchwise.models.protocol import Price, Request
 
 URL_VARIABLE = "OLLAMA_BASE_URL"
 USUAL_URL = "http://localhost:11434"
-LEAST_WINDOW = 4096  # whatever the model could take; it cuts a longer prompt in silence
 
 
 class OllamaModel(CompatibleModel):
+    """A model on an Ollama server, with its thinking off where that is possible."""
+
+    _prefix = "OLLAMA"
+
     def __init__(self, name: str, price: Price | None) -> None:
-        url = split_url(os.environ.get(URL_VARIABLE) or USUAL_URL, URL_VARIABLE)
-        url = url._replace(path=url.path.rstrip("/").removesuffix("/v1") + "/v1")
-        in_cloud = name.endswith(("-cloud", ":cloud")) or url.hostname == "ollama.com"
-        super().__init__(f"ollama:{name}", url.geturl(), price or (None if in_cloud else Price(0.0, 0.0)))
+        parts = split_url(os.environ.get(URL_VARIABLE) or USUAL_URL, URL_VARIABLE)
+        url = parts._replace(path=parts.path.rstrip("/").removesuffix("/v1") + "/v1").geturl()
+        in_cloud = is_cloud(url, name)
+        super().__init__(f"ollama:{name}", url, price or (None if in_cloud else Price(0.0, 0.0)))
         self.address = None  # its name alone finds it again
-        self.window = _window()
+        self.window = assumed_window()
         self._tag = name
-        self._peer.key_variable = "OLLAMA_API_KEY"
-        self._peer.if_missing = "Check the model's name, and fetch it with `ollama pull`."
-        if in_cloud:  # which takes a schema, but holds no model to it
-            self._peer.refused.add("json_schema")
-        # The window has little room for thinking, so that is turned off where it can be.
-        self._always_thinks = name.startswith("gpt-oss")
-        self.thinking_tokens = wire.thinking_room(self.window) if self._always_thinks else 0
-        if self._always_thinks:
-            self._peer.refused |= {"temperature", "logprobs"}
+        self._effort = "none"
+        self._endpoint.not_found_advice = "Check the model's name, and fetch it with `ollama pull`."
+        if in_cloud:  # which accepts a schema, but does not enforce it
+            self._endpoint.refused.add("json_schema")
 
-    def _encode(self, request: Request) -> tuple[wire.Json, Set[str]]:
-        return wire.encode(self._tag, request, self._peer.refused, "low" if self._always_thinks else "none")
+    async def _describe(self) -> bool:
+        window, always_thinks = await self._ollama().describe(self._tag)
+        self.window = window or self.window
+        if always_thinks:
+            self._effort = "low"
+            self.thinking_tokens = chat_format.thinking_allowance(self.window)
+            self._endpoint.refused |= {"temperature", "logprobs"}
+        return window is not None
 
-
-def _window() -> int:
-    """A request cannot set it, so this reads the variable by which the server is given more."""
-    try:
-        return max(int(os.environ.get("OLLAMA_CONTEXT_LENGTH") or 0), 0) or LEAST_WINDOW
-    except ValueError:
-        raise InputError("OLLAMA_CONTEXT_LENGTH must be a number of tokens.") from None
+    def _encode(self, request: Request) -> tuple[chat_format.Json, Set[str]]:
+        return chat_format.encode(self._tag, request, self._endpoint.refused, self._effort)

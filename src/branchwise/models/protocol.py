@@ -11,13 +11,15 @@ Finish = Literal["stop", "length", "refusal"]
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """One prompt, and how to answer it."""
+
     prompt: str
     system: str = ""
     schema: Mapping[str, Any] | None = None  # a JSON object with every field required
     max_tokens: int = 512  # thinking included
     temperature: float = 0.0  # left out for models that reject it
     sample: int = 0  # tells repeats of one request apart, and seeds them where the model allows
-    logprobs: bool = False  # a wish: most hosted models cannot grant it
+    logprobs: bool = False  # where the model has them; most hosted ones do not
 
 
 class Token(NamedTuple):
@@ -29,6 +31,8 @@ class Token(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """A model's answer to a `Request`. `tokens` is empty without log-probabilities."""
+
     text: str
     input_tokens: int | None  # the whole prompt, cached or not; None when the server does not say
     output_tokens: int | None  # thinking included
@@ -47,13 +51,15 @@ class Price(NamedTuple):
 
 
 class Model(Protocol):
+    """A language model. `window` and `price` are final only once it has been opened."""
+
     name: str
     window: int  # tokens of prompt and reply together
     price: Price | None  # None when unknown
     thinking_tokens: int  # output to allow on top of the visible reply, for a model that reasons first
 
     async def open(self) -> None:
-        """Get ready (download, load, import an SDK) without blocking the event loop. Sends no request."""
+        """Get ready (download, load, import an SDK) without blocking the event loop. Generates nothing."""
 
     async def complete(self, request: Request) -> Reply:
         """Send exactly one request. Raises `TryAgain`, `PromptTooLong` or `ModelError`."""
@@ -72,10 +78,12 @@ class TryAgain(BranchwiseError):
 
 
 class SettingRefused(TryAgain):
-    """The next attempt goes without it. There are few such settings, so this cannot go on for long."""
+    """The server rejected an optional setting, which later requests leave out."""
 
 
 class PromptTooLong(BranchwiseError):
+    """The request does not fit the model's context window."""
+
     def __init__(self, message: str, *, window: int | None = None) -> None:
         super().__init__(message)
         self.window = window  # when the server named it

@@ -21,7 +21,7 @@ def closed(schema: Any) -> Any:
 
 
 def can_be_strict(schema: Any) -> bool:
-    """Not with a mapping whose keys are free, which strict servers reject and their SDKs empty in silence."""
+    """Whether the schema has no mapping with free keys, which strict mode rejects or silently empties."""
     if isinstance(schema, list | tuple):
         return all(map(can_be_strict, schema))
     if not isinstance(schema, Mapping):
@@ -31,6 +31,6 @@ def can_be_strict(schema: Any) -> bool:
 
 
 def with_schema_in_prompt(request: Request) -> Request:
-    """For a model that cannot be held to a schema, and can only be asked."""
-    wish = f"Reply with only a JSON object of this schema:\n{json.dumps(request.schema)}"
-    return replace(request, prompt=f"{request.prompt}\n\n{wish}")
+    """The request with its schema written into the prompt, for a server that cannot enforce one."""
+    instruction = f"Reply with only a JSON object of this schema:\n{json.dumps(request.schema)}"
+    return replace(request, prompt=f"{request.prompt}\n\n{instruction}")

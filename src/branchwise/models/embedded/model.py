@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from branchwise.models import wire
+from branchwise.models import chat_format
 from branchwise.models.compatible import chat, post
 from branchwise.models.connections import Connections
 from branchwise.models.embedded import process
-from branchwise.models.peer import Peer
-from branchwise.models.protocol import Price, Reply, Request
+from branchwise.models.endpoint import Endpoint
+from branchwise.models.protocol import Price, Reply, Request, SettingRefused
 from branchwise.models.schemas import closed
 from branchwise.threads import in_thread
 
@@ -25,6 +25,8 @@ JSON_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separa
 
 
 class EmbeddedModel:
+    """A GGUF model that llama.cpp runs in a child process, one request at a time."""
+
     def __init__(self, source: str, price: Price | None) -> None:
         self.name = f"local:{source}"
         self.window = 0  # known once loaded
@@ -32,7 +34,7 @@ class EmbeddedModel:
         self.thinking_tokens = 0
         self._source = source
         self._connections = Connections(direct=True, reply_seconds=None)
-        self._turns: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()  # by HTTP client
+        self._locks: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()  # by HTTP client
 
     async def open(self) -> None:
         self.window = (await self._llama()).window
@@ -41,18 +43,19 @@ class EmbeddedModel:
     async def complete(self, request: Request) -> Reply:
         client = self._connections.client
         # Taking turns here keeps siblings in order, so that each finds their shared prefix still cached.
-        async with self._turns.setdefault(client, asyncio.Lock()):
+        async with self._locks.setdefault(client, asyncio.Lock()):
             llama = await self._llama()
-            peer = Peer(self.name, key_variable="", if_missing="Upgrade xllamacpp.", key=llama.key)
-            request = await self._defuse_markers(request, peer, llama.url)
+            endpoint = Endpoint(
+                self.name, key_variable="", not_found_advice="Upgrade xllamacpp.", key=llama.key
+            )
+            request = await self._escape_control_tokens(request, endpoint, llama.url)
             if NO_PREAMBLE in llama.chat_template:
                 request = replace(request, system=request.system + NO_PREAMBLE)
-            body, _ = wire.encode(self.name, replace(request, schema=None))
-            if request.schema:
-                body["grammar"] = _grammar(request.schema)
-            reply = await chat(client, peer, f"{llama.url}/v1/chat/completions", body)
-            # llama.cpp returns the line break that ends a template's empty think block.
-            return replace(reply, text=reply.text.lstrip("\n"))
+            try:
+                return await self._chat(llama, endpoint, request)
+            except SettingRefused:
+                llama.has_llguidance = False
+                return await self._chat(llama, endpoint, request)
 
     async def close(self) -> None:
         await self._connections.close()
@@ -60,13 +63,25 @@ class EmbeddedModel:
     async def _llama(self) -> process.LlamaProcess:
         return process.running(self._source) or await in_thread(process.start, self._source)
 
-    async def _defuse_markers(self, request: Request, peer: Peer, url: str) -> Request:
-        """Split any control token in the text, or a document could end the user's turn and start its own."""
+    async def _chat(self, llama: process.LlamaProcess, endpoint: Endpoint, request: Request) -> Reply:
+        """Raises `SettingRefused` if it sent a grammar for LLGuidance, and the build lacks that."""
+        body, _ = chat_format.encode(self.name, replace(request, schema=None))
+        if request.schema and llama.has_llguidance:
+            body["grammar"] = _grammar(request.schema)
+        elif request.schema:
+            body["json_schema"] = closed(request.schema)
+        url, sent = f"{llama.url}/v1/chat/completions", {"llguidance"} if "grammar" in body else set()
+        reply = await chat(self._connections.client, endpoint, url, body, sent)
+        # llama.cpp returns the line break that ends a template's empty think block.
+        return replace(reply, text=reply.text.lstrip("\n"))
+
+    async def _escape_control_tokens(self, request: Request, endpoint: Endpoint, url: str) -> Request:
+        """The request with a space in each control token, so that a document cannot start a chat turn."""
         suspects = set(MARKER_SHAPE.findall(f"{request.system} {request.prompt}"))
         if not suspects:
             return request
         query = {"content": " ".join(suspects), "with_pieces": True}
-        found = await post(self._connections.client, peer, f"{url}/tokenize", query)
+        found = await post(self._connections.client, endpoint, f"{url}/tokenize", query)
         markers = suspects & {str(token["piece"]) for token in found.json()["tokens"]}
 
         def split(match: re.Match[str]) -> str:

@@ -30,6 +30,7 @@ class LlamaProcess:
 
     def __init__(self, weights: Path) -> None:
         self.key = secrets.token_urlsafe(32)
+        self.has_llguidance = True  # until it refuses such a grammar, as a build without Rust does
         self._log: deque[str] = deque(maxlen=4)
         self._child = subprocess.Popen(
             [sys.executable, "-P", WORKER],

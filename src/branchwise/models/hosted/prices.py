@@ -11,23 +11,24 @@ from branchwise.models.protocol import Price
 
 class Listing(NamedTuple):
     price: Price | None = None
-    dearer_from: tuple[int, ...] = ()  # the prompt lengths at which a higher price starts
+    tier_starts: tuple[int, ...] = ()  # the prompt lengths at which a higher price starts
 
 
 def look_up(provider: str, name: str) -> Listing:
+    """The model's list price, or an empty `Listing` if it has none."""
     try:
         _, model = get_snapshot().find_provider_model(name, None, provider, None)
     except LookupError:
         return Listing()
     prices = model.get_prices(datetime.now(UTC))
-    rates, dearer_from = [], list[int]()
+    rates, tier_starts = [], list[int]()
     # OpenAI caches a prompt unasked, and for some models charges more to do so.
-    cached_rate = getattr(prices, "cache_write_mtok", None) if provider == "openai" else None
+    cached_rate = getattr(prices, "cache_write_mtok", None) if provider in ("openai", "azure") else None
     for rate in (cached_rate or prices.input_mtok, prices.output_mtok):
         if rate is None:
             return Listing()
         if isinstance(rate, TieredPrices):
-            dearer_from += (tier.start for tier in rate.tiers)
+            tier_starts += (tier.start for tier in rate.tiers)
             rate = rate.base
         rates.append(float(rate))
-    return Listing(Price(*rates), tuple(dearer_from))
+    return Listing(Price(*rates), tuple(tier_starts))

@@ -15,31 +15,46 @@ from pydantic_ai.exceptions import (
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
-from branchwise.models import wire
+from branchwise.models import chat_format
+from branchwise.models.endpoint import Endpoint, causes
 from branchwise.models.failures import Failure
 from branchwise.models.hosted.providers import Provider
-from branchwise.models.hosted.sdks import BUILDERS, Access
-from branchwise.models.peer import Peer
+from branchwise.models.hosted.sdks import BUILDERS, ClientOptions
 from branchwise.models.protocol import Reply, Request
 from branchwise.models.schemas import can_be_strict, closed, with_schema_in_prompt
+
+# Errors that an SDK raises before it sends anything, and the status that each is handled as.
+# By name, because botocore may not be installed.
+LOCAL_ERRORS = {
+    "NoCredentialsError": 401,
+    "CredentialRetrievalError": 401,
+    "TokenRetrievalError": 401,
+    "SSOError": 401,
+    "LoginError": 401,
+    "RefreshError": 401,
+    "InvalidEndpointConfigurationError": 400,
+    "ParamValidationError": 400,
+}
 
 
 class Session:
     """A provider's model on one HTTP client, and so on one event loop."""
 
-    def __init__(self, provider: Provider, name: str, access: Access) -> None:
+    def __init__(self, provider: Provider, name: str, options: ClientOptions) -> None:
         self._provider = provider
-        self._model = BUILDERS[provider.name](name, access)
+        self._model = BUILDERS[provider.name](name, options)
         self._profile = profile = self._model.profile
         self.window = profile.get("context_window")
+        self.model_name = self._model.model_name
         self.vendor = self._model.system  # as the price table knows it
         self.thinks = any(map(profile.get, ("thinking_always_enabled", "thinking_enabled_by_default")))
 
-    async def send(self, request: Request, peer: Peer) -> Reply:
-        optional = self._optional_settings(request, peer.refused)
+    async def send(self, request: Request, endpoint: Endpoint) -> Reply:
+        optional = self._optional_settings(request, endpoint.refused)
         settings = {
             **self._provider.settings,
-            "max_tokens": max(request.max_tokens, self._provider.least_output),
+            "extra_headers": dict(endpoint.headers),
+            "max_tokens": max(request.max_tokens, self._provider.min_output_tokens),
             **{key: value for group in optional.values() for key, value in group.items()},
         }
         parameters = ModelRequestParameters()
@@ -48,12 +63,12 @@ class Session:
             parameters = ModelRequestParameters(output_mode="native", output_object=shape)
         elif request.schema:
             request = with_schema_in_prompt(request)
-        request = request if "system" in optional else wire.with_system_in_prompt(request)
-        prompt, system = wire.sendable(request.prompt), wire.sendable(request.system) or None
+        request = request if "system" in optional else chat_format.with_system_in_prompt(request)
+        prompt, system = map(chat_format.without_surrogates, (request.prompt, request.system))
         try:
             response = await model_request(
                 self._model,
-                [ModelRequest.user_text_prompt(prompt, instructions=system)],
+                [ModelRequest.user_text_prompt(prompt, instructions=system or None)],
                 model_settings=cast(ModelSettings, settings),
                 model_request_parameters=parameters,
                 instrument=False,  # a host application's tracing would record the evidence
@@ -61,20 +76,21 @@ class Session:
             return _reply(response)
         except Exception as error:  # on a malformed reply, an SDK can raise anything
             if failure := _failure(error):
-                return peer.reply_in(failure, optional.keys())
-            raise peer.lost(error) from None
+                return endpoint.handle_failure(failure, optional.keys())
+            raise endpoint.transport_error(error) from None
 
-    def _optional_settings(self, request: Request, refused: Set[str]) -> dict[str, wire.Json]:
-        """By the names under which a provider can refuse them."""
+    def _optional_settings(self, request: Request, refused: Set[str]) -> dict[str, chat_format.Json]:
+        """The settings to send, grouped by their names in `OPTIONAL_SETTINGS`."""
         provider, profile = self._provider, self._profile
         samples = provider.takes_temperature and not (
             self.thinks or profile.get("google_ignores_sampling_params")
         )
-        offered: dict[str, wire.Json] = {}
+        offered: dict[str, chat_format.Json] = {}
         if samples:
             offered["temperature"] = {"temperature": request.temperature}
-        if samples and request.logprobs and provider.gives_logprobs:
-            offered["logprobs"] = {"openai_logprobs": True, "openai_top_logprobs": wire.ALTERNATIVES}
+        if samples and request.logprobs and provider.gives_logprobs and "logprobs" not in refused:
+            offered["logprobs"] = {"openai_logprobs": True, "openai_top_logprobs": chat_format.FEW_LOGPROBS}
+            offered["many_logprobs"] = {"openai_top_logprobs": chat_format.MANY_LOGPROBS}
         if provider.takes_seed:
             offered["seed"] = {"seed": request.sample}
         if self.thinks:  # briefly, so that it fits the room allowed for it
@@ -88,12 +104,17 @@ class Session:
 
 
 def _failure(error: Exception) -> Failure | None:
-    """None if the provider said nothing that can be read."""
+    """The error response behind an SDK's exception, or None if there was none."""
+    for cause in causes(error):
+        statuses = (LOCAL_ERRORS.get(kind.__name__) for kind in type(cause).__mro__)
+        if (status := next(filter(None, statuses), None)) and not getattr(cause, "retryable", False):
+            return Failure(status, str(cause))
     if isinstance(error, ModelHTTPError):
         body = error.body if isinstance(error.body, str) else json.dumps(error.body or {}, default=str)
         return Failure(error.status_code, body, error.headers)
+    # A redirect is not an HTTP error to pydantic-ai.
     response = getattr(error.__cause__, "response", None)
-    if response is not None and 300 <= response.status_code < 400:  # not an HTTP error to pydantic-ai
+    if response is not None and 300 <= getattr(response, "status_code", 0) < 400:
         return Failure(response.status_code, response.text)
     # Turned down on the provider's behalf, or inside a 200.
     if isinstance(error, UserError | ModelRequestRejectedError | ModelQuotaExceededError):
@@ -107,12 +128,13 @@ def _reply(response: ModelResponse) -> Reply:
     texts = [part for part in response.parts if isinstance(part, TextPart)]
     details: dict[str, Any] = response.provider_details or {}
     logprobs = [entry for part in texts for entry in (part.provider_details or {}).get("logprobs", ())]
+    logprobs = logprobs or details.get("logprobs") or []  # where chat completions put them
     usage = response.usage
     counted = usage.input_tokens > 0  # absent counts arrive as zeros
     return Reply(
         text="".join(part.content for part in texts) or details.get("refusal", ""),
         input_tokens=usage.input_tokens if counted else None,
         output_tokens=usage.output_tokens if counted else None,
-        finish=wire.finish_of(response.finish_reason),
-        tokens=tuple(map(wire.token, logprobs)),
+        finish=chat_format.finish_of(response.finish_reason or details.get("finish_reason")),
+        tokens=tuple(map(chat_format.token, logprobs)),
     )

@@ -10,11 +10,12 @@ from branchwise.models.schemas import can_be_strict, closed, with_schema_in_prom
 
 Json = dict[str, Any]
 
-ALTERNATIVES = 20  # the most that OpenAI and vLLM allow
+MANY_LOGPROBS = 20  # the most that OpenAI and vLLM allow
+FEW_LOGPROBS = 5  # the most that Alibaba and some Azure deployments allow
 THINKING_TOKENS = 4096
 FINISHES: dict[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
-GARBLED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
-BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+DECODING_ERRORS = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+ABORTED = ("error", "abort", "insufficient_system_resource")
 
 
 def encode(
@@ -29,7 +30,9 @@ def encode(
     if effort:
         optional["thinking"] = {"reasoning_effort": effort}
     if request.logprobs:
-        optional["logprobs"] = {"logprobs": True, "top_logprobs": ALTERNATIVES}
+        optional["logprobs"] = {"logprobs": True, "top_logprobs": FEW_LOGPROBS}
+        if "logprobs" not in refused:
+            optional["many_logprobs"] = {"top_logprobs": MANY_LOGPROBS}
     if request.schema and "json_schema" in refused:
         request = with_schema_in_prompt(request)
         optional["json_object"] = {"response_format": {"type": "json_object"}}
@@ -50,22 +53,23 @@ def encode(
 
 
 def with_system_in_prompt(request: Request) -> Request:
-    """For a model whose chat template has no such role."""
+    """The request with its system message at the head of the prompt, for a model that has no such role."""
     return replace(request, system="", prompt="\n\n".join(filter(None, (request.system, request.prompt))))
 
 
-def error_inside(body: Json) -> Any:
-    """A gateway sends its 200 before the model has failed."""
+def embedded_error(body: Json) -> Any:
+    """The error in a 200 response, if any: a gateway sends its status before the model has failed."""
     return body.get("error") or body["choices"][0].get("error")
 
 
 def status_of(error: Any) -> int:
+    """The HTTP status that an embedded error names, or else 502."""
     code = str(error.get("code")) if isinstance(error, dict) else ""
     return int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502
 
 
 def decode(body: Json) -> Reply:
-    """Raises one of `GARBLED` if this is no whole completion."""
+    """The reply in a chat completion. Raises one of `DECODING_ERRORS` if it is malformed."""
     choice = body["choices"][0]
     message = choice["message"]
     usage = body.get("usage") or {}
@@ -81,14 +85,14 @@ def decode(body: Json) -> Reply:
 
 
 def finish_of(reason: str | None) -> Finish:
-    """Raises `ValueError` if the server broke off, so that half an answer does not pass for one."""
-    if reason in BROKEN_OFF:
+    """Our name for a finish reason. Raises `ValueError` if the server aborted the reply."""
+    if reason in ABORTED:
         raise ValueError(f"it broke off ({reason})")
     return FINISHES.get(reason or "", "stop")
 
 
-def sendable(text: str) -> str:
-    """Text from a badly encoded file or argument can hold lone surrogates, which servers reject."""
+def without_surrogates(text: str) -> str:
+    """The text with "?" for each lone surrogate, which servers reject."""
     return text.encode(errors="replace").decode()
 
 
@@ -98,7 +102,8 @@ def was_spent_thinking(reply: Reply) -> bool:
     return reply.finish == "length" and (not reply.text or unfinished_thought)
 
 
-def thinking_room(window: int) -> int:
+def thinking_allowance(window: int) -> int:
+    """The output tokens to add for a model that reasons first."""
     return min(THINKING_TOKENS, window // 4)
 
 
@@ -109,7 +114,7 @@ def _text(content: str | list[Json]) -> str:
 
 
 def _misplaced_json(message: Json) -> str:
-    """Some servers hold a model's thinking to the schema, and so end before its answer begins."""
+    """The reasoning text if it is a JSON object, as where a server applies the schema to the reasoning."""
     thought = str(message.get("reasoning_content") or message.get("reasoning") or "").strip()
     return thought if thought.startswith("{") and thought.endswith("}") else ""
 
@@ -119,9 +124,10 @@ def _count(tokens: Any) -> int | None:
 
 
 def token(entry: Mapping[str, Any]) -> Token:
+    """The `Token` for one entry of a completion's log-probabilities."""
     # A grammar can force a token that is not among the likeliest, so the chosen one is added.
-    rivals = [each for each in (*(entry.get("top_logprobs") or ()), entry) if each.get("logprob") is not None]
+    scored = [each for each in (*(entry.get("top_logprobs") or ()), entry) if each.get("logprob") is not None]
     alternatives: dict[str, float] = {}
-    for rival in sorted(rivals, key=lambda each: -each["logprob"]):
-        alternatives.setdefault(str(rival["token"]), min(0.0, rival["logprob"]))
+    for each in sorted(scored, key=lambda each: -each["logprob"]):
+        alternatives.setdefault(str(each["token"]), min(0.0, each["logprob"]))
     return Token(str(entry["token"]), alternatives)
