@@ -16,7 +16,7 @@ from branchwise.blocking import blocking
 from branchwise.documents import Retriever, Sources
 from branchwise.errors import InputError
 from branchwise.files import PathLike, SourceFile, Warn, each_path, find_files, with_members
-from branchwise.incidents import consulting
+from branchwise.incidents import builds, consulting
 from branchwise.incidents.case import Case
 from branchwise.incidents.chain import Chain, Explainer, Inputs
 from branchwise.incidents.chain_search import ChainSearch
@@ -44,7 +44,7 @@ SHAPES: dict[Effort, Shape] = {
     "high": Shape(4, 50, Budget(calls=12, retrievals=20, nodes=500), BestFirst()),
 }
 # Each returns None unless the files are of its sort. The first that does not is used.
-EXPLAINERS: list[Callable[[Inputs], Explainer | None]] = [explain_cluster]
+EXPLAINERS: list[Callable[[Inputs], Explainer | None]] = [explain_cluster, builds.explainer]
 READING_SHARE = 0.3  # of a deadline; the rest is for weighing what was read
 STDIN = "-"
 
