@@ -1,7 +1,9 @@
 """Small real files in each binary format."""
 
 import io
+import tarfile
 import zipfile
+from email.message import EmailMessage
 
 import xlsxwriter
 from pptx import Presentation
@@ -18,6 +20,24 @@ def archive(parts):
         for name, content in parts.items():
             packed.writestr(name, content)
     return data.getvalue()
+
+
+def tar(parts):
+    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w") as packed:
+        for name, content in parts.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            packed.addfile(member, io.BytesIO(content))
+    return data.getvalue()
+
+
+def mail(text="", attachments=None):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "Zoë <zoe@example.org>", "Réunion"
+    message.set_content(text, cte="base64" if attachments else None)
+    for name, content in (attachments or {}).items():
+        message.add_attachment(content, "application", "octet-stream", filename=name)
+    return message
 
 
 def pdf(*pages, encrypted=False):

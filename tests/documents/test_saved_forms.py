@@ -107,7 +107,7 @@ def test_a_pdf_is_stopped_at_a_limit_however_it_is_packed(tmp_path, monkeypatch,
 
 def test_a_parser_that_crashes_costs_only_its_file(tmp_path):
     with pytest.raises(UnreadableError, match="damaged"):
-        child_parser.contained(os._exit, 134)
+        child_parser.parse_in_child(os._exit, 134)
     assert contents(tmp_path, "a.pdf", PDF) == [(SAID, "page 1", "")]
 
 

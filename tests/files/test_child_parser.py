@@ -56,11 +56,11 @@ def test_a_file_is_tried_again_after_a_mishap(quotes, monkeypatch, tmp_path, mis
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_fork_made_while_a_file_is_being_parsed_has_a_child_of_its_own():
-    assert child_parser.contained(len, b"abc") == 3
+    assert child_parser.parse_in_child(len, b"abc") == 3
     fork = multiprocessing.get_context("fork").Process(
-        target=child_parser.contained, args=(len, b"ab"), daemon=True
+        target=child_parser.parse_in_child, args=(len, b"ab"), daemon=True
     )
     with child_parser._one_at_a_time:
         fork.start()
     fork.join(60)
-    assert (fork.exitcode, child_parser.contained(len, b"a")) == (0, 1)
+    assert (fork.exitcode, child_parser.parse_in_child(len, b"a")) == (0, 1)

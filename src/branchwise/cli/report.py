@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from rich.console import Console
 from rich.text import Text
 
-from branchwise.cli.text import complain, console, counted, literal, one_line, print_json
+from branchwise.cli.text import complain, console, counted, harmless, literal, one_line, print_json, shortened
 from branchwise.search.citation import Citation
 from branchwise.search.result import Candidate, Result
 
@@ -65,10 +65,17 @@ def _own_citations(result: Result) -> list[str]:
     return marked or [each for winner in result.candidates[:1] for each in winner.citations]
 
 
-def print_citations(out: Console, citations: Iterable[Citation], longest: int = LONGEST_QUOTE) -> None:
+def print_citations(
+    out: Console, citations: Iterable[Citation], longest: int = LONGEST_QUOTE, keep_lines: bool = False
+) -> None:
+    """Print each place and quote. A quote with indented lines, such as code, always keeps its lines."""
     for citation in citations:
         out.print(literal(f"  [{citation.id}] {one_line(citation.place)}", "cyan"), soft_wrap=True)
-        indented(out, literal(f'"{one_line(citation.quote, longest)}"', "dim"), 4)
+        if re.search(r"\n" if keep_lines else r"\n[ \t]+\S", citation.quote):
+            quote = shortened(harmless(citation.quote), longest).expandtabs(4).replace("\n", "\n     ")
+            out.print(literal(f'    "{quote}"', "dim"), soft_wrap=True)
+        else:
+            indented(out, literal(f'"{one_line(citation.quote, longest)}"', "dim"), 4)
 
 
 def print_usage(out: Console, result: Result) -> None:

@@ -7,6 +7,7 @@ from functools import partial
 
 import branchwise as bw
 from branchwise.cli.options import default, imported
+from branchwise.cli.progress import showing_indexing
 from branchwise.cli.report import print_citations
 from branchwise.cli.text import complain, console, print_json
 
@@ -29,7 +30,7 @@ def search(
     json
         Print a list of citations, best first.
     """
-    with redirect_stdout(sys.stderr):  # whatever a retriever prints
+    with redirect_stdout(sys.stderr), showing_indexing():  # A retriever may print.
         own = imported(retriever or default("retriever", str))
         found = bw.retrieve(
             query, *paths, retriever=own, limit=limit, warn=partial(complain, label="Warning")
@@ -37,7 +38,7 @@ def search(
     if json:
         print_json([asdict(citation) for citation in found])
     elif found:
-        print_citations(console(), found, longest=1000)
+        print_citations(console(), found, longest=1200, keep_lines=True)
     else:
         print("Nothing matches.")
     return 0 if found else 1

@@ -33,8 +33,12 @@ def harmless(text: object) -> str:
 
 def one_line(text: object, most: int = 10_000) -> str:
     """Return `text` on one line of at most `most` characters, with credentials concealed."""
-    line = " ".join(conceal(str(text)).split())
-    return line if len(line) <= most else line[: most - 3].rstrip() + "..."
+    return shortened(" ".join(conceal(str(text)).split()), most)
+
+
+def shortened(text: str, most: int) -> str:
+    """Return at most `most` characters of `text`, with "..." for any that were cut."""
+    return text if len(text) <= most else text[: most - 3].rstrip() + "..."
 
 
 def counted(number: float, noun: str) -> str:

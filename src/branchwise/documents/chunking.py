@@ -1,13 +1,13 @@
-"""Cuts a text into passage-sized pieces at its natural boundaries."""
+"""Splits a text into passage-sized chunks at its natural boundaries."""
 
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from branchwise.documents.layout import Block, blocks, heading_text, sentence_spans, trimmed
+from branchwise.documents.layout import Block, blocks, heading_text, indented, sentence_spans, trimmed
 
 TOO_SHORT = 200  # Less than this says little alone, so it may take its neighbour past FULL.
-ENOUGH = 500  # From here on, a heading starts a new piece.
+ENOUGH = 500  # From here on, a heading starts a new chunk.
 FULL = 900
 LONGEST_HEADING = 120
 LONGEST_RECORD = 4000  # A corpus record or a retriever's passage stays whole up to here.
@@ -15,21 +15,21 @@ LONGEST_RECORD = 4000  # A corpus record or a retriever's passage stays whole up
 _RUN_OF_WORDS = re.compile(r"\S.{0,399}(?=\s|\Z)|\S{1,400}", re.DOTALL)
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     text: str
     line: int
     paragraph: int
     section: str  # The heading under which it starts.
-    trail: tuple[str, ...]  # The headings that cover all of it, outermost first.
+    headings: tuple[str, ...]  # The headings that cover all of it, outermost first.
     by_line: bool
 
 
-def cut(text: str, by_line: bool = False) -> Iterator[Piece]:
-    """Exact slices, in order, that between them hold every character that is not blank."""
+def split_text(text: str, by_line: bool = False) -> Iterator[Chunk]:
+    """The text as exact slices, in order, with their indentation. Only blanks between them are lost."""
     headings: dict[int, str] = {}
     line, paragraph, counted = 1, 1, 0
     for group in _groups(_fitted(text, blocks(text, by_line, markup=not by_line))):
-        start = group[0].start
+        start = indented(text, group[0].start)
         line += text.count("\n", counted, start)
         paragraph += text.count("\n\n", counted, start)
         counted = start
@@ -43,16 +43,16 @@ def cut(text: str, by_line: bool = False) -> Iterator[Piece]:
         first, *others = trails or [headings]
         trail = tuple(name for level, name in first.items() if all(t.get(level) == name for t in others))
         section = first[max(first)] if first else ""
-        yield Piece(text[start : group[-1].end], line, paragraph, section, trail, group[0].fenced)
+        yield Chunk(text[start : group[-1].end], line, paragraph, section, trail, group[0].fenced)
 
 
-def cut_record(text: str) -> list[str]:
-    """Someone else chose this passage's bounds, so it is cut only where it would flood a prompt."""
-    return [text] if len(text) <= LONGEST_RECORD else [piece.text for piece in cut(text)]
+def split_record(text: str) -> list[str]:
+    """A corpus record or a retriever's result: whole, unless it is too long for a prompt."""
+    return [text] if len(text) <= LONGEST_RECORD else [chunk.text for chunk in split_text(text)]
 
 
 def _fitted(text: str, found: Iterable[Block]) -> Iterator[Block]:
-    """A block too long for one piece comes a sentence at a time, and such a sentence in runs of words."""
+    """The blocks, with any too long for one chunk split into sentences, or else into runs of words."""
     for block in found:
         if block.end - block.start <= FULL:
             yield block

@@ -46,7 +46,7 @@ def open_index(folder: Path) -> tantivy.Index:
 
 
 def add_files(writer: tantivy.IndexWriter, files: Iterable[tuple[str, list[Passage]]]) -> None:
-    """Each step takes many passages in turn, which keeps its tables in the processor's cache."""
+    """Indexes each source's passages, in batches so that each step's tables stay in the CPU's cache."""
     waiting = (row for source, passages in files for row in _rows(source, passages))
     while batch := list(islice(waiting, BATCH)):
         titles = [" ".join(dict.fromkeys(terms(row.passage.title) + row.name)) for row in batch]
@@ -65,7 +65,7 @@ def remove_file(writer: tantivy.IndexWriter, source: str) -> None:
     writer.delete_documents_by_term("file", _file_key(source))
 
 
-class Snapshot:
+class IndexReader:
     """The index at one moment. It stays usable while another process refreshes or rebuilds the folder."""
 
     def __init__(self, index: tantivy.Index, sources: Iterable[str]) -> None:
@@ -95,6 +95,7 @@ class Snapshot:
         return [_stored_passage(self._searcher, address.segment_ord, address.doc) for _, address in hits]
 
     def rarity(self, term: str) -> float:
+        """The term's inverse document frequency, as BM25 defines it."""
         # Deleted passages are counted until their segment is merged.
         holders = min(self._searcher.doc_freq("words", term), len(self))
         return math.log(1 + (len(self) - holders + 0.5) / (holders + 0.5))
@@ -114,7 +115,7 @@ class Snapshot:
         return Query.boolean_query([(Occur.Should, clause) for clause in clauses])
 
     def _best(self, query: Query, limit: int) -> list[tantivy.DocAddress]:
-        """tantivy breaks ties by where a passage happens to be stored, so every tied one is fetched."""
+        """The top hits, with ties in order of file and position. tantivy's own order for ties varies."""
         limit = min(limit, len(self))
         fetched = 2 * limit + 8
         while True:

@@ -52,7 +52,7 @@ def prune() -> None:
 
 
 def _remove(folder: Path, last_use: float) -> None:
-    """Unless it is being opened, or just was. A run that has it open already keeps its files."""
+    """Removes an index, unless it is being opened or just was. A run that has it open keeps its files."""
     with suppress(OSError), lock(folder).acquire(blocking=False) as held:  # filelock's Timeout is an OSError.
         if _last_use(folder) == last_use:
             shutil.rmtree(folder, ignore_errors=True)

@@ -11,22 +11,30 @@ from typing import NamedTuple
 
 from branchwise.documents import index, index_storage, readers
 from branchwise.documents.passage import Passage
+from branchwise.documents.progress import report_progress
 from branchwise.errors import InputError
-from branchwise.files import PathLike, SourceFile, UnreadableError, find_files, stamp_of
+from branchwise.files import PathLike, SourceFile, UnreadableError, find_files, stamp_of, with_members
+from branchwise.files.archives import is_archive
 from branchwise.messages import CodedWarning, code_of, partly_read, skipped
 
 MANIFEST = "manifest.json"
 
 
-class Entry(NamedTuple):
+class ManifestEntry(NamedTuple):
     stamp: str
+    sources: list[str]  # The names under which its passages are indexed: its own, or its members'.
     warnings: list[str]  # Kept, so that an unreadable file is named on every run without being read again.
 
 
-def refresh(paths: Sequence[PathLike], rebuild: bool = False) -> tuple[index.Snapshot, list[str]]:
+def refresh(
+    paths: Sequence[PathLike], *, gitignore: bool, rebuild: bool = False
+) -> tuple[index.IndexReader, list[str]]:
     """The index of these paths as they are now, and warnings about what it lacks."""
     warnings: list[str] = []
-    files = readers.documents_among(find_files(paths, warnings.append), warnings.append)
+    found = find_files(paths, warnings.append, gitignore=gitignore)
+    if gitignore and not found and find_files(paths):
+        warnings.append(skipped("every file", "a .gitignore ignores them; name a file to read it"))
+    files = readers.documents_among(found, warnings.append)
     roots = sorted({str(Path(path).expanduser().resolve()) for path in paths})
     folder = index_storage.folder_for(roots)
     try:
@@ -34,20 +42,20 @@ def refresh(paths: Sequence[PathLike], rebuild: bool = False) -> tuple[index.Sna
         if not folder.exists():
             index_storage.prune()
         with index_storage.lock(folder):
-            snapshot, entries = _recover(folder, files, {} if rebuild else _trusted_entries(folder))
+            reader, entries = _recover(folder, files, {} if rebuild else _trusted_entries(folder))
             index_storage.note_use(folder, roots)
     except (OSError, ValueError) as error:  # tantivy reports a full disk as a ValueError.
         raise InputError(
             f"The index cannot be written in {folder.parent}: {error}. "
             "If the disk is full, free some space. Set BRANCHWISE_HOME to use another folder."
         ) from error
-    return snapshot, warnings + [warning for entry in entries.values() for warning in entry.warnings]
+    return reader, warnings + [warning for entry in entries.values() for warning in entry.warnings]
 
 
 def _recover(
-    folder: Path, files: list[SourceFile], known: dict[str, Entry]
-) -> tuple[index.Snapshot, dict[str, Entry]]:
-    """`_update`, and from nothing if that fails: a disk can spoil a file and leave its stamp as it was."""
+    folder: Path, files: list[SourceFile], known: dict[str, ManifestEntry]
+) -> tuple[index.IndexReader, dict[str, ManifestEntry]]:
+    """Updates the index, or rebuilds it if that fails, since a disk can spoil a file unnoticed."""
     try:
         return _update(folder, files, known)
     except (KeyboardInterrupt, SystemExit, InputError):
@@ -60,8 +68,8 @@ def _recover(
 
 
 def _update(
-    folder: Path, files: list[SourceFile], known: dict[str, Entry]
-) -> tuple[index.Snapshot, dict[str, Entry]]:
+    folder: Path, files: list[SourceFile], known: dict[str, ManifestEntry]
+) -> tuple[index.IndexReader, dict[str, ManifestEntry]]:
     if not known:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -72,55 +80,67 @@ def _update(
     if not len(entries) == len(known) == len(files):
         writer = store.writer(num_threads=1)
         for name in known.keys() - entries.keys():
-            index.remove_file(writer, name)
-        index.add_files(writer, _read([file for file in files if file.name not in entries], stamps, entries))
+            for source in known[name].sources:
+                index.remove_file(writer, source)
+        index.add_files(writer, _read_missing(files, stamps, entries))
         writer.commit()
         writer.wait_merging_threads()
         entries = dict(sorted(entries.items()))
-        (folder / MANIFEST).write_text(json.dumps({"seal": _seal(folder), "files": _as_json(entries)}))
-    return index.Snapshot(store, entries), entries
+        (folder / MANIFEST).write_text(
+            json.dumps({"fingerprint": _fingerprint(folder), "files": _as_json(entries)})
+        )
+    return index.IndexReader(store, (name for each in entries.values() for name in each.sources)), entries
 
 
-def _read(
-    files: list[SourceFile], stamps: dict[str, str], entries: dict[str, Entry]
+def _read_missing(
+    files: list[SourceFile], stamps: dict[str, str], entries: dict[str, ManifestEntry]
 ) -> Iterator[tuple[str, list[Passage]]]:
-    """The passages of each file that can be read. Every file gets its place in `entries`."""
-    for file in files:
-        name = file.name
-        notes: list[str] = []
-        try:
-            passages = readers.read(file, notes.append)
-        except UnreadableError as error:
-            entries[name] = Entry(stamps[name], [skipped(name, error)])
-        except OSError as error:
-            entries[name] = Entry("try again", [skipped(name, error.strerror)])
-        else:
-            entries[name] = Entry(stamps[name], [partly_read(name, note) for note in notes])
-            yield name, passages
+    """The name and passages of each source in the files that have no entry, which each then gets."""
+    for file in [file for file in files if file.name not in entries]:
+        report_progress(len(entries), len(files))
+        entry = ManifestEntry(stamps[file.name], [], [])
+        warn = entry.warnings.append
+        for member in (
+            readers.documents_among(with_members([file], warn), warn) if is_archive(file) else [file]
+        ):
+            notes: list[str] = []
+            try:
+                passages = readers.read(member, notes.append)
+            except UnreadableError as error:
+                warn(skipped(member.name, error))
+            except OSError as error:
+                warn(skipped(member.name, error.strerror))
+                entry = entry._replace(stamp="try again")
+            else:
+                entry.warnings.extend(partly_read(member.name, note) for note in notes)
+                entry.sources.append(member.name)
+                yield member.name, passages
+        entries[file.name] = entry
+    report_progress(len(entries), len(files))
 
 
-def _as_json(entries: dict[str, Entry]) -> dict[str, list[object]]:
+def _as_json(entries: dict[str, ManifestEntry]) -> dict[str, list[object]]:
     return {
-        name: [stamp, *((each, code_of(each)) for each in warnings)]
-        for name, (stamp, warnings) in entries.items()
+        name: [stamp, sources, [(each, code_of(each)) for each in warnings]]
+        for name, (stamp, sources, warnings) in entries.items()
     }
 
 
-def _trusted_entries(folder: Path) -> dict[str, Entry]:
-    """Nothing, unless the index is just as this version of the code left it."""
+def _trusted_entries(folder: Path) -> dict[str, ManifestEntry]:
+    """The manifest's entries, or none unless the index is just as this version of the code left it."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["seal"] == _seal(folder):
+        if manifest["fingerprint"] == _fingerprint(folder):
             return {
-                name: Entry(stamp, [CodedWarning(*each) for each in warnings])
-                for name, (stamp, *warnings) in manifest["files"].items()
+                name: ManifestEntry(stamp, sources, [CodedWarning(*each) for each in warnings])
+                for name, (stamp, sources, warnings) in manifest["files"].items()
             }
     except (OSError, ValueError, LookupError, TypeError):
         pass
     return {}
 
 
-def _seal(folder: Path) -> list[str]:
+def _fingerprint(folder: Path) -> list[str]:
     notes = (MANIFEST, index_storage.ROOTS)
     parts = sorted(path for path in folder.iterdir() if path.name not in notes and path.suffix != ".lock")
     return [_code_version(), *map(stamp_of, parts)]
@@ -128,7 +148,7 @@ def _seal(folder: Path) -> list[str]:
 
 @cache
 def _code_version() -> str:
-    """A better reader or masking rule must reach old indexes, with no version number to remember."""
+    """A digest of the readers and masking rules, so that any change to them rebuilds old indexes."""
     root = Path(__file__).parents[1]
     paths = (path for package in ("documents", "files", "masking") for path in (root / package).rglob("*"))
     code = b"".join(path.read_bytes() for path in sorted(paths) if path.suffix in (".py", ".toml"))

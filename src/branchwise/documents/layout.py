@@ -9,6 +9,8 @@ from branchwise.documents.terms import STOP_WORDS
 
 Span = tuple[int, int]
 
+DEEPEST_INDENT = 80
+
 FRONT_MATTER = re.compile(r"---[ \t]*\n[\w-]+:.*\n(?:.*\n){0,60}?---(?=[ \t]*$)", re.MULTILINE)
 _LINE = re.compile(r"\S(?:.*\S)?")
 _FENCE = re.compile(r"`{3,}+[^`]*$|~{3,}+ ?\w*$")
@@ -38,7 +40,7 @@ class Block:
 
 
 def blocks(text: str, by_line: bool = False, *, markup: bool = True) -> Iterator[Block]:
-    """Every character that is not blank lies in one block. Code fences switch `by_line`, given `markup`."""
+    """The text's blocks, which cover all but its blanks. With `markup`, code fences switch `by_line`."""
     front_matter = FRONT_MATTER.match(text) if markup and not by_line else None
     last = Block(0, front_matter.end(), "markup") if front_matter else None
     line = ""
@@ -76,6 +78,7 @@ def heading_text(text: str, heading: Block) -> str:
 
 
 def sentences(text: str, by_line: bool) -> list[Span]:
+    """The spans of its sentences, list items and verbatim lines, without headings or markup."""
     spans: list[Span] = []
     for block in blocks(text, by_line):
         if block.kind == "line":
@@ -99,6 +102,19 @@ def trimmed(text: str, start: int, end: int) -> Span:
     """The span without the blanks at its ends."""
     start = end - len(text[start:end].lstrip())
     return start, start + len(text[start:end].rstrip())
+
+
+def indented(text: str, start: int) -> int:
+    """Where the blanks before `start` begin, if nothing else precedes it on its line."""
+    if not start or text[start - 1] == "\n":
+        return start
+    before = text[max(start - DEEPEST_INDENT, 0) : start]
+    rest = before.rstrip(" \t")
+    return (
+        start - len(before) + len(rest)
+        if rest.endswith("\n") or (not rest and len(before) == start)
+        else start
+    )
 
 
 def _is_underlined(above: str, rule: str) -> bool:

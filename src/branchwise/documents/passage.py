@@ -25,6 +25,8 @@ class Passage:
         """Quotes `text[start:end]`, with the locator's lines or rows narrowed to it."""
         start, end, _ = slice(start, end).indices(len(self.text))
         start, end = layout.trimmed(self.text, start, end)
+        if self.by_line and "\n" in self.text[start:end]:  # or its first line would stand out of line
+            start = layout.indented(self.text, start)
         quote, locator = self.text[start:end], self.locator
         whole = _RANGE.fullmatch(locator)
         if quote and whole and int(whole["last"]) - int(whole["first"]) == self.text.count("\n"):

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
-from branchwise.documents.chunking import cut_record
+from branchwise.documents.chunking import split_record
 from branchwise.documents.passage import Passage
 from branchwise.documents.terms import terms
 from branchwise.errors import InputError
@@ -43,7 +43,7 @@ def _passage(item: object, query: str) -> Passage:
 
     wanted = set(terms(query))
     return Passage(
-        text=max(cut_record(field("text")), key=lambda piece: len(wanted & set(terms(piece))), default=""),
+        text=max(split_record(field("text")), key=lambda chunk: len(wanted & set(terms(chunk))), default=""),
         source=field("source") or field("url") or "retriever",
         locator=field("locator") or (field("id") and f"id {field('id')}"),
         title=field("title"),

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
+from itertools import accumulate
 from pathlib import Path
 
 from branchwise.errors import InputError
@@ -20,7 +21,7 @@ class Distrust:
     def of(
         cls, marks: PathLike | Iterable[PathLike], paths: Sequence[PathLike], *, has_retriever: bool
     ) -> "Distrust":
-        """Each mark is a file, a folder or a pattern, from here or from one of the `paths`."""
+        """Resolves marks: files, folders or patterns, relative to here or to one of the `paths`."""
         given = each_path(marks)
         if not all(isinstance(mark, str | os.PathLike) and os.fspath(mark) for mark in given):
             raise InputError("Each source to distrust must be a file, a folder or a pattern.")
@@ -36,13 +37,15 @@ class Distrust:
         return cls(names, places)
 
     def among(self, paths: Sequence[PathLike]) -> "Distrust":
-        """For a search of these paths, as they are now."""
+        """The same marks, with the files that they now match under these paths."""
         found = find_files(paths) if self.names else []
         marked = (each.name for each in found if _fits(each.location, self.places) or self(each.name))
         return replace(self, files=frozenset(marked))
 
     def __call__(self, source: str) -> bool:
-        return source in self.files or _fits(source, self.names)
+        """Whether the source, or an archive that holds it, is marked."""
+        holders = accumulate(source.split("/"), "{}/{}".format)
+        return not self.files.isdisjoint(holders) or _fits(source, self.names)
 
 
 def _fits(path: PathLike, patterns: Iterable[str]) -> bool:

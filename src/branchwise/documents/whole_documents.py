@@ -13,7 +13,7 @@ from branchwise.messages import skipped
 def read_documents(*paths: PathLike, warn: Callable[[str], None] = warnings.warn) -> list[list[Passage]]:
     """The passages of each file, masked and in order. The files come by name, and empty ones are left out."""
     documents = []
-    for file in documents_among(with_members(find_files(paths, warn), warn), warn):
+    for file in documents_among(with_members(find_files(paths, warn, gitignore=True), warn), warn):
         try:
             passages = read(file, warn)
         except (OSError, UnreadableError) as error:

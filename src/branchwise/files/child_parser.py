@@ -1,7 +1,7 @@
 """Runs a parser in a child process, under caps on memory and time.
 
-PDFium and the workbook parser set no limits of their own, and no look at a file's bytes can foretell what
-they will unpack. Apart, neither their appetite nor their crashes can end the user's process.
+PDFium and the workbook parser set no limits of their own, and a file's size does not tell how much they will
+unpack. In a child, running out of memory or crashing costs only that file.
 """
 
 import atexit
@@ -32,8 +32,8 @@ _inherited: list[object] = []  # kept, since closing its pipe could send half a 
 _one_at_a_time = threading.Lock()
 
 
-def contained(parse: Callable[[bytes], T], data: bytes) -> T:
-    """`parse(data)`, for a module's own function.
+def parse_in_child(parse: Callable[[bytes], T], data: bytes) -> T:
+    """Returns `parse(data)`, computed in the child. `parse` must be picklable.
 
     Raises UnreadableError if the fault is the file's, and MemoryError or ChildProcessError if it may pass.
     """
@@ -109,7 +109,7 @@ def _cause_of(status: int) -> Exception:
 
 
 def _serve() -> None:
-    """The child's life, which ends with its parent's end of the pipe."""
+    """The child's main loop, which ends when the parent closes the pipe."""
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         _answer(*pickle.load(sys.stdin.buffer))
 
@@ -134,7 +134,7 @@ def _outcome(parse: Callable[[bytes], Any], data: bytes) -> Any:
 
 
 def _watch(done: threading.Event, most_memory: int, most_seconds: float) -> None:
-    """Only Linux would enforce a limit on memory by itself."""
+    """Ends the child at either limit. It polls, since only Linux would enforce an rlimit on memory."""
     import psutil  # type: ignore[import-untyped]
 
     process, deadline = psutil.Process(), time.process_time() + most_seconds

@@ -6,6 +6,7 @@ from operator import attrgetter
 from pathlib import Path, PurePath
 
 from branchwise.errors import InputError
+from branchwise.files.gitignore import GITIGNORE, IgnoreRules
 from branchwise.files.source_file import PathLike, SourceFile
 from branchwise.files.text import well_formed
 from branchwise.home import indexes_folder
@@ -22,15 +23,20 @@ def each_path(paths: PathLike | Iterable[PathLike] | None) -> tuple[PathLike, ..
     return (paths,) if isinstance(paths, str | os.PathLike) else tuple(paths or ())
 
 
-def find_files(paths: Iterable[PathLike], warn: Warn = lambda _: None) -> list[SourceFile]:
-    """Each file once, in order of name. Raises InputError for a path that does not exist."""
+def find_files(
+    paths: Iterable[PathLike], warn: Warn = lambda _: None, *, gitignore: bool = False
+) -> list[SourceFile]:
+    """Each file once, in order of name. Raises InputError for a path that does not exist.
+
+    With `gitignore`, what a `.gitignore` ignores is left out, unless it is one of the paths.
+    """
     roots = sorted({_existing(path) for path in paths})
     found: dict[str, str] = {}
     for root, label in zip(roots, _labels(roots), strict=True):
         real = root.resolve()
         if real.is_dir():
             prefix = f"{label}/" if len(roots) > 1 else ""
-            for path, name in _walk(real, prefix, warn):
+            for path, name in _walk(real, prefix, warn, gitignore):
                 found.setdefault(path, name)
         else:
             found.setdefault(str(real), label)
@@ -62,12 +68,12 @@ def _labels(roots: list[Path]) -> list[str]:
     return [PurePath(*root.parts[-depth:]).as_posix() for root in roots]
 
 
-def _walk(root: Path, root_prefix: str, warn: Warn) -> Iterator[tuple[str, str]]:
+def _walk(root: Path, root_prefix: str, warn: Warn, gitignore: bool) -> Iterator[tuple[str, str]]:
     own_indexes = str(indexes_folder().resolve())
-    pending = [(str(root), root_prefix)]
+    pending = [(str(root), root_prefix, IgnoreRules.above(root) if gitignore else IgnoreRules())]
     links: list[tuple[str, str]] = []
     while pending:
-        folder, prefix = pending.pop()
+        folder, prefix, rules = pending.pop()
         try:
             entries = sorted(os.scandir(folder), key=attrgetter("name"))
         except OSError as error:
@@ -75,8 +81,12 @@ def _walk(root: Path, root_prefix: str, warn: Warn) -> Iterator[tuple[str, str]]
             continue
         if folder != str(root) and any(entry.name in GENERATED_FOLDER_MARKERS for entry in entries):
             continue
+        if gitignore and any(entry.name == GITIGNORE for entry in entries):
+            rules = rules.with_file(folder)
         for entry in entries:
-            if is_ignored_name(entry.name):
+            if is_ignored_name(entry.name) or rules.ignores(
+                entry.path, is_folder=entry.is_dir(follow_symlinks=False)
+            ):
                 continue
             path, name = entry.path, prefix + entry.name
             if entry.is_symlink():
@@ -84,7 +94,7 @@ def _walk(root: Path, root_prefix: str, warn: Warn) -> Iterator[tuple[str, str]]
             elif entry.is_file():
                 yield path, name
             elif entry.is_dir() and path != own_indexes:
-                pending.append((path, f"{name}/"))
+                pending.append((path, f"{name}/", rules))
     # Links come last, so that a file is known by its own name where it has one.
     for link, name in links:
         target = Path(os.path.realpath(link))

@@ -2,13 +2,12 @@
 
 import io
 import re
-from collections.abc import Iterator
 from functools import partial, reduce
 from typing import Any
 
 from python_calamine import CalamineWorkbook
 
-from branchwise.files.child_parser import contained
+from branchwise.files.child_parser import parse_in_child
 from branchwise.files.limits import LARGEST_UNPACKED, UnreadableError, checked_archive
 
 Sheet = tuple[str, list[list[Any]]]  # its name, and its rows from the first
@@ -19,19 +18,25 @@ _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^<>]*?\br=["']([A-Z]+)(\d+)["'][^<>]
 
 def cells_in(data: bytes, *, is_packed: bool) -> list[Sheet]:
     """Every sheet, read in a child process. All formats but the older .xls are packed as zip archives."""
-    return contained(partial(_all_sheets, is_packed=is_packed), data)
+    return parse_in_child(partial(_all_sheets, is_packed=is_packed), data)
+
+
+def open_workbook(data: bytes, *, is_packed: bool = True) -> CalamineWorkbook:
+    """For use in the child process. Raises UnreadableError if a sheet is too large."""
+    if is_packed:
+        _refuse_oversized(data)
+    return CalamineWorkbook.from_filelike(io.BytesIO(data))
+
+
+def column_number(letters: bytes) -> int:
+    """1 for A, and 27 for AA."""
+    return reduce(lambda total, letter: total * 26 + letter - 64, letters, 0)
 
 
 def _all_sheets(data: bytes, *, is_packed: bool) -> list[Sheet]:
-    return list(each_sheet(data, is_packed=is_packed))
-
-
-def each_sheet(data: bytes, *, is_packed: bool = True) -> Iterator[Sheet]:
-    if is_packed:
-        _refuse_oversized(data)
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    for name in workbook.sheet_names:
-        yield name, workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+    workbook = open_workbook(data, is_packed=is_packed)
+    sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names)
+    return [(sheet.name, sheet.to_python(skip_empty_area=False)) for sheet in sheets]
 
 
 def _refuse_oversized(data: bytes) -> None:
@@ -41,9 +46,9 @@ def _refuse_oversized(data: bytes) -> None:
 
 
 def _extent(sheet: bytes) -> int:
-    """The parser allocates the whole rectangle, so one stray cell in a far corner would end the process."""
+    """The cells from A1 to the last row and column, all of which the parser allocates."""
     columns, last_row = {b"A"}, 0
     for cell in _FILLED_CELL.finditer(sheet):
         columns.add(cell[1])
         last_row = max(last_row, int(cell[2]))
-    return last_row * max(reduce(lambda total, letter: total * 26 + letter - 64, name, 0) for name in columns)
+    return last_row * max(map(column_number, columns))

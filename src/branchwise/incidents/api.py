@@ -92,7 +92,8 @@ async def diagnose_async(
         )
         problem = _Diagnosis(symptom, files, choices, load_playbook(playbook), read, warnings).problem()
         # As a retriever, the files are indexed only if a model asks to search them.
-        searchable = Sources([Path(scratch) if path == STDIN else path for path in sources], retriever)
+        searched = [Path(scratch) if path == STDIN else path for path in sources]
+        searchable = Sources(searched, retriever, gitignore=False)  # Most repositories ignore logs.
         return await solve_async(problem, until="best", retriever=searchable.search, **options)
 
 

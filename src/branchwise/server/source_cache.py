@@ -64,7 +64,9 @@ class CachedSources(Sources):
 
     def _stamp_files(self) -> int:
         skipped: list[str] = []
-        stamps = [(file, stamp_of(file.location)) for file in find_files(self.paths, skipped.append)]
+        stamps = [
+            (file, stamp_of(file.location)) for file in find_files(self.paths, skipped.append, gitignore=True)
+        ]
         return hash((*stamps, *skipped))
 
 

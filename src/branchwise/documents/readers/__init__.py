@@ -1,6 +1,7 @@
 """A reader turns one format's bytes into masked passages. Each is imported when its format first turns up."""
 
 import errno
+import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
@@ -14,6 +15,9 @@ Reader = Callable[[bytes, str, Warn], Iterable[Passage]]
 # A file with any other suffix is read line by line, as logs and source code are.
 _SUFFIXES = {
     "text.read_prose": ".md .markdown .mdx .qmd .rmd .txt .text .rst .adoc .org .tex",
+    "plain.read_json": ".json .jsonc .json5 .har",
+    "notebook.read": ".ipynb",
+    "mail.read": ".eml .mbox .mbx .mht .mhtml",
     "records.read": ".jsonl .ndjson",
     "tables.read_delimited": ".csv .tsv",
     "workbook.read": ".xlsx .xlsm",
@@ -26,38 +30,45 @@ _SUFFIXES = {
 _READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _PROSE_NAMES = {"readme", "license", "licence", "notice", "changelog", "changes", "contributing", "notes"}
 _SAVE_AS = {".doc": "DOCX", ".rtf": "DOCX", ".odt": "DOCX", ".xls": "XLSX", ".ods": "XLSX", ".ppt": "PPTX"}
-_SAVE_AS |= dict.fromkeys((".ppsx", ".potx", ".odp"), "PPTX")
+_SAVE_AS |= dict.fromkeys((".ppsx", ".potx", ".odp"), "PPTX") | dict.fromkeys((".msg", ".pst"), "EML")
 _MEDIA_AND_PROGRAMS = """
     .png .jpg .jpeg .gif .webp .bmp .ico .svg .tif .tiff .heic .mp3 .wav .ogg .flac .mp4 .mov .avi .mkv .webm
     .woff .woff2 .ttf .otf .eot .pyc .so .o .a .dll .dylib .exe .class .jar .wasm .whl
 """
 _NOT_DOCUMENTS = frozenset(_MEDIA_AND_PROGRAMS.split())
 _MOST_NAMED = 5
+# Maildir and Thunderbird give their files no suffix of a format.
+_MAIL = re.compile(
+    rb"(?:Return-Path|Delivered-To|Received): |From (?![0-9a-f]{40} )\S+ \w{3} \w{3} .*\n[\w-]+:"
+)
+
+
+def is_document(file: SourceFile) -> bool:
+    """False for pictures, other media and programs."""
+    return file.suffix not in _NOT_DOCUMENTS
 
 
 def documents_among(files: list[SourceFile], warn: Warn) -> list[SourceFile]:
-    """Pictures and programs share one warning, so that they do not bury the others."""
+    """The files that may hold text. The others are named in a single warning."""
     documents, others = [], []
     for file in files:
-        if split_suffix(file.name)[1] in _NOT_DOCUMENTS:
-            others.append(file.name)
-        else:
+        if is_document(file):
             documents.append(file)
+        else:
+            others.append(file.name)
     if others:
         warn(skipped(listed(others, _MOST_NAMED), "media and programs are not read"))
     return documents
 
 
 def read(file: SourceFile, warn: Warn) -> list[Passage]:
-    """Raises UnreadableError for what is wrong with the contents, and OSError if they cannot be had."""
+    """The file's masked passages. `warn` hears of each part that was left out.
+
+    Raises UnreadableError for what is wrong with the contents, and OSError if they cannot be had.
+    """
     data = file.read_bytes()
-    stem, suffix = split_suffix(file.plain_name)
     try:
-        if data.startswith(b"%PDF-"):  # A download often has no suffix.
-            suffix = ".pdf"
-        elif not suffix and stem.lower() in _PROSE_NAMES:
-            suffix = ".txt"
-        return list(_reader(suffix)(data, file.name, warn))
+        return list(reader_of(file, data)(data, file.name, warn))
     except (UnreadableError, ChildProcessError, ImportError, KeyboardInterrupt):
         raise
     except RecursionError:
@@ -68,10 +79,22 @@ def read(file: SourceFile, warn: Warn) -> list[Passage]:
         raise UnreadableError(f"it is damaged, or not what its name says ({type(error).__name__})") from error
 
 
-@cache
-def _reader(suffix: str) -> Reader:
-    if suffix in _SAVE_AS:
+def reader_of(file: SourceFile, data: bytes) -> Reader:
+    """The reader for the file's format. Raises UnreadableError for a known format that has none."""
+    stem, suffix = split_suffix(file.plain_name)
+    if data.startswith(b"%PDF-"):  # A download often has no suffix.
+        suffix = ".pdf"
+    elif not suffix and stem.lower() in _PROSE_NAMES:
+        suffix = ".txt"
+    elif suffix not in _READERS and _MAIL.match(data):
+        suffix = ".eml"
+    elif suffix in _SAVE_AS:
         raise UnreadableError(f"{suffix} files are not read; save it as {_SAVE_AS[suffix]}")
-    module, function = _READERS.get(suffix, "text.read_lines").split(".")
+    return _imported(_READERS.get(suffix, "plain.read"))
+
+
+@cache
+def _imported(name: str) -> Reader:
+    module, function = name.split(".")
     reader: Reader = getattr(import_module(f"{__name__}.{module}"), function)
     return reader

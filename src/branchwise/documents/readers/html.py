@@ -1,27 +1,25 @@
-"""Web pages, and the formats that are HTML inside. Their lines mean nothing to a reader; headings do."""
+"""Web pages, and the formats that are HTML inside. Passages are located by their headings."""
 
 import re
 from collections.abc import Iterator
 
 from html_to_markdown import ConversionOptions, PreprocessingOptions, WarningKind, convert
 
-from branchwise.documents.chunking import Piece
+from branchwise.documents.chunking import Chunk
 from branchwise.documents.layout import FRONT_MATTER
 from branchwise.documents.passage import Passage
+from branchwise.documents.readers.html_tables import with_spans_filled
 from branchwise.documents.readers.text import passages
 from branchwise.files import UnreadableError, Warn, decode
 from branchwise.files.limits import LARGEST_MARKUP, refuse_over
 
 DEEPEST = 1024
+MOST_SELECTORS = 100
 
-# A quote should read as the page does, without link targets or marks for emphasis.
-_OPTIONS = ConversionOptions(
-    strip_tags=["a", "b", "strong", "i", "em", "u", "mark"],
-    skip_images=True,
-    compact_tables=True,
-    max_depth=DEEPEST,
-    preprocessing=PreprocessingOptions(remove_forms=False),  # some sites put the whole page in one
-)
+_STRUCK = ["s", "del", "strike", '[style*="line-through"]', '[style*="LINE-THROUGH"]']
+_STRIKES_OUT = re.compile(r"(?i)<(?:s|del|strike)[\s>]|line-through")
+_STYLE_SHEET = re.compile(r"(?is)<style\b[^<>]*+>([^<]*+)")
+_PLAIN_SELECTOR = re.compile(r"\w*[.#][A-Za-z_][\w-]*")  # not one that holds only on hover, say
 # XHTML may close these at once. Read as HTML, each would stay open and swallow the page.
 _CLOSED_AT_ONCE = re.compile(r"(?i)<(?:title|script|style|textarea|iframe)\b[^<>]*+(?<=/)>")
 _EXPONENT = re.compile(r"(?i)(?<=\d)(?=<sup>[-\u2212]?\d)")  # or ten cubed would read as 103
@@ -33,20 +31,45 @@ def read(data: bytes, source: str, warn: Warn) -> list[Passage]:
 
 
 def html_passages(html: str, source: str, warn: Warn, title: str = "", within: str = "") -> Iterator[Passage]:
-    def locate(piece: Piece) -> str:
-        return within + (f"section {piece.section}" if piece.section else f"paragraph {piece.paragraph}")
+    def locate(chunk: Chunk) -> str:
+        return within + (f"section {chunk.section}" if chunk.section else f"paragraph {chunk.paragraph}")
 
-    page = convert(_EXPONENT.sub("^", _CLOSED_AT_ONCE.sub("", html)), _OPTIONS)
+    text, own_title = html_text(html, lambda note: warn(within + note))
+    return passages(text, source, locate, title or own_title)
+
+
+def html_text(html: str, warn: Warn) -> tuple[str, str]:
+    """The text that a page shows, as Markdown without what is struck out, and the page's title."""
+    options = ConversionOptions(
+        strip_tags=["a", "b", "strong", "i", "em", "u", "mark"],  # A quote should read as the page does.
+        exclude_selectors=[*_STRUCK, *_struck_by_style_sheet(html)] if strikes_out(html) else [],
+        skip_images=True,
+        compact_tables=True,
+        max_depth=DEEPEST,
+        preprocessing=PreprocessingOptions(remove_forms=False),  # some sites put the whole page in one
+    )
+    page = convert(with_spans_filled(_EXPONENT.sub("^", _CLOSED_AT_ONCE.sub("", html))), options)
     if any(warning.kind == WarningKind.DEPTH_LIMIT_EXCEEDED for warning in page.warnings):
-        warn(f"{within}markup nested deeper than the limit of {DEEPEST:,} levels was left out")
+        warn(f"markup nested deeper than the limit of {DEEPEST:,} levels was left out")
     text = page.content or ""
     if metadata := FRONT_MATTER.match(text):
         text = text[metadata.end() :]
-    return passages(text.strip(), source, locate, title or page.metadata.document.title or "")
+    return text.strip(), page.metadata.document.title or ""
+
+
+def strikes_out(html: str) -> bool:
+    return _STRIKES_OUT.search(html) is not None
+
+
+def _struck_by_style_sheet(html: str) -> list[str]:
+    """Google Docs, among others, strikes text out by giving it a class."""
+    rules = (rule.rpartition("{") for sheet in _STYLE_SHEET.findall(html) for rule in sheet.split("}"))
+    selectors = (each for names, _, style in rules if "line-through" in style for each in names.split(","))
+    return list(filter(_PLAIN_SELECTOR.fullmatch, map(str.strip, selectors)))[:MOST_SELECTORS]
 
 
 def with_text(found: list[Passage]) -> list[Passage]:
-    """A document of pictures alone must not pass for one that was read."""
+    """The passages. Raises UnreadableError if there are none, as in a document of pictures alone."""
     if not found:
         raise UnreadableError("it holds no text")
     return found

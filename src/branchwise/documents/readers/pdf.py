@@ -7,7 +7,7 @@ import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from branchwise.documents.passage import Passage
 from branchwise.documents.readers.text import passages
 from branchwise.files import UnreadableError, Warn
-from branchwise.files.child_parser import contained
+from branchwise.files.child_parser import parse_in_child
 from branchwise.files.limits import LARGEST_FILE, refuse_over
 
 _SOFT_HYPHENS = {0x02: None, 0xFFFE: None, 0xAD: None}
@@ -16,7 +16,7 @@ _MOST_PAGES_NAMED = 10
 
 
 def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
-    title, pages = contained(_title_and_pages, data)
+    title, pages = parse_in_child(_title_and_pages, data)
     if not any(text for text, _ in pages):
         raise UnreadableError("it has no text layer; a scan needs OCR first")
     if scans := [str(number) for number, (_, is_scan) in enumerate(pages, 1) if is_scan]:

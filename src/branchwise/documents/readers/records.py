@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from branchwise.documents.chunking import cut_record
+from branchwise.documents.chunking import split_record
 from branchwise.documents.passage import Passage
-from branchwise.documents.readers.text import as_title, at_lines, passages
+from branchwise.documents.readers.json_text import json_passages
+from branchwise.documents.readers.text import as_title
 from branchwise.files import Warn, decode, well_formed
 from branchwise.masking import mask
 
@@ -22,10 +23,10 @@ def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
             lines[index] = ""
             name, title = as_title(_first(record, ID_KEYS)), as_title(_first(record, ("title",)))
             locator = f"line {index + 1}, id {name}" if name else f"line {index + 1}"
-            for text in cut_record(mask(well_formed(_first(record, TEXT_KEYS)))):
+            for text in split_record(mask(well_formed(_first(record, TEXT_KEYS)))):
                 yield Passage(text, source, locator, title, name)
-    # Log records, banners, tracebacks and half-written lines are searched as they stand.
-    yield from passages("\n".join(lines), source, at_lines, by_line=True)
+    # Log records, banners, tracebacks and half-written lines are searched line by line.
+    yield from json_passages(lines, source)
 
 
 def _corpus_record(line: str) -> dict[str, Any] | None:

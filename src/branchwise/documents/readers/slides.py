@@ -15,6 +15,7 @@ from branchwise.files import UnreadableError, Warn
 from branchwise.files.limits import checked_archive
 
 _STRICT = b"http://purl.oclc.org/ooxml/"
+_STRUCK_RUNS = ".//a:r[a:rPr/@strike='sngStrike' or a:rPr/@strike='dblStrike']"
 
 
 def read(data: bytes, source: str, warn: Warn) -> list[Passage]:
@@ -23,6 +24,8 @@ def read(data: bytes, source: str, warn: Warn) -> list[Passage]:
     slides = list(Presentation(io.BytesIO(data)).slides)
     found: list[Passage] = []
     for number, slide in enumerate(slides, 1):
+        for run in slide.element.xpath(_STRUCK_RUNS):
+            run.getparent().remove(run)
         title = " > ".join(dict.fromkeys(filter(None, [_title(slides[0]), _title(slide)])))
         found += passages(_text(slide), source, f"slide {number}", title)
     return with_text(found)
@@ -47,11 +50,21 @@ def _paragraphs(shapes: Iterable[Any]) -> Iterator[str]:
         elif shape.has_text_frame:
             yield from (paragraph.text for paragraph in shape.text_frame.paragraphs)
         elif getattr(shape, "has_table", False):
-            yield "\n".join(_row(cell.text for cell in row.cells) for row in shape.table.rows)
+            yield "\n".join(map(_row, _table_rows(shape.table)))
         elif getattr(shape, "has_chart", False):
             yield from _chart(shape.chart)
         else:
             yield from shape.element.xpath(".//p:cNvPr/@descr")
+
+
+def _table_rows(table: Any) -> list[list[str]]:
+    """The text of each row's cells. A merged cell labels every row that it spans."""
+    rows = [[cell.text for cell in row.cells] for row in table.rows]
+    for top, row in enumerate(table.rows):
+        for column, cell in enumerate(row.cells):
+            for below in rows[top + 1 : top + cell.span_height] if cell.is_merge_origin else ():
+                below[column] = cell.text
+    return rows
 
 
 def _chart(chart: Any) -> Iterator[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from branchwise.documents.chunking import Piece
+from branchwise.documents.chunking import Chunk
 from branchwise.documents.passage import Passage
 from branchwise.documents.readers.text import at_lines, passages
 from branchwise.files import Warn, decode
@@ -15,12 +15,12 @@ _ROWS_TO_COMPARE = 20
 
 
 def read_delimited(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
-    """Rows are quoted as they are written, so no number or date is ever interpreted."""
+    """Passages of rows as they are written. No number or date is interpreted."""
     return table_passages(decode(data), source, at_lines)
 
 
 def table_passages(
-    table: str, source: str, locate: Callable[[Piece], str], name: str = ""
+    table: str, source: str, locate: Callable[[Chunk], str], name: str = ""
 ) -> Iterator[Passage]:
     header = _header_row(table)
     title = f"{name} > {header}" if name else header

@@ -1,35 +1,50 @@
-"""Excel workbooks, a sheet at a time."""
+"""Excel workbooks, a sheet at a time, with each cell as it is displayed."""
 
-from collections.abc import Iterable, Iterator
+import io
+from collections.abc import Iterator
+from itertools import chain
+from zipfile import ZipFile
+
+from python_calamine import CalamineSheet
 
 from branchwise.documents.passage import Passage
+from branchwise.documents.readers.cell_formats import CellFormats
 from branchwise.documents.readers.tables import table_passages
 from branchwise.files import Warn
-from branchwise.files.child_parser import contained
-from branchwise.files.workbooks import each_sheet
+from branchwise.files.child_parser import parse_in_child
+from branchwise.files.workbooks import open_workbook
 from branchwise.search.citation import numbered
 
 
 def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
-    for name, text in contained(_tables, data):
-        yield from _sheet_passages(name, text, source)
-
-
-def _tables(data: bytes) -> list[tuple[str, str]]:
-    """Each sheet's name and text: one line a row, empty ones too, so that line numbers are row numbers."""
-    return [(name, "\n".join(map(_line, rows))) for name, rows in each_sheet(data)]
+    sheets = parse_in_child(_sheet_texts, data)
+    return chain.from_iterable(_sheet_passages(name, text, source) for name, text in sheets)
 
 
 def _sheet_passages(name: str, text: str, source: str) -> Iterator[Passage]:
     return table_passages(
-        text, source, lambda piece: f"sheet {name}, {numbered('row', piece.line, piece.text)}", name
+        text, source, lambda chunk: f"sheet {name}, {numbered('row', chunk.line, chunk.text)}", name
     )
 
 
-def _line(row: Iterable[object]) -> str:
-    return " | ".join(map(_shown, row)).rstrip(" |")
+def _sheet_texts(data: bytes) -> list[tuple[str, str]]:
+    """Each sheet's name and text: one line a row, empty ones too, so that line numbers are row numbers."""
+    workbook, formats = open_workbook(data), CellFormats(ZipFile(io.BytesIO(data)))
+    return [(name, _text(workbook.get_sheet_by_name(name), formats)) for name in workbook.sheet_names]
 
 
-def _shown(value: object) -> str:
-    # Excel holds every number as a float, and shows 15 digits of it.
-    return f"{value:.15g}" if isinstance(value, float) else " ".join(str(value).split())
+def _text(sheet: CalamineSheet, formats: CellFormats) -> str:
+    rows = [list(map(_plain, row)) for row in sheet.to_python(skip_empty_area=False)]
+    for row, column, text in formats.displayed(sheet.name):
+        if row < len(rows) and column < len(rows[row]):
+            rows[row][column] = _plain(text)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        for cells in rows[top + 1 : bottom + 1]:  # A merged cell labels every row that it spans.
+            cells[left : left + 1] = rows[top][left : left + 1]
+    return "\n".join(" | ".join(row).rstrip(" |") for row in rows)
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, float):  # Excel holds every number as a float, and shows 15 digits of it.
+        return f"{value:.15g}"
+    return str(value).upper() if isinstance(value, bool) else " ".join(str(value).split())
