@@ -86,21 +86,21 @@ def healthy(data: Path) -> None:
 
 
 def pods(data: Path) -> None:
-    """TrainTicket's CPU and network faults from pod metrics and bare calls: no logs, no latency by link."""
-    right: dict[str, list[bool]] = {"cpu_contention": [], "network_delay": []}
+    """TrainTicket's CPU and network faults with no latency by link: pod metrics, and bare calls or logs."""
+    right: dict[tuple[str, str], list[bool]] = {}
     for case in cases(data / "incidents" / "trainticket"):
-        if (fault := case["tags"][0]) in right:
-            [folder] = case["sources"]
-            with TemporaryDirectory() as scratch:
-                rows = (line.split(",") for line in (folder / "call_latency.csv").read_text().splitlines())
-                (calls := Path(scratch, "calls.csv")).write_text(
-                    "".join(f"{row[1]},{row[2]}\n" for row in rows)
-                )
-                result = diagnosed(
-                    case | {"sources": [folder / "pod_metrics.csv", calls]}, choices=case["choices"]
-                )
-            right[fault].append(result.choice == case["answer"])
-    print(", ".join(f"{fault}: {sum(each)} of {len(each)}" for fault, each in right.items()))
+        if (fault := case["tags"][0]) not in ("cpu_contention", "network_delay"):
+            continue
+        [folder], [healthy] = case["sources"], case["baseline"]
+        with TemporaryDirectory() as scratch:
+            rows = (line.split(",") for line in (folder / "call_latency.csv").read_text().splitlines())
+            (calls := Path(scratch, "calls.csv")).write_text("".join(f"{row[1]},{row[2]}\n" for row in rows))
+            for beside, baseline in ((calls, []), (folder / "logs", [healthy / "logs"])):
+                given = case | {"sources": [folder / "pod_metrics.csv", beside]}
+                result = diagnosed(given, choices=case["choices"], baseline=baseline)
+                right.setdefault((beside.stem, fault), []).append(result.choice == case["answer"])
+    for (beside, fault), each in sorted(right.items()):
+        print(f"With {beside}, {fault}: {sum(each)} of {len(each)}")
 
 
 class Oracle:

@@ -1,32 +1,40 @@
-"""Slow links, where each component reports only how long it waits for others in all.
+"""Infers a slow network from per-component latencies, where no link is timed.
 
-A slow network around one component predicts who is held up, and by how much. Each gets the odds of its
-prediction against chance, so that those who were not held up count as well as those who were.
+A delay around one component predicts which percentiles of which callers rise, and by how much. Each component
+is scored by the odds of its prediction against chance, so percentiles that stayed put count as evidence too.
 """
 
 import math
-from collections.abc import Iterator
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from branchwise.telemetry.detectors.findings import Finding, saturating
-from branchwise.telemetry.detectors.latency_model import CallModel, Effect, Fault
-from branchwise.telemetry.detectors.level_shift import SHORT_HISTORY, spread
+from branchwise.telemetry.detectors.latency_model import CallModel, Effect, Fault, effect_on
+from branchwise.telemetry.detectors.level_shift import SHORT_HISTORY, median, spread
 from branchwise.telemetry.incident import Incident
-from branchwise.telemetry.recording import Series
+from branchwise.telemetry.metrics.kinds import words
+from branchwise.telemetry.recording import Floats, Series
 
 INFERRED = 0.6  # the most that it can weigh, which is never enough for a sure answer by itself
 LEAST_NOISE = 0.25  # in the logarithm of a percentile
 ROUGHNESS = 0.5  # of a prediction, likewise
 LUCK = 2.0  # the log-odds that the best of many components reaches by chance
-MOST_DELAYS = 6  # lengths to try for each fault
+DELAYS_TRIED = 8  # lengths, for each fault
+LEAST_BEYOND = 2  # requests of a sample that must lie beyond a percentile, for it to add anything
+USUAL_TAIL = 0.07  # for a latency whose name gives no percentile
 NETWORK = Fault(inbound=True), Fault(inbound=True, outbound=True)
 OWN_WORK = Fault(work=True)
 
 
 @dataclass(frozen=True, slots=True)
 class _Level:
+    """One percentile of one component's latency, before and after the onset."""
+
+    tail: float  # the share of requests that exceed it
     usual: float
     now: float
     noise: float
@@ -43,46 +51,63 @@ class _Level:
         return (1 + (math.log(self.now / expected) / noise) ** 2 / 3) ** -2 / noise
 
 
-def _levels(series: list[Series], onset: float, *, caller_side: bool) -> dict[str, _Level]:
-    """Of each component's waits for others, or of its own replies. The lowest percentile is the steadiest."""
-    samples = []
-    for each in series:
-        if each.kind.signal == "latency" and each.kind.caller_side == caller_side and not each.caller:
-            is_later = each.times >= onset
-            before, after = (each.values[(each.values > 0) & side] for side in (~is_later, is_later))
-            if len(before) > 1 and len(after):
-                samples.append((each.component, before, after[:SHORT_HISTORY]))
-    samples.sort(key=lambda sample: -np.median(sample[1]))
-    lowest = {name: (before, after) for name, before, after in samples}
-    noises = [float(np.log(before).std()) for before, _ in lowest.values()]
+def _levels(series: list[Series], onset: float, traffic: Mapping[str, float]) -> dict[str, list[_Level]]:
+    """The percentiles of each component: the lowest, and those higher ones that rest on enough requests."""
+    samples: dict[str, dict[float, tuple[Floats, Floats]]] = defaultdict(dict)
+    for each in sorted(series, key=lambda each: -_tail(each.metric)):
+        is_later, tail = each.times >= onset, _tail(each.metric)
+        before, after = (each.values[(each.values > 0) & side] for side in (~is_later, is_later))
+        beyond = traffic.get(each.component, 0) * each.step * tail  # were the traffic given by the second
+        if len(before) > 1 and len(after) and (not samples[each.component] or beyond >= LEAST_BEYOND):
+            samples[each.component].setdefault(tail, (before, after[:SHORT_HISTORY]))
+    noises = [float(np.log(before).std()) for own in samples.values() for before, _ in own.values()]
     floor = max(LEAST_NOISE, float(np.median(noises or [0.0])))
     return {
-        name: _Level(float(np.median(before)), float(np.median(after)), max(floor, spread(np.log(before))))
-        for name, (before, after) in lowest.items()
+        name: [
+            _Level(tail, median(before), median(after), max(floor, spread(np.log(before))))
+            for tail, (before, after) in own.items()
+        ]
+        for name, own in samples.items()
     }
+
+
+def _tail(metric: str) -> float:
+    """0.01 for a name with P99 in it."""
+    digits = (word[1:] for word in words(metric) if re.fullmatch(r"p[1-9]\d+", word) and word != "p100")
+    return next((1 - float(f"0.{each}") for each in digits), USUAL_TAIL)
 
 
 class _Odds:
     def __init__(self, incident: Incident, onset: float) -> None:
-        series = incident.current.series
-        self._sides = [_levels(series, onset, caller_side=side) for side in (True, False)]
-        volumes = (each for each in series if each.kind.signal == "volume" and not each.caller)
+        series = [each for each in incident.current.series if not each.caller]
+        volumes = (each for each in series if each.kind.signal == "volume")
         traffic = {each.component: float(each.values.mean()) for each in volumes if each.values.mean() > 0}
+        latencies = [each for each in series if each.kind.signal == "latency"]
+        self._sides = [  # each component's waits for others, and its own replies
+            _levels([each for each in latencies if each.kind.caller_side == side], onset, traffic)
+            for side in (True, False)
+        ]
         self.calls = CallModel(incident.current.calls, traffic)
 
     def of(self, component: str, *faults: Fault) -> float:
-        """Their logarithm, for the fault and the length of delay that fit best."""
+        """The log-odds of whichever of the faults, and whichever length of delay, fit best."""
         best = 0.0
         for fault in faults:
+            # A component's percentiles come from the same requests, so they are not independent witnesses.
             predictions = [
-                (side[name], effect)
-                for name, effects in self.calls.effects(component, fault).items()
-                for side, effect in zip(self._sides, effects, strict=True)
-                if name in side and effect.chance
+                (level, effect, len(side[name]) ** -0.5)
+                for name, distributions in self.calls.delays(component, fault).items()
+                for side, delays in zip(self._sides, distributions, strict=True)
+                for level in side.get(name, ())
+                if (effect := effect_on(delays, level.tail)).chance > 0.01
             ]
-            delays = ((level.now - level.usual) / effect.delays for level, effect in predictions)
-            for delay in [each for each in delays if each > 0][:MOST_DELAYS]:
-                best = max(best, sum(level.log_odds(effect, delay) for level, effect in predictions))
+            rises = [(level.now - level.usual) / effect.delays for level, effect, _ in predictions]
+            if lengths := [each for each in rises if each > 0]:
+                for delay in np.quantile(lengths, np.linspace(0, 1, DELAYS_TRIED)).tolist():
+                    odds = sum(
+                        weight * level.log_odds(effect, delay) for level, effect, weight in predictions
+                    )
+                    best = max(best, odds)
         return best
 
 
@@ -92,8 +117,8 @@ def waiting_findings(findings: list[Finding], incident: Incident) -> Iterator[Fi
         for each in sorted(findings, key=lambda each: each.strength)
         if each.signal == "latency" and each.series and each.series.kind.caller_side and not each.observer
     }
-    if not longer or any(each.caller and each.kind.signal == "latency" for each in incident.current.series):
-        return  # where each link is timed, there is nothing to infer
+    if not longer:
+        return
     odds = _Odds(incident, incident.reported or max(longer.values(), key=lambda each: each.strength).began)
     names = sorted({name for call in incident.current.calls for name in call})
     network = {name: odds.of(name, *NETWORK) for name in names}

@@ -3,6 +3,7 @@
 from branchwise.telemetry.changes.records import annotation_findings
 from branchwise.telemetry.detectors.client_latency import waiting_findings
 from branchwise.telemetry.detectors.findings import Finding
+from branchwise.telemetry.detectors.handoff_latency import handoff_findings
 from branchwise.telemetry.detectors.link_latency import link_findings
 from branchwise.telemetry.detectors.log_rates import error_findings, logged_series, silence_findings
 from branchwise.telemetry.detectors.metric_shifts import metric_findings
@@ -16,10 +17,16 @@ def detect_changes(incident: Incident) -> list[Finding]:
     series = [*incident.current.series, *logged_series(templates, now)]
     healthy_series = [*incident.baseline.series, *logged_series(templates, healthy)]
     measured = list(metric_findings(incident, series, healthy_series))
+    if any(each.caller and each.kind.signal == "latency" for each in incident.current.series):
+        links = link_findings(incident)
+    else:  # no link is timed, so slow ones must be inferred
+        links = [
+            *handoff_findings(templates, now, healthy, incident, measured),
+            *waiting_findings(measured, incident),
+        ]
     return [
         *measured,
-        *link_findings(incident),
-        *waiting_findings(measured, incident),
+        *links,
         *error_findings(templates, now, healthy, incident),
         *step_findings(templates, now, healthy),
         *silence_findings(templates, now),

@@ -29,6 +29,13 @@ class Timeline:
         is_first[np.unique(traces, return_index=True)[1]] = True
         return places[np.flatnonzero(is_first)]
 
+    def successive_in_requests(self) -> tuple[Ints, Ints]:
+        """Each traced entry that has a next one in the same request, and that next one."""
+        traced = np.flatnonzero(self.trace)
+        order = traced[np.argsort(self.trace[traced], kind="stable")]
+        has_next = self.trace[order[:-1]] == self.trace[order[1:]]
+        return order[:-1][has_next], order[1:][has_next]
+
     def requests(self, places: Ints) -> dict[int, float]:
         """When each traced request first reached one of these entries."""
         sample = places[self.trace[places] != 0][:MOST_REQUESTS][::-1]

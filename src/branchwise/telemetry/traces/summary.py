@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from branchwise.telemetry.detectors.level_shift import typical_points
 from branchwise.telemetry.logs.messages import ERROR, Message, of_text
 from branchwise.telemetry.logs.writer import LogWriter
-from branchwise.telemetry.recording import Series, SeriesName, series_of
+from branchwise.telemetry.recording import Ints, Series, SeriesName, series_of
 from branchwise.telemetry.traces.spans import Span
 
 POINTS_PER_SERIES = 120
@@ -110,12 +111,8 @@ def _both_sides(name: SeriesName, calls: list[tuple[Span, Span]]) -> Iterator[Se
         yield _series(name._replace(metric=metric), points)
 
 
-def _typical(times: list[float], values: list[float]) -> list[int]:
-    """For each interval, the index of the request at the percentile, so that each point can be cited."""
-    intervals = np.subtract(times, min(times)) // max(SHORTEST_INTERVAL, np.ptp(times) / POINTS_PER_SERIES)
-    counts = np.unique(intervals, return_counts=True)[1]
-    ranks = np.cumsum(counts) - counts + (PERCENTILE * (counts - 1)).round().astype(int)
-    return list(np.lexsort((np.array(values), intervals))[ranks])
+def _typical(times: list[float], values: list[float]) -> Ints:
+    return typical_points(np.array(times), np.array(values), SHORTEST_INTERVAL, POINTS_PER_SERIES, PERCENTILE)
 
 
 def _series(name: SeriesName, points: Iterable[tuple[float, Span, float]]) -> Series:
