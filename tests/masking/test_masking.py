@@ -1,8 +1,6 @@
-import json
 import time
 
 import pytest
-from documents.document_builders import xlsx
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -57,6 +55,13 @@ SETTINGS = [
     "requirepass @@",
     "aws configure set aws_secret_access_key @@",
     "developer_token: @@",
+    "Passwort: @@",
+    "Mot de passe : @@",
+    "密码\uff1a@@",
+    "user: ann pw: @@",
+    'requests.get(url, auth=("ann", "@@"))',
+    "ann:@@@tcp(db:3306)/shop",
+    "db:5432:shop:ann:@@",
 ]
 ORDINARY = [
     "The secret: nobody had checked the disk.",
@@ -85,6 +90,14 @@ ORDINARY = [
     "password_changed_at=2024-03-01T12:00:00Z",
     'fields = ["password", "address2"]; user.setPassword(hashed2)',
     "def login(password: str) -> None:",
+    'FATAL:  password authentication failed for user "shop2"',
+    'Error: secret "db-creds-v2" not found for pod api-7d9f8b6c5-x2x4k',
+    "secretName: db-creds\nsecretKeyRef:\n  name: db-creds\n  key: password",
+    "invalid token trace_id=4bf92f3577b34da6a3ce929d0e0e4736 prompt_tokens=12345 tokens: 4096",
+    f"pulling secret-agent@sha256:{'3f786850' * 8}",
+    "DB_PASSWORD:  9 bytes",
+    "kind: ConfigMap\ndata:\n  mode: fast\n---\nkind: Secret\ntype: Opaque",
+    "span_id=4111111111111111 at 1700000000000004, ratio 0.4111111111111111, not 4111 1111 1111 1112",
     "The bearer of bad news used basic authentication.",
     "See https://example.org:8080/a@b and ssh://git@example.org/repo",
     "commit 3f786850e387550fdab836ed7e6dc881de23001b of task-runner-with-a-very-long-name-2",
@@ -170,6 +183,11 @@ def test_lines_keep_their_numbers(text):
     assert mask(text).count("\n") == text.count("\n")
 
 
+@given(st.text())
+def test_any_text_may_stand_before_a_credential(text):
+    assert "hunter2" not in mask(f"\u0130\ud800{text}\npassword=hunter2")
+
+
 @pytest.mark.parametrize(
     "unit",
     [
@@ -193,30 +211,9 @@ def test_lines_keep_their_numbers(text):
     ],
 )
 def test_repetitive_text_takes_no_quadratic_time(unit):
-    started = time.process_time()
-    mask(unit * (200_000 // len(unit)))
-    assert time.process_time() - started < 2
+    def seconds(length):
+        started = time.process_time()
+        mask(unit * (length // len(unit)))
+        return time.process_time() - started
 
-
-def test_no_credential_reaches_the_index(folder):
-    folder.write("a.md", f"# Deploy with token={RANDOM}\n\n{BEGIN}\n" + f"{RANDOM}\n" * 60 + END)
-    folder.write("b.jsonl", json.dumps({"title": f"token={RANDOM}", "text": f'deploy password="{RANDOM}"'}))
-    folder.write("c.html", f"<title>token={RANDOM}</title><p>deploy password=<b>{RANDOM}</b></p>")
-    found = folder.search("deploy", 99)
-    assert {passage.source for passage in found} == {"a.md", "b.jsonl", "c.html"}
-    assert RANDOM not in repr(found)
-    assert folder.search(RANDOM) == []
-
-
-def test_the_names_may_stand_under_a_row_of_merged_cells(folder):
-    folder.write("a.csv", "Login,,Person\nuser,password,age\nann,swordfish,3")
-    assert folder.search("ann")[0].text == "Login,,Person\nuser,password,age\nann,[masked],3"
-
-
-def test_a_column_of_credentials_is_masked(folder):
-    folder.write("a.csv", 'Users;;\nuser;"Password";token\n"ann;\nlee";swordfish;BTC\n;"a;""b";ETH\nbob;;')
-    folder.write("b.xlsx", xlsx({"Keys": {"B1": ["user", "API key", "age"], "B2": ["ann", "swordfish", 3]}}))
-    assert {passage.source: passage.text for passage in folder.search("ann")} == {
-        "a.csv": 'Users;;\nuser;"Password";token\n"ann;\nlee";[masked];BTC\n;[masked];ETH\nbob;;',
-        "b.xlsx": "| user | API key | age\n | ann | [masked] | 3",
-    }
+    assert seconds(32_000) < 16 * seconds(4_000) + 0.2

@@ -1,61 +1,61 @@
-"""In a table, a credential stands far from the name that gives it away."""
+"""Finds credentials in tables, by the heading of their column."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable, Iterator
 
 from branchwise.environment import blanked
+from branchwise.masking.names import classes_of_heading
 
-NAME = (
-    r"(?:pass(?:word|wd|phrase)|[_.-](?:pass(?<!first.pass)|pwd)|(?<=;)pwd|secret|credentials?|secret_key_base"
-    r"|token(?<!first.token)(?<![_ -]per.token)"  # A yield at first pass, or a cost per token, is a measure.
-    r"|(?:api|access|secret|private|account|signing|encryption|license|master|client|auth)[_ -]?key"
-    r"(?:-data)?)"
-)
-_NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key")  # Each NAME holds one,
-_NAME_REACH = 16  # and lies within this many characters of its start.
-_WHOLE_NAME = re.compile(rf"{NAME}(?![a-z])")
-_HEADING = r"""[\w."*-]{0,40}+(?: [\w."*-]{1,40}+){0,3}+"""
+_LONGEST_HEADER = 2000
+_HEADING = r"""[\w."`*/()#-]{0,40}+(?: [\w."`*/()#-]{1,40}+){0,3}+"""
 # A row of names and the rows under it. A comma with a blank after it is prose.
 _TABLE = re.compile(
-    rf"(?m)^ *+{_HEADING} *+(?P<mark>[|\t]|[,;](?! ))(?: *+{_HEADING} *+(?P=mark))*+ *+{_HEADING} *+$"
-    r"(?P<rows>(?:\n(?=.*(?P=mark)|-+\+).*)++)"
+    rf"(?m)^ *+{_HEADING} *+(?P<mark>[|\t]|[,;](?! ))(?: *+{_HEADING} *+(?P=mark))*+ *+{_HEADING} *+\r?$"
+    r"(?=(?P<rows>(?:\n(?=.*(?P=mark)|\+?-+\+).*)++))"
 )
 
 
 def names_credentials(column: str) -> bool:
-    """Whether a table's column holds credentials. A plain "token" is as often a word or a coin."""
-    name = column.strip(' "*').lower()
-    return name != "token" and re.search(rf"{NAME}$", name) is not None
-
-
-def holds_name(lowered: str) -> bool:
-    """Whether a text names a credential anywhere. "Passed", "secretary" and "a key role" do not."""
-    for hint in _NAME_HINTS:
-        at = -1
-        while (at := lowered.find(hint, at + 1)) >= 0:
-            if _WHOLE_NAME.search(lowered, max(at - _NAME_REACH, 0), at + _NAME_REACH):
-                return True
-    return False
-
-
-def mask_tables(text: str) -> str:
-    """For tables among other text: in Markdown, a converted document, or a command's output."""
-    return _TABLE.sub(_masked_table, text)
+    """Return whether a column with this heading holds credentials. "Token" is as often a word or a coin."""
+    name = column.strip(' "*`\r')[-60:]
+    return name.lower() != "token" and next(classes_of_heading(name), "") in ("password", "secret")
 
 
 def credential_columns(header: str, delimiter: str) -> set[int]:
+    """Return the indexes of the columns that hold credentials."""
     return {at for at, name in enumerate(_cells(delimiter).findall(header)) if names_credentials(name)}
 
 
 def mask_columns(rows: str, delimiter: str, columns: Container[int]) -> str:
-    column = 0
+    """Return the rows with the given columns masked."""
+    parts, done = [], 0
+    for start, end in _cells_in(rows, delimiter, columns) if columns else ():
+        parts += rows[done:start], blanked(rows[start:end])
+        done = end
+    return "".join(parts) + rows[done:]
 
-    def hide(cell: re.Match[str]) -> str:
-        nonlocal column
-        column = 0 if rows[cell.start() - 1 : cell.start()] in "\n" else column + 1
-        return blanked(cell[0]) if column in columns and cell[0].strip(" :+-") else cell[0]
 
-    return _cells(delimiter).sub(hide, rows) if columns else rows
+def credential_cells(text: str, names: Iterable[int]) -> Iterator[tuple[int, int]]:
+    """Yield the spans of credentials in the tables among a text, given where it names credentials."""
+    done = 0
+    for position in names:
+        if position < done:
+            continue
+        start = _line_start(text, position)
+        done = text.find("\n", position) + 1 or len(text)
+        if not (table := _TABLE.match(text, start)):
+            continue
+        header, delimiter, offset = table[0], table["mark"], table.start("rows")
+        done = table.end("rows")
+        line_above = text[_line_start(text, max(start - 1, 0)) : start]
+        if line_above.count(delimiter) != header.count(delimiter):  # a row among others is no header
+            for first, last in _cells_in(table["rows"], delimiter, credential_columns(header, delimiter)):
+                yield offset + first, offset + last
+
+
+def _line_start(text: str, position: int) -> int:
+    earliest = max(position - _LONGEST_HEADER, 0)
+    return text.rfind("\n", earliest, position) + 1 or earliest
 
 
 def _cells(delimiter: str) -> re.Pattern[str]:
@@ -63,11 +63,9 @@ def _cells(delimiter: str) -> re.Pattern[str]:
     return re.compile(rf'(?:^|(?<={mark}))(?: *(?:"[^"]*")+|[^{mark}\n]*)', re.MULTILINE)
 
 
-def _masked_table(table: re.Match[str]) -> str:
-    header, delimiter = table[0].partition("\n")[0], table["mark"]
-    line_above = (
-        table.string[max(table.start() - 1000, 0) : table.start()].removesuffix("\n").rpartition("\n")[2]
-    )
-    if line_above.count(delimiter) == header.count(delimiter):  # a row among others is no header
-        return table[0]
-    return header + mask_columns(table["rows"], delimiter, credential_columns(header, delimiter))
+def _cells_in(rows: str, delimiter: str, columns: Container[int]) -> Iterator[tuple[int, int]]:
+    column = 0
+    for cell in _cells(delimiter).finditer(rows):
+        column = 0 if rows[cell.start() - 1 : cell.start()] in "\n" else column + 1
+        if column in columns and cell[0].strip(" :+-"):
+            yield cell.span()

@@ -1,0 +1,22 @@
+"""Loads the TOML files of this package."""
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+
+@cache
+def load(name: str) -> dict[str, Any]:
+    """Return the contents of `name`.toml."""
+    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def regex(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern from those files, with each <<fragment>> of `harmless.toml` or `rules.toml` filled in."""
+    fragments = load("harmless") | load("rules")["fragments"]
+    while "<<" in pattern:
+        pattern = re.sub(r"<<(\w+)>>", lambda name: f"(?:{fragments[name[1]]})", pattern)
+    return re.compile(pattern, re.IGNORECASE | re.MULTILINE | re.VERBOSE)

@@ -1,0 +1,113 @@
+"""The checks by which a rule tells a credential from other text in the same place.
+
+Each takes the value and the match that it came from. `harmless.toml` holds the lists that they consult.
+"""
+
+import re
+from collections.abc import Callable
+from itertools import pairwise
+
+from branchwise.masking.data import regex
+
+_WORD_OR_COUNT = re.compile(r"(?:[^\W\d_]{1,20}(?:-[a-z]{1,20})?|\d{1,3})[.!?:)*]*")
+_END_OF_SETTING = re.compile(r"[ \t\r]*(?:$|#)|[;}]", re.MULTILINE)
+_SYMBOL = re.compile(r"[!#$%&*@^?~+]")
+_HEX_OR_UUID = re.compile(r"(?:[A-Za-z]{1,12}[_-]){0,2}[0-9a-fA-F-]{20,}|[A-Z\d]{10,}")
+_WORDS_WITH_DIGITS = re.compile(
+    r"(?:[a-z]{4,}[-_.]){2,}[1-9]\d{1,3}|[a-z]{5,}\d{2,6}|[a-z]{4}\d{4,6}|(?=.*[g-z])(?=.{8})[a-z]+\d+[a-z][a-z\d]*"
+)
+_RUNS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
+
+
+def _is(harmless: str, value: str) -> bool:
+    return regex(harmless).fullmatch(value) is not None
+
+
+def _mixes_letters_and_digits(value: str) -> bool:
+    return any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+
+
+def _mixes_cases(value: str) -> bool:
+    return value != value.lower() and value != value.upper()
+
+
+def _is_word(value: str) -> bool:
+    return bool(_WORD_OR_COUNT.fullmatch(value)) and value[1:] == value[1:].lower()
+
+
+def literal(value: str, match: re.Match[str]) -> bool:
+    """Anything but a placeholder or a variable."""
+    return not _is("<<placeholder>>", value)
+
+
+def not_a_word(value: str, match: re.Match[str]) -> bool:
+    """A literal that is neither a plain word nor a small number."""
+    return literal(value, match) and not _is_word(value)
+
+
+def not_a_remark(value: str, match: re.Match[str]) -> bool:
+    """One or more words that say nothing about a password, as "too short" does."""
+    return literal(value, match) and not regex(r"\b<<remark>>\b | [.?,]\Z").search(value)
+
+
+def assigned(value: str, match: re.Match[str]) -> bool:
+    """An unquoted value: `password: swordfish`, but not "the secret: nobody knew" or `token = fetch()`."""
+    if not literal(value.rstrip(")"), match) or _is("<<file>>", value):
+        return False
+    is_argument = ")" in value or value.endswith(("(", "[")) or match.string.startswith(",", match.end())
+    if (is_argument or match["sign"] != "=") and _is("<<expression>>", value):
+        return False
+    if match["sign"] == "=" or not _is_word(value):
+        return True
+    return value.isalpha() and _END_OF_SETTING.match(match.string, match.end()) is not None
+
+
+def password_like(value: str, match: re.Match[str]) -> bool:
+    """Letters with digits or symbols, or several joined words, but not a date, an address or the like."""
+    is_mixed = _mixes_letters_and_digits(value) or _SYMBOL.search(value.rstrip("!?*")) or value.count("-") > 1
+    return (
+        len(value) >= 6
+        and bool(is_mixed or _is_scrambled(value))
+        and literal(value, match)
+        and not _is("<<ordinary>> | <<file>>", value)
+    )
+
+
+def strong(value: str, match: re.Match[str]) -> bool:
+    """Password-like, and unlike the name of a host, a pod, a commit or a class."""
+    is_marked = _mixes_cases(value) or _SYMBOL.search(value) or _WORDS_WITH_DIGITS.fullmatch(value)
+    return len(value) >= 7 and bool(is_marked) and password_like(value, match) and not _is("<<name>>", value)
+
+
+def key_like(value: str, match: re.Match[str]) -> bool:
+    """Strong, or a long run of hexadecimal or scrambled characters."""
+    if _mixes_letters_and_digits(value) and _HEX_OR_UUID.fullmatch(value):
+        return True
+    return strong(value, match) or (
+        _is_scrambled(value) and password_like(value, match) and not _is("<<name>>", value)
+    )
+
+
+def random(value: str, match: re.Match[str]) -> bool:
+    """Scrambled letters of both cases, with digits."""
+    return _mixes_cases(value) and _mixes_letters_and_digits(value) and _is_scrambled(value)
+
+
+def luhn(value: str, match: re.Match[str]) -> bool:
+    """Digits that end in the check digit of a payment card."""
+    digits = [int(digit) for digit in reversed(value) if digit.isdigit()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+
+
+def _is_scrambled(value: str) -> bool:
+    """Return whether letters, cases and digits take turns more often than in words and names."""
+    longest = max(re.split(r"[-_.:]", value), key=len)
+    runs = _RUNS.findall(value)
+    short_pairs = sum(len(one) < 4 and len(other) < 4 for one, other in pairwise(runs))
+    return len(longest) >= 12 and short_pairs >= max(3, len(runs) // 3)
+
+
+CHECKS: dict[str, Callable[[str, re.Match[str]], bool]] = {
+    check.__name__: check
+    for check in (literal, not_a_word, not_a_remark, assigned, password_like, strong, key_like, random, luhn)
+} | {"none": lambda value, match: True}
