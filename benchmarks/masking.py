@@ -3,10 +3,10 @@
     python benchmarks/masking.py leaks SET.jsonl...
     python benchmarks/masking.py hidden FOLDER... [--every N] [--show]
 
-A SET has one case a line: a file's `name`, its `text`, and the `secrets` in it. Each is written to a file and indexed.
-It leaks if any eight characters of a secret, or all of a shorter one, are in a passage and nowhere else in the file.
-`hidden` counts every hidden word, real credentials too, and `--show` lists them. The exit status is 1 if over 4% of a
-set's cases leak, or 0.1% of a folder's words are hidden.
+A SET has one case a line: a file's `name`, its `text`, and the `secrets` in it. Each is written to a file
+and read. It leaks if a passage has a secret, or eight characters of one that the file has nowhere else.
+`hidden` counts every hidden word, real credentials too, and `--show` lists them. The exit status is 1 if
+over 4% of a set's cases leak, or 0.1% of a folder's words are hidden.
 """
 
 import argparse
@@ -84,9 +84,8 @@ def measure_hidden(folder: Path, every: int, show: bool) -> bool:
         for start, end in spans:
             hidden += len(text[start:end].split())
             places[f"{text[max(start - 40, 0) : start]}«{text[start:end][:60]}»"] += 1
-    print(
-        f"{folder}: {hidden} of {words:,} words hidden ({hidden / words:.4%}), {characters / seconds / 1e6:.0f} MB/s"
-    )
+    speed = characters / seconds / 1e6
+    print(f"{folder}: {hidden} of {words:,} words hidden ({hidden / words:.4%}), {speed:.0f} MB/s")
     for place, count in places.most_common() if show else ():
         print(f"  {count} {place!r}")
     return hidden < 0.001 * words

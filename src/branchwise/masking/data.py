@@ -15,7 +15,7 @@ def load(name: str) -> dict[str, Any]:
 
 @cache
 def regex(pattern: str) -> re.Pattern[str]:
-    """Compile a pattern from those files, with each <<fragment>> of `harmless.toml` or `rules.toml` filled in."""
+    """Compile a pattern from those files, with each <<fragment>> filled in."""
     fragments = load("harmless") | load("rules")["fragments"]
     while "<<" in pattern:
         pattern = re.sub(r"<<(\w+)>>", lambda name: f"(?:{fragments[name[1]]})", pattern)

@@ -12,7 +12,9 @@ from branchwise.masking.data import regex
 _WORD_OR_COUNT = re.compile(r"(?:[^\W\d_]{1,20}(?:-[a-z]{1,20})?|\d{1,3})[.!?:)*]*")
 _END_OF_SETTING = re.compile(r"[ \t\r]*(?:$|#)|[;}]", re.MULTILINE)
 _SYMBOL = re.compile(r"[!#$%&*@^?~+]")
-_HEX_OR_UUID = re.compile(r"(?:[A-Za-z]{1,12}[_-]){0,2}[0-9a-fA-F-]{20,}|[A-Z\d]{10,}")
+_HEX_OR_GROUPS = re.compile(
+    r"(?:[A-Za-z]{1,12}[_-]){0,2}[0-9a-fA-F-]{20,}|[A-Z\d]{10,}|\w{4,5}(?:-(?=\w*\d)\w{4,5}){3,}"
+)
 _WORDS_WITH_DIGITS = re.compile(
     r"(?:[a-z]{4,}[-_.]){2,}[1-9]\d{1,3}|[a-z]{5,}\d{2,6}|[a-z]{4}\d{4,6}|(?=.*[g-z])(?=.{8})[a-z]+\d+[a-z][a-z\d]*"
 )
@@ -81,7 +83,9 @@ def strong(value: str, match: re.Match[str]) -> bool:
 
 def key_like(value: str, match: re.Match[str]) -> bool:
     """Strong, or a long run of hexadecimal or scrambled characters."""
-    if _mixes_letters_and_digits(value) and _HEX_OR_UUID.fullmatch(value):
+    if _mixes_letters_and_digits(value) and _HEX_OR_GROUPS.fullmatch(value):
+        return True
+    if random(value, match) and not _is("<<digest>>", value):
         return True
     return strong(value, match) or (
         _is_scrambled(value) and password_like(value, match) and not _is("<<name>>", value)
@@ -90,7 +94,8 @@ def key_like(value: str, match: re.Match[str]) -> bool:
 
 def random(value: str, match: re.Match[str]) -> bool:
     """Scrambled letters of both cases, with digits."""
-    return _mixes_cases(value) and _mixes_letters_and_digits(value) and _is_scrambled(value)
+    is_mixed = _mixes_cases(value) and _mixes_letters_and_digits(value)
+    return is_mixed and _is_scrambled(value) and not _is("<<file>> | <<placeholder>> | .*://.*", value)
 
 
 def luhn(value: str, match: re.Match[str]) -> bool:
