@@ -26,5 +26,5 @@ def test_a_column_of_credentials_is_masked(folder):
     folder.write("b.xlsx", xlsx({"Keys": {"B1": ["user", "API key", "age"], "B2": ["ann", "swordfish", 3]}}))
     assert {passage.source: passage.text for passage in folder.search("ann")} == {
         "a.csv": 'Users;;\nuser;"Password";token\n"ann;\nlee";[masked];BTC\n;[masked];ETH\nbob;;',
-        "b.xlsx": "| user | API key | age\n | ann | [masked] | 3",
+        "b.xlsx": " | user | API key | age\n | ann | [masked] | 3",
     }

@@ -221,10 +221,10 @@ def test_our_own_exceptions_hold_no_credential_of_the_environment(model):
 
 
 def test_an_index_made_before_the_variable_was_set(tmp_path, monkeypatch):
-    (tmp_path / "notes.md").write_text(f"Log in with {SECRET}.")
+    (tmp_path / "notes.md").write_text(f"The log says {SECRET}.")
     assert SECRET in bw.retrieve("log", tmp_path)[0].quote
     monkeypatch.setenv("DEPLOY_TOKEN", SECRET)
-    assert bw.retrieve("log", tmp_path)[0].quote == "Log in with [masked]."
+    assert bw.retrieve("log", tmp_path)[0].quote == "The log says [masked]."
 
 
 @pytest.mark.parametrize(("heading", "cell"), [("password", SECRET), ("instance", f"pg://ann:{SECRET}@db")])

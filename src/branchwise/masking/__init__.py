@@ -13,7 +13,8 @@ __all__ = ["MASK", "mask"]
 def mask(text: str) -> str:
     """Return the text with each credential replaced by "[masked]". Every line keeps its number."""
     text = conceal(text)
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for start, end in find_secrets(text):
         parts += text[done:start], blanked(text[start:end])
         done = end

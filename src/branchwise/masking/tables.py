@@ -28,7 +28,8 @@ def credential_columns(header: str, delimiter: str) -> set[int]:
 
 def mask_columns(rows: str, delimiter: str, columns: Container[int]) -> str:
     """Return the rows with the given columns masked."""
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for start, end in _cells_in(rows, delimiter, columns) if columns else ():
         parts += rows[done:start], blanked(rows[start:end])
         done = end
