@@ -55,6 +55,8 @@ SETTINGS = [
     "requirepass @@",
     "aws configure set aws_secret_access_key @@",
     "developer_token: @@",
+    '{"name":"Cookie","value":"id=@@"}',
+    '{"name":"X-Api-Key","value":"@@"}',
     "Passwort: @@",
     "Mot de passe : @@",
     "密码\uff1a@@",
