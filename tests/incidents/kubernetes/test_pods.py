@@ -185,3 +185,10 @@ def test_a_workload_that_was_scaled_away(shop):
     assert shop.diagnose().status == "needs_review"  # it may have been put away long ago
     shop.event("ScalingReplicaSet", "Scaled down replica set cart-6d5f8b7c9d to 0 from 1", "Deployment")
     assert_answer(shop.diagnose(), "cart", "scaled to 0 replicas")
+
+
+def test_a_scheduler_that_runs_as_a_pod(shop):
+    pod = shop.add("Pod", "kube-scheduler-node-b", spec={"nodeName": "node-b"}, status={"phase": "Running"})
+    pod["metadata"]["namespace"] = "kube-system"
+    shop.pending()
+    assert_answer(shop.diagnose(), "node-b", "kube-scheduler is down")

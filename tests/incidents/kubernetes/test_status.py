@@ -60,3 +60,10 @@ def test_a_disruption_budget_that_holds_up_a_drain(shop):
     spec = {"selector": {"matchLabels": {"app": "cart"}}}
     shop.add("PodDisruptionBudget", "keep", spec=spec, status={"disruptionsAllowed": 0})
     assert_answer(shop.diagnose("Draining node-a hangs"), "cart", "keep allows 0 disruptions")
+
+
+def test_a_failed_job_explains_only_a_symptom_about_jobs(shop):
+    failed = {"type": "Failed", "status": "True", "reason": "DeadlineExceeded", "message": "It ran too long"}
+    shop.add("Job", "export", status={"conditions": [failed]})
+    assert shop.diagnose("The site is down").status == "needs_review"
+    assert_answer(shop.diagnose("A job has failed"), "export", "DeadlineExceeded")

@@ -80,12 +80,11 @@ def service_at(host: str, namespace: str, cluster: Cluster) -> KubeObject | None
 
 def meant_by(address: Address, namespace: str, cluster: Cluster) -> KubeObject | None:
     """The Service that a variable is named after, or whose name its host nearly is."""
-    services = {each.name: each for each in cluster.all("Service", namespace)}
-    wanted = naming.stem(address.variable)
-    named = [name for name, stem in naming.stems(services).items() if wanted and stem == wanted]
-    return services.get(
-        min(named, key=len, default="") or naming.misspelt(address.host.split(".")[0], services) or ""
-    )
+    services = tuple(each.name for each in cluster.all("Service", namespace))
+    name = naming.by_stem(services).get(naming.stem(address.variable))
+    if not name and not service_at(address.host, namespace, cluster):
+        name = naming.misspelt(address.host.partition(".")[0], services)
+    return cluster.get("Service", name, namespace) if name else None
 
 
 def _held(value: Field) -> Field:

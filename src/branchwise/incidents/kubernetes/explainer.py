@@ -59,7 +59,10 @@ class ClusterExplainer:
             case FailedCall() as call:
                 faults = self._behind_call(call)
             case Workload() as workload:
-                faults = [*self._failed_calls(workload, 1.0), *self._standing(workload, LOGGED)]
+                faults = [
+                    *self._failed_calls(workload, 1.0),
+                    *self._all_found(analysers.OF_NEEDS, workload, LOGGED),
+                ]
             case _:
                 faults = []
         return _likeliest_first(map(_step, faults))
@@ -74,12 +77,10 @@ class ClusterExplainer:
         scope, cluster = self._scope, self._cluster
         related = self._dependencies(scope.named)
         for workload in dict.fromkeys([*related, *scope.workloads]):
-            is_named = workload in scope.named
-            link = related.get(workload, UNRELATED if scope.named else UNOBSERVED if scope.doubt else 1.0)
-            for fault in self._troubles(workload, is_named):
-                yield _step(
-                    replace(fault, link=fault.link * link), "" if workload in related else scope.doubt
-                )
+            doubt = "" if workload in related else scope.doubt_about(workload, self._symptom, cluster)
+            link = related.get(workload, UNRELATED if scope.named else UNOBSERVED if doubt else 1.0)
+            for fault in self._troubles(workload, workload in scope.named):
+                yield _step(replace(fault, link=fault.link * link), doubt)
         hosts = {pod["spec.nodeName"].text for workload in related for pod in workload.pods}
         for fault in (*nodes.everywhere(cluster), *routes.elsewhere(cluster)):
             is_related = (
@@ -95,11 +96,11 @@ class ClusterExplainer:
         yield from down
         if not any(each.link == 1 for each in down):  # else its outage leads to these, if they matter
             yield from self._failed_calls(workload, 1.0 if is_named else LOGGED)
-        yield from self._standing(workload, LOGGED if is_named else UNOBSERVED)
-        for words, analyser in analysers.ON_REQUEST.items():
-            if re.search(words, self._symptom, re.IGNORECASE):
-                link = 1.0 if is_named else UNOBSERVED
-                yield from (replace(each, link=link) for each in analyser(workload, self._cluster))
+        yield from self._all_found(analysers.OF_WORKLOADS, workload, LOGGED if is_named else UNOBSERVED)
+        asked = [
+            each for words, each in analysers.ON_REQUEST.items() if re.search(words, self._symptom.lower())
+        ]
+        yield from self._all_found(asked, workload, 1.0 if is_named else UNOBSERVED)
         if is_named and not down:
             yield from self._logged_error(workload)
 
@@ -108,10 +109,6 @@ class ClusterExplainer:
         if not self._cluster.services_of(workload):
             return 0
         return 1.0 if workload.top.latest("ScalingReplicaSet", "SuccessfulDelete") else POSSIBLE
-
-    def _standing(self, workload: Workload, link: float) -> list[Fault]:
-        found = (fault for analyser in analysers.OF_WORKLOADS for fault in analyser(workload, self._cluster))
-        return [replace(fault, link=link) for fault in found]
 
     def _failed_calls(self, workload: Workload, link: float) -> Iterator[Fault]:
         """Those with something behind them, and those that go on failing for no reason that shows."""
@@ -143,9 +140,9 @@ class ClusterExplainer:
         return down or found or list(onward)
 
     def _logged_error(self, workload: Workload) -> Iterator[Fault]:
-        if not workload.template and (
-            line := logs.last_words(self._cluster.logs_of(workload), must_be_error=True)
-        ):
+        """For a workload of which nothing but its log is known."""
+        own = [] if workload.template else self._cluster.logs_of(workload)
+        if line := logs.last_words(own, must_be_error=True):
             statement = f"{workload.name} logs {excerpt(line.text, 200)}."
             yield Fault(workload.name, "error", statement, [line], "Start from that line.", PASSED_ON)
 
@@ -156,12 +153,16 @@ class ClusterExplainer:
             caller = waiting.pop()
             for address in filter(lambda each: each.host, addresses(caller, self._cluster)):
                 service = service_at(address.host, caller.namespace, self._cluster)
-                fresh = [
-                    each for each in (self._cluster.behind(service) if service else []) if each not in found
-                ]
+                callees = self._cluster.behind(service) if service else []
+                fresh = [each for each in callees if each not in found]
                 found |= dict.fromkeys(fresh, LIKELY)
                 waiting += fresh
         return found
+
+    def _all_found(self, chosen: list[Analyser[Workload]], workload: Workload, link: float) -> list[Fault]:
+        return [
+            replace(fault, link=link) for analyser in chosen for fault in analyser(workload, self._cluster)
+        ]
 
     def _first_found(self, ordered: list[Analyser[Subject]], subject: Subject) -> list[Fault]:
         return next(filter(None, (list(analyser(subject, self._cluster)) for analyser in ordered)), [])

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 
 _FILLER = re.compile(
     r"(?:services?|svc|server|api|app|addrs?|address|host|hostname|url|uri|endpoint|port|v\d+)$"
@@ -22,12 +23,17 @@ def words(name: str) -> list[str]:
     return [part for part in parts if part and not _FILLER.match(part)]
 
 
-def stems(names: Iterable[str]) -> dict[str, str]:
-    """Each name's stem, without a prefix that most of them share."""
-    split = {name: words(name) for name in names}
+@lru_cache(maxsize=16)
+def by_stem(names: tuple[str, ...]) -> dict[str, str]:
+    """The shortest name with each stem. A prefix that most of the names share is left out of the stems."""
+    split = {name: words(name) for name in sorted(names, key=len, reverse=True)}
     firsts = Counter(parts[0] for parts in split.values() if len(parts) > 1)
     shared = {first for first, count in firsts.items() if count > max(2, len(split) / 2)}
-    return {name: "".join(parts[len(parts) > 1 and parts[0] in shared :]) for name, parts in split.items()}
+    return {
+        "".join(parts[len(parts) > 1 and parts[0] in shared :]): name
+        for name, parts in split.items()
+        if parts
+    }
 
 
 def misspelt(name: str, known: Iterable[str]) -> str | None:

@@ -82,7 +82,7 @@ def job_failure(workload: Workload) -> Event | Field | None:
     jobs = [each for each in (workload.top, *workload.controllers) if each.kind == "Job"]
     if not (job := max(jobs, key=lambda each: each.name, default=None)):
         return None
-    failed = job.condition("Failed")
+    failed = job.condition("Failed") or job.condition("FailureTarget")
     return job.latest("BackoffLimitExceeded", "DeadlineExceeded") or (
         failed if failed["status"].is_true else None
     )

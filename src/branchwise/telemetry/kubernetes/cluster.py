@@ -1,7 +1,7 @@
 """One cluster at one moment, and the references between its objects."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from branchwise.telemetry.kubernetes.notation import age, moment
 from branchwise.telemetry.kubernetes.objects import KubeObject, Log, Unit, View
@@ -18,6 +18,7 @@ class Cluster:
         self.workloads = workloads_of(self.objects)
         self._by_kind: dict[str, list[KubeObject]] = defaultdict(list)
         self._declared: dict[str, list[KubeObject]] = defaultdict(list)
+        self._listings: dict[tuple[str, str], list[KubeObject]] = {}
         self._by_name: dict[tuple[str, str], list[KubeObject]] = defaultdict(list)
         for each in self.objects:
             self._by_name[each.kind, each.name].append(each)
@@ -34,8 +35,11 @@ class Cluster:
         """Whether anything live was seen. Manifests alone show no cluster."""
         return any(self._by_kind.values())
 
-    def all(self, kind: str, namespace: str = "") -> list[KubeObject]:
-        return [each for each in self._by_kind.get(kind, ()) if is_within(each.namespace, namespace)]
+    def all(self, kind: str, namespace: str = "") -> Sequence[KubeObject]:
+        if (kind, namespace) not in self._listings:
+            own = [each for each in self._by_kind.get(kind, ()) if is_within(each.namespace, namespace)]
+            self._listings[kind, namespace] = own
+        return self._listings[kind, namespace]
 
     def get(self, kind: str, name: str, namespace: str = "") -> KubeObject | None:
         return next((each for each in self._named(kind, name, namespace) if each.view > View.MANIFEST), None)
@@ -86,7 +90,7 @@ class Cluster:
         return [each for each in self._by_name.get((kind, name), ()) if is_within(each.namespace, namespace)]
 
 
-def _selected(services: list[KubeObject], workloads: list[Workload]) -> dict[KubeObject, list[Workload]]:
+def _selected(services: Sequence[KubeObject], workloads: list[Workload]) -> dict[KubeObject, list[Workload]]:
     by_label = defaultdict(list)
     for workload in workloads:
         for label in {label for labels in workload.pod_labels for label in labels.items()}:

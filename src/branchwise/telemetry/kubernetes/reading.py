@@ -4,8 +4,9 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
+from textwrap import dedent
 
 from branchwise.files import SourceFile, UnreadableError, Warn
 from branchwise.files.limits import LARGEST_FILE, refuse_over
@@ -131,6 +132,7 @@ def _compact(block: Block) -> list[Record]:
 
 def _parts(whole: Block) -> Iterator[_Part]:
     """A file may hold the output of many commands, with or without their prompts."""
+    whole = replace(whole, lines=dedent("\n".join(whole.lines)).split("\n"))  # as pasted into a ticket
     lines, command, start = whole.lines, "", 0
     while start < len(lines):
         command = lines[start] if _PROMPT.match(lines[start]) else command

@@ -1,11 +1,13 @@
 """Reads objects in the API's own shape: manifests, `-o yaml`, `-o json` and `cluster-info dump`."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from branchwise.files import UnreadableError
+from branchwise.files.limits import LARGEST_MARKUP, refuse_over
 from branchwise.masking import MASK
 from branchwise.telemetry.kubernetes.blocks import Block
 from branchwise.telemetry.kubernetes.fields import ABSENT, Field
@@ -14,6 +16,8 @@ from branchwise.telemetry.kubernetes.objects import Event, KubeObject, Record, V
 
 DEEPEST = 100
 MOST_ALIASED = 100_000  # values that aliases may repeat in one document
+# What JSON allows, and a YAML parser refuses or takes for a line break.
+_JSON_ONLY = re.compile(r"(?<!\\)\\u[dD][89a-fA-F]\w\w|[\x7f-\x9f\u2028\u2029]")
 
 
 def from_api(reply: object, name: str) -> list[Record]:
@@ -70,7 +74,8 @@ class _Open:
 def _parsed(block: Block) -> Field:
     import yaml
 
-    text = "\n".join(block.lines)
+    text = _JSON_ONLY.sub("?", "\n".join(block.lines))
+    refuse_over(LARGEST_MARKUP, len(text), "one list of objects in it is")
     try:
         return _tree(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), block)
     except yaml.YAMLError as error:

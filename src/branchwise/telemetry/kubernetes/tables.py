@@ -55,7 +55,7 @@ def rows(lines: list[str]) -> Iterator[tuple[int, Row]]:
     starts = [*(each.start() for each in headings), None]
     for index, line in enumerate(lines[1:], 1):
         cells = re.split(r"\s{2,}|\t", line.strip(), maxsplit=len(headings) - 1)
-        if len(cells) < len(headings) or "  " in cells[-1]:  # a cell is empty, or holds a gap
+        if len(cells) != len(headings) or "  " in cells[-1]:  # a cell is empty, or holds a gap
             cells = [line[start:end].strip() for start, end in pairwise(starts)]
         if line.strip(" -"):
             yield index, {heading[0].upper(): cell for heading, cell in zip(headings, cells, strict=True)}

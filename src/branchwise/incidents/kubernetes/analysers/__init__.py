@@ -61,13 +61,13 @@ OF_FAILED_CALLS: list[Analyser[FailedCall]] = [
     data_stores.hidden_address,
 ]
 
-# Faults that show in the objects though every pod is ready. All are reported.
+# Faults in what a workload needs, which may make it crash, and then those that keep its callers from it.
+# Either may show while every pod is ready, and all are reported.
+OF_NEEDS: list[Analyser[Workload]] = [variables.of_workload, storage.refused_claim, admission.denied_request]
 OF_WORKLOADS: list[Analyser[Workload]] = [
+    *OF_NEEDS,
     services.of_workload,
-    variables.of_workload,
     routes.of_workload,
-    storage.refused_claim,
-    admission.denied_request,
     network.isolated,
 ]
 

@@ -40,7 +40,7 @@ def refused_pod(outage: Outage, cluster: Cluster) -> Iterator[Fault]:
     if found := _QUOTA.search(message):
         quota = cluster.get("ResourceQuota", found[1], outage.namespace)
         effect = f"{name}'s pods cannot be created ({found[2]})"
-        yield quota_fault(outage.namespace or found[1], found[1], effect, [failure, quota])
+        yield quota_fault(outage.namespace, found[1], effect, [failure, quota])
     elif found := _ACCOUNT.search(message):
         if not cluster.get("ServiceAccount", found[1], outage.namespace):  # else it has since been made
             yield Fault(
@@ -93,5 +93,9 @@ def spent_quota(
 
 
 def quota_fault(namespace: str, quota: str, effect: str, evidence: list[Evidence]) -> Fault:
-    statement = f"Namespace {namespace} has exceeded its ResourceQuota {quota}, so {effect}."
-    return Fault(namespace, "quota", statement, evidence, f"Raise {quota}, or free some of what it counts.")
+    """Its namespace is the thing to fix or, where the files do not name that, the quota itself."""
+    whose = f"Namespace {namespace}" if namespace else "The namespace"
+    statement = f"{whose} has exceeded its ResourceQuota {quota}, so {effect}."
+    return Fault(
+        namespace or quota, "quota", statement, evidence, f"Raise {quota}, or free some of what it counts."
+    )

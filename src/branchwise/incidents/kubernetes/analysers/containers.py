@@ -167,7 +167,7 @@ def crash(outage: Outage, cluster: Cluster) -> Iterator[Fault]:
         evidence.insert(1, mount)
         advice = "Let its user write there: check the volume's owner, fsGroup, runAsUser and readOnly."
     if words:
-        does += f": {excerpt(words, 170)}"
+        does += f"{':' if logs.tells_of_error(words) else ', after logging'} {excerpt(words, 170)}"
     elif command:
         does += f", running {excerpt(command, 120, around='^')}"
     # A failed call may only pass on another's trouble.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from branchwise.files import listed
-from branchwise.incidents.kubernetes.faults import LIKELY, POSSIBLE, SHOWN, Fault
+from branchwise.incidents.kubernetes.faults import LIKELY, PASSED_ON, SHOWN, Fault
 from branchwise.incidents.kubernetes.logs import FailedCall
 from branchwise.incidents.kubernetes.outages import LATELY, outages
 from branchwise.telemetry.kubernetes.cluster import Cluster
@@ -73,7 +73,7 @@ def isolated(workload: Workload, cluster: Cluster) -> Iterator[Fault]:
         policy = policies[0]
         statement = f"{policy} blocks all ingress traffic to {workload.name}."
         fault = Fault(workload.name, "network policy", statement, [policy["spec"]], _allow(policy), SHOWN)
-        yield fault if _is_new(policy) else replace(fault, blame=POSSIBLE)
+        yield fault if _is_new(policy) else replace(fault, blame=PASSED_ON)
 
 
 def _is_new(policy: KubeObject) -> bool:

@@ -7,7 +7,8 @@ from branchwise.incidents.kubernetes.faults import LIKELY, Fault, excerpt
 from branchwise.incidents.kubernetes.logs import FailedCall
 from branchwise.incidents.kubernetes.outages import Outage
 from branchwise.telemetry.kubernetes.cluster import Cluster
-from branchwise.telemetry.kubernetes.objects import Unit
+from branchwise.telemetry.kubernetes.objects import Unit, View
+from branchwise.telemetry.kubernetes.workloads import is_ready
 
 RUNTIMES = ("containerd", "crio", "docker")
 # What stops with each service. One that others need comes before them.
@@ -81,7 +82,9 @@ def node_fault(name: str, cluster: Cluster) -> Fault | None:
 def stopped(service: str, cluster: Cluster, node: str = "") -> Fault | None:
     """The service is down on that node or, if none is named, on every node that has it."""
     units = [each for each in cluster.units if each.name == service and (not node or _is_on(each, node))]
-    if not units or not all(each.is_down for each in units):
+    if not units:
+        return _pod_down(service, cluster, node)
+    if not all(each.is_down for each in units):
         return None
     unit = units[0]
     host = node or next((each.name for each in cluster.all("Node") if _is_on(unit, each.name)), unit.node)
@@ -93,6 +96,19 @@ def stopped(service: str, cluster: Cluster, node: str = "") -> Fault | None:
         [unit.location, unit.last_words],
         f"Run `systemctl start {service}` there, and see why it stopped with `journalctl -u {service}`.",
     )
+
+
+def _pod_down(service: str, cluster: Cluster, node: str) -> Fault | None:
+    """kubeadm runs the control plane and kube-proxy as pods."""
+    if service not in (*_CONTROL_PLANE, "kube-proxy"):
+        return None
+    named = (each for each in cluster.all("Pod", "kube-system") if each.name.startswith(f"{service}-"))
+    pods = [each for each in named if node in ("", each["spec.nodeName"].text) and each.view >= View.TABLE]
+    if not pods or any(map(is_ready, pods)) or not (host := pods[0]["spec.nodeName"].text):
+        return None
+    statement = f"{service} is down on node {host}: its pod is not ready, so {_EFFECTS[service]}."
+    advice = f"Read `kubectl logs -n kube-system {pods[0].name} --previous`."
+    return Fault(host, "node service", statement, pods, advice)
 
 
 def _is_on(unit: Unit, node: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from branchwise.files import listed
 from branchwise.incidents.kubernetes import naming
@@ -44,17 +44,22 @@ def behind_call(call: FailedCall, cluster: Cluster) -> Iterator[Fault]:
             yield replace(fault, evidence=[*fault.evidence, call.line])
 
 
-@lru_cache(maxsize=1)
+_FOUND: WeakKeyDictionary[Cluster, list[tuple[_Route, Fault]]] = WeakKeyDictionary()
+
+
 def _faults(cluster: Cluster) -> list[tuple[_Route, Fault]]:
-    kinds = ("Ingress", "HTTPRoute", "VirtualService", "ConfigMap")
-    tables = (list(_routes(holder)) for kind in kinds for holder in cluster.all(kind))
-    return [each for routes in tables if routes for each in _checked(routes, cluster)]
+    """Found once for each cluster, since every workload asks."""
+    if cluster not in _FOUND:
+        kinds = ("Ingress", "HTTPRoute", "VirtualService", "ConfigMap")
+        tables = (list(_routes(holder)) for kind in kinds for holder in cluster.all(kind))
+        _FOUND[cluster] = [each for routes in tables if routes for each in _checked(routes, cluster)]
+    return _FOUND[cluster]
 
 
 def _checked(routes: list[_Route], cluster: Cluster) -> Iterator[tuple[_Route, Fault]]:
     holder = routes[0].holder
     services = {each.name: each for each in cluster.all("Service", holder.namespace)}
-    by_stem = {stem: name for name, stem in sorted(naming.stems(services).items(), reverse=True) if stem}
+    by_stem = naming.by_stem(tuple(services))
     meant = {route: by_stem.get(naming.stem(route.label)) for route in routes}
     backends = {route: service_name(route.backend, holder.namespace, cluster) for route in routes}
     reached = {named[0] for named in backends.values() if named}

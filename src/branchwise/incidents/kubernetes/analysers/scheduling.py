@@ -40,16 +40,14 @@ def unscheduled(outage: Outage, cluster: Cluster) -> Iterator[Fault]:
     if not (message := event.message if event else condition["message"].text):
         yield from _never_considered(outage, cluster) if pod["status.phase"] else ()
         return
-    said, reasons = (
-        event or condition,
-        message.partition("preemption:")[0].partition("available: ")[2] or message,
-    )
+    said = event or condition
+    reasons = (message.partition("available: ")[2] or message).partition(". ")[0]
     for pattern, why, setting in _LATE_FILTERS:
         if found := re.search(pattern, reasons):
             if not why:
                 yield _short_of(found[1], outage, said, cluster)
             else:
-                clause = next(each for each in re.split(r"[,.] ", reasons) if found[0] in each)
+                clause = next(each for each in reasons.split(", ") if found[0] in each)
                 advice = "Relax that requirement, or add a node that meets it."
                 yield _fault(outage, f"{why} ({excerpt(clause)})", [said, outage.spec[setting]], advice)
             return
@@ -119,7 +117,8 @@ def _unwanted(outage: Outage, reasons: str, said: Evidence, cluster: Cluster) ->
         return _fault(
             outage, why, evidence, f"Run `kubectl uncordon {cordoned[0].name}` once it is fit for work."
         )
-    return _fault(outage, excerpt(reasons, 220), [said], "Remove what keeps it off the nodes.", LIKELY)
+    advice = "Describe the pod and the nodes, to see which of these keeps it off them."
+    return _fault(outage, excerpt(reasons, 220), [said], advice, POSSIBLE)
 
 
 def _is_control_plane(node: KubeObject) -> bool:

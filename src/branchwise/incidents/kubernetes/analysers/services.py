@@ -18,11 +18,11 @@ from branchwise.telemetry.kubernetes.workloads import Workload
 
 def of_workload(workload: Workload, cluster: Cluster) -> Iterator[Fault]:
     own = cluster.services_of(workload)
+    for service in own:
+        yield from _ports(service, workload)
+        yield from _no_address(service, workload)
     for service in cluster.all("Service", workload.namespace):
-        if service in own:
-            yield from _ports(service, workload)
-            yield from _no_address(service, workload)
-        elif not cluster.behind(service) and _was_meant_for(service, workload, is_served=bool(own)):
+        if not cluster.behind(service) and _was_meant_for(service, workload, is_served=bool(own)):
             yield _selects_nothing(service, workload)
     for service in cluster.missing("Service", workload.namespace):
         selector = service["spec.selector"].texts.items()
@@ -93,7 +93,7 @@ def _ports(service: KubeObject, workload: Workload, called: str = "") -> Iterato
             workload.name,
             "service",
             f"{service} maps port {port['port']} to targetPort {target}, "
-            f"but its pods listen on {listed([each['containerPort'].text for each in declared])}.",
+            f"but its pods listen on {listed(list(map(_written, declared)))}.",
             [port, declared[0]],
             "Set the Service's targetPort to the container's port.",
         )
@@ -131,6 +131,10 @@ def _absent(name: str, workload: Workload, cluster: Cluster) -> Fault:
     return Fault(
         workload.name, "service", statement, [declared, workload.top], f"Create the Service {name}.", blame
     )
+
+
+def _written(port: Field) -> str:
+    return port["containerPort"].text + (f" ({port['name']})" if port["name"] else "")
 
 
 def _protocol(port: Field) -> str:
