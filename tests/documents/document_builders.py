@@ -93,11 +93,11 @@ def xlsx(sheets):
     return data.getvalue()
 
 
-def pptx():
+def pptx(text="The gasket cracked"):
     deck, box = Presentation(), (0, 0, 100, 100)
     cover, slide = (deck.slides.add_slide(deck.slide_layouts[1]) for _ in range(2))
     cover.shapes.title.text, slide.shapes.title.text = "Review", "Causes"
-    slide.placeholders[1].text = "The gasket cracked"
+    slide.placeholders[1].text = text
     slide.shapes.add_group_shape().shapes.add_textbox(*box).text = "Grouped remark"
     slide.shapes.add_table(1, 2, *box).table.cell(0, 1).text = "Tabulated"
     numbers = CategoryChartData()
@@ -110,14 +110,14 @@ def pptx():
     return data.getvalue()
 
 
-def epub(encrypted=False):
+def epub(encrypted=False, text="<h1>Wear</h1><p>The gasket cracked.</p>"):
     parts = {
         "META-INF/container.xml": '<container><rootfile full-path="book/package.opf"/></container>',
         "book/package.opf": """<package><metadata><title>Pumps</title><description>A field guide</description>
             </metadata><item id="b" href="a%20b.xhtml"/><item id="z" href="z.xhtml"/>
             <itemref idref="z"/><itemref idref="b"/></package>""",
         "book/z.xhtml": "<h1>Priming</h1><p>Fill the casing.</p>",
-        "book/a b.xhtml": "<h1>Wear</h1><p>The gasket cracked.</p>",
+        "book/a b.xhtml": text,
     }
     if encrypted:
         parts["META-INF/encryption.xml"] = '<encryption><CipherReference URI="book/z.xhtml"/></encryption>'

@@ -23,7 +23,7 @@ def text_of(name, content):
     return "\n".join(each.text for each in passages(name, content))
 
 
-@pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.har", "a.log", "state.tfstate"])
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.har", "a.log", "a.txt", "state.tfstate"])
 def test_json_is_read_by_its_decoded_values(folder, name):
     folder.write(name, '{"n": 1}\n' + json.dumps({"msg": 'Щит 🙂 "P7"\nturbine stopped\n'}) + '\n{"n": 2}')
     [passage] = folder.search("щит")
@@ -153,6 +153,12 @@ def test_a_mailbox_gives_each_message_and_attachment(name):
     assert ["cut.docx" in each for each in warnings] == [True]
 
 
+def test_untidy_headers_are_read():
+    raw = b"Subject: caf\xe9 cr\xe8me\nFrom: <<@\n"
+    raw += b"Content-Transfer-Encoding: base64 \nContent-Type: text/plain; charset=x\n"
+    assert text_of("a.eml", raw + b"\nWsO8cmljaA==\n").endswith("Subject: café crème\n\nZürich")
+
+
 def test_mail_nested_past_the_limit_is_named():
     message, warnings = EmailMessage(), []
     for _ in range(12):
@@ -239,5 +245,6 @@ def test_cells_read_as_they_are_displayed():
             sheet.write(row, 1, value, workbook.add_format({"num_format": code}))
         sheet.write(len(shown), 1, 500, struck)
         sheet.write_rich_string(len(shown) + 1, 1, struck, "55", " 60")
-    expected = [*(f"North | {text}" for *_, text in shown), "North", "North | 60"]
+        sheet.write_formula(len(shown) + 1, 2, "=1/0", None, "#DIV/0!")
+    expected = [*(f"North | {text}" for *_, text in shown), "North", "North | 60 | #DIV/0!"]
     assert text_of("a.xlsx", data.getvalue()).split("\n") == expected

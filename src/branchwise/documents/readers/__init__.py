@@ -13,7 +13,7 @@ from branchwise.messages import skipped
 Reader = Callable[[bytes, str, Warn], Iterable[Passage]]
 
 # A file with any other suffix is read line by line, as logs and source code are.
-_SUFFIXES = {
+SUFFIXES = {
     "text.read_prose": ".md .markdown .mdx .qmd .rmd .txt .text .rst .adoc .org .tex",
     "plain.read_json": ".json .jsonc .json5 .har",
     "notebook.read": ".ipynb",
@@ -27,7 +27,7 @@ _SUFFIXES = {
     "slides.read": ".pptx .pptm",
     "epub.read": ".epub",
 }
-_READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_READERS = {suffix: reader for reader, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 _PROSE_NAMES = {"readme", "license", "licence", "notice", "changelog", "changes", "contributing", "notes"}
 _SAVE_AS = {".doc": "DOCX", ".rtf": "DOCX", ".odt": "DOCX", ".xls": "XLSX", ".ods": "XLSX", ".ppt": "PPTX"}
 _SAVE_AS |= dict.fromkeys((".ppsx", ".potx", ".odp"), "PPTX") | dict.fromkeys((".msg", ".pst"), "EML")
@@ -37,6 +37,7 @@ _MEDIA_AND_PROGRAMS = """
 """
 _NOT_DOCUMENTS = frozenset(_MEDIA_AND_PROGRAMS.split())
 _MOST_NAMED = 5
+_JSON = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*+\{\s*"')
 # Maildir and Thunderbird give their files no suffix of a format.
 _MAIL = re.compile(
     rb"(?:Return-Path|Delivered-To|Received): |From (?![0-9a-f]{40} )\S+ \w{3} \w{3} .*\n[\w-]+:"
@@ -86,7 +87,9 @@ def reader_of(file: SourceFile, data: bytes) -> Reader:
         suffix = ".pdf"
     elif not suffix and stem.lower() in _PROSE_NAMES:
         suffix = ".txt"
-    elif suffix not in _READERS and _MAIL.match(data):
+    elif suffix == ".txt" and _JSON.match(data):
+        suffix = ".json"
+    elif (suffix == ".txt" or suffix not in _READERS) and _MAIL.match(data):
         suffix = ".eml"
     elif suffix in _SAVE_AS:
         raise UnreadableError(f"{suffix} files are not read; save it as {_SAVE_AS[suffix]}")

@@ -1,5 +1,6 @@
 """How an Excel workbook displays its cells: their number formats, and what is struck out."""
 
+import io
 import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -43,10 +44,11 @@ class CellFormats:
     def displayed(self, sheet: str) -> Iterator[tuple[int, int, str]]:
         """The row, column (both from 0) and text of each cell that is shown otherwise than as its value."""
         part = self._parts.get(sheet, "")
-        if not (self._styles or self._partly_struck) or part not in self._archive.namelist():
+        markup = self._archive.read(part) if part in self._archive.namelist() else b""
+        if not (markup and (self._styles or self._partly_struck or b't="e"' in markup)):
             return
         number = 0
-        for _, row in iterparse(self._archive.open(part)):
+        for _, row in iterparse(io.BytesIO(markup)):
             if row.tag.endswith("}row"):
                 number, column = int(row.get("r", number + 1)), 0
                 for cell in row.iterfind("{*}c"):
@@ -61,6 +63,8 @@ class CellFormats:
             return self._partly_struck[value]
         if style.is_struck:
             return ""
+        if cell.get("t") == "e":  # such as #DIV/0!, which calamine reads as empty
+            return value
         if not (style.number_format and value and cell.get("t", "n") == "n"):
             return None
         try:

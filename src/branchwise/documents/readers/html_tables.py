@@ -1,10 +1,13 @@
 """Repeats a cell that spans several rows in each of them, so that every row can be read alone."""
 
 import re
+from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any
 
-from branchwise.files.limits import LARGEST_MARKUP, refuse_over
+from branchwise.files.limits import LARGEST_MARKUP, UnreadableError, refuse_over
 
+MOST_COVERED = 100_000
 WIDEST_SPAN = 1000  # columns, as in the HTML standard
 
 _ROW_SPAN = re.compile(r"""(?i)rowspan\s*=\s*["']?(?:[2-9]|1\d)""")
@@ -19,14 +22,16 @@ def with_spans_filled(html: str) -> str:
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
     page = lxml.html.document_fromstring(html.encode(errors="replace"), parser)
     size = len(html)
-    for cell, row, column in _spanned_places(page):
-        copy = lxml.html.tostring(cell, with_tail=False)
-        refuse_over(LARGEST_MARKUP, size := size + len(copy), "with its merged cells filled in, it is")
-        row.insert(column, cell.__copy__())
+    for count, (cell, row, column) in enumerate(_spanned_places(page), 1):
+        if count > MOST_COVERED:
+            raise UnreadableError(f"its merged cells cover more than the limit of {MOST_COVERED:,} others")
+        markup = lxml.html.tostring(cell, with_tail=False)
+        refuse_over(LARGEST_MARKUP, size := size + len(markup), "with its merged cells filled in, it is")
+        row.insert(column, deepcopy(cell))
     return str(lxml.html.tostring(page, encoding="unicode"))
 
 
-def _spanned_places(page: Any) -> Any:
+def _spanned_places(page: Any) -> Iterator[tuple[Any, Any, int]]:
     """Each spanning cell, with a row that it covers and its place among that row's cells, left to right."""
     for table in list(page.iter("table")):
         above: dict[int, tuple[Any, int]] = {}  # by column: a cell, and how many more rows it covers

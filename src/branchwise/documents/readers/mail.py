@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from email import message_from_bytes, policy
 from email.message import EmailMessage
+from email.parser import BytesParser
+from email.policy import EmailPolicy
 from mimetypes import guess_extension
+from typing import Any
 
 from branchwise.documents import readers
 from branchwise.documents.passage import Passage
@@ -17,6 +19,7 @@ from branchwise.files.limits import LARGEST_UNPACKED, refuse_over
 
 HEADERS = ("From", "To", "Cc", "Date", "Subject")
 DEEPEST = 10  # messages attached to messages
+LONGEST_HEADER = 4000  # The parser's time grows with the square of a header's length.
 
 _SEPARATOR = re.compile(rb"(?m)^From .*\n(?=[\w-]+:)")
 _ESCAPED_FROM = re.compile(rb"(?m)^>(?=>*From )")
@@ -25,6 +28,16 @@ _ENVELOPE_PARTS = ("pgp-signature", "pkcs7-signature", "pgp-encrypted", "deliver
 
 def read(data: bytes, source: str, warn: Warn) -> Iterator[Passage]:
     return _MailReader(source, warn).messages(data, "", depth=1)
+
+
+class _Policy(EmailPolicy):
+    """Cuts an overlong header short, and decodes one that was sent as raw bytes."""
+
+    def header_fetch_parse(self, name: str, value: str) -> Any:
+        value = value[:LONGEST_HEADER].rstrip()  # or "base64 " would be an unknown encoding
+        if not value.isascii():
+            value = decode(value.encode(errors="surrogateescape"))
+        return super().header_fetch_parse(name, value)
 
 
 class _MailReader:
@@ -36,13 +49,13 @@ class _MailReader:
 
     def messages(self, data: bytes, prefix: str, depth: int) -> Iterator[Passage]:
         data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
-        if b"\0" in data[:4]:  # saved again as UTF-16
+        if b"\0" in data[:4] or b"\n" not in data:  # saved again as UTF-16, or with old Mac line endings
             data = decode(data).encode()
         raw = [data]
         if _SEPARATOR.match(data):
             raw = [_ESCAPED_FROM.sub(b"", each) for each in _SEPARATOR.split(data)[1:]]
         for number, each in enumerate(raw, 1):
-            message = message_from_bytes(each, policy=policy.default)
+            message = BytesParser(EmailMessage, policy=_Policy()).parsebytes(each)
             yield from self._message(message, f"{prefix}message {number}", depth)
 
     def _message(self, message: EmailMessage, place: str, depth: int) -> Iterator[Passage]:
@@ -96,12 +109,7 @@ class _MailReader:
 def _header(message: EmailMessage, name: str) -> str:
     try:
         return " ".join(str(message.get(name, "")).split())
-    except (
-        ValueError,
-        LookupError,
-        AttributeError,
-        TypeError,
-    ):  # The parser trips over some broken addresses.
+    except Exception:  # The parser trips over some broken addresses, in several ways.
         return next(str(value) for key, value in message.raw_items() if key.lower() == name.lower())
 
 
@@ -124,7 +132,7 @@ def _shown_parts(part: EmailMessage) -> Iterator[EmailMessage]:
     plain_words = sum(len(_bytes(leaf).split()) for leaf in plain)
     shown = " ".join(html_text(_bytes(leaf).decode("latin-1"), lambda _: None)[0] for leaf in html)
     is_struck = any(strikes_out(_bytes(leaf).decode("latin-1")) for leaf in html)
-    unused = plain if is_struck or len(shown.split()) > 2 * plain_words else html
+    unused = set(plain if is_struck or len(shown.split()) > 2 * plain_words else html)
     yield from (leaf for leaf in leaves if leaf not in unused)
 
 

@@ -13,7 +13,7 @@ from branchwise.documents.readers.text import numbered_passages
 Message = dict[str, Any]
 
 _TIMESTAMP = re.compile(r"\d{9,10}\.\d{6}")
-_REFERENCE = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")  # a person, a channel, a group or a link
+_REFERENCE = re.compile(r"<((?:[@#!]|[a-z]+:)[^<>|]+)(?:\|([^<>]*))?>")  # a mention or a link
 _SHOWN_KEYS = {"pretext", "title", "text", "value", "footer"}
 _NESTED_KEYS = {"attachments", "blocks", "elements", "fields", "files", "text"}
 
