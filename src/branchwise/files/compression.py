@@ -18,6 +18,10 @@ _SIGNATURE = re.compile(
 )
 
 
+def is_compressed(data: bytes) -> bool:
+    return _SIGNATURE.match(data) is not None
+
+
 def decompressed(stream: io.BufferedReader) -> io.BufferedReader:
     """The stream's contents, decompressed as they are read. Reading raises UnreadableError at any damage."""
     if signature := _SIGNATURE.match(stream.peek()):

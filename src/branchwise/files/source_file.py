@@ -53,8 +53,15 @@ class SourceFile:
 
     def read_bytes(self) -> bytes:
         """All that `open` gives. Raises UnreadableError if that is over the limit for one file."""
-        with self.open() as stream:
-            return read_up_to(LARGEST_FILE, stream, "it is" if stream.seekable() else "unpacked, it is")
+        if (data := self.content) is None:
+            with io.FileIO(self.location) as file:  # A buffer would double the time for a small file.
+                refuse_over(LARGEST_FILE, os.fstat(file.fileno()).st_size, "it is")
+                data = file.readall()
+        if compression.is_compressed(data):
+            with compression.decompressed(io.BufferedReader(io.BytesIO(data))) as stream:
+                return read_up_to(LARGEST_FILE, stream, "unpacked, it is")
+        refuse_over(LARGEST_FILE, len(data), "it is")
+        return data
 
 
 def read_up_to(limit: int, stream: io.BufferedIOBase, subject: str) -> bytes:
@@ -68,5 +75,5 @@ def read_up_to(limit: int, stream: io.BufferedIOBase, subject: str) -> bytes:
 
 def split_suffix(name: str) -> tuple[str, str]:
     """The name without its suffix, and that suffix in lower case."""
-    stem, suffix = os.path.splitext(name)  # noqa: PTH122 - several times as fast
-    return stem, suffix.lower()
+    stem, _, suffix = name.rpartition(".")  # several times as fast as `splitext`
+    return (stem, f".{suffix.lower()}") if stem and "/" not in suffix else (name, "")

@@ -22,7 +22,8 @@ _TERMINAL_CODES = bytes.maketrans(b"\a\b\f\x1b", b"    ")
 
 def decode(data: bytes) -> str:
     """Text in any common encoding, with "\\n" ending its lines. Raises UnreadableError for other bytes."""
-    data = _HOLE.sub(b"", data)
+    if b"\0" in data:
+        data = _HOLE.sub(b"", data)
     text = data.decode(_encoding(data), errors="replace")
     # Among "\n" lines a lone "\r" redraws a progress bar; counting it would shift every line number.
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from email import message_from_bytes
 from email.message import EmailMessage
-from email.parser import BytesParser
 from email.policy import EmailPolicy
 from mimetypes import guess_extension
-from typing import Any
+from typing import Any, cast
 
 from branchwise.documents import readers
 from branchwise.documents.passage import Passage
@@ -55,7 +55,7 @@ class _MailReader:
         if _SEPARATOR.match(data):
             raw = [_ESCAPED_FROM.sub(b"", each) for each in _SEPARATOR.split(data)[1:]]
         for number, each in enumerate(raw, 1):
-            message = BytesParser(EmailMessage, policy=_Policy()).parsebytes(each)
+            message = cast(EmailMessage, message_from_bytes(each, policy=_Policy()))
             yield from self._message(message, f"{prefix}message {number}", depth)
 
     def _message(self, message: EmailMessage, place: str, depth: int) -> Iterator[Passage]:

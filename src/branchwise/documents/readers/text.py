@@ -68,6 +68,9 @@ def _shortened(title: str) -> str:
 
 
 def _own_title(text: str) -> str:
+    """The title in a document's front matter or first heading, with the front matter's date."""
+    if text.startswith("# "):  # Most begin so, and then need not be parsed twice.
+        return text.partition("\n")[0].strip("#* \t")
     front_matter = FRONT_MATTER.match(text)
     fields = dict(re.findall(r"(?m)^(title|date): *(.+)", front_matter[0])) if front_matter else {}
     title, date = (fields.get(name, "").strip("\"' ") for name in ("title", "date"))
