@@ -9,10 +9,12 @@ from types import SimpleNamespace
 import pytest
 from incidents.quoting import assert_quotes_hold
 from incidents.scenes import ONSET, Scene, iso, write_csv
+from rich.console import Console
 
 import branchwise as bw
 from branchwise.cli import main
-from branchwise.incidents import api
+from branchwise.cli.diagnosis_report import print_diagnosis
+from branchwise.incidents import diagnosis
 from branchwise.telemetry import origins
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "incidents"
@@ -25,22 +27,22 @@ def events(kind, *arguments, **options):
     return result, [event.data for event in seen if event.kind == kind]
 
 
-def test_the_tree_holds_kinds_of_cause_and_then_their_components():
+def test_each_step_of_the_chain_is_a_node_with_its_own_evidence():
     result, batches = events("nodes", *CHECKOUT)
     nodes = {node["id"]: node for batch in batches for node in batch["nodes"]}
-    kinds = {node["thought"]: node["status"] for node in nodes.values() if node["parents"] == [0]}
-    assert kinds == {"deploy": "evaluated", "dependency": "evaluated", "resource exhaustion": "evaluated"}
-    [final] = (node for node in nodes.values() if node["status"] == "final")
-    assert (final["thought"], nodes[final["parents"][0]]["thought"]) == ("ledger", "deploy")
-    assert result.choice == "ledger"
+    [node] = (node for node in nodes.values() if node["status"] == "final")
+    path = []
+    while node["parents"]:
+        path.insert(0, node := nodes[node["parents"][0]])
+    assert [each["thought"] for each in path[1:]] == ["checkout", "payments", "ledger"]
+    assert [each["reason"] for each in path[1:]] == [step["statement"] for step in result.details["chain"]]
+    assert all(step["citations"] for step in result.details["chain"])
 
 
-def test_each_kind_fetches_its_own_evidence():
-    _, effects = events("effect", *CHECKOUT)
-    fetched = {effect["request"][1]: effect for effect in effects}
-    assert len({tuple(effect["nodes"]) for effect in effects}) == 3
-    assert all("ledger" in quote["quote"] for quote in fetched["deploy"]["value"])
-    assert any("mailer" in quote["quote"] for quote in fetched["resource exhaustion"]["value"])
+def test_a_symptom_that_the_files_know_nothing_of_is_not_answered():
+    result = bw.diagnose("The office printer is jammed", CHECKOUT[1])
+    assert result.status == "needs_review"
+    assert '"office printer jammed"' in result.details["doubts"][0]
 
 
 def test_the_fab_example_is_a_drifting_tool():
@@ -72,14 +74,13 @@ def test_a_known_signature_goes_straight_to_its_runbook(tmp_path, serve):
     with (scene.save(tmp_path) / f"{scene.cause}.log").open("a") as log:
         print(iso(ONSET - 5), "ERROR write failed: No space left on device", file=log)
     server = serve(lambda asked: "unused")
-    result, batches = events("nodes", scene.symptom(), tmp_path, **server.options)
+    result = bw.diagnose(scene.symptom(), tmp_path, **server.options)
     assert (result.status, result.choice, result.details["signature"]) == (
         "answered",
         scene.cause,
         "disk full",
     )
     assert f"On {scene.cause}, find the full volume" in result.answer
-    assert {node["id"] for batch in batches for node in batch["nodes"]} == {0, 1}
     assert not server.asked
 
 
@@ -96,6 +97,8 @@ def test_a_playbook_of_ones_own(tmp_path):
     [
         ("", "at least one"),
         ("[[kinds]", "line 1"),
+        ('[[software]]\nnames = "a"\nrole = "cache"', "`names` must be a list"),
+        ('[[failures]]\nname = "a"\nsays = "b"\npatterns = ["("]', "unterminated"),
         ('[[kinds]]\nnmae = "a"', "unexpected key 'nmae'"),
         ('[[kinds]]\nname = "a"\nwhen = [{signal = "smoke"}]', "'smoke' is not one of latency"),
         (
@@ -121,7 +124,7 @@ def test_a_deadline_returns_the_best_so_far(tmp_path, monkeypatch):
 
     monkeypatch.setattr(origins, "BATCH_LINES", 1000)
     monkeypatch.setattr(origins.TextFile, "batches", slowly)
-    monkeypatch.setattr(api, "time", SimpleNamespace(monotonic=lambda: sum(taken)))
+    monkeypatch.setattr(diagnosis, "time", SimpleNamespace(monotonic=lambda: sum(taken)))
     scene = Scene("cpu", samples=40, decoys=False)
     scene.save(tmp_path, logs=False)
     (tmp_path / "endless.log").write_text(f"{iso(ONSET - 60)} INFO still here\n" * 20_000)
@@ -131,12 +134,31 @@ def test_a_deadline_returns_the_best_so_far(tmp_path, monkeypatch):
     assert len(taken) == 2
 
 
-def test_the_report_leads_with_the_cause_a_timeline_and_sparklines(capsys):
+def test_the_report_leads_with_the_cause_and_fits_one_screen(capsys):
     assert main(["diagnose", *CHECKOUT]) == 0
     page = capsys.readouterr().out
     assert page.startswith("Cause: ledger (deploy)")
-    assert page.index("Timeline") < page.index("▁▁▁▁") < page.index("Why not") < page.index("Sources")
-    assert "45 s after the trouble in ledger, which it calls" in " ".join(page.split())
+    parts = ["Roll back", "Chain", "└─ payments", "Timeline", "▁▁▁▁", "Why not", "8 min after", "Sources"]
+    assert sorted(parts, key=page.index) == parts
+    assert len(page.splitlines()) <= 40
+
+
+def test_a_narrow_screen_shows_fewer_of_each_part():
+    out = Console(file=io.StringIO(), width=60)
+    print_diagnosis(out, bw.diagnose(*CHECKOUT))
+    assert 20 < len(out.file.getvalue().splitlines()) <= 40
+
+
+def test_an_incident_that_spans_days_shows_its_dates(capsys):
+    main(["diagnose", "yield has been low since 12 March", str(EXAMPLES / "yield-loss"), "--playbook", "fab"])
+    assert {"2025-03-11", "2025-03-12"} <= set(capsys.readouterr().out.split())
+
+
+def test_a_component_can_be_ruled_out_on_the_command_line(capsys):
+    main(["diagnose", *CHECKOUT, "--exclude", "Ledger", "--json"])
+    result = json.loads(capsys.readouterr().out)
+    assert result["choice"] == "payments"
+    assert {each["choice"]: each["reason"] for each in result["candidates"]}["ledger"] == "You ruled it out."
 
 
 def test_a_log_on_standard_input_is_quoted_and_printed_literally(capsys, monkeypatch):

@@ -40,7 +40,7 @@ def test_a_time_with_no_date_after_dated_lines_takes_theirs_and_counts_nothing_t
     log(path := tmp_path / "ledger.log", iso, ONSET)
     path.write_text(path.read_text() + "14:36:58 ERROR it broke\n")
     result = bw.diagnose("orders are failing since 14:32", tmp_path)
-    assert '61 errors "it broke"' in result.answer
+    assert '"it broke" 61 times' in result.answer
     assert any(f"nearest to {iso(ONSET)[:10]}" in warning for warning in result.warnings)
 
 
@@ -84,9 +84,9 @@ def test_a_json_log_with_a_banner_half_a_record_and_a_raw_traceback(tmp_path):
     (tmp_path / "ledger.log").write_text("\n".join(lines))
     result = bw.diagnose(SYMPTOM, tmp_path)
     assert result.choice == "ledger"
-    assert result.citations[0].quote.splitlines()[::2] == [
-        "Traceback (most recent call last):",
+    assert [each.quote for each in result.citations[:2]] == [
         "KeyError: 'iban'",
+        "Traceback (most recent call last):",
     ]
     assert_quotes_hold(result, tmp_path)
 
@@ -185,7 +185,7 @@ def test_a_trailing_comma_costs_no_record_and_a_broken_one_is_counted(tmp_path, 
 
     (tmp_path / "ledger.log").write_text("\n".join(map(line, range(int(ONSET) - 600, int(ONSET) + 200, 5))))
     result = bw.diagnose(SYMPTOM, tmp_path)
-    assert '40 errors "a,}"' in result.answer
+    assert '"a,}" 40 times' in result.answer
     assert result.warnings == ["Skipped 1 of the records in ledger.log: they are cut off, or have no time."]
 
 

@@ -183,7 +183,7 @@ def test_errors_whose_words_never_repeat_are_counted_together(tmp_path):
     said = {t: f"ERROR {''.join(chance.sample('abcdefgh', 6))} was locked out" for t in range(0, 300, 5)}
     lines = (f"{iso(ONSET + t)} {said.get(t, 'INFO fine')}\n" for t in range(-900, 300, 5))
     (tmp_path / "accounts.log").write_text("".join(lines))
-    assert "60 errors" in bw.diagnose("errors", tmp_path, at="14:32").answer
+    assert "60 times" in bw.diagnose("errors", tmp_path, at="14:32").answer
 
 
 def test_a_service_that_stops_logging_or_is_named_in_errors_is_a_suspect(tmp_path):
@@ -193,8 +193,8 @@ def test_a_service_that_stops_logging_or_is_named_in_errors_is_a_suspect(tmp_pat
     (tmp_path / "orders.log").write_text("".join(f"{iso(t)} {said[t >= ONSET]}\n" for t in times))
     result = bw.diagnose("orders is failing since 14:33", tmp_path)
     assert result.choice == "queue"
-    assert "logged nothing after 14:31:55" in result.answer
-    assert "orders names it" in result.answer
+    assert "queue is down: it stopped at 14:31:55" in result.answer
+    assert "orders cannot connect to queue" in result.answer
 
 
 def test_a_status_note_counts_against_the_service_that_it_names(tmp_path):
@@ -204,7 +204,8 @@ def test_a_status_note_counts_against_the_service_that_it_names(tmp_path):
         f"# Status\n- 14:36 UTC Investigating degraded service at {scene.cause}\n"
     )
     result = bw.diagnose(scene.symptom(), tmp_path)
-    assert (result.status, result.choice) == ("answered", scene.cause)
+    assert (result.status, result.choice) == ("needs_review", scene.cause)
+    assert result.details["doubts"] == [f"Nothing shows that storefront depends on {scene.cause}."]
     assert "status.md" in {citation.source for citation in result.citations}
 
 

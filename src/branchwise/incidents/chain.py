@@ -9,6 +9,22 @@ from branchwise.files import SourceFile, Warn
 from branchwise.search.citation import Citation
 from branchwise.telemetry.incident import Incident
 
+LEAST_SCORE = 0.3  # healthy systems reach a lower one too
+CLEAR_SCORE = 0.6
+LONGEST_MECHANISM = 300  # characters
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """Something that happened in a component, for the timeline."""
+
+    time: float
+    component: str
+    text: str
+    citations: tuple[Citation, ...]
+    sparkline: str = ""
+    bars_before_onset: float | None = None
+
 
 @dataclass(frozen=True, slots=True)
 class Step:
@@ -24,6 +40,12 @@ class Step:
     doubt: str = ""  # a gap in the evidence, as a sentence; no chain with one is `answered`
     time: float | None = None  # when it began, in seconds since 1970
     subject: Hashable = None  # whatever its explainer needs to find the steps behind it
+    may_be_effect: bool = False  # its blame then passes to any cause that is found behind it
+    reservation: str = ""  # a doubt that holds only for the chain that ends here
+    weakness: str = ""  # why its blame is not higher, as a clause that follows "but"
+    observations: tuple[Observation, ...] = ()
+    keywords: str = ""  # beside its component and kind, the words by which a described choice may match it
+    signature: str = ""  # the name of the playbook's signature that it matches
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +53,7 @@ class Chain:
     """The steps from the symptom towards a cause. The empty chain stands for the symptom."""
 
     steps: tuple[Step, ...] = ()
+    is_complete: bool = False  # its last step is a clear cause, and nothing was found behind it
 
     @property
     def last(self) -> Step:
@@ -48,7 +71,8 @@ class Chain:
 
     @property
     def doubts(self) -> list[str]:
-        return list(dict.fromkeys(step.doubt for step in self.steps if step.doubt))
+        said = [*(step.doubt for step in self.steps), *(step.reservation for step in self.steps[-1:])]
+        return list(dict.fromkeys(filter(None, said)))
 
     def then(self, step: Step) -> "Chain":
         return Chain((*self.steps, step))

@@ -1,54 +1,35 @@
-"""Scores the candidates that the user gave, whether they are names in the data or descriptions."""
+"""Matches choices that are descriptions, such as "a bad deploy of ledger", to the steps of a chain."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
-from branchwise.incidents.playbook import Playbook
-from branchwise.incidents.weighing.suspects import SOMETHING_HAPPENED, Suspect, best_first
+from branchwise.incidents.chain import Step
 from branchwise.telemetry.metrics.kinds import word_set, words
 
 NOTHING_HAPPENED = re.compile(
     r"(?i)^(?:no (?:fault|incident|cause|problem|change)|nothing|none\b|normal\b|false alarm)"
 )
 _FILLER = word_set("an the of in on at to and or is was by for from with")
-_SHAPE_WORDS = {
-    "step": "step sudden",
-    "drift": "drift slow gradual",
-    "variation": "variation random oscillation",
-}
 
 
-def among(choices: Sequence[str], suspects: list[Suspect], playbook: Playbook) -> list[Suspect]:
-    """One suspect for each choice. A description takes the evidence of the component that it fits best."""
-    by_name = {suspect.name: suspect for suspect in suspects}
-    unclaimed = [suspect for suspect in suspects if suspect.evidence and suspect.name not in choices]
-    frequency = Counter(stem for choice in choices for stem in _stems(choice))
-    rarity = {stem: math.log(1 + len(choices) / count) for stem, count in frequency.items()}
+class Descriptions:
+    """A word counts for more, the fewer of the choices have it."""
 
-    def described(choice: str) -> Suspect:
-        own = by_name.get(choice) or Suspect(choice, 0.0, playbook.kinds[-1])
-        if NOTHING_HAPPENED.match(choice):
-            return replace(own, score=SOMETHING_HAPPENED)
-        is_description = " " in choice.strip() or any(choice == each.kind.name for each in unclaimed)
-        if own.evidence or not is_description:
-            return own
-        said = _stems(choice)
-        fits = (replace(each, name=choice, score=each.score * _fit(said, each, rarity)) for each in unclaimed)
-        return max((own, *fits), key=lambda suspect: suspect.score)
+    def __init__(self, choices: Sequence[str]) -> None:
+        frequency = Counter(stem for choice in choices for stem in _stems(choice))
+        self._rarity = {stem: math.log(1 + len(choices) / count) for stem, count in frequency.items()}
 
-    return best_first(map(described, choices))
+    def fit(self, choice: str, step: Step) -> float:
+        """From 0 to 1: how much of the choice is said by the step."""
+        said, name = _stems(choice), _stems(step.component)
+        known = name | _stems(f"{step.keywords or step.statement} {step.kind}")
+        covered = self._weight(said & known) / (self._weight(said) or 1)
+        return math.sqrt(0.6 + 0.4 * covered if name <= said else covered) if covered else 0.0
 
-
-def _fit(said: set[str], suspect: Suspect, rarity: dict[str, float]) -> float:
-    finding = suspect.evidence[0].finding
-    metric = finding.series.metric if finding.series else finding.message
-    known = _stems(f"{suspect.name} {metric} {_SHAPE_WORDS[finding.shape]} {suspect.kind.name}")
-    name = _stems(suspect.name)
-    covered = sum(rarity[stem] for stem in said & known) / (sum(map(rarity.__getitem__, said)) or 1)
-    return max(covered, 0.6 + 0.4 * covered if name <= said else 0) ** 0.5 if covered else 0.0
+    def _weight(self, stems: set[str]) -> float:
+        return sum(self._rarity[stem] for stem in stems)
 
 
 def _stems(text: str) -> set[str]:

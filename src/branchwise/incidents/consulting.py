@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,13 +10,13 @@ from branchwise.llm import Context
 from branchwise.llm.profile import profile_of
 from branchwise.masking import mask
 from branchwise.models import Model
+from branchwise.search.budget import LimitReached
 from branchwise.search.citation import Citation
-from branchwise.search.result import Stop
 
 UNDETERMINED = "undetermined"
 MOST_ROUNDS = 3
 MOST_INSPECTED = 5
-VERSION = "1"
+VERSION = "2"
 _REFERENCES = re.compile(r"(?:(?:,? and|,)? ?[\[(](?:[xe]\d+[, ]*)+[\])])+")
 
 ASK = """The incident: {symptom}
@@ -52,9 +53,26 @@ class Consultation:
     exhibits: list[Exhibit]
     options: Sequence[str] = ()  # with none, the model words the cause itself
     inspect: Callable[[str], Iterable[Exhibit]] | None = None  # all that is known of one option
-    opinion: Opinion | None = field(default=None, init=False)  # the latest, which a limit does not take away
+    _latest: Opinion | None = field(default=None, init=False)
 
-    async def hold(self, ctx: Context, model: Model, *, final: bool) -> None:
+    async def opinion(self, ctx: Context) -> Opinion | None:
+        """The last that a model gave. The request held back for the answer goes to the answer model, if it
+        is another and no weaker, or to a model that a limit kept silent."""
+        reviewer, writer = ctx.model, ctx.answer_model
+        is_owed = writer is not reviewer and not (
+            reviewer and writer and profile_of(reviewer).leads > profile_of(writer).leads
+        )
+        try:
+            if reviewer:
+                await self._ask(ctx, reviewer, final=False)
+        except LimitReached:
+            is_owed |= self._latest is None
+        if writer and is_owed:
+            with suppress(LimitReached):
+                await self._ask(ctx, writer, final=True)
+        return self._latest
+
+    async def _ask(self, ctx: Context, model: Model, *, final: bool) -> None:
         thorough = profile_of(model).leads
         for rounds_left in reversed(range(MOST_ROUNDS if thorough and not final else 1)):
             reply = await ctx.ask(
@@ -66,7 +84,7 @@ class Consultation:
             )
             if reply is None:
                 return
-            self.opinion = self._opinion(model.name, reply)
+            self._latest = self._opinion(model.name, reply)
             if not rounds_left or not await self._fetched_more(reply, ctx):
                 return
 
@@ -124,9 +142,3 @@ class Consultation:
         fresh = [exhibit for exhibit in dict.fromkeys(found) if exhibit not in self.exhibits]
         self.exhibits[:0] = fresh  # first, since a full window drops the last
         return bool(fresh)
-
-
-def last_speaker(ctx: Context, stop: Stop, opinion: Opinion | None) -> Model | None:
-    """The request held back for the answer goes to a different model, or to one that a limit kept silent."""
-    is_owed = ctx.answer_model is not ctx.model or (stop == "budget" and opinion is None)
-    return ctx.answer_model if is_owed else None

@@ -1,8 +1,8 @@
-"""A playbook: the kinds of cause that a field knows, and the signatures that need no search."""
+"""A playbook: a field's kinds of cause, its known signatures, and what it knows of software."""
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
@@ -10,8 +10,17 @@ from typing import Any, get_args
 
 from branchwise.errors import InputError
 from branchwise.files import PathLike, decode
+from branchwise.incidents.knowledge import (
+    Failure,
+    Knowledge,
+    bundled_knowledge,
+    require_one_of,
+    require_texts,
+)
 from branchwise.telemetry.detectors.findings import UNSEEN, Finding, Shape
 from branchwise.telemetry.metrics.kinds import Signal, words
+
+Tables = Iterable[dict[str, Any]]
 
 SIGNATURE_STRENGTH = 0.95
 
@@ -26,10 +35,9 @@ class Rule:
 
     def __post_init__(self) -> None:
         for given, known in ((self.signal, get_args(Signal)), (self.shape, get_args(Shape))):
-            if given not in (None, *known):
-                raise ValueError(f"{given!r} is not one of {', '.join(known)}")
-        if not (isinstance(self.words, list | tuple) and all(isinstance(word, str) for word in self.words)):
-            raise ValueError("`words` must be a list of texts")
+            if given is not None:
+                require_one_of(given, known)
+        require_texts("words", self.words)
 
     def matches(self, finding: Finding) -> bool:
         said = words(f"{finding.component} {finding.text} {finding.series.cohort if finding.series else ''}")
@@ -42,14 +50,22 @@ class Rule:
 
 @dataclass(frozen=True, slots=True)
 class Kind:
+    """A kind of cause, such as a deploy, and the rules by which a finding is of it."""
+
     name: str
     meaning: str = ""
     advice: str = ""
     when: tuple[Rule, ...] = ()
 
+    def matches(self, findings: Sequence[Finding], failure: Failure | None) -> bool:
+        by_failure = failure and Rule(failure.signal) in self.when
+        return bool(by_failure) or any(rule.matches(each) for rule in self.when for each in findings)
+
 
 @dataclass(frozen=True, slots=True)
 class Signature:
+    """An error that the team has met before, and what to do about it."""
+
     name: str
     pattern: str
     kind: str
@@ -62,7 +78,9 @@ class Signature:
 @dataclass(frozen=True, slots=True)
 class Playbook:
     kinds: tuple[Kind, ...]
-    signatures: tuple[Signature, ...] = ()
+    signatures: tuple[Signature, ...]
+    knowledge: Knowledge
+    is_bundled: bool
 
     def __post_init__(self) -> None:
         if not self.kinds:
@@ -74,20 +92,24 @@ class Playbook:
                     f"the signature {signature.name!r} names an unknown kind, {signature.kind!r}"
                 )
 
-    def kind_of(self, findings: list[Finding]) -> Kind:
-        if signature := self.signature_in(findings):
-            return next(kind for kind in self.kinds if kind.name == signature.kind)
-        matching = (
-            kind for kind in self.kinds if any(rule.matches(f) for rule in kind.when for f in findings)
-        )
-        return next(matching, self.kinds[-1])
+    def classify(
+        self, findings: Sequence[Finding], failure: Failure | None, advice: str
+    ) -> tuple[str, str, str]:
+        """A cause's kind, advice and signature's name, from its findings and any known failure.
 
-    def signature_in(self, findings: Iterable[Finding]) -> Signature | None:
+        A signature's runbook comes first, then the advice of a user's own matching kind, and then `advice`.
+        """
         marked = [finding for finding in findings if finding.signal == "signature"]
-        return next((each for each in self.signatures if any(map(each.is_in, marked))), None)
+        if signature := next((each for each in self.signatures if any(map(each.is_in, marked))), None):
+            return signature.kind, signature.runbook, signature.name
+        kind = next((kind for kind in self.kinds if kind.matches(findings, failure)), None)
+        if kind and kind.advice and not self.is_bundled:
+            return kind.name, kind.advice, ""
+        kind = kind or self.kinds[-1]
+        return kind.name, advice or kind.advice, ""
 
-    def recognised(self, findings: Iterable[Finding]) -> Iterator[Finding]:
-        """One line is enough if it is a known signature, provided that it is new."""
+    def signature_findings(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        """A strong finding for each new error that matches a signature, even if it was logged only once."""
         for finding in findings:
             is_new = finding.normal_until != UNSEEN and finding.signal in ("errors", "resource")
             if is_new and (known := next((each for each in self.signatures if each.is_in(finding)), None)):
@@ -96,6 +118,7 @@ class Playbook:
 
 
 def load_playbook(name_or_file: PathLike) -> Playbook:
+    """The bundled playbook of this name, or the one in this TOML file."""
     folder = files(__package__) / "playbooks"
     bundled = {file.name.removesuffix(".toml"): file for file in folder.iterdir()}
     file = bundled.get(str(name_or_file)) or Path(name_or_file).expanduser()
@@ -105,15 +128,28 @@ def load_playbook(name_or_file: PathLike) -> Playbook:
             f"There is no playbook {str(name_or_file)!r}. Give {names}, or the path of a TOML file."
         )
     try:
-        return _playbook(**tomllib.loads(decode(file.read_bytes())))
+        return _playbook(str(name_or_file) in bundled, **tomllib.loads(decode(file.read_bytes())))
     except (ValueError, TypeError, OSError, re.error) as error:
         reason = re.sub(r"^[\w.]+\(\) ", "a table ", str(error)).replace("keyword argument", "key")
         raise InputError(f"The playbook {name_or_file} cannot be used: {reason}.") from None
 
 
-def _playbook(kinds: Iterable[dict[str, Any]] = (), signatures: Iterable[dict[str, Any]] = ()) -> Playbook:
-    return Playbook(tuple(_kind(**kind) for kind in kinds), tuple(Signature(**each) for each in signatures))
+def _playbook(
+    is_bundled: bool,
+    /,
+    kinds: Tables = (),
+    signatures: Tables = (),
+    software: Tables = (),
+    failures: Tables = (),
+) -> Playbook:
+    own = Knowledge.of(software, failures)
+    own.check_patterns()
+    knowledge, known = own.before(bundled_knowledge()), tuple(Signature(**each) for each in signatures)
+    if not kinds and (software or failures):
+        default = load_playbook("service")
+        return replace(default, signatures=known + default.signatures, knowledge=knowledge)
+    return Playbook(tuple(_kind(**kind) for kind in kinds), known, knowledge, is_bundled)
 
 
-def _kind(when: Iterable[dict[str, Any]] = (), **texts: str) -> Kind:
+def _kind(when: Tables = (), **texts: str) -> Kind:
     return Kind(when=tuple(Rule(**rule) for rule in when), **texts)

@@ -3,19 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from branchwise.files import SourceFile, UnreadableError
-from branchwise.incidents.consulting import Consultation, Exhibit, Opinion, last_speaker
-from branchwise.incidents.tree import Branch
+from branchwise.incidents.consulting import Consultation, Exhibit, Opinion
 from branchwise.llm import Context
 from branchwise.llm.profile import Profile, profile_of
 from branchwise.masking import mask
-from branchwise.models import Model
-from branchwise.search.budget import LimitReached
 from branchwise.search.citation import Citation, Footnotes, numbered
-from branchwise.search.outcome import Outcome
-from branchwise.search.problem import Score
 from branchwise.search.result import Candidate, Conclusion
 from branchwise.telemetry.logs.messages import ERROR_WORDS
 from branchwise.telemetry.origins import TextFile
@@ -37,70 +31,45 @@ _AMISS = re.compile(
 )
 
 
-class SnapshotTree:
-    """The branches are the model's cause and the rivals that it weighed."""
-
-    def __init__(self, symptom: str, files: list[SourceFile], choices: Sequence[str]) -> None:
-        self._files = files
-        self._reading = Consultation(symptom, TASK, [], choices)
-
-    async def propose(self, branch: Branch, ctx: Context) -> list[Branch]:
-        if not branch.suspect and ctx.model:
-            await self._read(ctx, ctx.model)
-        return [] if branch.suspect else [Branch(suspect=cause) for cause in self._reasons()]
-
-    async def score(self, branch: Branch, ctx: Context) -> Score:
-        opinion = self._reading.opinion
-        assert opinion
-        leads = branch.suspect == opinion.cause
-        return Score(float(leads), self._reasons()[branch.suspect], opinion.citations if leads else ())
-
-    async def conclude(self, outcome: Outcome, ctx: Context) -> Conclusion:
-        if model := last_speaker(ctx, outcome.stop, self._reading.opinion):
-            with suppress(LimitReached):
-                await self._read(ctx, model, final=True)
-        if (opinion := self._reading.opinion) and opinion.cause:
-            return self._conclusion(opinion)
-        why = "The model named no cause." if ctx.answer_model else NEEDS_MODEL
-        ctx.warn(why)
-        unweighed = [Candidate(choice, choice, "open", None, "") for choice in self._reading.options]
-        return Conclusion(candidates=unweighed, details={"why": why})
-
-    async def _read(self, ctx: Context, model: Model, *, final: bool = False) -> None:
-        reading = self._reading
-        if not reading.exhibits:
-            reading.exhibits = await in_thread(_exhibits, reading.symptom, self._files, profile_of(model))
-        if reading.exhibits:
-            await reading.hold(ctx, model, final=final)
-
-    def _reasons(self) -> dict[str, str]:
-        if not (opinion := self._reading.opinion):
-            return {}
-        passed_over = dict.fromkeys(
-            self._reading.options, f"{opinion.model} found {opinion.cause} the likelier."
-        )
-        rivals = {cause: why for cause, why in (passed_over | dict(opinion.rivals)).items() if cause}
-        return {opinion.cause: ""} | rivals | {opinion.cause: opinion.explanation}
-
-    def _conclusion(self, opinion: Opinion) -> Conclusion:
-        notes = Footnotes()
-        quotes = (
-            f'"{each.quote}" {notes.marks([each])}' for each in opinion.citations if "\n" not in each.quote
-        )
-        answer = "\n".join(
-            [f"{opinion.explanation} {notes.marks(opinion.citations)}".strip() or opinion.cause, *quotes]
-        )
-        cause, *rivals = (Candidate(name, name, "pruned", None, why) for name, why in self._reasons().items())
-        return Conclusion(
-            status="needs_review",  # no measurement stands behind it
-            answer=answer,
-            choice=opinion.cause,
-            candidates=[replace(cause, status="final", citations=notes.add(opinion.citations)), *rivals],
-            citations=notes.citations,
-        )
+async def read_snapshot(
+    symptom: str, files: Sequence[SourceFile], choices: Sequence[str], ctx: Context
+) -> Conclusion:
+    """What the run's model makes of the files. With no model, a conclusion that asks for one."""
+    reading = Consultation(symptom, TASK, [], choices)
+    if model := ctx.model or ctx.answer_model:
+        reading.exhibits = await in_thread(_exhibits, symptom, files, profile_of(model))
+    if reading.exhibits and (opinion := await reading.opinion(ctx)) and opinion.cause:
+        return _conclusion(opinion, choices)
+    ctx.warn(why := "The model named no cause." if model else NEEDS_MODEL)
+    unweighed = [Candidate(choice, choice, "open", None, "") for choice in choices]
+    return Conclusion(candidates=unweighed, details={"why": why})
 
 
-def _exhibits(symptom: str, files: list[SourceFile], profile: Profile) -> list[Exhibit]:
+def _conclusion(opinion: Opinion, choices: Sequence[str]) -> Conclusion:
+    notes = Footnotes()
+    quotes = (f'"{each.quote}" {notes.marks([each])}' for each in opinion.citations if "\n" not in each.quote)
+    answer = "\n".join(
+        [f"{opinion.explanation} {notes.marks(opinion.citations)}".strip() or opinion.cause, *quotes]
+    )
+    passed_over = dict.fromkeys(choices, f"{opinion.model} found {opinion.cause} the likelier.")
+    reasons = {
+        name: why
+        for name, why in (passed_over | dict(opinion.rivals)).items()
+        if name not in ("", opinion.cause)
+    }
+    cause = Candidate(
+        opinion.cause, opinion.cause, "final", None, opinion.explanation, notes.add(opinion.citations)
+    )
+    return Conclusion(
+        status="needs_review",  # no measurement stands behind it
+        answer=answer,
+        choice=opinion.cause,
+        candidates=[cause, *(Candidate(name, name, "pruned", None, why) for name, why in reasons.items())],
+        citations=notes.citations,
+    )
+
+
+def _exhibits(symptom: str, files: Sequence[SourceFile], profile: Profile) -> list[Exhibit]:
     """The lines that look most amiss; for a strong model, as much of the rest as fits after them."""
     texts = {}
     for file in files:

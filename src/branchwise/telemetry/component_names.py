@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -11,7 +11,7 @@ from branchwise.telemetry.metrics.kinds import is_measuring, metric_kind, word_s
 _GENERIC = word_set(
     "log logs app application error errors access out output stdout stderr stdin server messages syslog "
     "journal all combined current debug metrics metric data export var pods containers services system "
-    "json jsonl txt incident events"
+    "json jsonl txt incident events gunicorn uwsgi uvicorn puma catalina"
 )
 _CHANGES = word_set(
     "deploy deploys deployments release releases change changes changelog rollouts maintenance"
@@ -101,13 +101,16 @@ def split_heading(heading: str, owners: Container[str] = ()) -> tuple[str, str]:
 class ComponentNames:
     """Maps each spelling to the suspect's name: a pod to its service, "Ledger" to "ledger"."""
 
-    def __init__(self, choices: Iterable[str], spellings: Iterable[str]) -> None:
+    def __init__(
+        self, choices: Iterable[str], spellings: Iterable[str], aliases: Mapping[str, str] | None = None
+    ) -> None:
+        self._aliases = {normalized(spelling): name for spelling, name in (aliases or {}).items()}
         self._exact = dict.fromkeys(choices)
         self.are_given = bool(self._exact)
         self._choices = {normalized(choice): choice for choice in self._exact}
         self._known: dict[str, str] = {}
         for spelling in spellings:
-            name = _POD_SUFFIX.sub("", spelling)
+            name = self._service(spelling)
             self._known.setdefault(normalized(name), name)
         self._resolved: dict[str, str] = {}
         self._all = {key: self.of(name) for key, name in self._known.items() if key} | self._choices
@@ -131,10 +134,14 @@ class ComponentNames:
             found += [self.of(part) for part in parts if part and part in self][:1]
         return list(dict.fromkeys(found))
 
+    def _service(self, spelling: str) -> str:
+        service = _POD_SUFFIX.sub("", spelling)
+        return self._aliases.get(normalized(service), service)
+
     def _resolve(self, spelling: str) -> str:
         if spelling in self._exact:
             return spelling
-        service = _POD_SUFFIX.sub("", spelling)
+        service = self._service(spelling)
         group = _REPLICA_SUFFIX.sub("", service)
         for name in (spelling, service, group):
             if normalized(name) in self._choices:

@@ -1,7 +1,7 @@
 """An incident ready to be examined: read, on one clock, with one name for each component."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from branchwise.telemetry.metrics.counters import as_rates, with_leading_zeros
 from branchwise.telemetry.metrics.histograms import summarized
 from branchwise.telemetry.reading import read_period
 from branchwise.telemetry.recording import LogTemplate, Recording, joined
-from branchwise.telemetry.time.clock import DAY, Clock, zone_named
+from branchwise.telemetry.time.clock import DAY, NO_ZONE, Clock, zone_named
 from branchwise.telemetry.time.reported_time import ReportedTime, refuse_outside
 
 MIN_TOLERANCE = 300.0  # seconds by which any reported time may be off
@@ -29,6 +29,7 @@ class Incident:
     names: ComponentNames
     reported: float | None
     tolerance: float  # how far from the reported time the onset may lie
+    files_without_zone: frozenset[str] = frozenset()  # whose times were taken to be UTC
 
     @property
     def is_snapshot(self) -> bool:
@@ -47,6 +48,7 @@ def load_incident(
     at: str | None = None,
     zone: str | None = None,
     choices: Sequence[str] = (),
+    aliases: Callable[[list[str]], Mapping[str, str]] = lambda spellings: {},
     out_of_time: Callable[[], bool] = lambda: False,
 ) -> Incident:
     clock = Clock(zone_named(zone) if zone else None)
@@ -61,12 +63,13 @@ def load_incident(
         reported = said.among(clock, *span)
     healthy = read_period(list(baseline), clock, warn, out_of_time)
     _cite_by_path(healthy, baseline)
-    names = ComponentNames(choices, _spellings(now))
+    spellings = _spellings(now)
+    names = ComponentNames(choices, spellings, aliases(spellings))
     for recording in (now, healthy):
         _rename(recording, names)
     steps = [series.step for series in now.series] or [0.0]
     tolerance = max(MIN_TOLERANCE, 2 * float(np.median(steps)), DAY if said and said.whole_day else 0)
-    incident = Incident(now, healthy, names, reported, tolerance)
+    incident = Incident(now, healthy, names, reported, tolerance, frozenset(clock.assumed.get(NO_ZONE, ())))
     if reported is not None and span and not incident.is_snapshot and not out_of_time():
         refuse_outside(reported, *span, 3 * tolerance)
         _warn_of_distant_files(now, reported, 3 * tolerance, warn)

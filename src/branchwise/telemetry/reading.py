@@ -95,15 +95,19 @@ class _Reader:
             roll_back()  # it will be read again from its start
             return False
         except DAMAGE as error:
-            self._warn(_unfinished(file, getattr(error, "strerror", None) or error))
+            self._give_up(file, _unfinished(file, getattr(error, "strerror", None) or error))
         except RecursionError:
-            self._warn(_unfinished(file, "it is nested too deeply"))
+            self._give_up(file, _unfinished(file, "it is nested too deeply"))
         except MemoryError:
             roll_back()
-            self._warn(skipped(file.name, "there is not enough memory"))
+            self._give_up(file, skipped(file.name, "there is not enough memory"))
         if self._out_of_time():
             self.unfinished.append(file.name)
         return True
+
+    def _give_up(self, file: SourceFile, warning: str) -> None:
+        self.recording.unread_files.append(file.name)
+        self._warn(warning)
 
     def _read(self, file: SourceFile) -> None:
         suffix = file.suffix

@@ -157,6 +157,7 @@ class Recording:
     calls: dict[tuple[str, str], Location] = field(default_factory=dict)  # by caller and callee
     untimed_lines: int = 0
     files_without_times: list[str] = field(default_factory=list)  # the files that gave nothing
+    unread_files: list[str] = field(default_factory=list)  # those that could not be read to their end
     _mapped: tuple[int, frozenset[str]] = (0, frozenset())  # as of so many calls
 
     def __len__(self) -> int:

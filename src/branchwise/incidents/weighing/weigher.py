@@ -1,7 +1,8 @@
 """Tells a cause from its effects, by weighing each change against the others."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from operator import attrgetter
 
 from branchwise.incidents.weighing.call_graph import CallGraph
@@ -25,10 +26,16 @@ _FILLS_WHILE_WAITING = word_set("pool connections conns threads goroutines queue
 class Weigher:
     """Weighs any one of an incident's findings against all the others."""
 
-    def __init__(self, incident: Incident, symptom: Symptom, findings: list[Finding]) -> None:
-        self._symptom, self._tolerance = symptom, incident.tolerance
-        blames = [(each.observer, each.component) for each in findings if each.signal == "blame"]
-        self._graph = graph = CallGraph(incident.current.calls, implied=blames)
+    def __init__(
+        self,
+        incident: Incident,
+        symptom: Symptom,
+        findings: list[Finding],
+        graph: CallGraph,
+        excluded: Container[str],
+    ) -> None:
+        """The findings of `excluded` components are not taken to explain any other."""
+        self._symptom, self._incident, self._graph = symptom, incident, graph
         self._traffic = traffic = Traffic(incident.current.series)
         self._own_discounts = {
             each: [
@@ -43,7 +50,11 @@ class Weigher:
             each: weighed(each, discounts).weight for each, discounts in self._own_discounts.items()
         }
         self._credible = [
-            each for each in findings if each.signal != "change" and self._own_weight[each] >= CREDIBLE
+            each
+            for each in findings
+            if each.signal != "change"
+            and self._own_weight[each] >= CREDIBLE
+            and each.component not in excluded
         ]
         self._index = FindingIndex(self._credible)
         self._waits: dict[str, list[Finding]] = defaultdict(list)
@@ -66,6 +77,11 @@ class Weigher:
         unfelt = *self._harmless(finding), *self._unrelated(finding)
         return weighed(finding, [*self._own_discounts[finding], *explanations[:1], *unfelt])
 
+    def is_timely(self, finding: Finding) -> bool:
+        """Whether it is a change of some strength near the onset, whatever else may explain it."""
+        factors = (each.factor for each in timing(finding, self._symptom, self._incident))
+        return finding.strength * math.prod(factors) >= (CREDIBLE / 2 if finding.is_rare else CREDIBLE)
+
     def _unrelated(self, finding: Finding) -> Iterator[Discount]:
         """Discount a failure rate that was not reported and had no other effect, since one always moves."""
         if not finding.series or SPREADING.get(finding.signal) != "failing":
@@ -80,7 +96,7 @@ class Weigher:
             return other.signal != cause.signal
         if self._graph.mapped:
             return self._graph.depends_on(other.component, cause.component)
-        return cause.began < other.began < cause.began + self._tolerance
+        return cause.began < other.began < cause.began + self._incident.tolerance
 
     def _harmless(self, finding: Finding) -> Iterator[Discount]:
         """Discount a surge or a rare error that no clear trouble follows."""
@@ -89,7 +105,12 @@ class Weigher:
         def is_harmed_after(name: str) -> bool:
             return name in harmed and harmed[name] >= finding.normal_until
 
-        if finding.is_rare and not any(is_harmed_after(name) for name in harmed if name != component):
+        is_reported = finding is self._symptom.seen
+        if (
+            finding.is_rare
+            and not is_reported
+            and not any(is_harmed_after(name) for name in harmed if name != component)
+        ):
             yield Discount(0.3, "nothing else went wrong after it")
         if finding.signal == "volume" and not self._symptom.is_like(finding):
             loaded = [component, *graph.downstream(component)] if graph.mapped else harmed
@@ -166,9 +187,9 @@ class Weigher:
 
     def _by_order(self, finding: Finding) -> Iterator[Discount]:
         """Discount slowness or failure that clearly began after a change elsewhere."""
-        if finding.signal not in SPREADING:
+        if finding.signal not in SPREADING or (finding.is_rare and finding is self._symptom.seen):
             return
-        since, until = finding.began - self._tolerance, finding.normal_until - finding.resolution / 2
+        since, until = finding.began - self._incident.tolerance, finding.normal_until - finding.resolution / 2
         for cause in self._index.between(since, until):
             if (
                 _is_as_clear(cause, finding)

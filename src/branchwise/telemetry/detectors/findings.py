@@ -36,6 +36,7 @@ class Finding:
     caveat: str = ""  # why it is weaker than its figures look
     observer: str = ""  # the component in whose data it was seen, where that is another
     message: str = ""  # the log's own words
+    count: int = 0  # of the log entries that make it up
     requests: Mapping[int, float] = field(default_factory=dict)  # when it struck each traced request
 
     @property

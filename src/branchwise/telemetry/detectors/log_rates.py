@@ -121,6 +121,7 @@ class _Errors:
             spark=_histogram(now.time[self.places], now),
             spark_times=np.linspace(now.time[0], now.time[-1] + 1, 10 * SPARK_WIDTH),
             message=template.example,
+            count=len(struck),
             requests=now.requests(struck),
         )
 

@@ -17,6 +17,7 @@ from branchwise.telemetry.time.months import month_number
 Parts = Mapping[str, str | None]
 
 DAY = 86_400
+NO_ZONE = "Times in {} have no zone and were read as UTC; --tz names another."
 _ORDERS = {"day first": ("c", "b", "a"), "month first": ("c", "a", "b"), "year first": ("a", "b", "c")}
 _SPREADSHEET_DAYS = (30_000, 70_000)
 _SPREADSHEET_ORIGIN = datetime(1899, 12, 30)
@@ -160,9 +161,7 @@ class TimeReader:
             self._clock.zones_seen.add(named := zone_named(zone))
             return local.replace(tzinfo=named).timestamp()
         if not self._clock.given_zone:
-            self._clock.assume(
-                "Times in {} have no zone and were read as UTC; --tz names another.", self._source
-            )
+            self._clock.assume(NO_ZONE, self._source)
         return local.replace(tzinfo=self._clock.given_zone or UTC).timestamp()
 
     def _likeliest_orders(self, sample: Iterable[str]) -> list[str]:

@@ -1,0 +1,139 @@
+"""A diagnosis as a search problem: each node is a chain of causes, and its children ask "why?" of its end."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from branchwise.errors import InputError
+from branchwise.files import SourceFile
+from branchwise.incidents import consulting
+from branchwise.incidents.chain import CLEAR_SCORE, Chain, Explainer, Inputs
+from branchwise.incidents.conclusion import write_conclusion
+from branchwise.incidents.logs_and_metrics import TelemetryExplainer
+from branchwise.incidents.playbook import Playbook
+from branchwise.incidents.ranking import rank_causes
+from branchwise.incidents.review import review
+from branchwise.incidents.snapshot import read_snapshot
+from branchwise.llm import Context
+from branchwise.search.budget import LimitReached
+from branchwise.search.outcome import Outcome
+from branchwise.search.problem import Problem, Score, Verdict
+from branchwise.search.result import Conclusion
+from branchwise.telemetry.component_names import normalized
+from branchwise.telemetry.incident import Incident
+from branchwise.threads import in_thread
+
+READING_SHARE = 0.3  # of a deadline; the rest is for examining what was read
+
+
+@dataclass
+class Diagnosis:
+    """The files are read at the search's first step, so that the run's deadline holds for reading too."""
+
+    symptom: str
+    files: list[SourceFile]
+    choices: Sequence[str]
+    excluded: Sequence[str]
+    playbook: Playbook
+    explainers: Sequence[Callable[[Inputs], Explainer | None]]
+    read: Callable[..., Incident]
+    warnings: list[str]
+    _explainer: Explainer | None = None  # stays None for a snapshot that no explainer knows
+    _is_read: bool = False
+    _was_cut_short: bool = False
+
+    def problem(self) -> Problem:
+        return Problem(
+            start=Chain(),
+            propose=self._propose,
+            score=self._score,
+            key=_key,
+            conclude=self._conclude,
+            describe=self._describe,
+            name="diagnose",
+            prompts={"diagnose": consulting.VERSION},
+        )
+
+    async def _propose(self, chain: Chain, ctx: Context) -> list[Chain]:
+        if not self._is_read:
+            await in_thread(self._open, time.monotonic() + (ctx.budget.seconds or math.inf) * READING_SHARE)
+            for warning in self.warnings:
+                ctx.warn(warning)
+        return await in_thread(self._longer_chains, chain)
+
+    def _longer_chains(self, chain: Chain) -> list[Chain]:
+        if not self._explainer:
+            return []
+        if not chain.steps:
+            return list(map(chain.then, self._explainer.first_steps()))
+        behind = [step for step in self._explainer.steps_behind(chain.last) if step not in chain.steps]
+        is_clear = (
+            chain.score >= CLEAR_SCORE and not chain.doubts and not self._is_excluded(chain.last.component)
+        )
+        is_end = not chain.last.may_be_effect and all(step.blame < chain.last.blame for step in behind)
+        return [
+            *map(chain.then, behind),
+            *([replace(chain, is_complete=True)] if is_clear and is_end else []),
+        ]
+
+    def _score(self, chain: Chain) -> Score:
+        """The best-linked chain is followed first. Which of them ends in the cause is settled afterwards."""
+        step, verdict = chain.last, Verdict.SOLVED if chain.is_complete else Verdict.OPEN
+        parts = {"links": round(chain.strength, 3), "blame": round(step.blame, 3)}
+        return Score(chain.strength * (1 + step.blame) / 2, step.statement, step.citations, parts, verdict)
+
+    def _describe(self, chain: Chain) -> str:
+        if not chain.steps:
+            return self.symptom
+        return f"nothing lies behind {chain.last.component}" if chain.is_complete else chain.last.component
+
+    async def _conclude(self, outcome: Outcome, ctx: Context) -> Conclusion:
+        if not self._is_read:
+            return Conclusion(details={"why": "The run ended before the files had been read."})
+        if self._was_cut_short and outcome.stop != "deadline":  # the engine notes it, and calls this again
+            raise LimitReached(f"Stopped to meet the deadline of {ctx.budget.seconds:g} s.", "deadline")
+        telemetry = self._explainer if isinstance(self._explainer, TelemetryExplainer) else None
+        has_model = bool(ctx.model or ctx.answer_model)
+        if not self._explainer or (has_model and not telemetry and not outcome.tree.root.children):
+            return await read_snapshot(self.symptom, self.files, self.choices, ctx)
+        is_finished = outcome.stop in ("solved", "exhausted")
+        ranking = rank_causes(outcome.tree, self.choices, self._is_excluded, is_finished=is_finished)
+        opinion = await review(self.symptom, ranking, ctx) if has_model else None
+        return write_conclusion(ranking.after(opinion), opinion, telemetry.onset if telemetry else None)
+
+    def _open(self, stop_reading: float) -> None:
+        """Choose the explainer that fits the files."""
+
+        def out_of_time() -> bool:
+            self._was_cut_short |= time.monotonic() > stop_reading
+            return self._was_cut_short
+
+        read = cache(partial(self.read, out_of_time=out_of_time))
+        inputs = Inputs(self.symptom, self.files, self.choices, self.warnings.append, read)
+        self._explainer = next(filter(None, (make(inputs) for make in self.explainers)), None)
+        if not self._explainer and self._has_times(read()):
+            self.excluded = [read().names.of(name) for name in self.excluded]
+            self._explainer = TelemetryExplainer(inputs, self.playbook, self.excluded)
+        self._is_read = True
+
+    def _has_times(self, incident: Incident) -> bool:
+        if not self._was_cut_short and not len(incident.current) and not incident.current.untimed_lines:
+            raise InputError(
+                "\n".join(["There are no logs, metrics or notes in these files.", *self.warnings])
+            )
+        return self._was_cut_short or not incident.is_snapshot
+
+    def _is_excluded(self, name: str) -> bool:
+        return normalized(name) in map(normalized, self.excluded)
+
+
+def _key(chain: Chain) -> object:
+    """Two ways to one step are one node, unless one of them is surer."""
+    return (
+        chain.steps[-1:],
+        round(chain.strength, 2),
+        any(step.doubt for step in chain.steps),
+        chain.is_complete,
+    )

@@ -1,0 +1,149 @@
+"""What is known of common software: how to recognise it, and how it says what went wrong."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import Any, Literal, get_args
+
+from branchwise.telemetry.metrics.kinds import Signal
+
+SoftwareRole = Literal["database", "cache", "queue", "proxy", "runtime", "system"]
+FailureRole = Literal[
+    "server",  # of the server that reported it, in whoever's log it stands
+    "local",  # of whoever logs it
+    "crash",
+    "stop",
+    "refused",  # these three are what a caller sees of another component's failure
+    "timeout",
+    "error reply",
+    "change",  # these two are no failures, but may bring one on
+    "start",
+]
+SEEN_BY_CALLER = ("refused", "timeout", "error reply")
+
+
+@dataclass(frozen=True, eq=False)
+class Software:
+    """A program that components run. Its patterns are regular expressions."""
+
+    names: Sequence[str]  # the usual one first
+    role: SoftwareRole
+    like: str = ""  # other software whose clients, ports and log it shares
+    ports: Sequence[int] = ()
+    clients: str = ""  # matches the errors and stack frames of its client libraries
+    log: str = ""  # matches lines that only it writes
+
+    def __post_init__(self) -> None:
+        require_one_of(self.role, get_args(SoftwareRole))
+        require_texts("names", self.names)
+        if not self.names:
+            raise ValueError("`names` cannot be empty")
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
+
+    @property
+    def stores_data(self) -> bool:
+        return self.role in ("database", "cache", "queue")
+
+    @property
+    def expressions(self) -> list[str]:
+        return [self.clients, self.log]
+
+
+@dataclass(frozen=True, eq=False)
+class Failure:
+    """One way in which software goes wrong. Its patterns are regular expressions, in any letter case."""
+
+    name: str
+    says: str  # follows a component's name, to make a sentence
+    role: FailureRole = "server"
+    signal: Signal = "errors"  # by which a playbook's rules know it
+    advice: str = ""
+    patterns: Sequence[str] = ()  # match a log line; a named group holds the process that it is about
+    counters: str = ""  # matches metrics that rise only with this failure
+    empty: str = ""  # matches metrics that fall to nothing with it
+    limits: Sequence[Sequence[str]] = ()  # pairs that match a metric and its limit
+    may_be_effect: bool = False  # of a slow dependency
+    may_be_callers: bool = False  # whether a change to the caller can bring it on
+
+    def __post_init__(self) -> None:
+        require_one_of(self.role, get_args(FailureRole))
+        require_one_of(self.signal, get_args(Signal))
+        require_texts("patterns", self.patterns)
+        if any(isinstance(pair, str) or len(pair) != 2 for pair in self.limits):
+            raise ValueError("`limits` must be a list of pairs")
+
+    @property
+    def expressions(self) -> list[str]:
+        return [*self.patterns, self.counters, self.empty, *(each for pair in self.limits for each in pair)]
+
+    @cached_property
+    def _compiled(self) -> list[re.Pattern[str]]:
+        return [re.compile(pattern, re.IGNORECASE) for pattern in self.patterns]
+
+    def search(self, line: str) -> re.Match[str] | None:
+        return next(filter(None, (pattern.search(line) for pattern in self._compiled)), None)
+
+
+@dataclass(frozen=True, slots=True)
+class Knowledge:
+    """Software and failures, each in order of precedence."""
+
+    software: tuple[Software, ...] = ()
+    failures: tuple[Failure, ...] = ()
+
+    @classmethod
+    def of(cls, software: Iterable[Any] = (), failures: Iterable[Any] = ()) -> "Knowledge":
+        """Build it from TOML's tables."""
+        return cls(tuple(Software(**each) for each in software), tuple(Failure(**each) for each in failures))
+
+    def check_patterns(self) -> None:
+        """Raise `re.error` if any pattern is not a regular expression."""
+        described: list[Software | Failure] = [*self.software, *self.failures]
+        for pattern in (pattern for each in described for pattern in each.expressions):
+            re.compile(pattern)
+
+    def before(self, other: "Knowledge") -> "Knowledge":
+        return Knowledge(self.software + other.software, self.failures + other.failures)
+
+    def failure_in(self, lines: Sequence[str]) -> tuple[Failure, int] | None:
+        """The first failure that any of the lines shows, and the index of the first line that does."""
+        matches = ((each, at) for each in self.failures for at, line in enumerate(lines) if each.search(line))
+        return next(matches, None)
+
+    def precedence(self, failure: Failure) -> int:
+        return self.failures.index(failure)
+
+    def software_named(self, name: str) -> Software | None:
+        return next((each for each in self.software if name in each.names), None)
+
+    def server_of_client(self, text: str) -> Software | None:
+        """The software whose client library wrote this error or stack frame."""
+        return next((each for each in self.software if each.clients and re.search(each.clients, text)), None)
+
+    def software_on_port(self, port: int) -> Software | None:
+        return next((each for each in self.software if port in each.ports), None)
+
+    def writer_of(self, log: str) -> Software | None:
+        return next((each for each in self.software if each.log and re.search(each.log, log)), None)
+
+
+@cache
+def bundled_knowledge() -> Knowledge:
+    texts = ((files(__package__) / name).read_text("utf-8") for name in ("software.toml", "failures.toml"))
+    return Knowledge.of(**tomllib.loads("\n".join(texts)))
+
+
+def require_one_of(given: object, known: Sequence[str]) -> None:
+    if given not in known:
+        raise ValueError(f"{given!r} is not one of {', '.join(known)}")
+
+
+def require_texts(key: str, given: object) -> None:
+    if not (isinstance(given, list | tuple) and all(isinstance(each, str) for each in given)):
+        raise ValueError(f"`{key}` must be a list of texts")

@@ -1,0 +1,54 @@
+"""Gives a component one name, whatever its files, units and exporters are called."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from branchwise.files import SourceFile
+from branchwise.incidents.knowledge import Knowledge
+from branchwise.telemetry.component_names import component_of_file, normalized
+
+_DECORATION = re.compile(
+    r"(?:[-.@](?:server|service|exporter|main|daemon|slow|[\d.]+|mon|tue|wed|thu|fri|sat|sun))+$"
+)
+_ROLE_SUFFIX = re.compile(r"[-.](?:service|exporter)$")
+
+
+def aliases(
+    spellings: Sequence[str], files: Sequence[SourceFile], choices: Sequence[str], knowledge: Knowledge
+) -> dict[str, str]:
+    """The plain name for each spelling that has one, such as `redis` for `redis-server`."""
+    folders = _software_folders(files, knowledge)
+    known = {normalized(name): name for name in [*spellings, *folders.values(), *choices]}
+    plain = {name: known[base] for key, name in known.items() if (base := _ROLE_SUFFIX.sub("", key)) in known}
+    by_software = defaultdict(list)
+    for key, name in known.items():
+        software = knowledge.software_named(undecorated(key))
+        if software and software.role not in ("runtime", "system"):
+            by_software[software].append(name)
+    for software, names in by_software.items():
+        chosen = [name for name in names if name in choices]
+        bare = [known[name] for name in software.names if name in known]
+        best = next(iter([*chosen, *bare]), undecorated(names[0]))
+        if len(chosen) <= 1:
+            plain |= dict.fromkeys([*software.names, *names], best)
+    return {name: plain.get(folder, folder) for name, folder in folders.items()} | plain
+
+
+def undecorated(name: str) -> str:
+    """A program's name without its version, or words such as `server` and `exporter`."""
+    return _DECORATION.sub("", normalized(name))
+
+
+def _software_folders(files: Sequence[SourceFile], knowledge: Knowledge) -> dict[str, str]:
+    """The folder for each name that is only a file in a server's folder, as in kafka/controller.log."""
+    folders = defaultdict(set)
+    for file in files:
+        folders[component_of_file(file.name)].add(file.path.parent.name)
+    return {
+        name: folder
+        for name, (folder, *others) in folders.items()
+        if not others
+        and (software := knowledge.software_named(folder))
+        and software.role not in ("runtime", "system")
+    }

@@ -1,0 +1,42 @@
+"""A clue: a log line or a metric that says, near the onset, what went wrong."""
+
+from dataclasses import dataclass, field
+
+from branchwise.incidents.knowledge import SEEN_BY_CALLER, Failure, FailureRole
+from branchwise.incidents.logs_and_metrics.entries import Peer
+from branchwise.search.citation import Citation
+from branchwise.telemetry.detectors.findings import Finding
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Clue:
+    component: str  # in whose log or metrics it stands
+    text: str
+    first: float  # when it was first and last seen
+    last: float
+    citations: tuple[Citation, ...]
+    count: int = 1
+    failure: Failure | None = None
+    finding: Finding | None = None  # the measured change that it belongs to
+    heading: str = ""  # the entry's first line
+    is_exception: bool = False
+    is_request: bool = False  # a line of an access log
+    peer: Peer = field(default_factory=Peer)
+    subject: str = ""  # the process that it is about, if that is not the writer
+
+    @property
+    def role(self) -> FailureRole | None:
+        return self.failure.role if self.failure else None
+
+    @property
+    def is_metric(self) -> bool:
+        return bool(self.finding and self.finding.series)
+
+    @property
+    def is_seen_by_caller(self) -> bool:
+        """Whether it tells only that another component did not answer, or answered with an error."""
+        return self.role in SEEN_BY_CALLER
+
+    @property
+    def quoted(self) -> str:
+        return self.text if self.is_metric else f'"{self.text}"'

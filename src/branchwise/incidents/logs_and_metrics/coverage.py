@@ -1,0 +1,82 @@
+"""What the evidence does not show: a symptom that it knows nothing of, and logs that could not be used."""
+
+import re
+
+from branchwise.incidents.logs_and_metrics.evidence import Evidence
+from branchwise.incidents.weighing.symptom import CLEAR, SPREADING
+from branchwise.telemetry.component_names import component_of_file
+from branchwise.telemetry.metrics.kinds import is_measuring, word_set, words
+
+HALF_HOUR, LARGEST_OFFSET = 1800, 14 * 3600
+ALIGNED = 150  # seconds within which two logs' troubles count as one
+
+# Words by which people mean the system as a whole, and words that describe trouble without saying whose.
+_WHOLE_SYSTEM = word_set(
+    "site website web system service services app application api platform server servers backend "
+    "production prod request requests page pages user users customer customers client clients everything "
+    "something anything things nobody everyone shop store plant"
+)
+_FILLER = word_set(
+    "a an the is are was were be been being has have had do does did it its our we i my and or but of in "
+    "on at to for from with since about around after before between until this that what why which when "
+    "some many all very not no cannot can t s keeps keep started began getting seeing returning throwing "
+    "went going up down off high low wrong broken failing fails trouble problem problems issue issues "
+    "incident outage spike spiked rose fell dropped timing out happened cause root utc gmt am pm today "
+    "yesterday morning again still intermittent january february march april may june july august "
+    "september october november december"
+)
+
+
+def unknown_subject(symptom: str, evidence: Evidence) -> str:
+    """A doubt, if the symptom is about something that no name, metric or log line mentions."""
+    said = [word for word in words(symptom) if word.isalpha() and len(word) > 2]
+    subjects = [word for word in said if word not in _FILLER and not is_measuring(word)]
+    if evidence.symptom.component or not subjects or _WHOLE_SYSTEM.intersection(said):
+        return ""
+    if re.search(r"\b[45]\d\ds?\b|\b[45]xx", symptom) and evidence.inventory.request_servers:
+        return ""
+    current = evidence.incident.current
+    texts = [*evidence.incident.names, *{each.metric for each in current.series}]
+    known = " ".join([*texts, *(each.example for each in current.log.templates)]).lower()
+    if any(word[: max(4, len(word) - 3)] in known for word in subjects):
+        return ""
+    return f'Nothing in these files mentions "{" ".join(subjects)}", so they may not be about this symptom.'
+
+
+def shows_health(evidence: Evidence) -> bool:
+    """Whether the requests that the symptom is about were logged through its time, and did not suffer."""
+    symptom, inventory = evidence.symptom, evidence.inventory
+    watched = [symptom.component] if symptom.component else inventory.request_servers
+    if symptom.signal not in SPREADING or not watched:
+        return False
+    moment = evidence.incident.reported or evidence.onset
+    findings = (each for name in watched for each in evidence.suspect(name).timely)
+    harms = (each for each in findings if each.signal not in ("other", "io", "change"))
+    if any(each.strength >= CLEAR and (symptom.component or not each.is_rare) for each in harms):
+        return False
+    if symptom.component and evidence.failures(symptom.component, moment):
+        return False
+    return any(inventory.logs_after(name, moment - 1) for name in watched)
+
+
+def blind_spots(evidence: Evidence) -> dict[str, str]:
+    """For each component whose log could not be used, a doubt that says why."""
+    incident, spots = evidence.incident, {}
+    for file in incident.current.unread_files:
+        spots[incident.names.of(component_of_file(file))] = (
+            f"{file} could not be read, and may hold the cause."
+        )
+    for name, suspect in evidence.suspects.items():
+        for finding in (each.finding for each in suspect.evidence):
+            file, offset = finding.locations[0].origin.name, finding.began - evidence.onset
+            if finding.strength >= CLEAR and file in incident.files_without_zone and _is_zone_offset(offset):
+                hours = round(abs(offset) / HALF_HOUR) / 2
+                spots[name] = (
+                    f"{file} has no time zone, and its trouble lies {hours:g} h from the onset: try --tz."
+                )
+    return spots
+
+
+def _is_zone_offset(seconds: float) -> bool:
+    nearest = round(seconds / HALF_HOUR) * HALF_HOUR
+    return HALF_HOUR < abs(nearest) <= LARGEST_OFFSET and abs(seconds - nearest) <= ALIGNED

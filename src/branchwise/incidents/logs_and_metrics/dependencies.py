@@ -1,0 +1,105 @@
+"""Learns who calls whom from what the evidence gives away: addresses, ports, client libraries and routes."""
+
+import re
+from collections.abc import Iterator
+
+from branchwise.incidents.knowledge import Knowledge
+from branchwise.incidents.logs_and_metrics.clues import Clue
+from branchwise.incidents.logs_and_metrics.inventory import Inventory, first_segment
+from branchwise.incidents.weighing.call_graph import Call
+from branchwise.telemetry.component_names import ComponentNames
+
+_NAMELESS_HOST = re.compile(r"localhost|[\d.]+|")
+_TLS = re.compile(r"(?i)ssl|tls|certificate")
+_ROLE_WORDS = {"database": r"database|db|sql", "cache": r"cache", "queue": r"queue|broker|mq"}
+
+
+class Dependencies:
+    def __init__(self, names: ComponentNames, inventory: Inventory, knowledge: Knowledge) -> None:
+        self._names, self._inventory, self._knowledge = names, inventory, knowledge
+
+    def proxied_calls(self) -> Iterator[Call]:
+        """From each proxy to the services that log the same routes as it does."""
+        for proxy in self._inventory.request_servers:
+            if self._inventory.role_of(proxy) == "proxy":
+                yield from ((proxy, backend) for backend in self._backends(proxy))
+
+    def callees_in(self, clue: Clue) -> list[str]:
+        """Whom an error was calling: one component, several that it may have been, or none."""
+        if not self.is_about_a_call(clue):
+            return []
+        ways = [self._by_host, self._by_port, self._by_software]
+        if clue.failure or clue.is_request:
+            ways += [self._by_mention, self._by_route, self._by_role_word, self._by_unknown_host]
+        found = ([name for name in way(clue) if name != clue.component] for way in ways)
+        return next(filter(None, found), [])
+
+    def is_about_a_call(self, clue: Clue) -> bool:
+        """Whether an error came of calling another component, and not of the writer's own work."""
+        role = self._inventory.role_of(clue.component)
+        if role == "proxy":  # it names its upstream beside its own faults too
+            return (
+                clue.is_request or clue.is_seen_by_caller or bool(clue.peer.port and _TLS.search(clue.text))
+            )
+        if role != "service" or clue.is_request or clue.role in ("local", "crash", "stop", "change", "start"):
+            return False  # the addresses in a server's errors are its clients'
+        return clue.is_seen_by_caller or bool(clue.peer.software or clue.peer.host)
+
+    def _by_host(self, clue: Clue) -> list[str]:
+        return self._names.mentioned_in(clue.peer.host)[:1]
+
+    def _by_port(self, clue: Clue) -> list[str]:
+        owner = clue.peer.port and self._inventory.ports.get(clue.peer.port)
+        return [owner] if owner else []
+
+    def _by_software(self, clue: Clue) -> list[str]:
+        software = clue.peer.software or self._knowledge.software_on_port(clue.peer.port or 0)
+        if not software:
+            return []
+        components = self._inventory.components
+        by_role = [name for name in components if re.fullmatch(_ROLE_WORDS.get(software.role, ""), name)]
+        unlogged = self._by_unknown_host(clue) or [self._names.of(software.name)]
+        return self._inventory.running(software) or by_role or (unlogged if software.stores_data else [])
+
+    def _by_mention(self, clue: Clue) -> list[str]:
+        if clue.is_request:
+            return []
+        without_paths = re.sub(r"(?<![\w/])/\S+", " ", f"{clue.text} {clue.heading}")
+        return [name for name in self._names.mentioned_in(without_paths) if name != clue.component][:1]
+
+    def _by_route(self, clue: Clue) -> list[str]:
+        inventory, segment = self._inventory, first_segment(clue.peer.route)
+        is_proxy = inventory.role_of(clue.component) == "proxy"
+        services = self._services(clue.component) if segment else []
+        serving = [name for name in services if segment in inventory.routes_of(name)]
+        alike = [name for name in services if len(segment) >= 4 and name.startswith(segment[:4])]
+        return serving or (self._backends(clue.component) if is_proxy else alike)
+
+    def _by_role_word(self, clue: Clue) -> list[str]:
+        """ "cache error" is about the cache, where there is only one."""
+        for role, words in _ROLE_WORDS.items():
+            if not clue.is_request and re.search(rf"(?i)\b(?:{words})\b", clue.heading):
+                having = [
+                    name for name in self._inventory.components if self._inventory.role_of(name) == role
+                ]
+                return having if len(having) == 1 else []
+        return []
+
+    def _by_unknown_host(self, clue: Clue) -> list[str]:
+        host = clue.peer.host
+        if _NAMELESS_HOST.fullmatch(host):
+            return []
+        return [
+            self._names.of(host.partition(".")[0] if re.search(r"\.(?:svc|local|internal)\b", host) else host)
+        ]
+
+    def _backends(self, proxy: str) -> list[str]:
+        routes = self._inventory.routes_of(proxy)
+        return [name for name in self._services(proxy) if routes & self._inventory.routes_of(name)]
+
+    def _services(self, but: str) -> list[str]:
+        return [
+            name
+            for name in self._inventory.components
+            if name != but and self._inventory.role_of(name) == "service"
+        ]

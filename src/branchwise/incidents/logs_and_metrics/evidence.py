@@ -1,0 +1,131 @@
+"""All that is known of an incident, by component. A log is read in full only when it is asked about."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+
+from branchwise.files import SourceFile
+from branchwise.incidents.logs_and_metrics.aliases import undecorated
+from branchwise.incidents.logs_and_metrics.clues import Clue
+from branchwise.incidents.logs_and_metrics.dependencies import Dependencies
+from branchwise.incidents.logs_and_metrics.inventory import REQUEST, Inventory
+from branchwise.incidents.logs_and_metrics.log_clues import LogClues
+from branchwise.incidents.logs_and_metrics.metric_clues import metric_clues
+from branchwise.incidents.logs_and_metrics.quotes import Quotes
+from branchwise.incidents.playbook import Playbook
+from branchwise.incidents.weighing.call_graph import CallGraph
+from branchwise.incidents.weighing.suspects import Suspect, rank_suspects
+from branchwise.incidents.weighing.symptom import locate
+from branchwise.incidents.weighing.weigher import Weigher
+from branchwise.telemetry.detectors.detect import detect_changes
+from branchwise.telemetry.detectors.findings import Finding
+from branchwise.telemetry.incident import Incident
+
+LEAD = 60.0  # seconds before an effect within which its cause must have been seen
+LAG = 30.0  # and after it, since a server may log a wait only once it has lasted
+LAST_WORDS = 5.0  # seconds for which a process may go on logging after it says that it stops
+CHANGE_LEAD = 30.0
+
+
+class Evidence:
+    def __init__(
+        self,
+        symptom: str,
+        incident: Incident,
+        files: Sequence[SourceFile],
+        playbook: Playbook,
+        excluded: Collection[str],
+    ) -> None:
+        self.incident, self.playbook, self.quotes = incident, playbook, Quotes()
+        knowledge = playbook.knowledge
+        findings = [each for each in detect_changes(incident) if not _is_change_of_status(each)]
+        findings += list(playbook.signature_findings(findings))
+        self.symptom = locate(symptom, incident, findings)
+        self.onset = self.symptom.onset or (incident.current.span() or (0.0, 0.0))[1]
+        self.inventory = Inventory(incident, files, knowledge, self.quotes)
+        self.dependencies = Dependencies(incident.names, self.inventory, knowledge)
+        named = [(each.observer, each.component) for each in findings if each.signal == "blame"]
+        self.graph = CallGraph(incident.current.calls, [*named, *self.dependencies.proxied_calls()])
+        weigher = Weigher(incident, self.symptom, findings, self.graph, excluded)
+        self.suspects = {each.name: each for each in rank_suspects(incident.names, findings, weigher)}
+        self._logs = LogClues(incident, self.onset, self.inventory, knowledge, self.quotes)
+        self.clues = cache(self._clues)
+
+    def suspect(self, component: str) -> Suspect:
+        return self.suspects.get(component) or Suspect(component, 0.0)
+
+    def prefetch(self, components: Iterable[str]) -> None:
+        """Read what `clues` needs for all of these components, in one pass over each file."""
+        suspects = list(map(self.suspect, components))
+        measured = (place for each in suspects for finding in each.shown for place in finding.locations)
+        self.quotes.at([*self._logs.locations(suspects), *measured])
+
+    def failures(self, component: str, since: float) -> list[Clue]:
+        """Its own known failures that could explain trouble from `since`, in order of precedence."""
+        own = [each for each in self.clues(component) if self._is_own_failure(each)]
+        timely = [each for each in own if self._explains(each, component, since)]
+        return sorted(timely, key=lambda each: (each.is_metric, self.precedence(each), each.first))
+
+    def unclaimed_crashes(self, since: float) -> list[Clue]:
+        """Reports of a process that died just then, and is named only by its runtime, such as `java`."""
+        knowledge = self.playbook.knowledge
+        crashes = (
+            each for each in self._logs.reports if each.role == "crash" and abs(each.first - since) <= LEAD
+        )
+        runs = (
+            (each, knowledge.software_named(undecorated(each.subject).rstrip("0123456789.")))
+            for each in crashes
+        )
+        return [each for each, software in runs if software and software.role == "runtime"]
+
+    def change_before(self, component: str, moment: float) -> Clue | None:
+        """The deploy, reload or restart of the component that came just before the moment."""
+        if record := self.suspect(component).recorded_change:
+            cited = tuple(self.quotes.at(record.locations))
+            return Clue(component, record.text, record.began, record.began, cited, finding=record)
+        changes = [each for each in self.clues(component) if each.role in ("change", "start")]
+        recent = [each for each in changes if -1 <= moment - each.first <= CHANGE_LEAD]
+        return min(recent, key=self.precedence, default=None)
+
+    def precedence(self, clue: Clue) -> int:
+        knowledge = self.playbook.knowledge
+        return knowledge.precedence(clue.failure) if clue.failure else len(knowledge.failures)
+
+    def _clues(self, component: str) -> list[Clue]:
+        suspect = self.suspect(component)
+        logged = [each for each in self._logs.of(suspect) if self._subject_of(each) in (None, component)]
+        reported = [each for each in self._logs.reports if self._subject_of(each) == component]
+        series = self.inventory.series_of(component)
+        return [*logged, *reported, *metric_clues(suspect, series, self.playbook.knowledge, self.quotes)]
+
+    def _subject_of(self, clue: Clue) -> str | None:
+        """The component that a line reports on, where that is known and not simply its writer."""
+        names, spellings = self.incident.names, (clue.subject, undecorated(clue.subject))
+        return next((names.of(each) for each in spellings if each and each in names), None)
+
+    def _is_own_failure(self, clue: Clue) -> bool:
+        if clue.role == "server":
+            return not self.dependencies.is_about_a_call(clue)
+        return clue.role in ("local", "crash", "stop")
+
+    def _explains(self, clue: Clue, component: str, since: float) -> bool:
+        if clue.first > since + LAG:
+            return False
+        if clue.role not in ("stop", "crash") or clue.is_metric:
+            return clue.last >= since - LEAD
+        if self._never_came_back(clue, component):
+            return True
+        # Workers come and go. A server that carried on explains only trouble that began with its stop.
+        is_restart = any(each.role == "start" and each.first >= clue.first for each in self.clues(component))
+        return abs(clue.first - since) <= LAG and (clue.role == "crash" or is_restart)
+
+    def _never_came_back(self, stop: Clue, component: str) -> bool:
+        later = [each for each in self.clues(component) if each.last >= stop.first and not each.is_metric]
+        if any(each.role == "start" and each.first > stop.first for each in later):
+            return False
+        end = max(each.last for each in later if each.role in ("stop", "crash"))
+        return not self.inventory.logs_after(component, end + LAST_WORDS)
+
+
+def _is_change_of_status(finding: Finding) -> bool:
+    """Whether a step that vanished is only an access log's line of success, which errors have replaced."""
+    return finding.signal == "step" and bool(REQUEST.search(finding.text))

@@ -1,0 +1,177 @@
+"""What the evidence shows of each component: its software, ports and routes, and when it was active."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
+
+import numpy as np
+
+from branchwise.files import SourceFile, UnreadableError
+from branchwise.incidents.knowledge import Knowledge, Software
+from branchwise.incidents.logs_and_metrics.quotes import Quotes
+from branchwise.masking import mask
+from branchwise.telemetry.component_names import component_of_file, is_generic
+from branchwise.telemetry.incident import Incident
+from branchwise.telemetry.origins import TextFile
+from branchwise.telemetry.recording import Ints, Series
+
+REQUEST = re.compile(r"[A-Z]+ (?P<route>/\S*) [1-5]xx")  # the pattern of an access log's template
+SAMPLE = 12  # entries from the start of a log, by which its software and routes are known
+STEADY = 10  # entries, from which a log's silence means something
+CONFIGURATION_LINES = 500
+TRACE_SAMPLE = 2000
+
+_LISTENING = re.compile(
+    r"(?i)\b(?:listen|serving|bound|running|started).{0,80}?(?:[\w\] ]:|port[ =:(s)]+)(\d{2,5})\b"
+)
+_OWN_PORT = re.compile(r"(?i)\s*(?:listen|port|bind)\b.*?(\d{2,5})\b(?![.:])")
+_PORT = re.compile(r"[\w\]]:(\d{2,5})\b|(?i:port)\W+(\d{2,5})\b")
+_ROUTE_FIELD = re.compile(r'(?:\b(?:GET|POST|PUT|DELETE|PATCH) |(?:url|path|uri|route)"?[=:] ?"?)(/[\w./-]+)')
+
+
+class Inventory:
+    def __init__(
+        self, incident: Incident, files: Sequence[SourceFile], knowledge: Knowledge, quotes: Quotes
+    ) -> None:
+        self._incident, self._log, self._knowledge, self._quotes = (
+            incident,
+            incident.current.log,
+            knowledge,
+            quotes,
+        )
+        untimed = set(incident.current.files_without_times)
+        self._untimed_files = [file for file in files if file.name in untimed]
+        self._templates: dict[str, list[int]] = defaultdict(list)
+        for number, template in enumerate(self._log.templates):
+            self._templates[template.component].append(number)
+        self._series: dict[str, list[Series]] = defaultdict(list)
+        for series in incident.current.series:
+            self._series[series.component].append(series)
+        self.entries_of = cache(self._entries_of)
+        self.software_of = cache(self._software_of)
+        self.routes_of = cache(self._routes_of)
+
+    @cached_property
+    def components(self) -> list[str]:
+        """Those with a log or metrics, and those with an empty log, as a quiet server leaves."""
+        named = (self._incident.names.of(component_of_file(file.name)) for file in self._untimed_files)
+        return list(dict.fromkeys([*self._templates, *self._series, *filter(self._software_by_name, named)]))
+
+    @cached_property
+    def supervisors(self) -> list[str]:
+        """The logs in which other processes' ends may be reported."""
+        return [name for name in self._templates if is_generic(name) or self.role_of(name) == "system"]
+
+    @cached_property
+    def request_servers(self) -> list[str]:
+        """Those that log each request with its status."""
+        return list(
+            dict.fromkeys(each.component for each in self._log.templates if REQUEST.match(each.pattern))
+        )
+
+    @cached_property
+    def ports(self) -> dict[int, str]:
+        """Who listens on each port, by configuration files, metrics' labels and start-up lines."""
+        labelled = ((each.component, _PORT.findall(each.instance)) for each in self._incident.current.series)
+        announced = (
+            (each.component, _LISTENING.search(each.example))
+            for each in self._log.templates
+            if not each.severity
+        )
+        return {
+            **dict(self._configured_ports()),
+            **{int(max(port)): name for name, ports in labelled for port in ports},
+            **{int(found[1]): name for name, found in announced if found},
+        }
+
+    def templates_of(self, component: str) -> list[int]:
+        return self._templates.get(component, [])
+
+    def series_of(self, component: str) -> list[Series]:
+        return self._series.get(component, [])
+
+    def role_of(self, component: str) -> str:
+        """Its software's role, or "service" for a program of the user's own."""
+        software = self.software_of(component)
+        return software.role if software and software.role != "runtime" else "service"
+
+    def running(self, software: Software) -> list[str]:
+        """The components that run this software, or another that speaks its protocol."""
+        runs = ((name, self.software_of(name)) for name in self.components)
+        return [name for name, own in runs if own and software.name in (own.name, own.like)]
+
+    def last_logged(self, component: str) -> float | None:
+        entries = self.entries_of(component)
+        return self._log.time[entries[-1]] if len(entries) else None
+
+    def logs_after(self, component: str, moment: float) -> bool:
+        return (self.last_logged(component) or moment) > moment
+
+    def fell_silent_by(self, component: str, moment: float) -> bool:
+        """Whether it logged steadily, and then no more from this moment."""
+        return len(self.entries_of(component)) >= STEADY and not self.logs_after(component, moment)
+
+    def share_requests(self, one: str, other: str) -> bool:
+        """Whether some trace id stands in the logs of both."""
+        first, second = (np.asarray(self._log.trace)[self.entries_of(name)] for name in (one, other))
+        return bool(np.isin(first[first != 0][:TRACE_SAMPLE], second).any())
+
+    def _entries_of(self, component: str) -> Ints:
+        """Their indices in the log, in order of time."""
+        is_own = np.zeros(len(self._log.templates), bool)
+        is_own[self.templates_of(component)] = True
+        entries = np.flatnonzero(is_own[np.asarray(self._log.template)])
+        return entries[np.argsort(np.asarray(self._log.time)[entries], kind="stable")]
+
+    def _software_of(self, component: str) -> Software | None:
+        if named := self._software_by_name(component):
+            return named
+        return None if is_generic(component) else self._knowledge.writer_of(self._sample(component))
+
+    def _software_by_name(self, component: str) -> Software | None:
+        """`orders-redis` runs Redis, but `kafka-consumer` does not run Kafka."""
+        *rest, last = re.sub(
+            r"(?:[-_](?:\d+|primary|master|replica|cache|db))+$", "", component.lower()
+        ).split("-")
+        named = self._knowledge.software_named
+        return named("-".join([*rest, last])) or named(last)
+
+    def _routes_of(self, component: str) -> set[str]:
+        patterns = (REQUEST.match(self._log.templates[each].pattern) for each in self.templates_of(component))
+        routes = [each["route"] for each in patterns if each] or _ROUTE_FIELD.findall(self._sample(component))
+        return {first_segment(route) for route in routes} - {
+            "",
+            "favicon.ico",
+            "health",
+            "healthz",
+            "metrics",
+        }
+
+    def _sample(self, component: str) -> str:
+        locations = map(self._log.location, self.entries_of(component)[:SAMPLE].tolist())
+        return "\n".join(each.quote.partition("\n")[0] for each in self._quotes.at(locations))
+
+    def _configured_ports(self) -> Iterator[tuple[int, str]]:
+        """A port is its file's component's if it listens there, or else that of the one named beside it."""
+        names = self._incident.names
+        for file in self._untimed_files:
+            owner, named = names.of(component_of_file(file.name).partition(".")[0]), list[str]()
+            with suppress(UnreadableError, OSError, EOFError):  # reading the incident has said so
+                for line in (mask(each[:300]) for each in TextFile(file).head(CONFIGURATION_LINES)):
+                    on_line = names.mentioned_in(f"{line} {line.replace('_', ' ')}")
+                    if (own := _OWN_PORT.match(line)) and owner in names:
+                        yield int(own[1]), owner
+                    elif (port := _PORT.search(line)) and (on_line or named):
+                        yield int(port[1] or port[2]), (on_line or named)[0]
+                    named = (
+                        on_line if line.rstrip().endswith(("{", ":")) or line.startswith("backend") else named
+                    )
+
+
+def first_segment(route: str) -> str:
+    """The part of a path that tells services apart: `orders` of `/api/v1/orders/7`."""
+    return next(
+        (part for part in route.split("/") if part and not re.fullmatch(r"api|v\d+|\*|\d+", part)), ""
+    )

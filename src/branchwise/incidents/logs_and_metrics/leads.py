@@ -1,0 +1,92 @@
+"""Where to look next: the components that an error points to, by name or by elimination."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from branchwise.incidents.logs_and_metrics.clues import Clue
+from branchwise.incidents.logs_and_metrics.evidence import Evidence
+
+INFERRED = 0.9  # the link to a component that the error does not name, but that failed in a matching way
+GUESSED = 0.7
+IN_FLIGHT = 2.0  # seconds for which a caller's errors may precede the end of its callee's log
+MOST_CONSIDERED = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Lead:
+    """A component to examine, and why."""
+
+    component: str
+    complaint: Clue | None = None  # a caller's error about it
+    link: float = 1.0
+    doubt: str = ""
+    callers: tuple[str, ...] = field(default=(), compare=False)  # the components on the way here
+
+
+def leads_from(error: Clue, evidence: Evidence) -> list[Lead]:
+    """The components that may be behind an error."""
+    named = evidence.dependencies.callees_in(error)
+    if len(named) == 1:
+        return [Lead(named[0], error)]
+    if named:
+        return _among(named, error, evidence) or [
+            Lead(name, error, GUESSED, _unsure(error)) for name in named
+        ]
+    if not evidence.dependencies.is_about_a_call(error) or not (error.failure or error.is_request):
+        return []
+    unknown = [Lead(error.peer.address, error, GUESSED, _unsure(error))] if error.peer.port else []
+    return _among(_possible_callees(error.component, evidence), error, evidence) or unknown
+
+
+def coinciding_failures(component: str, since: float, evidence: Evidence, doubt: str = "") -> Iterator[Lead]:
+    """Other components that show a known failure just as this one's trouble began."""
+    others = _possible_callees(component, evidence)
+    evidence.prefetch(others)
+    for name in others:
+        if evidence.failures(name, since):
+            yield Lead(name, None, INFERRED, doubt and doubt.format(caller=component, callee=name))
+
+
+def _among(names: list[str], error: Clue, evidence: Evidence) -> list[Lead]:
+    """Those whose own trouble matches the error or, failing that, those that fell silent."""
+    evidence.prefetch(names)
+    matching = [name for name in names if _matches(name, error, evidence)]
+    if matching:
+        return [Lead(name, error, INFERRED) for name in matching]
+    inventory = evidence.inventory
+    silent = [name for name in names if inventory.fell_silent_by(name, error.first + IN_FLIGHT)]
+    services = [name for name in silent if inventory.role_of(name) == "service"]
+    # Whatever a stuck caller no longer calls falls silent too, so silence alone settles little.
+    if len(services) == 1 and (error.peer.route or inventory.role_of(error.component) == "proxy"):
+        return [Lead(services[0], error, INFERRED)]
+    return [Lead(name, error, GUESSED, _unsure(error)) for name in services or silent]
+
+
+def _matches(name: str, error: Clue, evidence: Evidence) -> bool:
+    if evidence.failures(name, error.first):
+        return True
+    suspect = evidence.suspect(name)
+    if error.role == "timeout" and suspect.slowness:
+        return True
+    return error.role != "refused" and any(
+        each.finding and not each.is_metric for each in evidence.clues(name)
+    )
+
+
+def _possible_callees(caller: str, evidence: Evidence) -> list[str]:
+    inventory, graph = evidence.inventory, evidence.graph
+    if inventory.role_of(caller) not in ("service", "proxy"):
+        return []
+    names = graph.callees(caller) if caller in graph.mapped else inventory.components
+    likeliest = sorted(names, key=lambda name: (-evidence.suspect(name).score, name))[:MOST_CONSIDERED]
+    return [
+        name
+        for name in likeliest
+        if name != caller
+        and inventory.role_of(name) not in ("proxy", "system")
+        and not graph.depends_on(name, caller)
+    ]
+
+
+def _unsure(error: Clue) -> str:
+    return f"The errors of {error.component} do not say which component it was calling."

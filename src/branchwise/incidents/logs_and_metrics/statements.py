@@ -1,0 +1,106 @@
+"""Puts each sort of assessment into one sentence, in the evidence's own terms, and gives its advice."""
+
+from branchwise.incidents.chain import LONGEST_MECHANISM
+from branchwise.incidents.logs_and_metrics.clues import Clue
+from branchwise.incidents.logs_and_metrics.evidence import Evidence
+from branchwise.telemetry.detectors.findings import Finding
+from branchwise.telemetry.time.clock import format_time
+
+UNDO = "Roll back the change to {suspect}, and read its diff afterwards."
+FIX_EXCEPTION = (
+    "Follow the stack trace in the log of {suspect}, and find the code, setting or input that changed."
+)
+PROFILE = "Find what {suspect} spends its time on, with a profile or a stack dump."
+CHECK_PATH = "Check the address that callers use for {suspect}, and the network and firewall on the way."
+CHECK_RUNNING = "Start {suspect} again. Look in `dmesg` and its unit's journal for what ended it."
+CHECK_HUNG = (
+    "See whether {suspect} is paused, swapping or stuck (`ps`, a stack dump). Then resume or restart it."
+)
+
+
+def failed(name: str, clue: Clue, complaint: Clue | None, change: Clue | None) -> str:
+    assert clue.failure
+    source = f"{clue.component} gets " if clue is complaint else ""
+    when = f" at {format_time(clue.first)}" if clue.role in ("stop", "crash") and not clue.is_metric else ""
+    return _fitted(f"{name} {clue.failure.says}{when}{_since(change)}: {source}", clue)
+
+
+def exited(exception: Clue) -> str:
+    return _fitted(
+        f"{exception.component} crashed and exited at {format_time(exception.first)}, on ", exception
+    )
+
+
+def broken_by(change: Clue, error: Clue) -> str:
+    if error.role == "refused":
+        address = f", {error.peer.address}," if error.peer.port else ""
+        opening = (
+            f"{error.component} is configured to call an upstream address{address} where nothing listens"
+        )
+        return _fitted(f"{opening}{_since(change)}: ", error)
+    return _fitted(f"{error.component} fails{_since(change)}: ", error)
+
+
+def passes_on(error: Clue, callee: str) -> str:
+    if error.is_request:
+        return f"{error.component} passes on the failures of {callee}: {error.quoted}{_times(error)}."
+    says = error.failure.says if error.failure and error.is_seen_by_caller else "gets errors from"
+    return _fitted(f"{error.component} {says} {callee}: ", error)
+
+
+def raises(error: Clue, change: Clue | None) -> str:
+    return _fitted(f"{error.component} raises ", error, _times(error) + _since(change))
+
+
+def slow(slowness: Finding, complaint: Clue) -> str:
+    effect = f"calls from {complaint.component} time out"
+    return f"{slowness.component} has become slow, so that {effect}: {slowness.text}."
+
+
+def unreachable(name: str, complaint: Clue) -> str:
+    return _fitted(f"{name} is running, but {complaint.component} cannot get through to it: ", complaint)
+
+
+def gone(name: str, complaint: Clue, last_logged: float | None, strain: Finding | None) -> str:
+    """For a component that gives no reason of its own. `strain` is a resource that it had been using up."""
+    when = f" at {format_time(last_logged)}" if last_logged else ""
+    after = f" after {strain.text}" if strain else ""
+    if complaint.role == "timeout":
+        opening = f"{name} is hung: it stopped responding{when}{after}, and calls from {complaint.component}"
+        return _fitted(f"{opening} time out with ", complaint)
+    opening = f"{name} is down: it stopped{when}{after} with no last word, as when killed or crashed"
+    return _fitted(f"{opening}, and {complaint.component} gets ", complaint)
+
+
+def measured(name: str, findings: list[Finding], error: Clue | None, change: Clue | None) -> str:
+    since = _since(change) if change and change.finding not in findings else ""
+    if error:
+        return _fitted(f"{name} logs ", error, _times(error) + since)
+    return f"{name}: {', and '.join(each.text for each in findings)}{since}."
+
+
+def unchanged(name: str, evidence: Evidence) -> str:
+    inventory = evidence.inventory
+    if inventory.templates_of(name) or inventory.series_of(name):
+        return f"Nothing changed in what was read of {name}."
+    return f"No log or metric of {name} was read."
+
+
+def _since(change: Clue | None) -> str:
+    if not change:
+        return ""
+    if change.failure:
+        return f", since it {change.failure.says} at {format_time(change.first)}"
+    return f", since the {change.text[:120]}".replace("change recorded:", "change")
+
+
+def _times(clue: Clue) -> str:
+    return f" {clue.count} times" if clue.count > 1 else ""
+
+
+def _fitted(opening: str, clue: Clue, ending: str = "") -> str:
+    """The sentence, less the middle of a quote that is too long: an exception's ends say the most."""
+    room, quote = max(60, LONGEST_MECHANISM - len(opening) - len(ending) - 1), clue.quoted
+    if len(quote) > room:
+        quote = f"{quote[: room * 2 // 3]}…{quote[len(quote) - (room - room * 2 // 3 - 1) :]}"
+    return f"{opening}{quote}{ending}."
