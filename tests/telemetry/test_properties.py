@@ -50,7 +50,7 @@ def test_numbers_read_back_whatever_their_separators(cents, marks):
 def test_a_step_is_found_where_it_is_at_any_scale(seed, start, scale):
     values = np.random.default_rng(seed).normal(size=60) + 30 * (np.arange(60) >= start)
     shift = rise(np.arange(60) * 60.0, values * scale, np.empty(0), 0, (start - 2) * 60, np.inf)
-    assert (shift.start, shift.summit) == (start, None)
+    assert (shift.start, shift.plateau) == (start, None)
     assert shift.size > 8
 
 

@@ -1,1 +1,1 @@
-"""An incident's exports, read onto one clock, and what changed in them."""
+"""Reads an incident's logs, metrics, traces and change records, and detects what changed in them."""

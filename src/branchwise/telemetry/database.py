@@ -1,4 +1,4 @@
-"""DuckDB, kept off the network and out of the user's folders."""
+"""DuckDB, which reads large logs and tables in bulk."""
 
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ WORTH_GROUPING = 0.5  # the share of a batch that DuckDB must take, to be given 
 
 
 def connect() -> "DuckDBPyConnection":
+    """An in-memory database that downloads no extension and writes no temporary file."""
     import duckdb
 
     database = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
@@ -19,5 +20,5 @@ def connect() -> "DuckDBPyConnection":
 
 
 def register_lines(database: "DuckDBPyConnection", lines: list[str]) -> None:
-    """As the table `batch`. Python reads the file, since it knows every encoding and archive."""
+    """Makes the lines the table `batch`. Python reads the file, since it knows every encoding and archive."""
     database.register("batch", {"number": np.arange(len(lines)), "line": np.array(lines, object)})

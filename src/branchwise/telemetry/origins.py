@@ -1,4 +1,4 @@
-"""Where evidence came from. Only positions are kept while reading; the few quotes are fetched after."""
+"""Source files and positions in them. Readers keep only positions; the few quotes are fetched later."""
 
 import re
 from collections import defaultdict
@@ -21,6 +21,8 @@ _REMARKS = re.compile(r"(?:\s*+(?:(?:#|//|```|~~~).*+|/\*(?s:.*?)\*/))*+")
 
 
 class Origin(Protocol):
+    """A file or a sheet that can quote its own contents."""
+
     name: str
 
     def cite(self, locations: "set[Location]") -> "Iterator[tuple[Location, Citation]]": ...
@@ -28,6 +30,8 @@ class Origin(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Location:
+    """Where one log entry or one measurement stands in its origin."""
+
     origin: Origin
     line: int  # a line or a row, counted from 1
     line_count: int = 1
@@ -35,7 +39,7 @@ class Location:
 
 
 def citations(locations: Iterable[Location]) -> dict[Location, Citation]:
-    """Reads each file once, however many of the locations are in it."""
+    """The citation for each location. Each file is read once, however many locations are in it."""
     by_origin: dict[Origin, set[Location]] = defaultdict(set)
     for location in locations:
         by_origin[location.origin].add(location)
@@ -43,18 +47,19 @@ def citations(locations: Iterable[Location]) -> dict[Location, Citation]:
 
 
 def quoted(text: str) -> str:
+    """The text as a quote: masked, and cut to `LONGEST_QUOTE`."""
     return mask(text)[:LONGEST_QUOTE].rstrip()
 
 
 def without_comments(text: str) -> str:
-    """JSON with the comments and code fence above it blanked, and the fence below cut. No position moves."""
+    """Blanks the comments and code fence above JSON, and cuts the fence below. Offsets stay the same."""
     if not (end := _REMARKS.match(text).end()):  # type: ignore[union-attr]
         return text
     return re.sub(r"\S", " ", text[:end]) + text[end:].rstrip().rstrip("`~")
 
 
 class TextFile:
-    """Streams lines, so that a log of any size takes little memory."""
+    """A text file, read as a stream of lines so that a log of any size takes little memory."""
 
     def __init__(self, file: SourceFile) -> None:
         self.name, self._file = file.name, file
@@ -71,7 +76,7 @@ class TextFile:
                 yield line.rstrip("\r\n")
 
     def head(self, most: int) -> list[str]:
-        """Its first lines, and fewer if they are huge."""
+        """Its first `most` lines, or fewer if they are huge."""
         lines, size = [], 0
         for line in islice(self.lines(), most):
             lines.append(line)
@@ -80,13 +85,13 @@ class TextFile:
         return lines
 
     def whole(self) -> str:
-        """Its lines as one text, for JSON that cannot be read a line at a time."""
+        """All its text, for JSON that cannot be read a line at a time."""
         with self._file.open() as stream:
             data = read_up_to(LARGEST_UNPACKED, stream, "it must be read whole, and is")
         return without_comments(decode(data).removesuffix("\n"))
 
     def batches(self) -> Iterator[list[str]]:
-        """A few megabytes of lines at a time. Those before any damage come ahead of its error."""
+        """Its lines, a few megabytes at a time. If it is damaged, those read are yielded before the error."""
         batch: list[str] = []
         size = 0
         try:

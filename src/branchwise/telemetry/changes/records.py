@@ -1,4 +1,4 @@
-"""Change records and status notes, from their own files or from among a log's lines."""
+"""Turns change records and status notes into findings."""
 
 import re
 from collections.abc import Iterator
@@ -24,6 +24,10 @@ _GOOD_NEWS = re.compile(
 
 
 def annotation_findings(templates: list[LogTemplate], now: Timeline, incident: Incident) -> Iterator[Finding]:
+    """A finding for each change and each note of trouble that names a component.
+
+    Rare log lines about a deploy or a setting count as changes too.
+    """
     for annotation in [*incident.current.annotations, *_logged_changes(templates, now)]:
         is_change = annotation.kind == "change" or _CHANGE.search(annotation.text)
         is_trouble = (

@@ -19,9 +19,9 @@ from branchwise.telemetry.incident import Incident
 from branchwise.telemetry.metrics.kinds import words
 from branchwise.telemetry.recording import Floats, Series
 
-INFERRED = 0.6  # the most that it can weigh, which is never enough for a sure answer by itself
+INFERRED = 0.6  # the greatest strength, which alone is too little for `answered`
 LEAST_NOISE = 0.25  # in the logarithm of a percentile
-ROUGHNESS = 0.5  # of a prediction, likewise
+ROUGHNESS = 0.5  # the error of a prediction, in its logarithm
 LUCK = 2.0  # the log-odds that the best of many components reaches by chance
 DELAYS_TRIED = 8  # lengths, for each fault
 LEAST_BEYOND = 2  # requests of a sample that must lie beyond a percentile, for it to add anything
@@ -40,6 +40,7 @@ class _Level:
     noise: float
 
     def log_odds(self, effect: Effect, delay: float) -> float:
+        """How much likelier the present level is with this effect than with no fault, as a logarithm."""
         predicted = self.usual + effect.delays * delay
         roughness = min(ROUGHNESS, math.log(predicted / self.usual))
         likelihood = self._density(predicted, math.hypot(self.noise, roughness))
@@ -47,7 +48,7 @@ class _Level:
         return math.log(1 - chance + chance * ratio)
 
     def _density(self, expected: float, noise: float) -> float:
-        """Student's, since percentiles are often far out by chance."""
+        """The likelihood of the present level under Student's t, since percentiles often have outliers."""
         return (1 + (math.log(self.now / expected) / noise) ** 2 / 3) ** -2 / noise
 
 
@@ -78,6 +79,8 @@ def _tail(metric: str) -> float:
 
 
 class _Odds:
+    """Scores faults by how well they predict the latencies after the onset."""
+
     def __init__(self, incident: Incident, onset: float) -> None:
         series = [each for each in incident.current.series if not each.caller]
         volumes = (each for each in series if each.kind.signal == "volume")
@@ -112,6 +115,7 @@ class _Odds:
 
 
 def waiting_findings(findings: list[Finding], incident: Incident) -> Iterator[Finding]:
+    """A `link` finding for each component whose network would explain its callers' longer waits."""
     longer = {
         each.component: each
         for each in sorted(findings, key=lambda each: each.strength)
@@ -130,7 +134,7 @@ def waiting_findings(findings: list[Finding], incident: Incident) -> Iterator[Fi
 
 
 def _as_seen(name: str, callers: list[str], longer: dict[str, Finding]) -> Finding | None:
-    """The clearest of the longer waits, which the finding cites."""
+    """The finding to cite for `name`: the clearest rise in its callers' waits, or its own if none calls."""
     if theirs := [longer[each] for each in callers if each in longer]:
         wait = max(theirs, key=lambda each: each.strength)
         text = f"{len(theirs)} of its {len(callers)} callers wait longer: {wait.component}'s {wait.text}"

@@ -1,4 +1,4 @@
-"""Everything that changed, by every detector. None of them knows the symptom or weighs a suspect."""
+"""Runs every detector. None of them knows the symptom or ranks a suspect."""
 
 from branchwise.telemetry.changes.records import annotation_findings
 from branchwise.telemetry.detectors.client_latency import waiting_findings
@@ -13,6 +13,7 @@ from branchwise.telemetry.logs.timeline import timelines
 
 
 def detect_changes(incident: Incident) -> list[Finding]:
+    """Every change found in the incident's metrics, logs and annotations."""
     templates, (now, healthy) = timelines(incident.current.log, incident.baseline.log)
     series = [*incident.current.series, *logged_series(templates, now)]
     healthy_series = [*incident.baseline.series, *logged_series(templates, healthy)]

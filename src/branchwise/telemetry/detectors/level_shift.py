@@ -1,4 +1,4 @@
-"""Finds where a run of numbers rose, and by how many times its usual noise."""
+"""Finds where a series rose to a new level, and how large the rise is against its usual noise."""
 
 from dataclasses import dataclass
 
@@ -9,20 +9,22 @@ from branchwise.telemetry.recording import Floats, Ints
 
 SUSTAINED_SECONDS = 60
 ONSET_SHARE = 0.3  # of the full rise: a point above this belongs to the change
-SHORT_HISTORY = 10
+SHORT_HISTORY = 10  # points; fewer say little about the noise
 
 
 @dataclass(frozen=True, slots=True)
 class Shift:
+    """A rise in a series. `start`, `peak` and `plateau` are indexes, and `before` is the earlier level."""
+
     start: int
     peak: int
     before: float
     size: float  # in units of noise
-    summit: int | None  # where it levelled off, if it rose gradually
+    plateau: int | None  # where it levelled off, if it rose gradually
 
 
 def median(values: Floats) -> float:
-    """On the few dozen points of most series, NumPy's own takes ten times as long."""
+    """As `np.median`, which takes ten times as long on the few dozen points of most series."""
     ordered = np.sort(values)
     return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
@@ -32,7 +34,7 @@ def _quantile(values: Floats, share: float) -> float:
 
 
 def spread(values: Floats) -> float:
-    """A standard deviation that outliers do not move."""
+    """A robust standard deviation, from the median absolute deviation."""
     return 1.4826 * median(np.abs(values - median(values))) if len(values) > 1 else 0.0
 
 
@@ -60,10 +62,11 @@ def rise(
     reported: float | None = None,
     persistence: float = 0.5,
 ) -> Shift | None:
-    """The highest sustained level between two times, traced back to where it began, however long before.
+    """The rise to the highest sustained level from `since` to `until`, if its size exceeds `least`.
 
-    Its size must exceed `least`. `persistence` is how much of a rise in the very last sample is taken to have
-    gone on.
+    The rise may have begun before `since`. `healthy` holds values from a baseline period, and `floor` is the
+    least noise to assume. `persistence` is the share of a rise in the very last sample that is assumed to
+    last.
     """
     if (
         values.max() - healthy.min(initial=values.min()) <= least * floor
@@ -89,10 +92,10 @@ def rise(
     if len(own) < SHORT_HISTORY:  # a brief export may open on the tail of an earlier incident
         tail = int(np.argmax(own < (guess + level) / 2)) if len(own) else 0
         own = own[tail:] if len(own) - tail >= 3 else own
-    summit = start + int(np.argmax(levels[start:] >= guess + 0.85 * (level - guess)))
-    gradual = _is_gradual(values, start, summit)
+    plateau = start + int(np.argmax(levels[start:] >= guess + 0.85 * (level - guess)))
+    gradual = _is_gradual(values, start, plateau)
     if gradual:  # the foot of a slope is not the usual level
-        own = own[: max(SHORT_HISTORY, start - 2 * (summit - start))]
+        own = own[: max(SHORT_HISTORY, start - 2 * (plateau - start))]
     before = median(own if len(own) > 1 or not len(healthy) else healthy)
     if level - before <= least * floor:
         return None
@@ -103,18 +106,20 @@ def rise(
             noise, _later_noise(values[start:], before + ONSET_SHARE * (level - before), past, window)
         )
     size = (level - before) / (noise * (1 + 0.5 / past)) if noise else 0
-    return Shift(start, peak, before, size, summit if gradual else None) if size > least else None
+    return Shift(start, peak, before, size, plateau if gradual else None) if size > least else None
 
 
-def _start(lifted: Floats, lull: int) -> int:
-    """Where the final high stretch begins. It may dip, but what lies before a lull is another episode."""
-    calm_runs = np.flatnonzero(np.convolve(lifted <= 0, np.ones(lull))[: len(lifted) - 1] == lull)
-    stretch = lifted[calm_runs[-1] + 1 :] if len(calm_runs) else lifted
+def _start(lifted: Floats, longest_dip: int) -> int:
+    """Where the last run of positive values begins. Only a dip of `longest_dip` points ends a run."""
+    low_runs = np.flatnonzero(
+        np.convolve(lifted <= 0, np.ones(longest_dip))[: len(lifted) - 1] == longest_dip
+    )
+    stretch = lifted[low_runs[-1] + 1 :] if len(low_runs) else lifted
     return len(lifted) - 1 - int(np.argmax(np.cumsum(stretch[::-1])))
 
 
 def _later_noise(values: Floats, usual: float, past: int, window: int) -> float:
-    """What they did once back at their usual level or, where the past shows no noise at all, ever since."""
+    """The noise after the onset, for a short past: of the recovered values, or else between samples."""
     recovered = values[np.maximum.accumulate(values <= usual)]
     if len(recovered) >= SHORT_HISTORY:
         return _noise(recovered, window)
@@ -128,7 +133,7 @@ def _opening_level(earlier: Floats, values: Floats, healthy: Floats) -> float:
 
 
 def _noise(values: Floats, window: int) -> float:
-    """Counts how far they have jumped before, since what was always noisy is no cause."""
+    """The usual variation, including the largest earlier jumps, which a noisy series may repeat."""
     if len(values) < 3:
         return 0.0
     middle = median(values)
@@ -145,17 +150,17 @@ def _sustained_points(times: Floats) -> int:
 
 
 def _sustained(values: Floats, window: int) -> Floats:
-    """At each point, the level that most of the next few reach."""
+    """For each point, the level that most of the next `window` points reach."""
     padded = np.append(values, np.full(window - 1, -np.inf))
     return np.sort(sliding_window_view(padded, window), axis=1)[:, (window - 1) // 2]
 
 
-def _is_gradual(values: Floats, start: int, summit: int) -> bool:
+def _is_gradual(values: Floats, start: int, plateau: int) -> bool:
     """Whether a straight line fits the climb and its foot better than a step does."""
-    if summit - start < 4:
+    if plateau - start < 4:
         return False
-    foot = max(0, 2 * start - summit)
-    climb, places = values[foot : summit + 1], np.arange(foot, summit + 1)
+    foot = max(0, 2 * start - plateau)
+    climb, places = values[foot : plateau + 1], np.arange(foot, plateau + 1)
     line, step = (
         float(np.cov(climb, model)[0, 1] / (np.std(model) or 1)) for model in (places, places >= start)
     )

@@ -1,4 +1,4 @@
-"""Time lost between a caller and its callee, which neither one's own work explains."""
+"""Finds slow links where both ends time a call: the caller's duration less the callee's."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ LEAST_NOISE = 0.45  # in the logarithm of a gap, which is the difference of two 
 
 
 def link_findings(incident: Incident) -> list[Finding]:
-    """Each slow link, charged to whichever of its two ends has the more of its links slow."""
+    """A finding for each slow link, against whichever end has the larger share of its links slow."""
     gaps, healthy = dict(_gaps(incident.current.series)), dict(_gaps(incident.baseline.series))
     if not gaps:
         return []
@@ -78,7 +78,7 @@ def _finding(gap: Series, shift: level_shift.Shift, past: Floats) -> Finding:
 
 
 def _slow_share(ends_of_slow: list[str], ends_of_all: list[str]) -> dict[str, float]:
-    """The share of each one's links that are slow, drawn towards a half when it has few."""
+    """The share of each component's links that are slow, smoothed towards a half where it has few."""
     slow = Counter(ends_of_slow)
     return {name: (slow[name] + 0.5) / (links + 1) for name, links in Counter(ends_of_all).items()}
 

@@ -1,4 +1,4 @@
-"""What changed in how often things are logged: new errors, and components that fell silent."""
+"""Finds changes in how often things are logged: new errors, and components that fell silent."""
 
 import re
 from collections import defaultdict
@@ -35,20 +35,25 @@ _ADDRESS = re.compile(
 def error_findings(
     templates: list[LogTemplate], now: Timeline, healthy: Timeline, incident: Incident
 ) -> Iterator[Finding]:
+    """Findings for each template of warnings or errors, and for any component that its text names."""
     usual = np.zeros(len(templates), int)
     for number, places in grouped(healthy.template):
         usual[number] = len(healthy.once_a_request(places))
     healthy_seconds = healthy.seconds
-    for kin in _error_groups(templates, now):
-        template = templates[now.template[kin[0]]]
-        healthy_count = int(usual[np.unique(now.template[kin])].sum())
-        for finding in _Errors(template, kin, now, healthy_count, healthy_seconds).findings(incident):
+    for places in _error_groups(templates, now):
+        template = templates[now.template[places[0]]]
+        healthy_count = int(usual[np.unique(now.template[places])].sum())
+        for finding in _Errors(template, places, now, healthy_count, healthy_seconds).findings(incident):
             yield finding
             yield from _blame(finding, incident.names)
 
 
 def _error_groups(templates: list[LogTemplate], now: Timeline) -> Iterator[Ints]:
-    """Each template's entries. A component's one-offs are also counted together: their words may be data."""
+    """The places of each error template's entries.
+
+    A component's many one-off errors also form one group, since they may be one statement with words for
+    data.
+    """
     one_offs: dict[tuple[str, int], list[Ints]] = defaultdict(list)
     for number, every in grouped(now.template):
         if severity := templates[number].severity:
@@ -62,6 +67,8 @@ def _error_groups(templates: list[LogTemplate], now: Timeline) -> Iterator[Ints]
 
 @dataclass(frozen=True, slots=True)
 class _Errors:
+    """The entries of one error template, with its count in the baseline period."""
+
     template: LogTemplate
     places: Ints
     now: Timeline
@@ -87,7 +94,7 @@ class _Errors:
             )
 
     def _horizons(self, incident: Incident) -> list[float]:
-        """The calm after a burst dilutes it, so it is also counted up to a nearer end."""
+        """The times up to which to count. A nearer one keeps later quiet from diluting a burst."""
         end = self.now.time[-1]
         return [end] if incident.reported is None else [end, min(end, incident.reported + incident.tolerance)]
 
@@ -103,26 +110,26 @@ class _Errors:
         return self.now.time[self.places[index]] - self.now.time[0] + self.healthy_seconds
 
     def _finding(self, split: ChangePoint, tolerance: float) -> Finding:
-        template, now, struck = self.template, self.now, self.places[split.index :]
-        began, ended = now.time[struck[[0, -1]]]
+        template, now, affected = self.template, self.now, self.places[split.index :]
+        began, ended = now.time[affected[[0, -1]]]
         past = self._seconds_before(split.index)
         before = f"{split.index + self.healthy_count} in the {format_duration(past)} before"
-        gravity = 1 if template.severity == ERROR else 0.7 * min(1, past / LONG_ENOUGH) ** 0.5
+        severity_weight = 1 if template.severity == ERROR else 0.7 * min(1, past / LONG_ENOUGH) ** 0.5
         return Finding(
             template.component,
             "resource" if _EXHAUSTED.search(template.example) else "errors",
-            split.strength * gravity,
-            f"{_counted(template, len(struck))}, against {before}",
-            normal_until=began - (ended - began) / len(struck)
+            split.strength * severity_weight,
+            f"{_counted(template, len(affected))}, against {before}",
+            normal_until=began - (ended - began) / len(affected)
             if began - now.time[0] > tolerance / 5
             else UNSEEN,
             began=began,
-            locations=tuple(now.location(place) for place in dict.fromkeys(struck[[0, -1]])),
+            locations=tuple(now.location(place) for place in dict.fromkeys(affected[[0, -1]])),
             spark=_histogram(now.time[self.places], now),
             spark_times=np.linspace(now.time[0], now.time[-1] + 1, 10 * SPARK_WIDTH),
             message=template.example,
-            count=len(struck),
-            requests=now.requests(struck),
+            count=len(affected),
+            requests=now.requests(affected),
         )
 
 
@@ -141,7 +148,7 @@ def _blame(finding: Finding, names: ComponentNames) -> Iterator[Finding]:
 
 
 def silence_findings(templates: list[LogTemplate], now: Timeline) -> Iterator[Finding]:
-    """A component that wrote steadily, and stopped while the others went on."""
+    """A finding for each component that logged steadily, and then stopped while others went on."""
     for component, places in _by_component(templates, now):
         times = now.time[places]
         quiet = now.time[-1] - times[-1]
@@ -157,7 +164,7 @@ def silence_findings(templates: list[LogTemplate], now: Timeline) -> Iterator[Fi
 
 
 def logged_series(templates: list[LogTemplate], entries: Timeline) -> Iterator[Series]:
-    """The durations that a component logs, and how much it logs, as if they had been metrics."""
+    """Series made from each component's log: the durations in it, and its entries per minute."""
     log = entries.log
     origins = np.array(log.origins, object)
 
@@ -190,7 +197,7 @@ def _counted(template: LogTemplate, count: int) -> str:
 
 
 def _gist(template: LogTemplate) -> str:
-    """The message without the ids that lead it."""
+    """The template's example, shortened, and without its ids and level."""
     plain = [word for word in template.example.split() if not re.search(r"\d.*\d.*\d.*\d.*\d|ID:$", word)]
     said = " ".join(word for word in plain if word.strip("[]:").upper() not in ("ERROR", "WARN", "WARNING"))
     said = said.lstrip("]: ")

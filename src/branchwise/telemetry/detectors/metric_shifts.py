@@ -1,4 +1,4 @@
-"""What changed in the metrics."""
+"""Finds steps, drifts and wider swings in metrics."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -14,33 +14,34 @@ from branchwise.telemetry.incident import Incident
 from branchwise.telemetry.metrics.kinds import resources_in
 from branchwise.telemetry.recording import Floats, Series, joined
 
-ORDINARY_SIZE = 2.0  # among hundreds of series, some always move by this many times their noise
-FINEST_STEP = 10.0
-FIRST_TIME_FULL = 0.8  # however noisy it was, a resource that fills up for the first time matters
-WIDER_SWING = 1.5
-NOT_ITS_OWN = 0.3  # what is left of a change that a component only shares with its neighbours
+ORDINARY_SIZE = 2.0  # in units of noise; among hundreds of series, some always move this much
+FINEST_STEP = 10.0  # seconds
+FIRST_TIME_FULL = 0.8  # the least strength of a resource that fills up for the first time
+WIDER_SWING = 1.5  # times the earlier standard deviation
+NOT_ITS_OWN = 0.3  # the share of its strength left to a change that a component's neighbours have too
 
 
 def metric_findings(incident: Incident, series: list[Series], healthy: list[Series]) -> Iterator[Finding]:
+    """The changes in each series, judged against its own past, the baseline and its peers."""
     by_metric, history = defaultdict(list), defaultdict(list)
     for each in _without_repeats(series):
         by_metric[each.metric or each.component, each.cohort].append(_thinned(each))
     for each in healthy:
         history[each.component, each.metric, each.caller].append(_thinned(each))
-    tenants = {each.component for each in series if not each.kind.host_wide}
+    on_a_host = {each.component for each in series if not each.kind.host_wide}
     for peers in (Peers(group, incident.reported) for group in by_metric.values()):
         found: list[Finding] = []
         for each in peers.series:
-            kin = history[each.component, each.metric, each.caller]
-            own = [same for same in kin if same.instance == each.instance]
-            past = joined(own or kin or peers.stand_in(each) or [each.only(np.arange(0))])
+            related = history[each.component, each.metric, each.caller]
+            own = [same for same in related if same.instance == each.instance]
+            past = joined(own or related or peers.borrowed_past(each) or [each.only(np.arange(0))])
             found += _shifts(each, past, peers, incident)
-            found += _swings(each, peers.calm(each)) if peers.kind.signal == "other" else ()
-        yield from _in_company(found, peers, tenants)
+            found += _swings(each, peers.earlier(each)) if peers.kind.signal == "other" else ()
+        yield from _discounted_by_peers(found, peers, on_a_host)
 
 
 def _without_repeats(series: list[Series]) -> Iterator[Series]:
-    """Where a resource is also given as a share of its limit, only the share says whether it matters."""
+    """Drops a resource's absolute series where its share of the limit is given too."""
 
     def resource(each: Series) -> tuple[str, str, bool, frozenset[str]]:
         return each.component, each.instance, each.kind.host_wide, resources_in(each.metric)
@@ -52,7 +53,7 @@ def _without_repeats(series: list[Series]) -> Iterator[Series]:
 
 
 def _thinned(series: Series) -> Series:
-    """One real point, the middle one, for every few seconds of a table with a row for each request."""
+    """Keeps the median point of every few seconds, for a series with a point for each request."""
     if len(series.times) < 120 or (series.step >= FINEST_STEP / 2 and np.diff(series.times).all()):
         return series
     width = min(max(series.step, FINEST_STEP), np.ptp(series.times) / 30) or 1
@@ -67,8 +68,8 @@ def _shifts(series: Series, past: Series, peers: Peers, incident: Incident) -> I
     if not len(series.times):
         return
     floor, seen = peers.floor(series, past.values), set()
-    # In an export made at once, a rise has had no time to last. Latency has too many blips to be so trusted.
-    is_fresh = len(series.times) - len(peers.calm(series)) <= 2
+    # A resource that rose in the last samples of an export is assumed to stay up. Latency blips too often.
+    is_fresh = len(series.times) - len(peers.earlier(series)) <= 2
     persistence = 0.9 if is_fresh and peers.kind.signal == "resource" else 0.5
     for direction in [peers.kind.bad_direction] if peers.kind.bad_direction else [1, -1]:
         values, usual = direction * peers.scaled(series.values), direction * peers.scaled(past.values)
@@ -82,7 +83,7 @@ def _shifts(series: Series, past: Series, peers: Peers, incident: Incident) -> I
 
 
 def _windows(series: Series, incident: Incident) -> list[tuple[float, float]]:
-    """Near the reported time first, where a larger change at another time cannot hide it."""
+    """The spans in which to look for a rise: the nearest to the reported time first, then wider ones."""
     whole = series.times[0] + 0.15 * np.ptp(series.times), np.inf
     if (reported := incident.reported) is None:
         return [whole]
@@ -92,7 +93,7 @@ def _windows(series: Series, incident: Incident) -> list[tuple[float, float]]:
 
 
 def _finding(series: Series, shift: level_shift.Shift, direction: int, past: Series, peers: Peers) -> Finding:
-    """Its figures are those of real rows, which it cites."""
+    """Describes and scores a shift. The figures in its text are those of the rows that it cites."""
     usual = series.only(np.arange(shift.start)) if shift.start > 1 or not len(past.times) else past
     apart = direction * peers.scaled(usual.values) - shift.before
     typical = int(np.argmin(np.abs(apart) + 1e-6 * apart))  # of two as near, the healthier
@@ -101,8 +102,12 @@ def _finding(series: Series, shift: level_shift.Shift, direction: int, past: Ser
     strength = saturating(shift.size - ORDINARY_SIZE, half_at=4)
     if peers.kind.signal == "resource":
         strength = _pressure(strength, usual.values, before, after, peers)
-        calm = peers.calm(series)
-        if len(usual.values) < 3 < len(calm) and growth < 2 and peers.is_nearly_full(float(np.median(calm))):
+        earlier = peers.earlier(series)
+        if (
+            len(usual.values) < 3 < len(earlier)
+            and growth < 2
+            and peers.is_nearly_full(float(np.median(earlier)))
+        ):
             strength /= 2  # it is mostly that full, and the export opened on a dip
     caveat = "such swings are usual in these data" if strength < 0.35 and not 2 / 3 < growth < 3 / 2 else ""
     if peers.kind.signal == "latency" and shift.start + len(past.times) < 2:
@@ -111,7 +116,7 @@ def _finding(series: Series, shift: level_shift.Shift, direction: int, past: Ser
         contrast = _contrast(series, shift.start, peers, before, after)
         strength *= contrast
         caveat = f"the trouble does not follow its {series.cohort}" if contrast < 0.5 else caveat
-    verbs = ("drifted up", "drifted down") if shift.summit else ("rose", "fell")
+    verbs = ("drifted up", "drifted down") if shift.plateau else ("rose", "fell")
     return Finding(
         series.component,
         peers.kind.signal,
@@ -125,8 +130,8 @@ def _finding(series: Series, shift: level_shift.Shift, direction: int, past: Ser
             )
         ),
         spark=sparkline(series.values),
-        shape="drift" if shift.summit else "step",
-        settled=series.times[shift.summit] if shift.summit else None,
+        shape="drift" if shift.plateau else "step",
+        settled=series.times[shift.plateau] if shift.plateau else None,
         series=series,
         growth=growth,
         caveat=caveat,
@@ -135,7 +140,7 @@ def _finding(series: Series, shift: level_shift.Shift, direction: int, past: Ser
 
 
 def _pressure(strength: float, usual: Floats, before: float, after: float, peers: Peers) -> float:
-    """A resource with a limit is also judged by how much of that was taken, and how little is left."""
+    """A resource's strength, raised by how much of its limit was taken and by its becoming nearly full."""
     has_filled = peers.is_nearly_full(after) and not peers.is_nearly_full(before, margin=0.1)
     strength = 1 - (1 - strength) ** 2 if has_filled else strength * 0.9
     if len(usual) < 2:
@@ -147,7 +152,7 @@ def _pressure(strength: float, usual: Floats, before: float, after: float, peers
 
 
 def _contrast(series: Series, start: int, peers: Peers, before: float, after: float) -> float:
-    """How much more often this tool's or batch's rows are bad than those of the others beside it."""
+    """The share of bad rows for this tool or batch, less that share for the others at the same time."""
 
     def counts(values: Floats) -> tuple[int, int]:
         """Of the bad ones, and of all."""
@@ -160,8 +165,8 @@ def _contrast(series: Series, start: int, peers: Peers, before: float, after: fl
     return max(0.1, bad / own - float(bad_beside / max(beside, 1)))
 
 
-def _in_company(found: list[Finding], peers: Peers, tenants: set[str]) -> Iterator[Finding]:
-    """Weakens each change by what the same metric did elsewhere."""
+def _discounted_by_peers(found: list[Finding], peers: Peers, on_a_host: set[str]) -> Iterator[Finding]:
+    """Weakens a change that is host-wide, that most peers share, or that few of its callers see."""
     sizes, by_component = Counter(each.component for each in peers.series), defaultdict(list)
     for finding in found:
         by_component[finding.component].append(finding)
@@ -169,7 +174,7 @@ def _in_company(found: list[Finding], peers: Peers, tenants: set[str]) -> Iterat
     strongest_drifts = np.array([max(own) for own in drifts if own])
     for finding in found:
         share, caveat, alike = 1.0, finding.caveat, finding.strength / 2
-        if peers.kind.host_wide and finding.component in tenants:
+        if peers.kind.host_wide and finding.component in on_a_host:
             share, caveat = NOT_ITS_OWN, "that is its host's, which others share"
         elif finding.shape == "drift" and np.sum(strongest_drifts > alike) > max(2, len(sizes) / 2):
             share, caveat = NOT_ITS_OWN, "most of the others drifted too"
@@ -179,23 +184,23 @@ def _in_company(found: list[Finding], peers: Peers, tenants: set[str]) -> Iterat
         yield replace(finding, strength=finding.strength * share, caveat=caveat)
 
 
-def _swings(series: Series, calm: Floats) -> Iterator[Finding]:
-    """A sensor that keeps its level, but has begun to swing."""
-    later = series.values[len(calm) :]
-    if min(len(calm), len(later)) < 3 * level_shift.SHORT_HISTORY or not calm.std():
+def _swings(series: Series, earlier: Floats) -> Iterator[Finding]:
+    """A finding for a sensor whose mean held steady while its variation grew."""
+    later = series.values[len(earlier) :]
+    if min(len(earlier), len(later)) < 3 * level_shift.SHORT_HISTORY or not earlier.std():
         return
-    ratio = float(later.std() / calm.std())
-    if ratio > WIDER_SWING and abs(later.mean() - calm.mean()) < later.std():
-        first_wide = len(calm) + int(np.argmax(np.abs(later - calm.mean()) > 3 * calm.std()))
+    ratio = float(later.std() / earlier.std())
+    if ratio > WIDER_SWING and abs(later.mean() - earlier.mean()) < later.std():
+        first_wide = len(earlier) + int(np.argmax(np.abs(later - earlier.mean()) > 3 * earlier.std()))
         yield Finding(
             series.component,
             "other",
             saturating(ratio - WIDER_SWING, half_at=1),
             f"{_subject(series)} swings {ratio:.1f} times as widely as before",
-            normal_until=series.times[len(calm) - 1],
+            normal_until=series.times[len(earlier) - 1],
             began=series.times[first_wide],
             locations=tuple(
-                series.location(len(calm) + int(extreme)) for extreme in (later.argmin(), later.argmax())
+                series.location(len(earlier) + int(extreme)) for extreme in (later.argmin(), later.argmax())
             ),
             spark=sparkline(series.values),
             shape="variation",

@@ -1,4 +1,4 @@
-"""Finds where something began to happen more often than it had."""
+"""Finds the point at which something began to happen more often."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,8 @@ CHANCE = 3.0  # the log-likelihood ratio that the best of many splits reaches by
 
 @dataclass(frozen=True, slots=True)
 class ChangePoint:
+    """The index at which a rate rose, and a strength from 0 to 1."""
+
     index: int
     strength: float
 
@@ -24,9 +26,10 @@ def best_change_point(
     *,
     of_trials: bool,
 ) -> ChangePoint | None:
-    """Each pair holds, for every place to split, the totals before it and from it on.
+    """The likeliest of the `allowed` points for a rise in the rate, or None if chance explains it.
 
-    The chances are trials, each with one event or none; or else they are seconds.
+    `events` and `chances` each hold, for every point, the totals before it and from it on. The chances are
+    trials with one event or none if `of_trials`, and otherwise seconds.
     """
     (before, after), (chances_before, chances_after) = events, chances
     old, new = before / chances_before.clip(1e-9), after / chances_after.clip(1e-9)

@@ -23,6 +23,8 @@ from branchwise.telemetry.time.clock import Clock, TimeReader
 
 
 class LogReader:
+    """Reads one log file into a writer's recording."""
+
     def __init__(self, file: TextFile, clock: Clock, writer: LogWriter) -> None:
         self._file, self._writer, self._joiner = file, writer, EntryJoiner(writer)
         sample = file.head(200)

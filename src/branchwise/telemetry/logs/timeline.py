@@ -1,4 +1,4 @@
-"""The entries of the incident's logs and of the healthy ones, numbered alike and in order of time."""
+"""A period's log entries in order of time, as the detectors read them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ MOST_REQUESTS = 2000
 
 @dataclass(frozen=True, slots=True)
 class Timeline:
+    """A log's entries in order of time. A place is an index into these arrays."""
+
     log: Log
     order: Ints  # each entry's place in the log
     time: Floats
@@ -23,7 +25,7 @@ class Timeline:
         return self.log.location(int(self.order[index]))
 
     def once_a_request(self, places: Ints) -> Ints:
-        """The turns of one loop are not so many witnesses."""
+        """The places, less the repeats within one request, so that a loop counts once."""
         traces = self.trace[places]
         is_first = traces == 0
         is_first[np.unique(traces, return_index=True)[1]] = True
@@ -37,18 +39,19 @@ class Timeline:
         return order[:-1][has_next], order[1:][has_next]
 
     def requests(self, places: Ints) -> dict[int, float]:
-        """When each traced request first reached one of these entries."""
+        """For each trace id among these entries, the time of its first."""
         sample = places[self.trace[places] != 0][:MOST_REQUESTS][::-1]
         return dict(zip(self.trace[sample].tolist(), self.time[sample].tolist(), strict=True))
 
     @property
     def seconds(self) -> float:
-        """How long the log was being written, less any gap between separate exports."""
+        """The time that the log covers, less any gap between separate exports."""
         gaps = np.diff(self.time)
         return float(gaps[gaps < max(3600, 20 * np.median(gaps))].sum()) if len(gaps) else 0.0
 
 
 def timelines(*logs: Log) -> tuple[list[LogTemplate], list[Timeline]]:
+    """One list of templates for all the logs, and a timeline for each that refers to it."""
     templates: dict[tuple[str, str, int], tuple[int, LogTemplate]] = {}
     periods = []
     for log in logs:
@@ -61,7 +64,7 @@ def timelines(*logs: Log) -> tuple[list[LogTemplate], list[Timeline]]:
 
 
 def grouped(keys: Ints) -> Iterator[tuple[int, Ints]]:
-    """Each key, with the places at which it stands."""
+    """Each distinct key, with the indexes at which it occurs."""
     order = np.argsort(keys, kind="stable")
     distinct, starts = np.unique(keys[order], return_index=True)
     return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)

@@ -20,7 +20,7 @@ LONGEST_EXAMPLE = 600
 
 
 class LogWriter:
-    """Adds entries to a recording. It outlives a file, since a rotated log goes on in the next."""
+    """Adds entries to a recording. One writer serves every file, so rotated logs share their templates."""
 
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
@@ -29,11 +29,13 @@ class LogWriter:
         self._patterns: Counter[str] = Counter()
 
     def begin(self, origin: Origin) -> None:
+        """Starts a file. Its name gives the default component, and whether its entries are annotations."""
         self._log.origins.append(origin)
         self._component = component_of_file(origin.name)
         self._annotation_kind = annotation_kind(origin.name)
 
     def add(self, time: float, message: Message, line: int, lines: int = 1) -> None:
+        """Adds an entry that starts at `line` and covers `lines`."""
         log = self._log
         if self._annotation_kind:
             component = message.component or message.place
@@ -51,6 +53,7 @@ class LogWriter:
         log.lines.append(lines)
 
     def add_bulk(self, bulk: BulkEntries, first_line: int) -> None:
+        """Adds the entries of a batch that starts at `first_line`."""
         templates = np.array([self._template_number(each) for each in bulk.messages], int)
         self._log.extend(
             time=bulk.time,
@@ -65,6 +68,7 @@ class LogWriter:
     def add_fields(
         self, time: float, fields: Mapping[str, Any], roles: dict[str, str], line: int, lines: int
     ) -> None:
+        """Adds a table's row as an entry."""
         message = of_fields(fields, roles)
         if self._annotation_kind:  # every field of a change record is worth reading
             said = (str(value) for value in fields.values() if str(value) not in ("", roles.get("time")))
@@ -85,7 +89,7 @@ class LogWriter:
 
 
 def _template(component: str, tag: str, pattern: str, severity: int, message: Message) -> LogTemplate:
-    """Its words reach reports and models, so they are masked here, once, and not on every line."""
+    """A new template. Its text reaches reports and models, so it is masked here, once for all its entries."""
     example = mask(message.text)
     if example != message.text:
         pattern = " ".join(word for word in pattern.split() if word in example or word not in message.text)
@@ -101,6 +105,6 @@ def _template(component: str, tag: str, pattern: str, severity: int, message: Me
 
 
 def _hashed(trace: str) -> int:
-    """The same in every process, unlike `hash`, so that a resumed run finds what the first did."""
+    """A number for a trace id, or 0 for none. Unlike `hash`, it is the same in every process."""
     data = trace.encode(errors="replace")
     return zlib.crc32(data) << 31 | zlib.adler32(data) >> 1 if trace.strip("0") else 0

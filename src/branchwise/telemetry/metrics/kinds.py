@@ -1,4 +1,4 @@
-"""What a metric measures, told from the ordinary words in its name."""
+"""Classifies a metric by the English words in its name."""
 
 import re
 from dataclasses import dataclass
@@ -51,6 +51,8 @@ _MEASURING = frozenset().union(*_SIGNAL_WORDS.values(), _HEADROOM, _SHARE, _QUAL
 
 @dataclass(frozen=True, slots=True)
 class MetricKind:
+    """What a metric measures, and which way it moves when things go wrong."""
+
     signal: Signal
     bad_direction: int  # +1 when more is worse, -1 when less is, 0 when either may be
     is_share: bool  # of the requests, or of a limit
@@ -59,7 +61,7 @@ class MetricKind:
 
 
 def words(name: str) -> list[str]:
-    """Splits "CpuUsage(m)" and "cpu_usage_m" alike."""
+    """The words of a name in lower case: the same for "CpuUsage(m)" and "cpu_usage_m"."""
     return [word.lower() for word in _WORD.findall(name)]
 
 
@@ -78,11 +80,12 @@ def metric_kind(metric: str) -> MetricKind:
 
 
 def resources_in(metric: str) -> frozenset[str]:
+    """The words in a metric's name that name a resource, such as "cpu" or "pool"."""
     return _SIGNAL_WORDS["resource"].intersection(words(metric))
 
 
 def is_measuring(token: str) -> bool:
-    """Whether this part of a heading says what is measured, and not whose it is."""
+    """Whether this part of a heading names a quantity or a unit, and so not a component."""
     return all(word in _MEASURING or _PERCENTILE.fullmatch(word) for word in words(token))
 
 

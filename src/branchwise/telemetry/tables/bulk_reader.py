@@ -31,7 +31,7 @@ class Group(NamedTuple):
 
 
 class RowGrouper:
-    """Takes the rows with just a time, labels and plain numbers, and leaves the rest to the row reader."""
+    """Reads the rows that hold only a time, labels and plain numbers, and skips the rest."""
 
     def __init__(self, columns: Columns, delimiter: str, time_of: Callable[[str], float | None]) -> None:
         self._database, self._time_of = connect(), time_of
@@ -41,7 +41,7 @@ class RowGrouper:
         }
 
     def groups_in(self, lines: list[str]) -> Iterator[Group]:
-        """Each line must be one whole row."""
+        """The rows that it can read, grouped by their labels. Each line must be one whole row."""
         database = self._database
         register_lines(database, lines)
         keys = database.execute(_ROWS, self._layout).execute(_KEYS).fetchnumpy()

@@ -1,4 +1,4 @@
-"""What each column of a table is for, told from its heading and a sample of its cells."""
+"""Infers the role of each column of a table, from its heading and a sample of its cells."""
 
 import math
 import re
@@ -26,11 +26,13 @@ _MESSAGE = word_set("message msg log description summary note notes comment text
 _IDENTIFIER = word_set("id pid port version build commit sha revision status code index unnamed lot wafer le")
 _NOT_A_GROUP = word_set("unit units level severity stat statistic quantile percentile status code le")
 SAMPLE_ROWS = 3000
-CROWD = 1000  # rows at one instant, among which a sample is too short to see a name come round again
+CROWD = 1000  # rows at one instant; with so many, a label may not repeat within the sample
 
 
 @dataclass(frozen=True, slots=True)
 class Columns:
+    """A table's headings, and the indexes of the columns in each role."""
+
     headings: list[str]
     time: list[int]  # two, when the date and the time of day stand apart
     numeric: list[int]
@@ -44,7 +46,7 @@ class Columns:
 
 
 def heading_row(sample: list[Row]) -> Row | None:
-    """The first row that is about as full as the table, which skips any title above it."""
+    """The first row that is about as full as the rest and holds no date. Titles above it are skipped."""
     sample = sample[:60]
     filled = [sum(map(bool, row.cells)) for row in sample]
     usual = next(iter(Counter(count for count in filled if count > 1).most_common(1)), (2, 0))[0]
@@ -114,7 +116,7 @@ def _are_times(said: set[str], cells: list[str]) -> bool:
 
 
 def _names_each_row(cells: list[str], rows: int) -> bool:
-    """An id or a remark, by which nothing can be grouped."""
+    """Whether the column is mostly blank or distinct, as remarks and ids are, and so is no label."""
     return len(cells) < rows / 2 or len(set(cells)) > max(3, len(cells) * 0.6)
 
 

@@ -1,4 +1,4 @@
-"""Numbers as spreadsheets and dashboards write them: 1.234,5 and 12 % and 1.2 s."""
+"""Parses numbers as spreadsheets and dashboards write them, such as "1.234,5", "12 %" and "1.2 s"."""
 
 import math
 import re
@@ -17,7 +17,7 @@ _DOT_IS_DECIMAL = re.compile(r"-?(?:[\d,\s]*\.(?:\d\d?|\d{4,})|0\.\d+|\d{4,}\.\d
 
 
 class NumberReader:
-    """Reads one table's numbers, with the decimal mark that its cells give away."""
+    """Parses one table's numbers. A sample of its cells decides whether the decimal mark is a comma."""
 
     def __init__(self, sample: Iterable[str], *, semicolons: bool = False) -> None:
         cells = set(sample)
@@ -27,7 +27,7 @@ class NumberReader:
         self.decimal_comma = commas > dots or (only_commas and not dots)
 
     def __call__(self, cell: str) -> float:
-        """NaN for whatever is not a number."""
+        """The cell's value, with durations in milliseconds and sizes in bytes, or NaN."""
         if not self.decimal_comma:
             try:
                 return float(cell)

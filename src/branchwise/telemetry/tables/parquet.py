@@ -1,4 +1,4 @@
-"""Reads Parquet, which can pack a billion cells into a few kilobytes, and so is measured first."""
+"""Reads Parquet. A few kilobytes can unpack to a billion cells, so a file's size is checked first."""
 
 import glob
 from collections.abc import Iterable, Iterator
@@ -26,6 +26,7 @@ _OF_ANY_LENGTH = {"varchar", "blob", "list", "array", "map", "struct", "union", 
 
 
 def parquet_table(file: SourceFile) -> CellTable:
+    """The file as a table. Raises `UnreadableError` if it is damaged or over a limit."""
     if file.content is not None or file.path.suffix.lower() != file.suffix:
         raise UnreadableError("Parquet is read only from a plain file, so unpack it first")
     pattern = glob.escape(str(file.path))
@@ -40,7 +41,7 @@ def parquet_table(file: SourceFile) -> CellTable:
 
 
 def _text_size(database: "DuckDBPyConnection", pattern: str) -> int:
-    """The footer counts a text once, however many rows repeat it."""
+    """The bytes in all its text cells. The footer cannot say, as it counts a repeated text once."""
     columns = database.execute("FROM read_parquet(?) LIMIT 0", [pattern]).description
     texts = (place for place, (_, kind, *_) in enumerate(columns, 1) if kind.id in _OF_ANY_LENGTH)
     sums = ", ".join(["0", *(f"sum(strlen(#{place}::VARCHAR))" for place in texts)])

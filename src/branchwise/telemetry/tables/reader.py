@@ -31,6 +31,8 @@ _SELECTOR = re.compile(r"([\w:]*)\{(.*)\}")
 
 @dataclass(slots=True)
 class _Points:
+    """The numbers of all the rows that have the same labels."""
+
     times: "array[float]" = field(default_factory=lambda: array("d"))
     rows: "array[int]" = field(default_factory=lambda: array("q"))
     values: "array[float]" = field(default_factory=lambda: array("d"))  # row after row
@@ -42,6 +44,8 @@ class _Points:
 
 
 class TableReader:
+    """Reads one table into a writer's recording. Raises `UnreadableError` if it has no time and no calls."""
+
     def __init__(self, table: Table, clock: Clock, writer: LogWriter) -> None:
         self._table, self._writer = table, writer
         rows = (row for row in table.rows() if any(row.cells))
@@ -99,7 +103,7 @@ class TableReader:
         return untimed
 
     def _left_after_grouping(self, table: DelimitedTable, out_of_time: Callable[[], bool]) -> Iterator[Row]:
-        """Adds in bulk the rows that DuckDB can take. A quoted cell that spans lines ends that."""
+        """Adds rows in bulk, and yields the rest: all of them, once a quoted cell spans lines."""
         first, batches, grouper, is_regular = 1, table.batches(), None, True
         for lines in batches:
             if not is_regular or len(lines) < LEAST_IN_BULK or any(line.count('"') % 2 for line in lines):

@@ -24,12 +24,16 @@ class Row(NamedTuple):
 
 
 class Table(Origin, Protocol):
+    """An origin that has rows of cells."""
+
     credentials: Collection[int]  # the columns to mask in a quote, once the headings have been found
 
     def rows(self) -> Iterator[Row]: ...
 
 
 class DelimitedTable(TextFile):
+    """CSV and its like. The delimiter is whichever gives the most rows of one width."""
+
     def __init__(self, file: SourceFile) -> None:
         super().__init__(file)
         self.credentials: Collection[int] = ()
@@ -59,7 +63,7 @@ class DelimitedTable(TextFile):
 
 
 def _regularity(lines: list[str], mark: str) -> tuple[int, bool]:
-    """How many lines split into the same number of cells, and whether a heading does too."""
+    """How many lines `mark` splits into the commonest number of cells, and whether the first is one."""
     try:
         rows = [cells for cells in csv.reader(lines, delimiter=mark) if len(cells) > 1]
     except csv.Error:
@@ -97,10 +101,12 @@ class CellTable:
 
 
 def masked(cells: list[str], columns: Collection[int]) -> list[str]:
+    """The cells, with those in `columns` masked."""
     return [MASK if cell and at in columns else cell for at, cell in enumerate(cells)] if columns else cells
 
 
 def sheets_of(file: SourceFile) -> Iterator[CellTable]:
+    """Each sheet of a workbook, as a table."""
     from branchwise.files.workbooks import cells_in
 
     for name, rows in cells_in(file.read_bytes(), is_packed=file.suffix != ".xls"):
@@ -108,6 +114,7 @@ def sheets_of(file: SourceFile) -> Iterator[CellTable]:
 
 
 def require_few_cells(count: int) -> None:
+    """Raises `UnreadableError` for more than `MOST_CELLS`."""
     if count > MOST_CELLS:
         raise UnreadableError(f"it has more cells than the limit of {MOST_CELLS // 10**6} million")
 
@@ -118,7 +125,7 @@ class JsonTable(TextFile):
     credentials: Collection[int] = ()  # unused: here each value stands beside its name, which masks it
 
     def rows(self) -> Iterator[Row]:
-        """Read twice, since the records would take many times the room of their text."""
+        """The keys, then each record. The text is parsed twice, as the records would take far more room."""
         text = _Unnumbered(without_trailing_commas(self.whole()))
         keys: dict[str, Any] = {}
         for count, (_, _, record) in enumerate(_records(text), 1):
@@ -132,7 +139,7 @@ class JsonTable(TextFile):
 
 
 class _Unnumbered(str):
-    """A JSON error counts the lines before it, which would read the whole text for each broken record."""
+    """Text in which a JSON error does not count lines, which would scan it all for each broken record."""
 
     def count(self, *_: Any) -> int:
         return 0
@@ -141,7 +148,7 @@ class _Unnumbered(str):
 
 
 def _records(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
-    """Each one's first line, its number of lines, and its fields."""
+    """The first line, the number of lines and the fields of each object in the text."""
     array = re.search(r"\[\s*(?=\{)", text)
     position, counted, line = array.end() if array else 0, 0, 1
     while (start := text.find("{", position)) >= 0:

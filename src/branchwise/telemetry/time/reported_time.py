@@ -1,4 +1,4 @@
-"""When the incident is said to have begun."""
+"""The time at which the user says that the incident began."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -10,12 +10,14 @@ from branchwise.telemetry.time.clock import DAY, Clock, NeedsAnchor, TimeReader,
 
 @dataclass(frozen=True, slots=True)
 class ReportedTime:
+    """A time as the user wrote it, which may lack its date, year or zone."""
+
     text: str
     parts: dict[str, str]
 
     @classmethod
     def within(cls, text: str) -> "ReportedTime | None":
-        """The date and the time of day may stand apart: "at 14:32 UTC on 12 March"."""
+        """Finds a time in a sentence. Its date and hour may stand apart: "at 14:32 UTC on 12 March"."""
         dated = formats.earliest(formats.DATED, text) or formats.earliest(formats.SPOKEN_DAYS, text)
         if dated and "a" in dated.re.groupindex and dated["mark"] == "." and len(dated["c"]) < 4:
             dated = None  # more likely a version
@@ -28,17 +30,18 @@ class ReportedTime:
 
     @property
     def whole_day(self) -> bool:
+        """Whether it gives a date and no time of day."""
         return not self.parts.keys() & {"hour", "epoch"}
 
     def by_itself(self, clock: Clock) -> float | None:
-        """None when it takes the data to complete it."""
+        """Seconds since 1970, or None if the date or the year must come from the data."""
         try:
             return self._on(clock)
         except NeedsAnchor:
             return None
 
     def among(self, clock: Clock, first: float, last: float) -> float:
-        """The moment meant, given data that run from `first` to `last`."""
+        """Seconds since 1970, with what is missing taken from data that run from `first` to `last`."""
         clock.anchor = max((first + last) / 2, last - DAY / 2)
         readings = [self._on(clock)]
         is_zoned = clock.given_zone or self.parts.keys() & {"zone", "epoch"}
@@ -59,6 +62,7 @@ class ReportedTime:
 
 
 def refuse_outside(moment: float, first: float, last: float, tolerance: float) -> None:
+    """Raises `InputError` if `moment` is more than `tolerance` seconds outside the data's span."""
     if not first - tolerance <= moment <= last + tolerance:
         said, start, end = (format_time(each, "%Y-%m-%d %H:%M") for each in (moment, first, last))
         raise InputError(
