@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import PurePosixPath
 from typing import Protocol
 
@@ -17,6 +17,7 @@ from branchwise.search.citation import Citation, numbered
 LONGEST_QUOTE = 1200
 MOST_QUOTED_LINES = 15
 BATCH_LINES, BATCH_CHARACTERS = 30_000, 5_000_000
+_BLOCK_CHARACTERS = 4096
 _REMARKS = re.compile(r"(?:\s*+(?:(?:#|//|```|~~~).*+|/\*(?s:.*?)\*/))*+")
 
 
@@ -69,11 +70,7 @@ class TextFile:
         return PurePosixPath(self.name.lower()).suffixes
 
     def lines(self) -> Iterator[str]:
-        with open_text(self._file) as text:
-            while line := text.readline(LARGEST_FILE):
-                if len(line) == LARGEST_FILE:
-                    refuse_over(LARGEST_FILE, len(line) + 1, "one of its lines is")
-                yield line.rstrip("\r\n")
+        return chain.from_iterable(self._blocks())
 
     def head(self, most: int) -> list[str]:
         """Its first `most` lines, or fewer if they are huge."""
@@ -95,9 +92,10 @@ class TextFile:
         batch: list[str] = []
         size = 0
         try:
-            for line in self.lines():
-                batch.append(line)
-                if (size := size + len(line) + 1) >= BATCH_CHARACTERS or len(batch) == BATCH_LINES:
+            for block in self._blocks():
+                batch += block
+                size += sum(map(len, block))
+                if size >= BATCH_CHARACTERS or len(batch) >= BATCH_LINES:
                     yield batch
                     batch, size = [], 0
         except Exception:
@@ -115,6 +113,17 @@ class TextFile:
         found = {number: line for number, line in numbered_lines if number in wanted}
         for location, span in spans.items():
             yield location, self._citation(location, "\n".join(found.get(number, "") for number in span))
+
+    def _blocks(self) -> Iterator[list[str]]:
+        """Its lines, a few dozen at a time, which is several times faster than one by one."""
+        newline = ""
+        with open_text(self._file) as text:
+            while block := text.read(_BLOCK_CHARACTERS):
+                block += text.readline(LARGEST_FILE)
+                newline = newline or ("\n" if "\n" in block else "\r")
+                lines = block.removesuffix(newline).split(newline)
+                refuse_over(LARGEST_FILE, len(lines[-1]) + 1, "one of its lines is")
+                yield [line.rstrip("\r\n") for line in lines] if "\r" in block else lines
 
     def _citation(self, location: Location, text: str) -> Citation:
         quote = quoted(text)

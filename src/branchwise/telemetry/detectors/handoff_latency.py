@@ -25,6 +25,7 @@ LEAST_SIZE = 4.0  # in units of noise
 LEAST_SLOW = 3  # samples
 INTERVAL = 5.0  # seconds whose requests make one sample, unless that would give too many
 MOST_SAMPLES = 240
+MOST_HANDOFFS = 20_000  # of one link; of more, an even share is used
 STARVED = 0.65  # the strength of a shortage that explains the gaps around a component
 # The most that a finding weighs. One slow link may also be a call to something that keeps no log.
 EITHER_END, ONE_LINK, SEVERAL_LINKS = 0.55, 0.7, 0.95
@@ -80,6 +81,7 @@ def _gaps(templates: list[LogTemplate], timeline: Timeline) -> Iterator[tuple[Li
     links = owners[timeline.template[before]] * len(names) + owners[timeline.template[after]]
     for key, places in grouped(links):
         source, target = divmod(key, len(names))
+        places = places[:: len(places) // MOST_HANDOFFS + 1]
         every = _Gaps(timeline, before[places], after[places], timeline.time[before[places]].min())
         if source != target and (every.times % 1).any() and (every.seconds % 1).any():  # finer than seconds
             medians = level_shift.typical_points(every.times, every.seconds, INTERVAL, MOST_SAMPLES)

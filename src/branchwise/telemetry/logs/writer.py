@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from branchwise.telemetry.logs.bulk_reader import BulkEntries
 from branchwise.telemetry.logs.fields import of_fields
 from branchwise.telemetry.logs.messages import Message
 from branchwise.telemetry.origins import Location, Origin
-from branchwise.telemetry.recording import Annotation, LogTemplate, Recording
+from branchwise.telemetry.recording import Annotation, Ints, LogTemplate, Recording
 
 MOST_PATTERNS = 2000  # for one component; past this, its messages hold data that looks like words
 LONGEST_EXAMPLE = 600
@@ -58,7 +59,7 @@ class LogWriter:
         self._log.extend(
             time=bulk.time,
             template=templates[bulk.message],
-            trace=list(map(_hashed, bulk.trace)),
+            trace=_all_hashed(bulk.trace),
             duration=bulk.duration,
             origin=np.full(len(bulk.lines), len(self._log.origins) - 1),
             line=bulk.lines + first_line,
@@ -108,3 +109,10 @@ def _hashed(trace: str) -> int:
     """A number for a trace id, or 0 for none. Unlike `hash`, it is the same in every process."""
     data = trace.encode(errors="replace")
     return zlib.crc32(data) << 31 | zlib.adler32(data) >> 1 if trace.strip("0") else 0
+
+
+def _all_hashed(traces: list[str]) -> Ints:
+    """`_hashed` of each, with no Python call for each."""
+    data = list(map(str.encode, traces))
+    high, low = (np.fromiter(map(digest, data), np.int64) for digest in (zlib.crc32, zlib.adler32))
+    return (high << 31 | low >> 1) * np.fromiter(map(str.strip, traces, repeat("0")), bool)
