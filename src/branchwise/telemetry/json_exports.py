@@ -107,7 +107,7 @@ def read_as(form: str) -> Iterator[None]:
     """Reports JSON that lacks the structure of `form` as an unreadable file."""
     try:
         yield
-    except (ValueError, TypeError, AttributeError, LookupError) as error:
+    except (ValueError, TypeError, AttributeError, LookupError, OverflowError) as error:
         raise UnreadableError(f"it is not laid out as {form} ({error!r})") from None
 
 

@@ -55,7 +55,7 @@ class EntryJoiner:
         header, level = entry.message, _LEADING_LEVEL.match(line)
         severity = severity_of(level[1]) if level else None
         is_second = entry.first == entry.last
-        if is_second and severity is not None and _LOGGER_AND_METHOD.fullmatch(header.text):
+        if is_second and severity is not None and _LOGGER_AND_METHOD.fullmatch(header.text.rstrip()):
             entry.message, entry.last = _written_by(header, of_text(line, severity)), number
         elif is_second and _BARE_HEADER.fullmatch(header.text) and not line.startswith("# "):
             stated = header.severity if header.has_level else None

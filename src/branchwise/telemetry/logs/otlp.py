@@ -44,6 +44,6 @@ def _message(record: dict[str, Any], resource: dict[str, Any]) -> Message:
 
 def _level(severity: int | str | None) -> str:
     """The level's name. Protobuf's JSON may write the number as SEVERITY_NUMBER_ERROR2."""
-    if str(severity).isdecimal():
-        return _LEVELS[(int(str(severity)) - 1) // 4] if 1 <= int(str(severity)) <= 4 * len(_LEVELS) else ""
+    if (number := str(severity).removesuffix(".0")).isdecimal():
+        return _LEVELS[(int(number) - 1) // 4] if 1 <= int(number) <= 4 * len(_LEVELS) else ""
     return next((level for level in _LEVELS if level in str(severity)), "")

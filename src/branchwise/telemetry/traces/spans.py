@@ -10,8 +10,9 @@ from branchwise.telemetry.origins import Location
 from branchwise.telemetry.otlp import NANOSECONDS, attributes_of
 
 _MICROSECONDS = 1e6
-_CLIENT_KINDS = (3, "SPAN_KIND_CLIENT", "client")
-_ERROR_CODES = (2, "STATUS_CODE_ERROR", "ERROR")
+_LATEST = 4e9  # seconds since 1970
+_CLIENT_KINDS = (3, "3", "SPAN_KIND_CLIENT", "client")
+_ERROR_CODES = (2, "2", "STATUS_CODE_ERROR", "ERROR")
 # Attributes under OpenTelemetry's semantic conventions, present and past, the most telling first.
 _PEER_KEYS = ("peer.service", "db.system.name", "db.system", "server.address", "net.peer.name", "db.type")
 _STATUS_KEYS = ("http.response.status_code", "http.status_code")
@@ -41,7 +42,11 @@ def read_spans(export: JsonExport) -> Iterator[Span]:
         for array in export.arrays():
             for number, record in enumerate(array.records, array.first):
                 read = _jaeger_span if "spanID" in record else _otlp_span
-                yield read(record, array, Location(export, number))
+                span = read(record, array, Location(export, number))
+                if 0 < span.start <= span.end < _LATEST:
+                    yield span
+                else:  # such as one that had not ended
+                    export.broken += 1
 
 
 def _otlp_span(record: dict[str, Any], array: RecordArray, location: Location) -> Span:
