@@ -115,4 +115,5 @@ def _all_hashed(traces: list[str]) -> Ints:
     """`_hashed` of each, with no Python call for each."""
     data = list(map(str.encode, traces))
     high, low = (np.fromiter(map(digest, data), np.int64) for digest in (zlib.crc32, zlib.adler32))
-    return (high << 31 | low >> 1) * np.fromiter(map(str.strip, traces, repeat("0")), bool)
+    is_traced = np.fromiter(map(str.strip, traces, repeat("0")), bool)
+    return np.where(is_traced, high << 31 | low >> 1, 0)
