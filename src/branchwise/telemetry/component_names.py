@@ -1,4 +1,4 @@
-"""Whose a file, a column or a pod is, so that one component goes by one name in every source."""
+"""Derives components' names from files, headings and pods, so that each has one name in every source."""
 
 import re
 import unicodedata
@@ -39,7 +39,7 @@ _TOKEN = re.compile(r"[^\s_.:/()\[\]]+")
 
 
 def component_of_file(name: str) -> str:
-    """ "ledger.log.2.gz" and "ledger/error.log" are both the ledger's."""
+    """The component that a path names: "ledger" for both "ledger.log.2.gz" and "ledger/error.log"."""
     if pod := _POD_LOG.search(name):
         return pod[1] or pod[2]
     path = PurePosixPath(name)
@@ -49,14 +49,17 @@ def component_of_file(name: str) -> str:
 
 
 def is_generic(name: str) -> bool:
+    """Whether a name, such as "error" or "app", could be any component's."""
     return all(word in _GENERIC or word.isdigit() for word in words(name))
 
 
 def is_thread(tag: str) -> bool:
+    """Whether a line's tag names a thread or a logger, and so no component."""
     return bool(_THREAD.match(tag))
 
 
 def annotation_kind(file_name: str) -> Literal["change", "notice"] | None:
+    """Whether a file's name marks it as change records or as status notes; None for neither."""
     path = PurePosixPath(file_name)
     for part in (_FILE_ENDING.sub("", path.name), path.parent.name):
         said = set(words(part))
@@ -67,7 +70,7 @@ def annotation_kind(file_name: str) -> Literal["change", "notice"] | None:
 
 
 def subject_of_notes(file_name: str) -> str:
-    """ "status/card-network.md" is about the card network; "status.md" is about nobody in particular."""
+    """The component in a notes file's name: "card-network" for "status/card-network.md", or ""."""
     stem = _FILE_ENDING.sub("", PurePosixPath(file_name).name)
     kept = [
         part for part in re.split(r"[-_. ]", stem) if part.lower() not in _CHANGES | _NOTES | _RECORD_WORDS
@@ -99,7 +102,7 @@ def split_heading(heading: str, owners: Container[str] = ()) -> tuple[str, str]:
 
 
 class ComponentNames:
-    """Maps each spelling to the suspect's name: a pod to its service, "Ledger" to "ledger"."""
+    """Maps each spelling to its component's name: a pod to its service, "Ledger" to "ledger"."""
 
     def __init__(
         self, choices: Iterable[str], spellings: Iterable[str], aliases: Mapping[str, str] | None = None
@@ -122,6 +125,7 @@ class ComponentNames:
         return iter(dict.fromkeys(self._all.values()))
 
     def of(self, spelling: str) -> str:
+        """The component's name. A name among the user's choices keeps their spelling."""
         if spelling not in self._resolved:
             self._resolved[spelling] = self._resolve(spelling)
         return self._resolved[spelling]
@@ -150,4 +154,5 @@ class ComponentNames:
 
 
 def normalized(name: str) -> str:
+    """The form in which names are compared: in lower case, with hyphens for spaces and underscores."""
     return unicodedata.normalize("NFKC", name).casefold().strip(". \0").replace("_", "-").replace(" ", "-")

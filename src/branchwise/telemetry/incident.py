@@ -1,4 +1,4 @@
-"""An incident ready to be examined: read, on one clock, with one name for each component."""
+"""Loads an incident: reads its files, puts them on one clock, and gives each component one name."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -24,6 +24,8 @@ _ON_EVERY_HOST = ("systemd", "kernel", "sudo", "sh", "bash")  # they write in an
 
 @dataclass(frozen=True, slots=True)
 class Incident:
+    """What was recorded during the incident and in a baseline period, and when it is said to have begun."""
+
     current: Recording
     baseline: Recording
     names: ComponentNames
@@ -33,7 +35,7 @@ class Incident:
 
     @property
     def is_snapshot(self) -> bool:
-        """State at one moment, such as the output of commands, in which nothing can be seen to change."""
+        """Whether the files show state at one moment, as commands' output does, with no history."""
         timed = len(self.current.log) + len(self.current.annotations)
         is_mostly_state = self.reported is None and self.current.untimed_lines > timed / 10 + 3
         return not self.current.series and (not timed or is_mostly_state)
@@ -51,6 +53,11 @@ def load_incident(
     aliases: Callable[[list[str]], Mapping[str, str]] = lambda spellings: {},
     out_of_time: Callable[[], bool] = lambda: False,
 ) -> Incident:
+    """Reads the files and the baseline. The reported time comes from `at`, or else from `symptom`.
+
+    Raises `InputError` if that is no time, or lies far outside the data. Reading stops once `out_of_time` is
+    true.
+    """
     clock = Clock(zone_named(zone) if zone else None)
     said = ReportedTime.within(at or symptom)
     if at and not said:
@@ -83,7 +90,7 @@ def load_incident(
 
 
 def _cite_by_path(healthy: Recording, files: Sequence[SourceFile]) -> None:
-    """The healthy period's files mostly have the same names as the incident's."""
+    """Renames the baseline's origins to their paths, since most have the same names as the incident's."""
     paths, here = {file.name: file.path for file in files}, Path.cwd()
     for origin in {
         *healthy.log.origins,
@@ -119,6 +126,7 @@ def _writers(templates: list[LogTemplate], names: ComponentNames) -> list[str]:
 
 
 def _rename(recording: Recording, names: ComponentNames) -> None:
+    """Gives every component its one name, joins each series' pieces, and derives rates and percentiles."""
     templates = recording.log.templates
     for template, writer in zip(templates, _writers(templates, names), strict=True):
         template.component = names.of(writer)
@@ -146,7 +154,7 @@ def _rename(recording: Recording, names: ComponentNames) -> None:
 
 
 def _warn_of_distant_files(recording: Recording, reported: float, tolerance: float, warn: Warn) -> None:
-    """Metrics that miss the incident altogether are most often in another zone."""
+    """Warns of each file of metrics with no time near the incident, as when its zone is wrong."""
     near: dict[str, bool] = defaultdict(bool)
     for series in recording.series:
         near[series.origins[0].name] |= (

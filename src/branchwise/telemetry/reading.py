@@ -1,4 +1,4 @@
-"""Tells what each file is, and reads them all into one recording."""
+"""Detects each file's format, and reads them all into one recording."""
 
 import csv
 import re
@@ -40,7 +40,7 @@ _TRACES = re.compile(
 def read_period(
     files: list[SourceFile], clock: Clock, warn: Warn, out_of_time: Callable[[], bool] = lambda: False
 ) -> Recording:
-    """A file that cannot be read is named in a warning, and the rest goes on."""
+    """Reads the files of one period. One that cannot be read is named in a warning, and skipped."""
     reader = _Reader(clock, warn, out_of_time)
     # The smallest first: a deadline then costs the least, and call graphs supply names for the rest.
     waiting = [file for file in sorted(files, key=_size) if not reader.read(file)]
@@ -84,7 +84,7 @@ class _Reader:
         return len(self.recording) + len(self.spans)
 
     def read(self, file: SourceFile) -> bool:
-        """False when its times cannot be placed until other files have been read."""
+        """Reads one file. Returns False, adding nothing, if its times need a date from another file."""
         held, roll_back = self._count, self.recording.checkpoint()
         try:
             if not self._out_of_time():
@@ -176,7 +176,7 @@ class _Reader:
             self.recording.calls |= dict.fromkeys(calls, Location(table, 1, text.count("\n") + 1))
 
     def _read_if_table(self, file: SourceFile, lines: list[str]) -> bool:
-        """A table by another name, or from standard input, begins with headings and no time."""
+        """Reads a file that starts with headings as a table, whatever its name. False if it is none."""
         if not lines or re.search(r"\d:\d\d|\d{9}|[{#=]", lines[0]):
             return False
         if not (table := DelimitedTable(file)).is_regular:
@@ -193,7 +193,7 @@ class _Reader:
 
 
 def _are_measurements(lines: list[str]) -> bool:
-    """JSON lines that carry numbers and no message."""
+    """Whether the lines are JSON records with numbers and no message."""
     opening = without_comments("\n".join(lines)).lstrip().split("\n", 5)[:5]
     records = [record for line in opening if line.startswith("{") and (record := record_in(line))]
     return bool(records) and all(

@@ -32,7 +32,7 @@ class SeriesName(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """One metric of one component, in order of time and without gaps."""
+    """One metric of one component, in order of time. `rows`, `columns` and `origins` locate each point."""
 
     component: str
     metric: str
@@ -56,6 +56,7 @@ class Series:
 
     @cached_property
     def step(self) -> float:
+        """The median time between samples, in seconds."""
         gaps = np.diff(self.times)
         return float(np.median(gaps[gaps > 0])) if gaps.any() else 0.0
 
@@ -63,6 +64,7 @@ class Series:
         return Location(self.origins[index], int(self.rows[index]), column=int(self.columns[index]))
 
     def only(self, chosen: NDArray[Any]) -> "Series":
+        """The series with only the points that an index array or a mask chooses."""
         points = {name: getattr(self, name)[chosen] for name in POINTS}
         return replace(self, **points)
 
@@ -81,7 +83,7 @@ def series_of(
 
 
 def joined(pieces: list[Series]) -> Series:
-    """All of their points, under the first one's name."""
+    """One series with all the pieces' points in order of time, and the first piece's name."""
     if len(pieces) == 1 and (np.diff(pieces[0].times) >= 0).all():
         return pieces[0]
     points: dict[str, Any] = {
@@ -92,7 +94,7 @@ def joined(pieces: list[Series]) -> Series:
 
 @dataclass(slots=True, eq=False)
 class LogTemplate:
-    """The log entries that one statement in one component's code writes."""
+    """What is common to the entries that one logging statement of one component writes."""
 
     component: str
     tag: str  # the line's first word, which may be the real component in a file that several share
@@ -137,7 +139,7 @@ class Log:
             column.frombytes(np.asarray(values, column.typecode).tobytes())
 
     def sort_by_line(self, since: int) -> None:
-        """Entries of one instant keep their file's order, in whatever order they were read."""
+        """Puts the entries from index `since` in their file's order, which settles ties in time."""
         order = np.argsort(np.asarray(self.line)[since:], kind="stable")
         for column in self.columns:
             tail = np.asarray(column)[since:]
@@ -149,7 +151,7 @@ class Log:
 
 @dataclass
 class Recording:
-    """One period: the incident, or the healthy one that it is compared with."""
+    """All that was read for one period: the incident, or its baseline."""
 
     series: list[Series] = field(default_factory=list)
     log: Log = field(default_factory=Log)
@@ -164,13 +166,13 @@ class Recording:
         return len(self.series) + len(self.log) + len(self.annotations) + len(self.calls)
 
     def mapped(self) -> frozenset[str]:
-        """Those who call, or are called."""
+        """The components that appear in `calls`."""
         if self._mapped[0] != len(self.calls):
             self._mapped = len(self.calls), frozenset(name for call in self.calls for name in call)
         return self._mapped[1]
 
     def checkpoint(self) -> Callable[[], None]:
-        """Returns a function that drops what has been added since. Calls and templates never repeat."""
+        """Returns a function that drops the series, entries and annotations added after this call."""
         lists: list[MutableSequence[Any]] = [self.series, self.annotations, *self.log.columns]
         lengths, untimed_lines = list(map(len, lists)), self.untimed_lines
 
@@ -182,7 +184,7 @@ class Recording:
         return roll_back
 
     def span(self) -> tuple[float, float] | None:
-        """From the first measurement to the last. Annotations count only where there is nothing else."""
+        """The first and last time measured or logged or, failing those, annotated. None if it is empty."""
         columns = [series.times for series in self.series] + [np.asarray(self.log.time)]
         ends = [end for times in columns if len(times) for end in (times.min(), times.max())]
         ends = ends or [annotation.time for annotation in self.annotations]

@@ -1,4 +1,4 @@
-"""One clock for every file: seconds since 1970 in UTC, with each assumption noted."""
+"""Converts written times to seconds since 1970 in UTC, and notes each assumption that this takes."""
 
 import math
 import re
@@ -22,7 +22,7 @@ _ORDERS = {"day first": ("c", "b", "a"), "month first": ("c", "a", "b"), "year f
 _SPREADSHEET_DAYS = (30_000, 70_000)
 _SPREADSHEET_ORIGIN = datetime(1899, 12, 30)
 _EPOCH_SECONDS = (4e8, 4e9)
-_LONGEST_SEQUEL = 90 * DAY  # a log may reach far back before an incident, but not far past it
+_LONGEST_AFTERMATH = 90 * DAY  # a log may reach far back before an incident, but not far past it
 _STAMP_WITHIN = 160  # characters of a line's start; a later time belongs to the message
 
 
@@ -31,6 +31,7 @@ class NeedsAnchor(Exception):
 
 
 def zone_named(name: str) -> tzinfo:
+    """The zone for an IANA name, an abbreviation or an offset. Raises `InputError` for anything else."""
     if name.upper() in formats.ZONE_HOURS:
         return timezone(timedelta(hours=formats.ZONE_HOURS[name.upper()]))
     if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(1[0-4]|0?\d):?([0-5]\d)?", name):
@@ -55,19 +56,23 @@ def format_duration(seconds: float) -> str:
 
 @dataclass
 class Clock:
+    """What all of an incident's files share: a default zone, a nearby moment, and the assumptions made."""
+
     given_zone: tzinfo | None = None  # for times that name none
     anchor: float | None = None  # some moment near the incident, which completes partial times
     zones_seen: set[tzinfo] = field(default_factory=set)
     assumed: dict[str, dict[str, None]] = field(default_factory=dict)  # each assumption, and about what
 
     def assume(self, assumption: str, source: str) -> None:
+        """Notes an assumption about a source. The sources will replace the {} in its text."""
         self.assumed.setdefault(assumption, {})[source] = None
 
     def scratch_copy(self) -> "Clock":
-        """For trial readings, whose assumptions are not the user's concern."""
+        """A copy whose assumptions are never reported, for trial readings."""
         return replace(self, assumed={}, zones_seen=set())
 
     def assumptions(self) -> list[str]:
+        """A sentence for each assumption, naming the sources that it concerns."""
         return [assumption.format(listed(list(sources))) for assumption, sources in self.assumed.items()]
 
 
@@ -82,7 +87,7 @@ class TimeReader:
         self._orders = self._likeliest_orders(sample)
 
     def in_line(self, line: str) -> tuple[float, re.Match[str]] | None:
-        """The time at which a line was written, and where that stands in it."""
+        """The time of a line's timestamp and the match for it, or None if it has none."""
         match = self._form.search(line, 0, _STAMP_WITHIN)
         if not match or match.start() > self._column:
             match = formats.earliest(formats.LINE_FORMS, line[:_STAMP_WITHIN])
@@ -93,6 +98,7 @@ class TimeReader:
         return None if moment is None else (moment, match)
 
     def in_cell(self, cell: str) -> float | None:
+        """The time in a cell or a field: text, an epoch time, or a spreadsheet's day number."""
         try:
             number = float(cell.replace(",", "."))
         except ValueError:
@@ -103,7 +109,7 @@ class TimeReader:
         return _from_epoch(number) or self._of_compact(cell)
 
     def of_parts(self, parts: Parts) -> float | None:
-        """Leaves out the seconds, so that a minute is worked out once for all of its lines."""
+        """The time for the groups of a match, without its seconds, or None if it is no real date."""
         if epoch := parts.get("epoch"):
             return _from_epoch(float(epoch))
         if tai := parts.get("tai"):
@@ -119,7 +125,7 @@ class TimeReader:
         if parts.get("a"):
             return next(iter(moments), None)
         near, now = self._clock.anchor or 0, time.time()
-        latest = min(near + _LONGEST_SEQUEL, now + DAY if near <= now else math.inf)
+        latest = min(near + _LONGEST_AFTERMATH, now + DAY if near <= now else math.inf)
         return min(moments, key=lambda moment: (moment > latest, abs(moment - near)), default=None)
 
     def _of_compact(self, cell: str) -> float | None:
@@ -165,7 +171,10 @@ class TimeReader:
         return local.replace(tzinfo=self._clock.given_zone or UTC).timestamp()
 
     def _likeliest_orders(self, sample: Iterable[str]) -> list[str]:
-        """The order that makes real dates of the sample, close together, and near the incident."""
+        """The orders of day, month and year, the best first.
+
+        The best makes real dates of the most of the sample, close together and near the incident.
+        """
         matches = (
             formats.earliest(formats.DATED, text[:_STAMP_WITHIN]) for text in sample if _has_slashes(text)
         )
@@ -176,12 +185,12 @@ class TimeReader:
             return list(_ORDERS)
         near = (self._clock.anchor or datetime.now(UTC).timestamp()) / DAY
 
-        def strain(order: str) -> tuple[bool, float, float]:
+        def implausibility(order: str) -> tuple[bool, float, float]:
             found = days[order] or [0]
             return len(days[order]) < most, max(found) - min(found), abs(found[-1] - near)
 
-        best, second, _ = orders = sorted(_ORDERS, key=strain)
-        if strain(best)[:2] == strain(second)[:2] and days[best] != days[second]:
+        best, second, _ = orders = sorted(_ORDERS, key=implausibility)
+        if implausibility(best)[:2] == implausibility(second)[:2] and days[best] != days[second]:
             if self._clock.anchor is None:
                 raise NeedsAnchor
             self._clock.assume(f"Dates in {{}} could be in either order, and were read {best}.", self._source)
