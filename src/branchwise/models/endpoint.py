@@ -10,7 +10,7 @@ from branchwise.models.failures import Failure
 from branchwise.models.protocol import PromptTooLong, Reply, SettingRefused, TryAgain
 
 TRANSIENT_STATUSES = frozenset({402, 408, 409, 424, 425, 429})  # a 402 only if it names a wait
-REFUSING_STATUSES = frozenset({400, 422, 500, 501})  # those with which any setting is turned down
+REFUSING_STATUSES = frozenset({400, 403, 422, 500, 501})  # those with which a setting is turned down
 RESTRICTED_SETTINGS = frozenset({"logprobs"})  # those that an account may lack the right to, with a 403
 TIMEOUT_STATUSES = frozenset({408, 504, 524})  # the model may have finished all the same
 # By name, because each SDK may bring its own copy of the HTTP library.
@@ -80,10 +80,8 @@ class Endpoint:
             return ModelError(f"{said}\n{self.not_found_advice}")
         if status == 413 or matches(failures.OVERFLOW):
             return PromptTooLong(said, window=failure.window)
-        suspects = (
-            sent if status in REFUSING_STATUSES else sent & RESTRICTED_SETTINGS if status == 403 else set()
-        )
-        if setting := failure.refused_setting(suspects):
+        suspects = sent & RESTRICTED_SETTINGS if status == 403 else sent
+        if status in REFUSING_STATUSES and (setting := failure.refused_setting(suspects)):
             self.refused.add(setting)
             return SettingRefused(said, wait=0)
         if status == 403:
@@ -94,8 +92,8 @@ class Endpoint:
         return ModelError(said)
 
     def _printable(self, text: str) -> str:
-        values = [value.rpartition(" ")[2] for value in self.headers.values() if len(value) >= SHORTEST]
-        for secret in filter(None, (self.key, *values)):
+        tokens = (value.rpartition(" ")[2] for value in self.headers.values())  # without "Bearer" and such
+        for secret in filter(None, (self.key, *(each for each in tokens if len(each) >= SHORTEST))):
             text = text.replace(secret, "***")
         return " ".join(conceal(text).split())[:LONGEST_MESSAGE]
 
