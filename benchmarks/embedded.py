@@ -23,7 +23,7 @@ from branchwise.models.embedded.cpus import usable_cores
 from branchwise.models.embedded.process import LlamaProcess
 from branchwise.models.embedded.weights import DEFAULT_SOURCE, find_weights
 
-PROMPT = list(range(1000, 1256))  # token ids, so that every model reads as many
+PROMPT = list(range(1000, 1128))  # token ids, so that every model reads as many
 WRITTEN = 16
 ROUNDS = 3
 INSTALLED = "installed"
