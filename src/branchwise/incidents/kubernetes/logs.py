@@ -117,7 +117,7 @@ def failure_in(lowered: str, phrases: Mapping[str, str] = _PHRASES) -> str | Non
 
 
 def failed_calls(workload: Workload, cluster: Cluster) -> list[FailedCall]:
-    """One for each target and sort of failure, the most frequent first."""
+    """One for each target and sort of failure, those to a known Service first, and then the most frequent."""
     known = list(addresses(workload, cluster))
     latest: dict[tuple[str, str], FailedCall] = {}
     counts: Counter[tuple[str, str]] = Counter()
@@ -136,6 +136,7 @@ def failed_calls(workload: Workload, cluster: Cluster) -> list[FailedCall]:
             latest[call.target, failure] = call
             counts[call.target, failure] += 1
     own = [replace(latest[key], count=count) for key, count in counts.most_common()]
+    own.sort(key=lambda call: call.service is None)
     return own if workload.ready else [*own, *_refused_logins(workload, cluster)]
 
 

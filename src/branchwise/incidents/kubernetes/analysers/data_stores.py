@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from branchwise.incidents.knowledge import bundled_knowledge
 from branchwise.incidents.kubernetes import logs, naming
 from branchwise.incidents.kubernetes.addresses import addresses, service_at
 from branchwise.incidents.kubernetes.analysers.probes import served_ports
@@ -11,7 +12,6 @@ from branchwise.incidents.kubernetes.logs import FailedCall
 from branchwise.telemetry.kubernetes.cluster import Cluster
 from branchwise.telemetry.kubernetes.workloads import Workload
 
-_PORTS = {"1433", "3306", "5432", "5672", "6379", "9042", "27017"}
 _CREDENTIAL = re.compile(r"(?i)pass|pwd|user")
 _STATES = {
     "full": ("has exhausted its connections", "Raise its connection limit, or find who holds them."),
@@ -86,4 +86,6 @@ def _stores_called(call: FailedCall, cluster: Cluster) -> list[Workload]:
 
 
 def _is_store(workload: Workload) -> bool:
-    return any(served_ports(each) & _PORTS for each in workload.template["spec.containers"])
+    stores = (each for each in bundled_knowledge().software if each.stores_data)
+    ports = {str(port) for each in stores for port in each.ports}
+    return any(served_ports(each) & ports for each in workload.template["spec.containers"])
