@@ -44,7 +44,7 @@ def diagnose_and_export():
 if __name__ == "__main__":
     package = Path(files("branchwise"))
     assert package.is_relative_to(Path.cwd()), f"{package} is not the wheel's copy"
-    assert list(package.glob("llm/profiles/*.json")), "The default model's profile is missing"
+    assert (package / "llm/profiles.toml").is_file(), "The models' profiles are missing"
     ask()
     diagnose_and_export()
     print(f"The wheel works on Python {platform.python_version()}.")

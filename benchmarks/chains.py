@@ -11,8 +11,9 @@ import numpy as np
 
 import branchwise as bw
 from branchwise.evaluation.golden_sets import read_sets
-from branchwise.questions.chains import NOTHING, WEIGHTS, Measures, chains
-from branchwise.questions.research import Research
+from branchwise.investigation.chains import NOTHING, WEIGHTS, Measures, chains
+from branchwise.investigation.inquiry import Inquiry
+from branchwise.investigation.survey import first_observations
 
 CHAINS = 20  # kept of each choice
 STEPS = 2000
@@ -23,12 +24,13 @@ def measured(question):
     rows = []
 
     async def gather(_, ctx):
-        research = Research(question.text, ctx)
-        survey = await research.survey()
+        inquiry = Inquiry(question.text, ctx, tuple(question.choices))
+        passages = list(
+            dict.fromkeys(each for _, found in await first_observations(inquiry) for each in found)
+        )
         for choice in question.choices:
-            passages = list(dict.fromkeys(survey + await research.investigate(choice, "")))
-            found = sorted(chains(research.question, choice, passages), key=lambda each: -each.support)
-            rows.append(([each.measures for each in found if each.mention] + [NOTHING] * CHAINS)[:CHAINS])
+            found = sorted(chains(inquiry, choice, passages), key=lambda each: -each.support)
+            rows.append(([each.measures for each in found] + [NOTHING] * CHAINS)[:CHAINS])
         return []
 
     bw.solve(bw.Problem(question.text, gather), sources=question.sources, model="none")

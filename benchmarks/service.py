@@ -47,7 +47,7 @@ FOLDER = Path(__file__).parents[1] / "examples/outage"
 QUESTION = "Why did checkout fail on 14 March?"
 CROWD, REQUESTS, MODEL_SECONDS = 200, 7, 0.2
 CPU_MS, MOST_GROWTH = 25, 1.1
-UNDECIDED = ("unclear", "unknown", "unsupported")
+UNDECIDED = ("unclear", "unknown", "open", "look further")
 
 Row = tuple[str, str, bool | None]  # what was measured, its figure, and whether that meets its target, if any
 

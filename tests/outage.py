@@ -1,7 +1,11 @@
-"""The example folder, and a scripted model that answers questions about it."""
+"""The example folder, and scripted models that answer questions about it."""
 
+import json
+import math
 import re
 from pathlib import Path
+
+from scripted import Said, quote_of
 
 FOLDER = Path(__file__).parents[1] / "examples/outage"
 QUESTION = "Why did checkout fail on 14 March?"
@@ -9,38 +13,122 @@ EXPORT = "The revenue export held the database connections"
 RELEASE = "The storefront release"
 GATEWAY = "The payment gateway"
 EXPLANATION = "The revenue export held 180 connections, which left too few for checkout."
-MENTIONS = {EXPORT: "held 180", RELEASE: "rolled the storefront", GATEWAY: "gateway was healthy"}
+MENTIONS = {EXPORT: "revenue export", RELEASE: "rolled the storefront", GATEWAY: "gateway was healthy"}
+SMALL = "SmolLM3-3B"  # a name that has a small model's profile
 
 
-def label_of(asked, words):
-    found = re.search(rf"^\[(p\d+)\].*{words}", asked.prompt, re.MULTILINE)
-    return found[1] if found else None
+def quotes(asked, words):
+    return [quote] if (quote := quote_of(asked, words)) else []
 
 
-def step(asked):
-    for name, field in {"rag": "answer", "write": "sentences", "judge": "best", "propose": "query_1"}.items():
-        if field in asked.fields:
-            return name
-    return "propose"
+def finding(asked, name, answer, standing="supported", words=None, **more):
+    return {
+        "id": name,
+        "part": "",
+        "answer": answer,
+        "reason": f"{answer} is {standing}.",
+        "quotes": quotes(asked, MENTIONS.get(answer, answer) if words is None else words),
+        "standing": standing,
+        "probability": {"supported": 0.9, "open": 0.4, "ruled out": 0.02}[standing],
+        **more,
+    }
 
 
-def reader(best=EXPORT, proposals=(RELEASE, EXPORT, GATEWAY), sentences=(EXPLANATION,), verdicts=None):
-    """`best` may be a function of what was asked. `verdicts` replaces its finding on every answer."""
+def sentence(asked, text, words, inferred=False):
+    return {
+        "text": text,
+        "quotes": [quote_of(asked, words) or {"passage": "p1", "text": words}],
+        "inferred": inferred,
+    }
 
-    def finding(asked, answer, winner):
-        verdict = verdicts or ("supported" if answer == winner else "contradicted")
-        evidence = label_of(asked, MENTIONS.get(answer, "nothing")) or "none"
-        return {"reason": f"{answer} is {verdict}.", "evidence": evidence, "verdict": verdict}
+
+def judgement(hypotheses=(), progress="settled", answer="", sentences=(), lookups=(), **more):
+    """A strong model's reply. A lookup is (hypothesis, action, target, file)."""
+    wanted = [dict(zip(("for", "action", "target", "file"), each, strict=True)) for each in lookups]
+    said = {
+        "hypotheses": list(hypotheses),
+        "progress": progress,
+        "answer": answer,
+        "sentences": list(sentences),
+    }
+    return {**said, "lookups": wanted, "conflicts": [], "gap": "", **more}
+
+
+def may_look(asked):
+    return "more rounds" in asked.prompt
+
+
+def reader(best=EXPORT, proposals=(RELEASE, EXPORT, GATEWAY), sentences=(EXPLANATION,)):
+    """A strong model that settles at once. `best` may be a function of what was asked."""
 
     def script(asked):
         winner = best(asked) if callable(best) else best
-        if step(asked) == "propose":
-            answers = {f"answer_{n}": answer for n, answer in enumerate(proposals, 1)}
-            return {name: answers.get(name, f"search {asked.number} {name}") for name in asked.fields}
-        if step(asked) == "judge":
-            named = re.findall(r"^(candidate_\d+): (.*)", asked.prompt, re.MULTILINE)
-            return {name: finding(asked, answer, winner) for name, answer in named} | {"best": winner}
-        label = label_of(asked, "held 180") or label_of(asked, "")
-        return {"answer": winner, "sentences": [{"text": text, "evidence": label} for text in sentences]}
+        known = dict(re.findall(r"^- (h\d+) \(open\): (.*)", asked.prompt, re.MULTILINE))
+        named = known or {f"h{number}": answer for number, answer in enumerate(dict.fromkeys(proposals), 1)}
+        findings = [
+            finding(asked, name, answer, "supported" if answer == winner else "ruled out")
+            for name, answer in named.items()
+        ]
+        told = [sentence(asked, text, "held 180") for text in sentences if quote_of(asked, "held 180")]
+        return judgement(findings, answer=winner, sentences=told or [sentence(asked, "So it seems.", "")])
+
+    return script
+
+
+def filler(folder):
+    """Write more text than a model may simply read, so that it has to look things up."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(8):
+        (folder / f"{number}.txt").write_text(" ".join(f"filler{number}x{word}" for word in range(400)))
+    return folder
+
+
+def looking_further(asked):
+    """A strong model that leans to the export, and wants a lookup for each answer."""
+    findings = [finding(asked, "h1", EXPORT, "open"), finding(asked, "h2", RELEASE, "open")]
+    return judgement(
+        findings, "look further", lookups=[(each["id"], "search", each["answer"], "") for each in findings]
+    )
+
+
+def readout(**chances):
+    """A one-token reply with these probabilities."""
+    top = [{"token": label, "logprob": math.log(chance)} for label, chance in chances.items()]
+    best = max(top, key=lambda each: each["logprob"])
+    return Said(best["token"], "length", logprobs=[best | {"top_logprobs": top}])
+
+
+def options_in(asked):
+    return dict(re.findall(r"^([A-Z])\. (.*)", asked.prompt.rpartition("Question: ")[2], re.MULTILINE))
+
+
+def small_reader(answer=EXPORT, quote="held 180", stated=0.99, rivals=("", ""), search="", standing=()):
+    """A small model. An argument may be a function of the evidence. It rules out all but the `standing`."""
+
+    def script(asked):
+        def given(value):
+            return value(asked.prompt.partition("</evidence>")[0]) if callable(value) else value
+
+        if "quote" in asked.fields:
+            text = json.dumps({"answer": given(answer), "quote": given(quote)})
+            return Said(text, logprobs=[{"token": text, "logprob": -0.01}])
+        if asked.fields:
+            return dict(
+                zip(
+                    asked.fields,
+                    rivals
+                    if "first" in asked.fields
+                    else [search if "search" in asked.fields else given(answer)],
+                    strict=True,
+                )
+            )
+        if rival := re.search('rule out "(.*)"', asked.prompt):
+            return readout(Yes=0.1, No=0.9) if rival[1] in standing else readout(Yes=0.9, No=0.1)
+        if proposed := re.search('give this answer: "(.*)"', asked.prompt):
+            return readout(Yes=0.9, No=0.1) if proposed[1] == given(answer) else readout(Yes=0.1, No=0.9)
+        if not (options := options_in(asked)):
+            return readout(Yes=given(stated), No=1 - given(stated))
+        pick = next((letter for letter, option in options.items() if option == given(answer)), [*options][-1])
+        return readout(**dict.fromkeys(options, 0.001) | {pick: 0.99})
 
     return script

@@ -1,6 +1,7 @@
 """An OpenAI-compatible server on 127.0.0.1 whose replies a test writes."""
 
 import json
+import re
 import sys
 import threading
 import zlib
@@ -123,11 +124,45 @@ def filled(schema, number):
     return filled(schema["anyOf"][0], number) if "anyOf" in schema else f"text {number}"
 
 
+def quote_of(asked, words=""):
+    """A quote of the first line of evidence that has these words, or None."""
+    for label, text in re.findall(
+        r"^\[(p\d+)\] .*\n((?:(?!\[p\d+\] |</evidence>).*\n)*)", asked.prompt, re.MULTILINE
+    ):
+        if line := next((each for each in text.splitlines() if words in each and each.strip("# ")), None):
+            return {"passage": label, "text": words or line}
+    return None
+
+
+def _answering(asked, reply):
+    """Where an answer needs quotes, these are real, and the answer is the first option if there are any."""
+    if "sentences" not in asked.fields or not (quote := quote_of(asked)):
+        return reply
+    posed = asked.prompt.rpartition("Question: ")[2]
+    option = re.search(r"^- h1 \(open\): (.*)", posed, re.MULTILINE) or re.match(r".*\n- (.*)", posed)
+    answer = option[1] if option else quote["text"]
+    reply |= {
+        "answer": answer,
+        "sentences": [{"text": quote["text"], "quotes": [quote], "inferred": False}],
+        "gap": "",
+    }
+    finding = {
+        "id": "h1",
+        "part": "",
+        "answer": answer,
+        "reason": "It came first.",
+        "quotes": [quote],
+        "standing": "open",
+        "probability": 0.5,
+    }
+    return reply | ({"hypotheses": [finding], "conflicts": []} if "hypotheses" in reply else {})
+
+
 def anything(asked):
     """A model that knows nothing, but always replies in the form asked for."""
-    return filled(asked.schema or {}, asked.number)
+    return _answering(asked, filled(asked.schema or {}, asked.number))
 
 
 def steady(asked):
     """`anything`, but with the same reply to the same prompt, whenever it comes."""
-    return filled(asked.schema or {}, zlib.crc32(asked.prompt.encode()))
+    return _answering(asked, filled(asked.schema or {}, zlib.crc32(asked.prompt.encode())))

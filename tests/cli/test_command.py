@@ -7,7 +7,7 @@ import sys
 import threading
 
 import pytest
-from outage import EXPORT, FOLDER, QUESTION, RELEASE, reader, step
+from outage import EXPORT, FOLDER, QUESTION, RELEASE, filler, judgement, looking_further, reader
 from rich.cells import cell_len
 from scripted import HANG, Refused
 
@@ -44,11 +44,11 @@ def test_json_is_one_document_and_the_run_is_stored(run, serve):
     assert json.loads(run("runs", "--json")[1])[0]["run"] == result["run"]
     assert json.loads(run("show", result["run"], "--json")[1]) == result
     assert QUESTION in run("runs")[1]
-    assert f"x 0.01 {RELEASE}" in run("show")[1]
+    assert f"x 0.02 {RELEASE}" in run("show")[1]
 
 
 def test_exit_statuses(run, serve):
-    assert run(*ASK, *serve(reader(best="none of these")).flags)[0] == 1
+    assert run(*ASK, *serve(lambda _: judgement(progress="not in the sources")).flags)[0] == 1
     status, out, err = run(*ASK, *serve(lambda _: Refused(401, "bad key")).flags)
     assert (status, out) == (3, "")
     assert "BRANCHWISE_API_KEY" in err
@@ -108,7 +108,7 @@ def test_a_retriever_is_loaded_from_the_working_folder(serve, tmp_path):
 
 
 def test_defaults_come_from_the_settings_then_the_environment_then_flags(run, serve, home, monkeypatch):
-    server = serve(reader())
+    server = serve(lambda _: "")  # it is asked again until the calls run out
     (home / "settings.toml").write_text(f'model = "stored"\nbase-url = "{server.url}"\nmax_calls = 1')
 
     def used(*flags):
@@ -125,17 +125,17 @@ def test_defaults_come_from_the_settings_then_the_environment_then_flags(run, se
     assert "BRANCHWISE_MAX_CALLS" in run(*ASK)[2]
 
 
-def test_ctrl_c_returns_the_best_so_far(serve):
+def test_ctrl_c_returns_the_best_so_far(serve, tmp_path):
     judging = threading.Event()
 
     def script(asked):
-        if step(asked) == "judge":
+        if asked.number > 1:
             judging.set()
             return HANG
-        return reader()(asked)
+        return looking_further(asked)
 
     process = subprocess.Popen(
-        [*COMMAND, *ASK, "--json", *serve(script).flags],
+        [*COMMAND, *ASK, filler(tmp_path), "--json", *serve(script).flags],
         stdout=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     )
@@ -146,13 +146,18 @@ def test_ctrl_c_returns_the_best_so_far(serve):
     assert (result["choice"], result["usage"]["calls"]) == (EXPORT, 2)
 
 
-def test_a_terminal_shows_the_tree_while_it_grows(serve):
+def test_a_terminal_shows_the_tree_while_it_grows(serve, tmp_path):
     drawn = threading.Event()
-    server = serve(lambda asked: (step(asked) != "judge" or drawn.wait(30)) and reader()(asked))
+    server = serve(
+        lambda asked: drawn.wait(30) and reader()(asked) if asked.number > 1 else looking_further(asked)
+    )
     screen, terminal = pty.openpty()
     environment = os.environ | {"TERM": "xterm"}
     process = subprocess.Popen(
-        [*COMMAND, *ASK, *server.flags], stdout=subprocess.PIPE, stderr=terminal, env=environment
+        [*COMMAND, *ASK, filler(tmp_path), *server.flags],
+        stdout=subprocess.PIPE,
+        stderr=terminal,
+        env=environment,
     )
     os.close(terminal)
     seen = b""

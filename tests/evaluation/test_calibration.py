@@ -6,117 +6,110 @@ import re
 from pathlib import Path
 
 import pytest
+from outage import options_in, readout, small_reader
 from scripted import anything
 
 import branchwise as bw
 from branchwise.cli import main
-from branchwise.llm import profile_store
-from branchwise.llm.profile import SMALL
-from branchwise.models import load_model
-from branchwise.questions import prompts
+from branchwise.investigation.judges import PROMPTS
 
 FUELS = ["propane", "diesel", "peat", "charcoal"]
-CASES = 24
+CASES = 20
 
 
 def question(number):
     return f"What fuel heats kiln K{number}?"
 
 
-def truth(text):
-    return FUELS[int(re.search(r"Question: .*?K(\d+)", text)[1]) % len(FUELS)]
+def kiln(prompt):
+    return int(re.search(r"Question: .*?K(\d+)", prompt)[1])
 
 
-def golden_set(folder, *, misleading=False):
+def golden_set(folder, *, misleading=False, choices=FUELS, unanswerable=()):
     (folder / "notes").mkdir()
+    (folder / "notes/long.txt").write_text(" ".join(f"filler{number}" for number in range(400)))
     rows = []
     for number in range(CASES):
         fuel = FUELS[(number + misleading) % len(FUELS)]
         (folder / f"notes/{number}.txt").write_text(f"The fuel that heats kiln K{number} is {fuel}.")
-        answer = FUELS[number % len(FUELS)]
-        rows.append({"question": question(number), "choices": FUELS, "answer": answer, "sources": ["notes"]})
+        answer = None if number in unanswerable else FUELS[number % len(FUELS)]
+        rows.append(
+            {"question": question(number), "choices": choices, "answer": answer, "sources": ["notes"]}
+        )
     (folder / "kilns.jsonl").write_text("\n".join(map(json.dumps, rows)))
     return folder / "kilns.jsonl"
 
 
-def picks(choose, plainly=None):
-    """A model that judges by `choose(options, prompt)`, and answers plain RAG by `plainly`."""
+def picks(choose):
+    """A small model that gives most of its probability to `choose(options, prompt)`."""
 
     def script(asked):
-        said = anything(asked)
-        for name, way in (("best", choose), ("answer", plainly or choose)):
-            if name in asked.fields:
-                said[name] = way(asked.fields[name]["enum"][:-1], asked.prompt)
-        findings = [name for name in said if name.startswith("candidate")]
-        return said | {name: said[name] | {"verdict": "unsupported"} for name in findings}
+        if not (options := options_in(asked)):
+            return small_reader()(asked)
+        pick = choose([*options.values()], asked.prompt)
+        return readout(**{letter: 0.99 if option == pick else 0.003 for letter, option in options.items()})
 
     return script
 
 
 def knows(options, prompt):
-    return next((each for each in options if each == truth(prompt)), options[0])
+    return next((each for each in options if each == FUELS[kiln(prompt) % len(FUELS)]), options[0])
 
 
 def guesses(options, prompt):
-    return random.Random(prompt).choice(options)
+    return random.Random(kiln(prompt)).choice(sorted(options))
+
+
+def ask(golden, server, number=1, choices=FUELS):
+    return bw.ask(question(number), golden.with_name("notes"), choices=choices, **server.options)
 
 
 def right_of(golden, server):
-    asked = (
-        bw.ask(question(n), golden.with_name("notes"), choices=FUELS, **server.options) for n in range(8)
-    )
-    return sum(result.choice == FUELS[number % len(FUELS)] for number, result in enumerate(asked))
+    return sum(ask(golden, server, number).choice == FUELS[number % len(FUELS)] for number in range(8))
 
 
 def test_a_model_that_guesses_loses_its_say_to_the_evidence(serve, tmp_path):
     golden, server = golden_set(tmp_path), serve(picks(guesses))
-    assert right_of(golden, server) < 6
-    fit = bw.calibrate(golden, **server.options).fits["choice"]
-    assert fit.scores["model"] < 0.5
-    assert fit.scores["both"] == 1
-    assert right_of(golden, server) == 8
-    [confident] = [band for band in fit.reliability["model"] if band.stated > 0.9]
-    assert confident.right < 0.5
+    fit = bw.calibrate(golden, small=True, **server.options).fits["choice"]
+    assert (fit.thresholds.opinion, fit.scores["fitted"], right_of(golden, server)) == (0, 1, 8)
 
 
-def test_a_model_that_knows_keeps_its_say_and_earns_the_cheap_way(serve, tmp_path):
+def test_a_model_that_knows_keeps_its_say_and_stops_at_its_first_reading(serve, tmp_path):
     golden, server = golden_set(tmp_path, misleading=True), serve(picks(knows))
-    fit = bw.calibrate(golden, **server.options).fits["choice"]
-    assert (fit.scores["evidence"], fit.scores["both"], fit.false_prunes.count) == (0, 1, 0)
-    assert right_of(golden, server) == 8
-    result = bw.ask(question(1), tmp_path / "notes", choices=FUELS, **server.options)
-    assert (result.details["route"], result.usage.calls, len(result.candidates)) == ("cheap", 1, 4)
+    fit = bw.calibrate(golden, small=True, **server.options).fits["choice"]
+    assert (fit.thresholds.evidence, fit.scores["fitted"], fit.false_prunes.count) == (0, 1, 0)
+    result = ask(golden, server)
+    assert (result.status, result.choice, result.details["route"]) == ("answered", FUELS[1], "cheap")
 
 
-def test_a_router_that_misses_the_cases_that_need_the_tree_is_refused(serve, tmp_path):
-    def slips_once(options, prompt):
-        return options[-1] if "K0?" in prompt else knows(options, prompt)
+def test_a_model_that_is_sure_and_wrong_is_never_answered(serve, tmp_path):
+    def script(asked):
+        said = anything(asked)
+        said["hypotheses"][0] |= {"standing": "supported", "probability": 0.99}
+        return said
 
-    golden, server = golden_set(tmp_path), serve(picks(knows, slips_once))
-    routing = bw.calibrate(golden, **server.options).fits["choice"].routing
-    assert (routing.refused, routing.missed.count, routing.missed.of) == (True, 1, 1)
-    assert bw.ask(question(1), tmp_path / "notes", choices=FUELS, **server.options).details["route"] == "tree"
+    golden, server = golden_set(tmp_path), serve(script)
+    assert ask(golden, server).status == "answered"
+    assert bw.calibrate(golden, **server.options).fits["choice"].thresholds.answered_from is None
+    assert ask(golden, server).status == "needs_review"
 
 
-def test_a_model_that_is_never_right_is_never_answered(serve, tmp_path):
-    def believes_the_notes(options, prompt):
-        return knows(options, re.sub(r"K(\d+)\?", lambda kiln: f"K{int(kiln[1]) + 1}?", prompt))
+def test_the_threshold_for_declining_lies_between_the_answerable_cases_and_the_rest(serve, tmp_path):
+    def script(asked):
+        number = kiln(asked.prompt)
+        return small_reader(FUELS[number % len(FUELS)], "", 0.001 if number < 5 else 0.04)(asked)
 
-    golden, server = golden_set(tmp_path, misleading=True), serve(picks(believes_the_notes))
-
-    def status():
-        return bw.ask(question(1), tmp_path / "notes", choices=FUELS, **server.options).status
-
-    assert status() == "answered"
-    assert bw.calibrate(golden, **server.options).fits["choice"].weights.clear_lead is None
-    assert status() == "needs_review"
+    golden, server = golden_set(tmp_path, choices=[], unanswerable=range(5)), serve(script)
+    fit = bw.calibrate(golden, small=True, **server.options).fits["open"]
+    assert (0.001 < fit.thresholds.decline_below < 0.04, fit.scores["fitted"]) == (True, 1)
+    assert [ask(golden, server, number, ()).status for number in (1, 9)] == ["no_answer", "answered"]
 
 
 @pytest.mark.parametrize(
     ("choose", "biased"),
     [
         (knows, []),
-        (lambda options, _: options[0], ["listed first"]),
+        (lambda options, _: options[0], []),  # reading the options in both orders cancels it
         (
             lambda options, prompt: next((o for o in options if len(o) > 60), knows(options, prompt)),
             ["made longer"],
@@ -128,29 +121,33 @@ def test_a_model_that_is_never_right_is_never_answered(serve, tmp_path):
     ],
 )
 def test_each_bias_is_found_and_no_other(serve, tmp_path, choose, biased):
-    found = bw.calibrate(golden_set(tmp_path), limit=20, **serve(picks(choose)).options)
+    found = bw.calibrate(golden_set(tmp_path), small=True, **serve(picks(choose)).options)
     assert [name for name, shift in found.biases.items() if shift.low > 0] == biased
+
+
+def test_a_strong_models_liking_for_the_first_option_is_found(serve, tmp_path):
+    assert bw.calibrate(golden_set(tmp_path), **serve(anything).options).biases["listed first"].low > 0
 
 
 def test_the_command_saves_a_profile_that_no_other_model_or_prompt_inherits(
     serve, tmp_path, capsys, monkeypatch
 ):
-    golden, server = golden_set(tmp_path), serve(picks(guesses))
-    assert main(["calibrate", str(golden), *server.flags]) == 0
-    assert re.search("Reliability.*listed first.*never-tree.*Saved to", capsys.readouterr().out, re.DOTALL)
+    def script(asked):
+        return (anything if "hypotheses" in asked.fields else picks(guesses))(asked)
+
+    golden, server = golden_set(tmp_path), serve(script)
+    assert main(["calibrate", str(golden), "--small", *server.flags]) == 0
+    assert re.search("Reliability.*listed first.*Saved to", capsys.readouterr().out, re.DOTALL)
     requests = len(server.asked)
-    assert main(["calibrate", str(golden), "--json", *server.flags]) == 0
+    assert main(["calibrate", str(golden), "--small", "--json", *server.flags]) == 0
     assert len(server.asked) == requests
     file = Path(json.loads(capsys.readouterr().out)["file"])
+    assert (right_of(golden, server), right_of(golden, serve(script))) == (8, 2)
 
-    assert right_of(golden, serve(picks(guesses))) < 6
-    version = prompts.VERSIONS["judge"]
-    monkeypatch.setitem(prompts.VERSIONS, "judge", "next")
-    assert right_of(golden, server) < 6
-    stale = bw.ask(question(1), golden.with_name("notes"), choices=FUELS, **server.options)
-    assert "other prompts" in stale.warnings[0]
+    with monkeypatch.context() as patched:
+        patched.setitem(PROMPTS, "small", "next")
+        assert "other prompts" in ask(golden, server).warnings[0]
 
-    monkeypatch.setitem(prompts.VERSIONS, "judge", version)
     sound = file.read_text()
     for damaged in (
         "{",
@@ -158,30 +155,17 @@ def test_the_command_saves_a_profile_that_no_other_model_or_prompt_inherits(
     ):
         file.write_text(damaged)
         with pytest.raises(bw.InputError, match=file.name):
-            right_of(golden, server)
+            ask(golden, server)
 
 
 def test_fitting_one_kind_of_question_keeps_what_was_fitted_for_another(serve, tmp_path):
-    golden, server = golden_set(tmp_path), serve(picks(knows))
+    golden, server = golden_set(tmp_path), serve(anything)
     file = Path(bw.calibrate(golden, **server.options).file)
     stored = json.loads(file.read_text())
-    stored["profile"]["weights"]["fact"]["clear_lead"] = None
+    stored["profile"]["thresholds"]["open"]["answered_from"] = None
     file.write_text(json.dumps(stored))
     bw.calibrate(golden, **server.options)
     assert json.loads(file.read_text()) == stored
-
-
-def test_the_cheap_way_is_not_answered_unless_it_proved_right(serve, tmp_path):
-    def often_wrong(options, prompt):
-        return guesses(options, prompt) if re.search(r"K\d*[258]\?", prompt) else knows(options, prompt)
-
-    def judges_the_same(options, prompt):
-        return often_wrong(FUELS, re.search("Question.*", prompt)[0]) if options == FUELS else options[0]
-
-    golden, server = golden_set(tmp_path, misleading=True), serve(picks(judges_the_same))
-    routing = bw.calibrate(golden, **server.options).fits["choice"].routing
-    assert not routing.refused
-    assert routing.router.clear_confidence is None
 
 
 @pytest.mark.parametrize(
@@ -197,18 +181,3 @@ def test_bad_input_is_refused_before_any_request(serve, tmp_path, options, cause
     with pytest.raises(bw.InputError, match=cause):
         bw.calibrate(golden_set(tmp_path), **server.options | options)
     assert not server.asked
-
-
-def test_the_profile_that_ships_is_for_todays_prompts_and_the_default_model_alone():
-    assert (
-        profile_store.fitted_profile(
-            load_model("local:HuggingFaceTB/SmolLM2-1.7B-Instruct"), prompts.VERSIONS
-        )
-        != SMALL
-    )
-    assert (
-        profile_store.fitted_profile(
-            load_model("local:HuggingFaceTB/SmolLM2-360M-Instruct"), prompts.VERSIONS
-        )
-        == SMALL
-    )

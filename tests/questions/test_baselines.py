@@ -58,10 +58,10 @@ def test_react_answers_from_what_its_own_search_found(serve, tmp_path):
     (tmp_path / "b.md").write_text("Kestrel grew up in Tromsø.")
 
     def script(asked):
-        if "action" not in asked.fields:
+        if "thought" not in asked.fields:
             return answering(asked, "Tromsø" if "Tromsø" in asked.prompt else "unknown")
-        action = "finish" if "Tromsø" in asked.prompt else "search"
-        return {"thought": "The writer is Kestrel.", "action": action, "query": "Kestrel"}
+        lookups = [] if "Tromsø" in asked.prompt else [{"action": "match", "target": "Kestrel", "file": ""}]
+        return {"thought": "The writer is Kestrel.", "lookups": lookups}
 
     server = serve(script)
     result = bw.ask("Which town is Harbour Lights' author from?", tmp_path, method="react", **server.options)
@@ -71,7 +71,7 @@ def test_react_answers_from_what_its_own_search_found(serve, tmp_path):
 
 
 def test_self_consistency_takes_the_majority_and_ignores_abstentions(serve):
-    answers = ["the gateway", "none of these", "The export.", "none of these", "the export"]
+    answers = ["the gateway", "", "The export.", "", "the export"]
     server = serve(lambda asked: answering(asked, answers[asked.number - 1]))
     result = bw.ask(QUESTION, OUTAGE, method="self-consistency", **server.options)
     assert [(each.choice, each.score) for each in result.candidates] == [

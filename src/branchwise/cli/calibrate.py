@@ -19,7 +19,7 @@ def calibrate(
     small: bool = False,
     options: Options | None = None,
 ) -> int:
-    """Fit a model's profile and router to golden sets, for every later ask. Finished runs are reused.
+    """Fit a model's profile to golden sets, for every later ask. Finished runs are reused.
 
     Parameters
     ----------
@@ -34,7 +34,7 @@ def calibrate(
     false_prunes
         The share of right answers that may be pruned. The default is 0.03.
     most_missed
-        Refuse a router that misses more than this share of the cases that need the tree. The default is 0.25.
+        Of the cases that a further level helps, the share that may stop before it. The default is 0.25.
     small
         Treat the model as the embedded one is: little to read, and no reasons asked of it.
     """

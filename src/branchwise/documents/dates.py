@@ -7,6 +7,7 @@ from branchwise.months import MONTHS
 _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(MONTHS, 1) for length in (3, 4, None)}
 
 ISO_DATE = r"[12]\d{3}[-/](?:0[1-9]|1[0-2])(?:[-/](?:0[1-9]|[12]\d|3[01])(?:T(?=\d))?+|(?![\w-]))"
+_WHOLE_DATE = re.compile(r"(?<![^\W_])((?:19|20)\d\d)([-/_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?!\d)")
 _YEAR = re.compile(r"[12](?<=[ /-].)\d{3}\b")
 _DAY = r"(0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?"
 _BEFORE_YEAR = re.compile(
@@ -27,6 +28,12 @@ def with_iso_dates(text: str) -> str:
             pieces += [text[done : written.start()], f"{month}-{int(day):02} " if day else f"{month} "]
             done = year.end()
     return "".join([*pieces, text[done:]])
+
+
+def first_date(text: str) -> str:
+    """The first whole date in a text, as 2017-03-20, or ""."""
+    found = _WHOLE_DATE.search(with_iso_dates(text))
+    return "-".join(found.group(1, 3, 4)) if found else ""
 
 
 def date_words(iso_date: str) -> list[str]:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice, pairwise
 from operator import attrgetter
@@ -13,6 +14,7 @@ from typing import NamedTuple
 import tantivy
 from tantivy import Occur, Order, Query
 
+from branchwise.documents.dates import first_date
 from branchwise.documents.passage import Passage
 from branchwise.documents.terms import spaced_terms, terms
 from branchwise.files import split_suffix
@@ -20,6 +22,7 @@ from branchwise.files import split_suffix
 TITLE_WEIGHT = 0.5
 PAIR_WEIGHT = 0.15
 MOST_QUERY_TERMS = 256
+OPENING = 150  # characters of a file, in which its date is sought
 BATCH = 1000  # passages
 MOST_KEPT = 1024  # passages, and parts of queries: a run's searches meet the same ones again and again
 
@@ -135,6 +138,8 @@ class IndexReader:
 
 def _rows(source: str, passages: list[Passage]) -> Iterator[_Row]:
     key, name = _file_key(source), terms(split_suffix(source)[0])
+    if passages and not passages[0].id and (date := first_date(f"{source} {passages[0].text[:OPENING]}")):
+        passages = [replace(each, date=date) for each in passages]
     return (_Row(key, name, position, passage) for position, passage in enumerate(passages))
 
 

@@ -20,6 +20,7 @@ class Passage:
     id: str = ""  # A corpus record's own id.
     by_line: bool = False  # Logs, code and tables are read a line at a time, not as prose.
     doubtful: bool = False  # It deserves less trust than the other sources.
+    date: str = ""  # Of its file, as its name or its opening gives it.
 
     def cite(self, start: int = 0, end: int | None = None) -> Citation:
         """Quotes `text[start:end]`, with the locator's lines or rows narrowed to it."""

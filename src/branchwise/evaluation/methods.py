@@ -85,7 +85,7 @@ class EvalTarget:
     def _able(self, sample: CaseInput, *, has_model: bool) -> list[str]:
         if self.command == "solve":
             return self.methods() if has_model and getattr(self.make(sample), "task", None) else [TREE]
-        return [each for each in self.methods() if has_model or each not in BASELINES]
+        return [each for each in self.methods() if has_model or each == PLAIN or each not in BASELINES]
 
 
 def target_for(

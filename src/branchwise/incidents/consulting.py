@@ -60,7 +60,7 @@ class Consultation:
         is another and no weaker, or to a model that a limit kept silent."""
         reviewer, writer = ctx.model, ctx.answer_model
         is_owed = writer is not reviewer and not (
-            reviewer and writer and profile_of(reviewer).leads > profile_of(writer).leads
+            reviewer and writer and profile_of(reviewer).trusted > profile_of(writer).trusted
         )
         try:
             if reviewer:
@@ -73,7 +73,7 @@ class Consultation:
         return self._latest
 
     async def _ask(self, ctx: Context, model: Model, *, final: bool) -> None:
-        thorough = profile_of(model).leads
+        thorough = profile_of(model).trusted
         for rounds_left in reversed(range(MOST_ROUNDS if thorough and not final else 1)):
             reply = await ctx.ask(
                 self._prompt(thorough, may_ask=rounds_left > 0),

@@ -18,7 +18,7 @@ async def review(symptom: str, ranking: Ranking, ctx: Context) -> Opinion | None
     causes, leader = {each.name: each for each in ranking.causes if not each.is_excluded}, ranking.leader
     if not causes or (leader and leader.chain.steps and leader.chain.last.signature):
         return None
-    if any(model and profile_of(model).leads for model in (ctx.model, ctx.answer_model)):
+    if any(model and profile_of(model).trusted for model in (ctx.model, ctx.answer_model)):
         exhibits = [exhibit for each in list(causes.values())[:LEADERS] for exhibit in _exhibits(each)]
         options = [*causes, UNDETERMINED]
         return await Consultation(

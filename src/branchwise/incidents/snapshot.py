@@ -76,7 +76,7 @@ def _exhibits(symptom: str, files: Sequence[SourceFile], profile: Profile) -> li
         with suppress(UnreadableError, OSError):  # reading the incident has already said so
             texts[file.name] = mask("\n".join(TextFile(file).lines())).split("\n")
     clues = _clues(symptom, texts)
-    if not profile.leads:
+    if not profile.trusted:
         return [Exhibit(" ".join(clue.quote.split()), (clue,)) for clue in clues[:CLUES_FOR_SMALL]]
     exhibits, room = [Exhibit.of(clue) for clue in clues[:CLUES_FOR_STRONG]], 3 * profile.reading
     for page in _pages(texts):

@@ -3,20 +3,25 @@
 import asyncio
 import inspect
 import json
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from branchwise.blocking import running_loop
 from branchwise.documents import Passage, Sources
+from branchwise.documents.lookups import Action, Lookup, perform
 from branchwise.documents.prompt_injection import without_instructions
-from branchwise.errors import InputError
+from branchwise.errors import BranchwiseError, InputError
+from branchwise.llm.probabilities import Readout, read_choice
 from branchwise.llm.profile import profile_of
 from branchwise.llm.prompt_fitting import RequestDraft
 from branchwise.llm.reply_cache import ReplyCache
 from branchwise.llm.sender import Sender
 from branchwise.models import Model, Reply
 from branchwise.search.effects import Effects, fingerprint
+from branchwise.search.feedback import Feedback, current_feedback
 from branchwise.search.functions import call_in_thread
 from branchwise.search.journal import Recorder
 from branchwise.search.meter import Amount, Meter, Usage
@@ -31,7 +36,7 @@ FAULTS = {"length": "was cut off", "refusal": "was a refusal"}
 class Context:
     """A run's models, sources and side effects.
 
-    In an async function, await `ask`, `retrieve` and `once`. In a sync one they block.
+    In an async function, await `ask`, `retrieve`, `look_up` and `once`. In a sync one they block.
     """
 
     def __init__(
@@ -51,6 +56,7 @@ class Context:
         self.answer_model = answer_model
         self.sources = sources
         self.branches = branches  # proposals wanted from each state; None if not set
+        self.tokens_used = 0  # by the replies so far. Unlike the meter, it starts again when a run resumes
         self._meter = meter
         self._effects = effects
         self._recorder = recorder
@@ -65,7 +71,12 @@ class Context:
     @property
     def trusts_model(self) -> bool:
         """Whether the model is strong enough for its judgement to decide. False for the embedded model."""
-        return profile_of(self.model).leads
+        return profile_of(self.model).trusted
+
+    @property
+    def feedback(self) -> Feedback:
+        """What `check` and `score` said of the state that `propose` was given, and of its siblings."""
+        return current_feedback()
 
     def ask(
         self,
@@ -100,11 +111,18 @@ class Context:
         Suspected prompt injections are removed, with a warning, unless `screened` is false.
         """
 
-        async def passages() -> list[Passage]:
-            found = await self._retrieve(query, limit, source)
-            return [part for each in found for part in self._screened(each)] if screened else found
+        request = {"query": query, "limit": limit, "source": source}
+        found = self.fetch(request, lambda sources: sources.search(query, limit, source=source), screened)
+        return self._await_or_block(found)
 
-        return self._await_or_block(passages())
+    def look_up(self, action: Action, target: str = "", source: str = "", *, screened: bool = True) -> Any:
+        """Return the passages that a `Lookup` finds. It costs and is screened as `retrieve` is.
+
+        A passage with no `source` is the lookup's own note: a count, a list of files, or why it failed.
+        """
+        lookup = Lookup(action, target, source)
+        request = {"query": str(lookup), **fields_of(lookup)}
+        return self._await_or_block(self.fetch(request, partial(perform, lookup), screened))
 
     def once(self, key: Any, action: Callable[[], Any]) -> Any:
         """Call `action` once for each `key`, even across resumes, and return its result as read from JSON."""
@@ -123,13 +141,10 @@ class Context:
         """Like `ask`, but return the raw reply as well as its value. Both are None on failure."""
         from branchwise.llm.structured_output import parser_for  # pydantic is slow to import
 
-        model = self.answer_model if final else self.model
-        if model is None:
-            raise InputError("This problem needs a model, and the model is `none`.")
-        parser = parser_for(kind)
+        model, parser = self._model_for(final), parser_for(kind)
         draft = replace(draft, schema=parser.schema)
         for last_try in (False, True):
-            if not (reply := await self._senders[id(model)].send(draft)):
+            if not (reply := await self._send(draft, final)):
                 break
             try:
                 return _read(reply, parser), reply
@@ -141,28 +156,60 @@ class Context:
                 draft = replace(draft, max_tokens=2 * draft.max_tokens)
         return None, None
 
+    async def read_out(
+        self, draft: RequestDraft, labels: Sequence[str], *, final: bool = False
+    ) -> Readout | None:
+        """Return which of some one-token labels the model replies with, or None if it names none."""
+        if not (reply := await self._send(replace(draft, max_tokens=1, logprobs=True), final)):
+            return None
+        if not (readout := read_choice(reply, labels, sampled=draft.temperature > 0)):
+            self.warn(f"A reply from {self._model_for(final).name} named no option, so it counts as unknown.")
+        return readout
+
+    async def preload(self) -> None:
+        """Start the model ahead of its first request. That request reports any failure."""
+        with suppress(BranchwiseError):
+            await self._senders[id(self._model_for(final=False))].open()
+
     async def close(self) -> None:
         """Close the models that this run opened."""
         for sender in self._senders.values():
             await sender.close()
 
-    async def _retrieve(self, query: str, limit: int, source: str | None) -> list[Passage]:
+    async def fetch(
+        self, request: dict[str, Any], find: Callable[[Sources], Awaitable[list[Passage]]], screened: bool
+    ) -> list[Passage]:
+        """Return what `find` finds, as one metered retrieval that is journalled under `request`."""
         if not (sources := self.sources):
             raise InputError("This problem retrieves evidence, so it needs sources or a retriever.")
-        request = {"query": query, "limit": limit, "source": source}
         key = fingerprint("retrieval", request)
 
         async def search() -> None:
             with self._meter.reserve(Amount(retrievals=1)):
                 try:
-                    found = self._found[key] = await sources.search(query, limit, source=source)
+                    found = self._found[key] = await find(sources)
                 except BaseException:
                     self._effects.record("retrieval", None, request, None, Usage(retrievals=1))
                     raise
                 self._effects.record("retrieval", key, request, [*map(fields_of, found)], Usage(retrievals=1))
 
         stored = await self._effects.once(key, search)
-        return list(self._found.get(key) or (Passage(**fields) for fields in stored))
+        found = list(self._found.get(key) or (Passage(**fields) for fields in stored))
+        return [part for each in found for part in self._screened(each)] if screened else found
+
+    async def _send(self, draft: RequestDraft, final: bool) -> Reply | None:
+        reply = await self._senders[id(self._model_for(final))].send(draft)
+        if reply:
+            guessed = (draft.evidence_bytes + len(draft.prompt) + len(reply.text)) // 4
+            self.tokens_used += (
+                reply.input_tokens + (reply.output_tokens or 0) if reply.input_tokens else guessed
+            )
+        return reply
+
+    def _model_for(self, final: bool) -> Model:
+        if not (model := self.answer_model if final else self.model):
+            raise InputError("This problem needs a model, and the model is `none`.")
+        return model
 
     def _screened(self, passage: Passage) -> tuple[Passage, ...]:
         if (parts := without_instructions(passage)) != (passage,):

@@ -1,73 +1,54 @@
-"""Reads the probability of each option from the token log-probabilities of a single reply."""
+"""Reads a model's probabilities from the log-probabilities of a reply's tokens."""
 
 import json
 import math
-import re
 from collections.abc import Sequence
 from itertools import accumulate
+from statistics import fmean
+from typing import NamedTuple
 
 from branchwise.models import Reply
 
-PLAIN_CONFIDENCE = 0.95  # assumed for the chosen option if the server gives no probabilities
-LEAST_PROBABILITY = 0.005
-KEY = re.compile(r'"(?:answer|best)"\s*:\s*"')
+LEAST_PROBABILITY = 1e-4  # of a label that is not among the likeliest tokens
 
 
-def option_probabilities(reply: Reply, options: Sequence[str], chosen: str) -> dict[str, float]:
-    """Return each option's probability, given a reply that chose `chosen`.
+class Readout(NamedTuple):
+    """A model's choice among labels."""
 
-    It follows the chosen option token by token. Each other option gets the probability of the token at which
-    it diverges. No option gets less than `LEAST_PROBABILITY` from its tokens.
+    best: int  # the place of its label
+    probabilities: list[float] | None  # of each label; None if the server gives none
+
+
+def read_choice(reply: Reply, labels: Sequence[str], *, sampled: bool = False) -> Readout | None:
+    """Return the choice that a one-token reply made, or None if it names no label.
+
+    That is the likeliest label or, if the reply was `sampled`, the one that it wrote.
     """
-    written = {option: _written(option) for option in options}
-    if not (start := _start_of(reply, written[chosen])):
-        rest = (1 - PLAIN_CONFIDENCE) / max(len(options) - 1, 1)
-        return {option: PLAIN_CONFIDENCE if option == chosen else rest for option in options}
-
-    shares = dict.fromkeys(options, 0.0)
-    together, mass, position = list(options), 1.0, 0
-    for token in reply.tokens:
-        offset, position = position - start, position + len(token.text)
-        if position <= start or len(together) == 1:
-            continue
-        opening = token.text[: max(-offset, 0)]  # the quotation mark may share the option's first token
-        ahead = {option: opening + written[option][max(offset, 0) :] for option in together}
-        weights = dict.fromkeys(together, 0.0)
+    masses = dict.fromkeys(map(_bare, labels), 0.0)
+    for token in reply.tokens[:1]:
         for text, logprob in token.alternatives.items():
-            fitting = [option for option in together if text != opening and _fits(text, ahead[option])]
-            for option in fitting:
-                weights[option] += math.exp(logprob) / len(fitting)
-        total = sum(weights.values()) or 1.0
-        staying = [option for option in together if _fits(token.text, ahead[option])]
-        shares |= {option: mass * weight / total for option, weight in weights.items()}
-        together, mass = staying, sum(shares[option] for option in staying)
-    return {option: max(share, LEAST_PROBABILITY) for option, share in shares.items()}
+            if _bare(text) in masses:
+                masses[_bare(text)] += math.exp(logprob)
+    written = list(masses).index(said) if (said := _bare(reply.text)) in masses else None
+    if total := sum(masses.values()):
+        shares = [max(mass / total, LEAST_PROBABILITY) for mass in masses.values()]
+        return Readout(written if sampled and written is not None else shares.index(max(shares)), shares)
+    return None if written is None else Readout(written, None)
 
 
-def likelihood(reply: Reply, text: str) -> float:
-    """Return the probability of `text`, which the reply gave as its "answer" or "best"."""
-    if not (start := _start_of(reply, written := _written(text))):
-        return PLAIN_CONFIDENCE
+def likelihood(reply: Reply, text: str) -> float | None:
+    """Return the mean probability of the tokens of a string in the reply's JSON, or None."""
+    written = json.dumps(text, ensure_ascii=False)
+    if (start := "".join(token.text for token in reply.tokens).find(written) + 1) == 0:
+        return None
     ends = accumulate(len(token.text) for token in reply.tokens)
-    within = (
-        token
-        for token, end in zip(reply.tokens, ends, strict=True)
-        if start < end and end - len(token.text) < start + len(written) - 1
+    inside = (
+        t
+        for t, end in zip(reply.tokens, ends, strict=True)
+        if start < end < start + len(written) - 2 + len(t.text)
     )
-    return max(math.exp(sum(token.alternatives.get(token.text, 0.0) for token in within)), LEAST_PROBABILITY)
+    return math.exp(fmean([token.alternatives.get(token.text, 0.0) for token in inside] or [0.0]))
 
 
-def _written(text: str) -> str:
-    """Return `text` as a JSON string, without the opening quotation mark."""
-    return json.dumps(text, ensure_ascii=False)[1:]
-
-
-def _start_of(reply: Reply, written: str) -> int:
-    """Return the offset of `written` as the value of "answer" or "best" in the tokens, or 0 if absent."""
-    text = "".join(token.text for token in reply.tokens)
-    # Take the last match, since a model may draft its JSON while thinking.
-    return max((key.end() for key in KEY.finditer(text) if text.startswith(written, key.end())), default=0)
-
-
-def _fits(token: str, ahead: str) -> bool:
-    return ahead.startswith(token) or token.startswith(ahead)
+def _bare(token: str) -> str:
+    return token.strip(' \n"*(.)').casefold()

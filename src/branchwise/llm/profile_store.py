@@ -16,15 +16,12 @@ from branchwise.models import Model
 from branchwise.replacing import replacing
 from branchwise.search.effects import fingerprint
 
-SHIPPED = Path(__file__).with_name("profiles")
-
 
 def fitted_profile(
     model: Model | None, prompts: Mapping[str, str], warn: Callable[[str], object] = lambda _: None
 ) -> Profile:
-    """The user's own, or else the one that ships, or else what is assumed of any such model."""
-    files = [folder / _file_name(model) for folder in (profiles_folder(), SHIPPED)] if model else []
-    for file in filter(Path.is_file, files):
+    """Return the profile that the user fitted for the model, or else the one that ships."""
+    if model and (file := profiles_folder() / _file_name(model)).is_file():
         if profile := _read(file, prompts):
             return profile
         warn(f"{file} was fitted for other prompts, so it is not used. Run `branchwise calibrate` again.")
@@ -54,7 +51,7 @@ def _read(file: Path, prompts: Mapping[str, str]) -> Profile | None:
         if stored["prompts"] != prompts:
             return None
         profile = _reader().validate_json(json.dumps(stored["profile"]), strict=True)
-        if not profile.weights.keys() == profile.routers.keys() == set(get_args(Kind)):
+        if profile.thresholds.keys() != set(get_args(Kind)):
             raise ValueError("a kind of question is missing")
         return profile
     except (OSError, ValueError, LookupError, TypeError) as error:

@@ -45,7 +45,7 @@ def sample_steps(
     write = prompt_function(prompt)
 
     async def propose(state: Any, ctx: Context) -> list[Any]:
-        text = write(state)
+        text = "\n\n".join(filter(None, (write(state), _feedback(ctx))))
         requests = (
             ctx.ask(text, kind, temperature=temperature, max_tokens=max_tokens)
             for _ in range(ctx.branches or count)
@@ -83,7 +83,7 @@ def list_steps(
         said: list[Any] = []
         for _ in range(1 + retries):
             form, instruction = _form(kind, wanted and wanted - len(found))
-            text = "\n\n".join(filter(None, (write(state), _exclusion(said), instruction)))
+            text = "\n\n".join(filter(None, (write(state), _feedback(ctx), _exclusion(said), instruction)))
             try:
                 reply = await ctx.ask(text, form, temperature=temperature, max_tokens=max_tokens)
             except LimitReached as limit:
@@ -123,6 +123,14 @@ def _steps_in(reply: Any, *, named: bool) -> list[Any]:
         lines = (BULLET.sub("", line).strip() for line in reply.splitlines())
         return [line for line in lines if line and not line.endswith(":") and not line.startswith("```")]
     return list(reply.values() if named else reply["steps"])
+
+
+def _feedback(ctx: Context) -> str:
+    """Return the reasons that `check` gave, for this state and against its siblings."""
+    feedback = ctx.feedback
+    lines = [f"A check of this state says: {feedback.reason}"] if feedback.reason else []
+    lines += [f"A check rejected {json_of(state)}: {reason}" for state, reason in feedback.rejected]
+    return "\n".join(lines)
 
 
 def _exclusion(said: list[Any]) -> str:

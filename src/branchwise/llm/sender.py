@@ -64,6 +64,13 @@ class Sender:
         stored = await self._effects.once(key, lambda: self._send_with_retries(draft, sample, key))
         return stored and Reply(**stored | {"tokens": tuple(Token(*each) for each in stored["tokens"])})
 
+    async def open(self) -> None:
+        """Open the model, unless it is open."""
+        async with self._opening:
+            if not self._open:
+                await self.model.open()
+                self._open = True
+
     async def close(self) -> None:
         if self._open:
             await self.model.close()
@@ -113,10 +120,7 @@ class Sender:
     async def _open_model(self) -> None:
         """Open the model on first use, so that a search with no requests never loads it."""
         self._meter.require(Amount(calls=1))
-        async with self._opening:
-            if not self._open:
-                await self.model.open()
-                self._open = True
+        await self.open()
         if self._meter.budget.cost is not None and self.model.price is None:
             raise InputError(
                 f"The price of {self.model.name} is unknown, so a limit on cost cannot be kept. "

@@ -1,4 +1,4 @@
-"""The public function."""
+"""`ask`: checks its arguments, and runs an investigation or a baseline."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,26 +9,24 @@ from branchwise.documents import Retriever
 from branchwise.documents.trust import Distrust
 from branchwise.errors import InputError, require_count
 from branchwise.files import PathLike
+from branchwise.investigation.hypotheses import Assessment
+from branchwise.investigation.inquiry import Inquiry
+from branchwise.investigation.judges import PROMPTS
+from branchwise.investigation.tree import Investigation
 from branchwise.llm import Context
 from branchwise.llm.profile import Profile
 from branchwise.masking import mask
-from branchwise.questions import prompts
 from branchwise.questions.baselines import BASELINES, Brief
-from branchwise.questions.closing import close_case
-from branchwise.questions.inquiry import Branch, Inquiry
 from branchwise.questions.methods import Method
-from branchwise.questions.rag import plain_answer, plain_look
 from branchwise.running.options import Effort, RunOptions, Shape, shaped
 from branchwise.running.solve import solve_async
-from branchwise.search.budget import Budget, LimitReached
-from branchwise.search.outcome import Outcome
-from branchwise.search.problem import Problem
-from branchwise.search.result import Conclusion, Result
+from branchwise.search.budget import Budget
+from branchwise.search.result import Result
 
 SHAPES: dict[Effort, Shape] = {
     "low": Shape(1, 2, Budget(calls=8, retrievals=300, depth=1)),
-    "medium": Shape(2, 3, Budget(calls=20, retrievals=400, depth=2)),
-    "high": Shape(3, 4, Budget(calls=40, retrievals=600, depth=3)),
+    "medium": Shape(2, 3, Budget(calls=20, retrievals=400, depth=3)),
+    "high": Shape(3, 4, Budget(calls=40, retrievals=600, depth=5)),
 }
 LONGEST_QUESTION = 20_000  # characters
 MOST_CANDIDATES = 50
@@ -70,49 +68,24 @@ async def ask_async(
     require_count("depth", budget.depth)
     options["budget"] = replace(budget, depth=None)
     if baseline:
-        brief = Brief(question, candidates, branches, budget.depth or 0, allowance)
-        return await solve_async(baseline.problem(brief), sources=paths, retriever=retriever, **options)
-    doubted = distrust.among(paths)
-    inquiry = Inquiry(question, candidates, branches, budget.depth or 0, method == "auto", profile, doubted)
+        problem = baseline.problem(
+            Brief(question, candidates, branches, budget.depth or 0, allowance, profile)
+        )
+    else:
+        distrusts = distrust.among(paths)
 
-    async def propose(branch: Branch, ctx: Context) -> list[Branch]:
-        if method != "rag" and not (ctx.model and ctx.budget.calls == 1):
-            return await inquiry.propose(branch, ctx)
-        case = inquiry.case(ctx)
-        if method == "rag":
-            case.survey = await plain_look(question, ctx)
-            return []
-        case.survey = await case.research.first_look()
-        raise LimitReached("One call buys plain RAG: no rival answers were weighed.")
+        def inquire(ctx: Context) -> Inquiry:
+            return Inquiry(question, ctx, candidates, branches, distrusts, thorough=method == "tree")
 
-    async def conclude(outcome: Outcome, ctx: Context) -> Conclusion:
-        case = inquiry.case(ctx)
-        if len(outcome.tree.nodes) > 1 or (case.cheap_pass and case.cheap_pass.choice):
-            conclusion = await close_case(case, outcome, ctx)
-        else:
-            if method != "rag" and case.survey and outcome.stop == "exhausted":
-                ctx.warn("No answer was proposed, so this is plain RAG: no rival answers were weighed.")
-            case.route = "cheap"
-            conclusion = await plain_answer(case.question, candidates, case.survey, outcome.stop, ctx)
-        route = {"route": case.route} if inquiry.routed else {}
-        return replace(conclusion, details=conclusion.details | route)
-
-    problem = Problem(
-        Branch(question),
-        propose,
-        judge=inquiry.judge,
-        conclude=conclude,
-        name="ask",
-        prompts=prompt_versions(method),
-    )
+        problem = Investigation(inquire, Assessment.of(candidates), budget.depth or 0, profile).problem(
+            "ask", question
+        )
     return await solve_async(problem, sources=paths, retriever=retriever, **options)
 
 
 def prompt_versions(method: str) -> Mapping[str, str]:
-    """Those of the prompts that a method may send. An evaluation reuses no run made with others."""
-    if method in BASELINES:
-        return BASELINES[method].prompts
-    return {"rag": prompts.VERSIONS["rag"]} if method == "rag" else prompts.VERSIONS
+    """The versions of the prompts that a method may send. An evaluation reuses no run made with others."""
+    return BASELINES[method].prompts if method in BASELINES else PROMPTS
 
 
 def checked_distrust(
@@ -123,7 +96,7 @@ def checked_distrust(
     return Distrust.of(marks, paths, has_retriever=bool(retriever))
 
 
-def _checked(question: str, choices: Iterable[str], branches: int) -> tuple[str, list[str]]:
+def _checked(question: str, choices: Iterable[str], branches: int) -> tuple[str, tuple[str, ...]]:
     if not question.strip():
         raise InputError("The question is empty.")
     if isinstance(choices, str):
@@ -137,7 +110,7 @@ def _checked(question: str, choices: Iterable[str], branches: int) -> tuple[str,
         )
     if max(len(candidates), branches) > MOST_CANDIDATES:
         raise InputError(f"At most {MOST_CANDIDATES} candidates can be compared at once.")
-    return mask(question.strip()), list(dict.fromkeys(map(mask, candidates)))
+    return mask(question.strip()), tuple(dict.fromkeys(map(mask, candidates)))
 
 
 ask = blocking(ask_async)

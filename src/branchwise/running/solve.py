@@ -1,5 +1,6 @@
 """`solve`: assembles a run from a problem, the engine, a meter, a journal, models and sources."""
 
+import asyncio
 import math
 from collections.abc import Iterable
 from numbers import Real
@@ -28,6 +29,7 @@ from branchwise.search.result import Result
 from branchwise.search.run import Run
 from branchwise.search.strategies import Beam
 
+PRELOAD_AFTER_SECONDS = 1
 SHAPES: dict[Effort, Shape] = {
     "low": Shape(2, None, Budget(calls=40, retrievals=200, depth=1000, nodes=20_000)),
     "medium": Shape(5, None, Budget(calls=200, retrievals=1000, depth=1000, nodes=200_000)),
@@ -115,8 +117,14 @@ async def solve_async(
     }
 
     async def open_sources() -> None:
-        for warning in await evidence.open() if evidence else ():
-            recorder.warn(warning)
+        will_ask = model and problem.prompts and not journal.past
+        preloading = asyncio.create_task(_preload(context)) if will_ask and evidence else None
+        try:
+            for warning in await evidence.open() if evidence else ():
+                recorder.warn(warning)
+        finally:
+            if preloading:  # a load that has begun goes on in its thread
+                preloading.cancel()
 
     try:
         journal.start(started)
@@ -124,6 +132,12 @@ async def solve_async(
     finally:
         journal.close()
         await context.close()
+
+
+async def _preload(context: Context) -> None:
+    """Load the model while a slow folder is indexed. A bad path fails before this starts a download."""
+    await asyncio.sleep(PRELOAD_AFTER_SECONDS)
+    await context.preload()
 
 
 def _open_journal(options: RunOptions) -> StoredJournal:

@@ -229,6 +229,7 @@ class Search:
 
     def _settle(self, node: Node, returned: Any) -> None:
         verdict, node.reason = read_verdict(returned)
+        node.check_reason = node.reason
         self.tree.settle(node, verdict)
 
     def _time_is_short(self, node: Node) -> bool:

@@ -33,6 +33,7 @@ class Score:
     evidence: tuple[Citation, ...] = ()
     parts: Mapping[str, float | None] = field(default_factory=dict)  # the components of the value, by name
     verdict: Verdict = Verdict.OPEN  # set it only from a check by code, never from a model's opinion
+    notes: Any = None  # anything that `propose` should know of this state, which it finds in `ctx.feedback`
 
 
 @dataclass(frozen=True, slots=True)

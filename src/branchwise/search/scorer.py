@@ -63,6 +63,7 @@ class Scorer:
             score = read_score(returned)
             value, verdict = read_number(score.value), score.verdict
             node.reason, node.evidence, node.parts = score.reason or node.reason, score.evidence, score.parts
+            node.notes = score.notes
         node.score = node.priority = None if value is None else value + shift
         self._tree.changed(node)
         if node.alive:  # a score never overrules a check

@@ -25,6 +25,8 @@ class Node:
     verdict: Verdict | None = None  # None until it is checked
     score: float | None = None
     reason: str = ""
+    check_reason: str = ""  # a score's reason replaces it in `reason`
+    notes: Any = None  # from its score, for `propose`
     evidence: tuple[Citation, ...] = ()
     parts: Mapping[str, float | None] | None = None  # None until it is scored
     priority: float | None = None  # the score as adjusted by the controls; strategies rank by it

@@ -1,4 +1,4 @@
-"""Fits a model's profile and its router to labelled runs."""
+"""Fits a model's profile to labelled runs."""
 
 from branchwise.evaluation.calibration.api import calibrate, calibrate_async
 from branchwise.evaluation.calibration.report import Calibration

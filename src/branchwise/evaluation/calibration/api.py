@@ -1,4 +1,4 @@
-"""The public function."""
+"""`calibrate`: runs the tree on labelled cases, fits the model's profile to them, and saves it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,20 +7,19 @@ from typing import Unpack
 from branchwise.blocking import blocking
 from branchwise.documents import Retriever
 from branchwise.errors import InputError
-from branchwise.evaluation.calibration.examples import Lesson
+from branchwise.evaluation.calibration.examples import Example
+from branchwise.evaluation.calibration.fitting import fit_thresholds
 from branchwise.evaluation.calibration.judge_bias import measure_biases
 from branchwise.evaluation.calibration.report import Calibration, Fit
-from branchwise.evaluation.calibration.routing import fit_router
-from branchwise.evaluation.calibration.weights import fit_weights
-from branchwise.evaluation.cases import GoldenCase
 from branchwise.evaluation.golden_sets import first_cases, read_sets
-from branchwise.evaluation.methods import PLAIN, TREE, EvalTarget, target_for
+from branchwise.evaluation.methods import TREE, target_for
 from branchwise.evaluation.runner import Arm, Runner, TrialProgress
 from branchwise.files import PathLike
-from branchwise.llm.profile import SMALL, Kind, Profile, profile_of
+from branchwise.investigation.judges import PROMPTS
+from branchwise.llm.profile import profile_of, shipped_profile
 from branchwise.llm.profile_store import fitted_profile, save_profile
-from branchwise.questions import prompts
 from branchwise.running.options import RunOptions, choose_models, given
+from branchwise.runs import read_run
 
 LEAST_CASES = 20  # of one kind of question
 
@@ -36,10 +35,10 @@ async def calibrate_async(
     on_step: Callable[[TrialProgress], object] | None = None,
     **options: Unpack[RunOptions],
 ) -> Calibration:
-    """Fit the model's profile and router to golden sets, and save them for every later `ask`.
+    """Fit the model's profile to golden sets, and save it for every later `ask`.
 
     `false_prunes` is the share of right answers that may be pruned, and `most_missed` the share of the cases
-    that need the tree which the router may keep from it. `small` treats the model as the embedded one is.
+    that a further level helps which may stop before it. `small` treats the model as the embedded one is.
     """
     options = given(options)
     for name, share in (("false prunes", false_prunes), ("missed cases", most_missed)):
@@ -54,46 +53,43 @@ async def calibrate_async(
     target, cases = target_for(read, "ask", None, retriever), first_cases(read, limit)
     _require_enough(len(cases))
 
-    assumed = SMALL if small else profile_of(model)
-    lessons = await _lessons(target, cases, assumed, options, on_step)
-    by_kind = {kind: [each for each in lessons if each.kind == kind] for kind in assumed.weights}
+    assumed = profile_of(model)
+    if small:
+        assumed = replace(shipped_profile("small"), reranker=assumed.reranker)
+    # No earlier fit has a say in these runs, so fitting again reuses them and gives the same profile.
+    undeclined = {kind: replace(each, decline_below=0.0) for kind, each in assumed.thresholds.items()}
+    arm = Arm(TREE, options, replace(assumed, thresholds=undeclined))
+    marks = (await Runner(target, {TREE: arm}, cases, on_step=on_step).run())[TREE]
+    results = (read_run(each.run).result if each.run and not each.error else None for each in marks)
+    examples = [
+        Example(case, result)
+        for case, result in zip(cases, results, strict=True)
+        if result and result.details.get("levels")
+    ]
+    by_kind = {kind: [each for each in examples if each.kind == kind] for kind in assumed.thresholds}
     _require_enough(max(map(len, by_kind.values())))
-    fits: dict[Kind, Fit] = {}
-    for kind, some in by_kind.items():
-        if len(some) >= LEAST_CASES:
-            weights = fit_weights(some, assumed.weights[kind], false_prunes)
-            fits[kind] = Fit.of(some, weights, fit_router(some, weights, most_missed))
-    biases = await measure_biases(lessons, assumed.leads, options)
-    earlier = fitted_profile(model, prompts.VERSIONS)
-    earlier = earlier if earlier.leads == assumed.leads else assumed
-    profile = replace(
-        assumed,
-        weights=earlier.weights | {kind: fit.weights for kind, fit in fits.items()},
-        routers=earlier.routers | {kind: fit.routing.router for kind, fit in fits.items()},
+    fits = {
+        kind: Fit.of(some, fit_thresholds(some, assumed.thresholds[kind], false_prunes, most_missed))
+        for kind, some in by_kind.items()
+        if len(some) >= LEAST_CASES
+    }
+    biases = await measure_biases(examples, assumed, options)
+    earlier = fitted_profile(model, PROMPTS)
+    kept = (earlier if earlier.trusted == assumed.trusted else assumed).thresholds
+    file = save_profile(
+        model,
+        PROMPTS,
+        replace(assumed, thresholds=kept | {kind: fit.thresholds for kind, fit in fits.items()}),
     )
-    file = save_profile(model, prompts.VERSIONS, profile)
-    return Calibration(model.name, str(file), len(cases), len(lessons), fits, biases)
+    return Calibration(model.name, str(file), len(cases), len(examples), fits, biases)
 
 
 calibrate = blocking(calibrate_async)
 
 
-async def _lessons(
-    target: EvalTarget,
-    cases: list[GoldenCase],
-    assumed: Profile,
-    options: RunOptions,
-    on_step: Callable[[TrialProgress], object] | None,
-) -> list[Lesson]:
-    """An earlier fit has no say in these runs, so fitting again reuses them and gives the same profile."""
-    arms = {method: Arm(method, options, assumed) for method in (PLAIN, TREE)}
-    marks = await Runner(target, arms, cases, on_step=on_step).run()
-    return list(filter(None, map(Lesson.of, cases, marks[PLAIN], marks[TREE])))
-
-
 def _require_enough(cases: int) -> None:
     if cases < LEAST_CASES:
         raise InputError(
-            f"Calibration needs {LEAST_CASES} usable cases of one kind (with choices, of fact, or of cause), "
+            f"Calibration needs {LEAST_CASES} usable cases of one kind (with choices, or without), "
             f"and there are {cases}."
         )

@@ -1,66 +1,65 @@
-"""One labelled case, as plain RAG and the tree met it: all that fitting needs, with no further request."""
+"""A labelled case and what each level of its tree concluded: all that fitting needs."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from branchwise.evaluation.answer_metrics import AnswerKey
 from branchwise.evaluation.cases import GoldenCase
-from branchwise.evaluation.marking import Mark
-from branchwise.llm.profile import Kind, Weights
-from branchwise.questions.weighing import Standing, beliefs, lead
-from branchwise.runs import read_run
+from branchwise.investigation.scoring import choice_scores
+from branchwise.llm.profile import Kind, Thresholds
 from branchwise.search.result import Result
 
 
+class Reading(NamedTuple):
+    """What one level would have answered."""
+
+    right: bool
+    confidence: float | None
+    stated: float | None
+    scores: Mapping[str, float]  # of each candidate
+
+
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class Example:
     case: GoldenCase
-    kind: Kind
-    result: Result  # the tree's; the three lists below follow its candidates
-    standings: list[Standing]
-    right: list[bool]
-    scores: list[float]  # what each would have earned as the answer
-    promise: float
-    confidence: float  # plain RAG's
-    plain_score: float
-    plain_right: bool
-    plain_tokens: int
-    tree_tokens: int
+    result: Result
 
-    @classmethod
-    def of(cls, case: GoldenCase, plain: Mark, tree: Mark) -> "Lesson | None":
-        """None if a run failed, or the tree had nothing to weigh."""
-        cheap, result = (
-            read_run(each.run).result if each.run and not each.error else None for each in (plain, tree)
-        )
-        if not (cheap and result and (weighed := result.details.get("weighed"))):
-            return None
-        key, answers = AnswerKey(case, "ask"), [each.thought for each in result.candidates]
-        return cls(
-            case,
-            weighed["kind"],
-            result,
-            [Standing(**each) for each in weighed["standings"]],
-            list(map(key.accepts, answers)),
-            [key.grade(replace(result, choice=answer, answer=answer))[0] for answer in answers],
-            weighed["promise"],
-            cheap.details.get("confidence", 0.0),
-            plain.score,
-            key.accepts(cheap.choice or ""),
-            plain.tokens,
-            tree.tokens,
+    @property
+    def kind(self) -> Kind:
+        return "choice" if self.case.question.choices else "open"
+
+    def accepts(self, answer: str | None) -> bool:
+        return AnswerKey(self.case, "ask").accepts(answer) if answer else self.case.labels.is_unanswerable
+
+    def readings(self, thresholds: Thresholds) -> list[Reading]:
+        """Each level that gave an answer, or else the last, with its choices scored by these weights."""
+        levels = self.result.details["levels"]
+        return [
+            self._reading(each, thresholds)
+            for each in [each for each in levels if each["choice"]] or levels[-1:]
+        ]
+
+    def final(self, thresholds: Thresholds) -> Reading:
+        """The reading that would have stood under these thresholds."""
+        *earlier, last = self.readings(thresholds)
+        return next(
+            (each for each in earlier if (each.confidence or 0) >= thresholds.look_further_below), last
         )
 
-    def beliefs(self, weights: Weights) -> list[float]:
-        return beliefs(weights, self.standings)
+    def is_declined(self, thresholds: Thresholds) -> bool:
+        stated = self.final(thresholds).stated
+        return self.kind == "open" and stated is not None and stated < thresholds.decline_below
 
-    def winner(self, weights: Weights) -> int | None:
-        scores = self.beliefs(weights)
-        standing = (place for place, each in enumerate(self.standings) if not each.refuted)
-        return max(standing, key=scores.__getitem__, default=None)
+    def is_right(self, thresholds: Thresholds) -> bool:
+        return self.accepts(None) if self.is_declined(thresholds) else self.final(thresholds).right
 
-    def score(self, weights: Weights) -> float:
-        """The tree's, had it weighed its answers this way."""
-        return 0.0 if (winner := self.winner(weights)) is None else self.scores[winner]
-
-    def lead(self, weights: Weights) -> float:
-        return lead(self.standings, self.beliefs(weights))
+    def _reading(self, level: Mapping[str, Any], thresholds: Thresholds) -> Reading:
+        choice, confidence, measures = level["choice"], level["confidence"], level["measures"]
+        scores = {answer: each.get("judge") or 0.0 for answer, each in measures.items()}
+        if measures and all("evidence" in each for each in measures.values()):
+            supports = [each["evidence"] for each in measures.values()]
+            scores = dict(zip(measures, choice_scores(thresholds, supports, [*scores.values()]), strict=True))
+            choice = max(scores, key=scores.__getitem__)
+            confidence = confidence and scores[choice]
+        return Reading(self.accepts(choice), confidence, level["stated"], scores)

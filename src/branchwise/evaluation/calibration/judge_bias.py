@@ -6,11 +6,15 @@ from dataclasses import replace
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from branchwise.evaluation.calibration.examples import Lesson
+from branchwise.documents import Passage
+from branchwise.documents.lookups import Lookup
+from branchwise.evaluation.calibration.examples import Example
 from branchwise.evaluation.confidence_intervals import Estimate
+from branchwise.investigation.hypotheses import Assessment, Observation
+from branchwise.investigation.inquiry import Inquiry
+from branchwise.investigation.judges import PROMPTS, judge_for
 from branchwise.llm import Context
-from branchwise.questions import prompts
-from branchwise.questions.judging import compare
+from branchwise.llm.profile import Profile
 from branchwise.running.options import RunOptions
 from branchwise.running.solve import solve_async
 from branchwise.search.budget import Budget
@@ -27,7 +31,7 @@ class Pair(NamedTuple):
     question: str
     right: str
     wrong: str
-    evidence: dict[str, str]
+    evidence: tuple[Passage, ...]
 
     def line_ups(self) -> dict[str, tuple[list[str], str]]:
         """The answers in the order shown, and which of them is the wrong one."""
@@ -40,11 +44,13 @@ class Pair(NamedTuple):
         }
 
 
-async def measure_biases(lessons: Sequence[Lesson], leads: bool, options: RunOptions) -> dict[str, Estimate]:
+async def measure_biases(
+    examples: Sequence[Example], profile: Profile, options: RunOptions
+) -> dict[str, Estimate]:
     """What each change adds to the probability that the judge gives a wrong answer."""
-    pairs = list(filter(None, map(_pair, lessons)))
+    pairs = list(filter(None, map(_pair, examples)))
     probes = [
-        await _probe(pair, leads, options) for pair in pairs[:: len(pairs) // MOST_PAIRS or 1][:MOST_PAIRS]
+        await _probe(pair, profile, options) for pair in pairs[:: len(pairs) // MOST_PAIRS or 1][:MOST_PAIRS]
     ]
     whole = [each for each in probes if each]
     changes = list(whole[0])[1:] if whole else []
@@ -57,34 +63,36 @@ def _mean_shift(shifts: Sequence[float]) -> Estimate:
     return Estimate(mean, max(mean - reach, -1), min(mean + reach, 1))
 
 
-def _pair(lesson: Lesson) -> Pair | None:
-    if len(set(lesson.right)) < 2:
-        return None
-    result = lesson.result
-    right, wrong = (result.candidates[lesson.right.index(is_right)] for is_right in (True, False))
-    quotes = dict.fromkeys(
-        each.quote for each in result.citations if each.id in right.citations + wrong.citations
+def _pair(example: Example) -> Pair | None:
+    """A right and a wrong candidate of the case, with the quotes that its result cites."""
+    result = example.result
+    right, wrong = (
+        next((each.thought for each in result.candidates if example.accepts(each.thought) == wanted), None)
+        for wanted in (True, False)
     )
-    evidence = {f"p{number}": f"[p{number}] {quote}" for number, quote in enumerate(quotes, 1)}
-    return Pair(lesson.case.question.text, right.thought, wrong.thought, evidence)
+    evidence = tuple(Passage(each.quote, each.source) for each in result.citations)
+    return Pair(example.case.question.text, right, wrong, evidence) if right and wrong and evidence else None
 
 
-async def _probe(pair: Pair, leads: bool, options: RunOptions) -> dict[str, float]:
-    """Empty if any reply was of no use."""
+async def _probe(pair: Pair, profile: Profile, options: RunOptions) -> dict[str, float]:
+    """The wrong answer's probability in each line-up. Empty if any reply was of no use."""
 
     async def conclude(_: Outcome, ctx: Context) -> Conclusion:
-        chances = {}
+        chances, shown = {}, [Observation(Lookup("search", pair.question), pair.evidence)]
         for name, (answers, wrong) in pair.line_ups().items():
-            if not (judgement := await compare(ctx, pair.question, answers, pair.evidence, explained=leads)):
+            judge = judge_for(Inquiry(pair.question, ctx, tuple(answers)), profile=profile)
+            if not (
+                read := await judge.assess(
+                    replace(Assessment.of(answers), observations=tuple(shown), level=1), shown, 0
+                )
+            ):
                 return Conclusion()
-            chances[name] = judgement.odds[wrong]
+            [judged] = [each.measures.get("judge") for each in read.hypotheses if each.answer == wrong]
+            chances[name] = float(read.choice == wrong) if judged is None else judged
         return Conclusion(details=chances)
 
-    problem = Problem(
-        pair.question, lambda _: (), conclude=conclude, name="calibrate", prompts=prompts.VERSIONS
-    )
-    budget = replace(
-        options.get("budget") or Budget(), calls=None
-    )  # a cap on calls is meant for one question
+    problem = Problem(pair.question, lambda _: (), conclude=conclude, name="calibrate", prompts=PROMPTS)
+    budget = replace(options.get("budget") or Budget(), calls=None)  # a cap on calls is for one question
     # Each request differs from every other, so the cache can only save a rerun from paying again.
-    return (await solve_async(problem, **options | RunOptions(cache=True, budget=budget))).details
+    given = options | RunOptions(cache=True, budget=budget)
+    return (await solve_async(problem, retriever=lambda _: pair.evidence, **given)).details

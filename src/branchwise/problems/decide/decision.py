@@ -33,7 +33,7 @@ class Criterion(_Named):
     weight: Annotated[float, Field(gt=0, le=LARGEST)] = 1
 
 
-class Gate(_Named):
+class Requirement(_Named):
     """Either a requirement in words, which the documents settle, or bounds on a fact, which code does."""
 
     must: Sentence | None = None
@@ -54,7 +54,7 @@ class Decision(_Strict):
     sources: tuple[Annotated[str, Field(min_length=1, max_length=2000)], ...] = ()
     options: Annotated[tuple[Option, ...], Field(max_length=MOST)] = ()  # with none, the model proposes them
     criteria: Annotated[tuple[Criterion, ...], Field(min_length=1, max_length=MOST)]
-    gates: Annotated[tuple[Gate, ...], Field(max_length=MOST)] = ()
+    gates: Annotated[tuple[Requirement, ...], Field(max_length=MOST)] = ()
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

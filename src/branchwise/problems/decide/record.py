@@ -3,61 +3,69 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 import branchwise as bw
-from branchwise.problems.decide.case import Case
+from branchwise.problems.decide.appraisal import Appraisal
 from branchwise.runs.exports.markdown import plain
 
 
 def write_record(
-    winner: Case | None, rivals: Sequence[Case], doubts: Sequence[str], notes: bw.Footnotes
+    winner: Appraisal | None, rivals: Sequence[Appraisal], doubts: Sequence[str], notes: bw.Footnotes
 ) -> str:
-    cases = [winner, *rivals] if winner else rivals
+    appraisals = [winner, *rivals] if winner else rivals
     sections = {
         "Decision": list(_decision(winner, doubts, notes)),
         "To review": [f"- {plain(doubt)}" for doubt in doubts],
-        "Comparison": list(_comparison(cases)),
+        "Comparison": list(_comparison(appraisals)),
         "Rejected options": [line for rival in rivals for line in _rejection(rival, winner, notes)][1:],
         "Sources": list(map(_source, notes.citations)),
     }
     written = (f"## {title}\n\n" + "\n".join(lines) for title, lines in sections.items() if lines)
-    return "\n\n".join([f"# {plain(cases[0].decision.question)}", *written])
+    return "\n\n".join([f"# {plain(appraisals[0].decision.question)}", *written])
 
 
-def summary(case: Case, winner: Case | None) -> str:
-    if case.failed:
-        return f"It fails the gate {' and the gate '.join(case.failed)}."
-    against = f", against {_total(winner)}" if winner and winner is not case else ""
-    return f"Its score is {_total(case)}{against}."
+def summary(appraisal: Appraisal, winner: Appraisal | None) -> str:
+    if appraisal.failed:
+        return f"It fails the gate {' and the gate '.join(appraisal.failed)}."
+    against = f", against {_total(winner)}" if winner and winner is not appraisal else ""
+    return f"Its score is {_total(appraisal)}{against}."
 
 
-def _decision(winner: Case | None, doubts: Sequence[str], notes: bw.Footnotes) -> Iterator[str]:
+def _decision(winner: Appraisal | None, doubts: Sequence[str], notes: bw.Footnotes) -> Iterator[str]:
     if not winner:
         yield "None: every option that was weighed fails a gate."
         return
     word = "Proposed" if doubts else "Chosen"
     yield f"{word}: **{plain(winner.option.name)}**. {summary(winner, winner)}\n"
-    yield from _findings(winner, winner.findings, notes)
+    yield from _findings(winner, winner.ratings, notes)
 
 
-def _comparison(cases: Sequence[Case]) -> Iterator[str]:
-    decision = cases[0].decision
+def _comparison(appraisals: Sequence[Appraisal]) -> Iterator[str]:
+    decision = appraisals[0].decision
     labels = {each.name: f"{each.name} (weight {each.weight:g})" for each in decision.criteria}
     labels |= {gate.name: f"Gate: {gate.name}" for gate in decision.gates}
-    yield _row(["", *(case.option.name for case in cases)])
-    yield "|---" * (1 + len(cases)) + "|"
+    yield _row(["", *(appraisal.option.name for appraisal in appraisals)])
+    yield "|---" * (1 + len(appraisals)) + "|"
     for name, label in labels.items():
-        yield _row([label, *(case[name].verdict if name in case.findings else "not tried" for case in cases)])
-    yield _row(["Score", *map(_total, cases)])
+        yield _row(
+            [
+                label,
+                *(
+                    appraisal[name].verdict if name in appraisal.ratings else "not tried"
+                    for appraisal in appraisals
+                ),
+            ]
+        )
+    yield _row(["Score", *map(_total, appraisals)])
 
 
-def _rejection(rival: Case, winner: Case | None, notes: bw.Footnotes) -> list[str]:
+def _rejection(rival: Appraisal, winner: Appraisal | None, notes: bw.Footnotes) -> list[str]:
     heading = f"### {plain(rival.option.name)}\n\n{plain(summary(rival, winner))}"
-    grounds = _findings(rival, rival.failed or rival.findings, notes)
+    grounds = _findings(rival, rival.failed or rival.ratings, notes)
     return ["", heading, *([""] if grounds else []), *grounds]
 
 
-def _findings(case: Case, names: Iterable[str], notes: bw.Footnotes) -> list[str]:
+def _findings(appraisal: Appraisal, names: Iterable[str], notes: bw.Footnotes) -> list[str]:
     def line(name: str) -> str:
-        found = case[name]
+        found = appraisal[name]
         parts = f"- {plain(name)}: {found.verdict}.", plain(found.reason), notes.marks(found.quotes)
         return " ".join(filter(None, parts))
 
@@ -68,8 +76,8 @@ def _source(citation: bw.Citation) -> str:
     return f'- [{citation.id}] {plain(citation.place)}: "{plain(citation.quote)}"'
 
 
-def _total(case: Case) -> str:
-    return "unknown" if (total := case.total()) is None else f"{total:.2f}"
+def _total(appraisal: Appraisal) -> str:
+    return "unknown" if (total := appraisal.total()) is None else f"{total:.2f}"
 
 
 def _row(cells: Iterable[str]) -> str:

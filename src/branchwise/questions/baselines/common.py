@@ -1,51 +1,66 @@
-"""What the baselines share: what they are told, and how an answer becomes a result."""
+"""What the baselines share: what they are told, their retrieval, and how an answer becomes a result."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from branchwise.documents import Passage
+from branchwise.documents.lookups import Lookup
 from branchwise.errors import InputError
+from branchwise.investigation.citations import cited
+from branchwise.investigation.conclusion import places
+from branchwise.investigation.hypotheses import Assessment, Claim, Observation
+from branchwise.investigation.inquiry import Inquiry
+from branchwise.investigation.judges import PROMPTS, judge_for
+from branchwise.investigation.judges.strong.prompts import posed
 from branchwise.llm import Context
 from branchwise.llm.profile import Profile
-from branchwise.questions import prompts
-from branchwise.questions.exhibits import Exhibits, places, tidy
-from branchwise.questions.question import Question
-from branchwise.questions.rag import NOT_WEIGHED
-from branchwise.questions.wording import gist, kind_of_answer
-from branchwise.questions.writing import Writer, cited
 from branchwise.running.options import Effort, Shape
+from branchwise.search.budget import LimitReached
 from branchwise.search.citation import Footnotes
 from branchwise.search.problem import Problem
 from branchwise.search.result import Candidate, Conclusion
 
-RAG_PROMPT = {"rag": prompts.VERSIONS["rag"]}
+ANSWER_PROMPTS = {name: PROMPTS[name] for name in ("answer", "small")}
+NOT_WEIGHED = "No rivals were weighed."
 
 
 @dataclass(frozen=True, slots=True)
 class Brief:
     question: str
-    choices: list[str]
+    choices: tuple[str, ...]
     branches: int
     depth: int
     allowance: int | None = None  # of tokens, for self-consistency
+    profile: Profile | None = None  # in place of the model's own
 
     @property
     def posed(self) -> str:
-        return f"Question: {self.question}" + "".join(f"\n- {choice}" for choice in self.choices)
+        return posed(self.question, self.choices)
 
-    @property
-    def wanted(self) -> str:
-        return "one of the options" if self.choices else kind_of_answer(self.question)
+    def inquiry(self, ctx: Context) -> Inquiry:
+        return Inquiry(self.question, ctx, self.choices, branches=self.branches, guarded=False)
 
-    def rag_prompt(self, labels: Sequence[str], writer: Profile) -> prompts.Prompt:
-        return prompts.rag(self.question, self.choices, labels, writer)
+    async def first_look(self, ctx: Context) -> list[Observation]:
+        """A search for the question and, if there are choices, one for the question with them."""
+        inquiry = self.inquiry(ctx)
+        queries = dict.fromkeys([self.question, " ".join([self.question, *self.choices])])
+        return [
+            Observation(Lookup("search", each), tuple(await inquiry.first_search(each))) for each in queries
+        ]
 
-    def choice_in(self, answer: str) -> str | None:
-        """None if the model declined to answer."""
-        if answer in self.choices:
-            return answer
-        return None if gist(answer) in ("", prompts.NONE) else tidy(answer)
+    async def answer(
+        self, observations: Iterable[Observation], ctx: Context, temperature: float = 0.0, thoughts: str = ""
+    ) -> Assessment:
+        """One request to the answer model, which is shown its evidence and checked as in the tree."""
+        known = replace(Assessment.of(self.choices), observations=tuple(observations))
+        if not known.passages:
+            return known
+        judge = judge_for(self.inquiry(ctx), final=True, profile=self.profile)
+        try:
+            return await judge.answer(known, temperature, thoughts) or known
+        except LimitReached:
+            return known
 
 
 class Baseline(NamedTuple):
@@ -55,41 +70,34 @@ class Baseline(NamedTuple):
     retrieves: bool = True
 
 
-class Desk:
-    """Writes an answer from some passages, with its quotes checked as the tree's are."""
-
-    def __init__(self, brief: Brief, passages: list[Passage], ctx: Context) -> None:
-        self.exhibits = Exhibits().labelled(passages)
-        self.notes = Footnotes()
-        self._question = Question.within(brief.question, ctx)
-        self.writer = Writer(self._question, self.exhibits, ctx)
-
-    def answer(self, choice: str, reply: Any) -> str:
-        nearest = [self._question.telling_sentence(each) for each in list(self.exhibits.values())[:1]]
-        return cited(self.writer.claims(choice, prompts.sentences_in(reply), nearest), self.notes)
-
-    @property
-    def cited(self) -> list[str]:
-        return [each.id for each in self.notes.citations]
-
-
 def concluded(
     brief: Brief,
-    candidates: list[Candidate],
-    passages: Iterable[Passage] = (),
-    answer: str | None = None,
+    read: Assessment,
+    chosen: Candidate | None = None,
+    rivals: Iterable[Candidate] = (),
     notes: Footnotes | None = None,
 ) -> Conclusion:
-    """The first candidate is the choice, if there is an answer. No baseline has grounds for confidence."""
+    """The result for what the model answered. No baseline has grounds for confidence."""
+    notes, candidates, answer = notes or Footnotes(), list(rivals), None
+    if choice := read.choice:
+        claims = [*(read.claims or [Claim(choice, ())]), *([Claim(read.gap, ())] if read.gap else [])]
+        answer, ids = cited(claims, notes), notes.add(quote for each in claims for quote in each.quotes)
+        candidates.insert(
+            0, replace(chosen or Candidate(choice, choice, "final", None, NOT_WEIGHED), citations=ids)
+        )
     named = {each.choice for each in candidates}
-    unweighed = [Candidate(c, c, "open", None, NOT_WEIGHED) for c in brief.choices if c not in named]
+    candidates += [
+        Candidate(each, each, "open", None, NOT_WEIGHED) for each in brief.choices if each not in named
+    ]
+    passages: Iterable[Passage] = read.evidence or read.passages
     return Conclusion(
         status="needs_review" if answer else "no_answer",
         answer=answer,
-        choice=candidates[0].choice if answer else None,
-        candidates=[*candidates, *unweighed],
-        citations=notes.citations if notes else [],
-        details={"passages": places(passages)} | ({} if answer else {"why": "The model gave no answer."}),
+        choice=read.choice,
+        candidates=candidates,
+        citations=notes.citations,
+        details={"passages": places(passages)}
+        | ({} if answer else {"why": read.gap or "The model gave no answer."}),
     )
 
 

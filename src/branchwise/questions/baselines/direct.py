@@ -2,17 +2,18 @@
 
 from typing import Literal
 
+from branchwise.investigation.citations import tidy
+from branchwise.investigation.hypotheses import Assessment
 from branchwise.llm import Context
 from branchwise.llm.sampling import record
 from branchwise.questions.baselines.common import Brief, concluded, require_model
-from branchwise.questions.rag import NOT_WEIGHED
 from branchwise.running.options import Effort, Shape
 from branchwise.search.budget import Budget, LimitReached
 from branchwise.search.outcome import Outcome
 from branchwise.search.problem import Problem
-from branchwise.search.result import Candidate, Conclusion
+from branchwise.search.result import Conclusion
 
-PROMPTS = {"direct": "1"}
+PROMPTS = {"direct": "2"}
 ANSWER = '{posed}\n\nReply in JSON. The "answer" is {wanted}.'
 ANSWER_TOKENS = 200
 SHAPES: dict[Effort, Shape] = dict.fromkeys(("low", "medium", "high"), Shape(1, 1, Budget(calls=8, depth=1)))
@@ -21,14 +22,15 @@ SHAPES: dict[Effort, Shape] = dict.fromkeys(("low", "medium", "high"), Shape(1, 
 def problem(brief: Brief) -> Problem:
     async def conclude(_: Outcome, ctx: Context) -> Conclusion:
         require_model("direct", ctx.answer_model)
-        prompt = ANSWER.format(posed=brief.posed, wanted=brief.wanted)
-        form = record(answer=Literal[tuple(brief.choices)] if brief.choices else str)
+        prompt = ANSWER.format(
+            posed=brief.posed, wanted="one of the options" if brief.choices else "a few words"
+        )
+        form = record(answer=Literal[brief.choices] if brief.choices else str)
         try:
             reply = await ctx.ask(prompt, form, max_tokens=ANSWER_TOKENS, final=True)
         except LimitReached:
             reply = None
-        if not (choice := reply and brief.choice_in(reply["answer"])):
-            return concluded(brief, [])
-        return concluded(brief, [Candidate(choice, choice, "final", None, NOT_WEIGHED)], answer=choice)
+        choice = reply and (reply["answer"] if brief.choices else tidy(reply["answer"]))
+        return concluded(brief, Assessment(choice=choice or None))
 
     return Problem(brief.question, lambda _: (), conclude=conclude, name="ask", prompts=PROMPTS)

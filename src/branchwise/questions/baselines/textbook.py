@@ -7,25 +7,26 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from branchwise.documents import Passage
+from branchwise.documents.lookups import Lookup
+from branchwise.investigation.citations import tidy
+from branchwise.investigation.hypotheses import Assessment, Observation
+from branchwise.investigation.presentation import in_full
+from branchwise.investigation.term_overlap import normalised, terms_of
 from branchwise.llm import Context
 from branchwise.llm.sampling import PROPOSAL_TEMPERATURE, UNREADABLE, record
-from branchwise.questions import prompts
-from branchwise.questions.baselines.common import RAG_PROMPT, Brief, Desk, concluded, require_model
-from branchwise.questions.exhibits import Exhibits, shown, tidy
-from branchwise.questions.question import Question
-from branchwise.questions.rag import LEAST_PASSAGES, plain_look
-from branchwise.questions.wording import gist, terms_of
+from branchwise.questions.baselines.common import ANSWER_PROMPTS, Brief, concluded, require_model
 from branchwise.running.options import Effort, Shape
 from branchwise.search.budget import Budget
+from branchwise.search.citation import Footnotes
 from branchwise.search.outcome import Outcome
 from branchwise.search.problem import Problem, Score
 from branchwise.search.result import Candidate, Conclusion
 from branchwise.search.tree import Node
 
-PROMPTS = {"textbook": "1", **RAG_PROMPT}
+PROMPTS = {"textbook": "2", **ANSWER_PROMPTS}
 ANSWERS = """Question: {question}
 
-Give {count} different possible answers, the likeliest first. Each is {wanted}. \
+Give {count} different possible answers, the likeliest first. Each is a few words. \
 Reply in JSON, with "answer_1" to "answer_{count}"."""
 THOUGHTS = """{path}
 
@@ -36,6 +37,7 @@ SCORE = """{path}
 How well does the evidence support this answer to the question? \
 Reply in JSON, with a "score" from 0 (wrong) to 1 (certainly right)."""
 PRUNE_BELOW = 0.3
+FIRST_PASSAGES = 5
 PASSAGES_A_THOUGHT = 3
 TOKENS_A_THOUGHT = 60
 SCORE_TOKENS = 30
@@ -63,9 +65,9 @@ class Loop:
             return [(*path, each) for each in await self._several("thought", prompt, path, ctx)]
         if brief.choices:
             return [(choice,) for choice in brief.choices]
-        self.found[path] = (await plain_look(brief.question, ctx))[:LEAST_PASSAGES]
-        prompt = ANSWERS.format(question=brief.question, count=count, wanted=brief.wanted)
-        return [(each,) for each in await self._several("answer", prompt, path, ctx) if brief.choice_in(each)]
+        self.found[path] = (await brief.inquiry(ctx).first_search())[:FIRST_PASSAGES]
+        prompt = ANSWERS.format(question=brief.question, count=count)
+        return [(each,) for each in await self._several("answer", prompt, path, ctx)]
 
     async def score(self, path: Path, ctx: Context) -> Score:
         query = f"{self.brief.question} {path[-1]}"
@@ -74,26 +76,25 @@ class Loop:
         reply = await self._ask(prompt, record(score=float), found, ctx, max_tokens=SCORE_TOKENS)
         if not reply or not 0 <= reply["score"] <= 1:
             return Score(None, UNREADABLE)
-        scale = Question.within(self.brief.question, ctx).scale
-        quotes = tuple(scale.quote(each, terms_of(path[-1])) for each in found[:1])
+        weights = self.brief.inquiry(ctx).weights
+        quotes = tuple(weights.best_sentence(each, terms_of(path[-1])) for each in found[:1])
         value = reply["score"]
         return Score(value, f"The model scored it {value:g}.", quotes, {"judge": value})
 
     async def conclude(self, outcome: Outcome, ctx: Context) -> Conclusion:
         if not (best := outcome.best):
-            return concluded(self.brief, [], self.found.get((), ()))
-        choice = best.state[0]
-        passages = [each for node in best.path()[1:] for each in self.found.get(node.state, ())]
-        desk = Desk(self.brief, passages, ctx)
-        reply, _ = await desk.writer.ask(replace(self.brief, choices=[choice]).rag_prompt)
-        answer = desk.answer(choice, reply)
-        candidates = [Candidate(choice, choice, "final", best.score, best.reason, desk.cited)]
-        for node in _best_for_each_answer(outcome.tree.nodes[1:]):
-            if (rival := node.state[0]) != choice:
-                quotes = desk.notes.add(node.evidence)
-                candidates.append(Candidate(rival, rival, node.status, node.score, node.reason, quotes))
-        others = (each for node in outcome.tree.nodes for each in self.found.get(node.state, ()))
-        return concluded(self.brief, candidates, [*passages, *others], answer, desk.notes)
+            return concluded(self.brief, Assessment(evidence=tuple(self.found.get((), ()))))
+        choice, notes = best.state[0], Footnotes()
+        passages = tuple(each for node in best.path()[1:] for each in self.found.get(node.state, ()))
+        evidence = Observation(Lookup("search", f"{self.brief.question} {choice}"), passages)
+        read = await replace(self.brief, choices=(choice,)).answer([evidence], ctx)
+        rivals = [
+            Candidate(rival, rival, node.status, node.score, node.reason, notes.add(node.evidence))
+            for node in _best_for_each_answer(outcome.tree.nodes[1:])
+            if (rival := node.state[0]) != choice
+        ]
+        chosen = Candidate(choice, choice, "final", best.score, best.reason)
+        return concluded(self.brief, replace(read, choice=choice), chosen, rivals, notes)
 
     def describe(self, path: Path) -> str:
         return f"{path[0]} (check: {path[-1]})" if len(path) > 1 else path[0] if path else self.brief.question
@@ -112,12 +113,11 @@ class Loop:
         )
         distinct: dict[str, str] = {}
         for text in (reply or {}).values():
-            distinct.setdefault(gist(text), tidy(text))
+            distinct.setdefault(normalised(text), tidy(text))
         return [text for text in distinct.values() if text]
 
     async def _ask(self, prompt: str, form: Any, found: list[Passage], ctx: Context, **how: Any) -> Any:
-        evidence = shown(Exhibits().labelled(found))
-        return await ctx.ask(prompt, form, evidence=evidence, system=prompts.SYSTEM, **how)
+        return await ctx.ask(prompt, form, evidence=in_full(found), **how)
 
 
 def problem(brief: Brief) -> Problem:

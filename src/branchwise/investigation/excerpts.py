@@ -1,0 +1,154 @@
+"""Picks the few sentences of some passages that are most worth a small model's time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+from branchwise.documents import Passage
+from branchwise.investigation.citations import holds
+from branchwise.investigation.duplicates import document, split_copies
+from branchwise.investigation.hypotheses import Observation
+from branchwise.investigation.inquiry import Inquiry
+from branchwise.investigation.term_overlap import sentences_of, terms_of
+from branchwise.search.citation import Citation
+from branchwise.threads import in_thread
+
+WINDOW = 280  # characters: a sentence and enough of its neighbours to say who and what it is about
+MOST_WINDOWS = 40  # that the reranker scores
+LEAST_DOCUMENTS = 3
+WORTH_READING = 5.5  # the most that a window's score may lie below the best
+RANK_OFFSET = 2  # of reciprocal rank fusion: low, since only the first few are read
+SEARCH_WEIGHT = 0.5  # of a passage's place in the search, beside its window's place by score
+
+
+class Window(NamedTuple):
+    passage: Passage
+    start: int
+    end: int
+
+    @property
+    def body(self) -> str:
+        return self.passage.text[self.start : self.end]
+
+    @property
+    def text(self) -> str:
+        return f"{self.passage.title}\n{self.body}".strip()
+
+
+@dataclass(frozen=True)
+class Excerpter:
+    inquiry: Inquiry
+    reranker: str | None  # the name of its model
+
+    async def ranked(
+        self, query: str, passages: Sequence[Passage], *, keep_all: bool = False
+    ) -> list[Window]:
+        """The windows of `passages`, which are in a search's order, those that best answer `query` first.
+
+        Those that the reranker puts far behind the best are left out, unless it is to `keep_all`.
+        """
+        weights, wanted = self.inquiry.weights, terms_of(query)
+        places = {passage: place for place, passage in enumerate(passages)}
+
+        def fused(windows: list[Window]) -> list[Window]:
+            def merit(entry: tuple[int, Window]) -> float:
+                return 1 / (RANK_OFFSET + entry[0]) + SEARCH_WEIGHT / (RANK_OFFSET + places[entry[1].passage])
+
+            return [window for _, window in sorted(enumerate(windows), key=merit, reverse=True)]
+
+        every = [window for passage in places for window in windows_of(passage)]
+        by_terms = fused(sorted(every, key=lambda each: -weights.total(wanted & terms_of(each.text))))
+        shortlist = by_terms[:MOST_WINDOWS]
+        if not (scores := await self._scores(query, shortlist)):
+            return by_terms
+        score_of = dict(zip(shortlist, scores, strict=True))
+        best_first = fused(sorted(shortlist, key=score_of.__getitem__, reverse=True))
+        if keep_all:
+            return best_first + by_terms[MOST_WINDOWS:]
+        # The first few independent documents are heard whatever they score, or one could drown the rest.
+        originals, _ = split_copies(dict.fromkeys(each.passage for each in best_first), wanted)
+        heard = list(dict.fromkeys(map(document, originals)))[:LEAST_DOCUMENTS]
+        firsts = {next(each for each in best_first if document(each.passage) == name) for name in heard}
+        return [
+            each for each in best_first if each in firsts or score_of[each] >= max(scores) - WORTH_READING
+        ]
+
+    async def in_turns(self, observations: Sequence[Observation]) -> list[Window]:
+        """Each lookup's best window, then each one's second best, and so on."""
+        inquiry = self.inquiry
+        if any(lookup == Inquiry.EVERYTHING for lookup, _ in observations):
+            every = dict.fromkeys(chain(*(found for _, found in observations)))
+            rankings = [await self.ranked(inquiry.question, [*every], keep_all=True)]
+        else:
+            rankings = [
+                await self.ranked(
+                    lookup.target if lookup.action == "search" else inquiry.question,
+                    [each for each in found if each.source],
+                )
+                for lookup, found in observations
+            ]
+        windows = list(dict.fromkeys(filter(None, chain(*zip_longest(*rankings)))))
+        originals, copies = split_copies(dict.fromkeys(each.passage for each in windows), inquiry.asked)
+        # One copy is read, last, since it may differ in the very word that matters.
+        return [each for kept in ({*originals}, copies[:1]) for each in windows if each.passage in kept]
+
+    async def _scores(self, query: str, windows: list[Window]) -> list[float] | None:
+        if not self.reranker or len(windows) < 2:
+            return None
+
+        def score(name: str) -> list[float] | None:
+            from branchwise.models.reranker import load_reranker
+
+            return load_reranker(name).scores(query, [each.text for each in windows])
+
+        try:
+            return await in_thread(score, self.reranker)
+        except OSError as error:
+            self.inquiry.ctx.warn(
+                f"Sentences were chosen by their words, as {self.reranker} is missing: {error}"
+            )
+            return None
+
+
+def windows_of(passage: Passage) -> list[Window]:
+    """Runs of whole sentences that cover the passage. Longer ones overlap by a sentence."""
+    spans = sorted(sentences_of(passage).values())
+    windows, first = [], 0
+    while True:
+        last = first
+        while last + 1 < len(spans) and spans[last][1] - spans[first][0] < WINDOW:
+            last += 1
+        windows.append(Window(passage, spans[first][0], min(spans[last][1], spans[first][0] + 4 * WINDOW)))
+        if last + 1 == len(spans):
+            return windows
+        first = last if last > first + 1 else last + 1
+
+
+def window_of(quote: Citation, passages: Sequence[Passage]) -> Window | None:
+    """Where a quote stands among some passages."""
+    passage = next((each for each in passages if holds(each, quote)), None)
+    start = passage.text.index(quote.quote) if passage else 0
+    return Window(passage, start, start + len(quote.quote)) if passage else None
+
+
+def excerpts(windows: Sequence[Window], characters: int) -> list[Passage]:
+    """The first windows that fit, as passages. Those that touch are joined, and a passage's stay together."""
+    taken: dict[Passage, list[tuple[int, int]]] = {}
+    for passage, start, end in windows:
+        trial = taken | {passage: _joined(passage, [*taken.get(passage, ()), (start, end)])}
+        if taken and sum(end - start for spans in trial.values() for start, end in spans) > characters:
+            break
+        taken = trial
+    quotes = ((passage, passage.cite(*span)) for passage, spans in taken.items() for span in spans)
+    return [replace(passage, text=each.quote, locator=each.locator) for passage, each in quotes]
+
+
+def _joined(passage: Passage, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if joined and not any(map(str.isalnum, passage.text[joined[-1][1] : start])):
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return joined

@@ -1,0 +1,1 @@
+"""The judge for a small model, such as the embedded one."""

@@ -1,0 +1,212 @@
+"""A small model reads a few chosen excerpts, and its one-token probabilities say how far to believe it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from branchwise.documents import Passage
+from branchwise.documents.lookups import Lookup
+from branchwise.investigation.chains import Chain, strongest_chain
+from branchwise.investigation.citations import holds
+from branchwise.investigation.excerpts import Excerpter, excerpts, window_of
+from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, Observation, ranked
+from branchwise.investigation.inquiry import Inquiry
+from branchwise.investigation.judges.small import prompts
+from branchwise.investigation.judges.small.reader import ShortAnswer, SmallReader
+from branchwise.investigation.judges.small.rivals import LESS_LIKELY, with_conflict, with_reasons, with_rivals
+from branchwise.investigation.mentions import claim_for, mention_of
+from branchwise.investigation.scoring import choice_scores
+from branchwise.investigation.survey import first_observations, hop_query
+from branchwise.investigation.term_overlap import terms_of
+from branchwise.llm.profile import Profile, Thresholds
+
+MOST_OPTIONS = 12  # that are put to the model: servers give the probabilities of 20 tokens at most
+CHAINS_READ = 4
+LEVELS_A_READING = 2  # it reads slowly and gains little from reading again, so it goes half as deep
+SAMPLE = 300  # characters that show which language the sources are in
+BEST_SUPPORTED = "The evidence bears it out best."
+UNMENTIONED = "The search found nothing that ties it to the question."
+
+
+@dataclass(frozen=True)
+class SmallModelJudge:
+    inquiry: Inquiry
+    profile: Profile
+    final: bool = False  # whether it is the answer model
+
+    async def first_look(self) -> list[Observation]:
+        observations = await first_observations(self.inquiry)
+        whole = await self.inquiry.everything(self.profile.reading * 3 // 2)
+        return [*observations, *filter(None, [whole])]
+
+    async def assess(
+        self, known: Assessment, new: Sequence[Observation], levels_left: int
+    ) -> Assessment | None:
+        if not (latest := await self._read(known, new)):
+            return None
+        is_doubted = latest.confidence is not None and latest.confidence < self._thresholds.look_further_below
+        wants_more = is_doubted or not latest.choice or (self.inquiry.thorough and known.level == 1)
+        has_room = levels_left + known.level > LEVELS_A_READING * known.level
+        if wants_more and has_room and not known.has_tried(Inquiry.EVERYTHING):
+            deeper = await self._with_lookups(latest)
+            if any(each.lookups for each in deeper.hypotheses):
+                return deeper
+        return await self._closed(latest)
+
+    async def answer(
+        self, known: Assessment, temperature: float = 0.0, thoughts: str = ""
+    ) -> Assessment | None:
+        evidence = excerpts(await self._excerpter.in_turns(known.observations), self.profile.reading)
+        reader = self._reader(evidence)
+        if choices := self.inquiry.choices:
+            readout = await reader.choose(list(choices[: len(prompts.LETTERS)]), temperature, thoughts)
+            said = ShortAnswer(choices[readout.best]) if readout else None
+        else:
+            said = await reader.answer(temperature, thoughts)
+        if not said:
+            return None
+        claims = tuple(filter(None, [claim_for(self.inquiry, said.text, said.quote, evidence)]))
+        return replace(known, evidence=tuple(evidence), choice=said.text if claims else None, claims=claims)
+
+    @property
+    def _thresholds(self) -> Thresholds:
+        return self.profile.thresholds[self.inquiry.kind]
+
+    @property
+    def _excerpter(self) -> Excerpter:
+        return Excerpter(self.inquiry, self.profile.reranker)
+
+    def _reader(self, evidence: Sequence[Passage]) -> SmallReader:
+        return SmallReader(self.inquiry, evidence, self.final)
+
+    async def _read(self, known: Assessment, new: Sequence[Observation]) -> Assessment | None:
+        """Read what the leader rests on, the strongest chains, and the best of what is new."""
+        known = replace(known, hypotheses=tuple(replace(h, lookups=()) for h in known.hypotheses if h.answer))
+        chains = [strongest_chain(self.inquiry, choice, known.passages) for choice in self.inquiry.choices]
+        strong = sorted((c for c in chains if c.support > self._thresholds.floor), key=lambda c: -c.support)
+        quotes = [quote for each in known.claims for quote in each.quotes]
+        quotes += [quote for each in strong[:CHAINS_READ] for quote in each.quotes]
+        if chains and known.level == 1 and not known.has_tried(Inquiry.EVERYTHING):
+            new = new[:1]  # the search for each choice is read through its chain
+        windows = await self._excerpter.in_turns(new)
+        if not (fresh := [w for w in windows if not any(w.body in each.text for each in known.evidence)]):
+            return known
+        resting = filter(None, (window_of(quote, known.passages) for quote in quotes))
+        reader = self._reader(excerpts([fresh[0], *resting, *fresh[1:]], self.profile.reading))
+        return await (self._choose(reader, known, chains) if chains else self._answer_openly(reader, known))
+
+    async def _answer_openly(self, reader: SmallReader, known: Assessment) -> Assessment | None:
+        """Read an answer, and ask whether the evidence states one. A surer earlier answer stands."""
+        if not (said := await reader.answer()):
+            return None
+        latest = replace(known, evidence=tuple(reader.evidence))
+        if not (claim := claim_for(self.inquiry, said.text, said.quote, reader.evidence)):
+            return known if known.choice else latest
+        chances = await reader.check(prompts.STATED)
+        stated = chances[0] if chances else None
+        confidence = stated * said.likelihood if stated and said.likelihood else None
+        if known.choice and (known.confidence or 0) >= (confidence or 0):
+            return known
+        measures = {"judge": said.likelihood, "stated": stated}
+        found = Hypothesis("h1", claim.text, probability=confidence, quotes=claim.quotes, measures=measures)
+        return replace(
+            latest,
+            hypotheses=(found,),
+            choice=claim.text,
+            claims=(claim,),
+            confidence=confidence,
+            stated=stated,
+        )
+
+    async def _choose(self, reader: SmallReader, known: Assessment, chains: list[Chain]) -> Assessment | None:
+        """Compare the choices together, and join the model's probabilities with what code measured."""
+        inquiry, choices = self.inquiry, self.inquiry.choices
+        shown = sorted(sorted(range(len(choices)), key=lambda place: -chains[place].support)[:MOST_OPTIONS])
+        if not (readout := await reader.compare([choices[place] for place in shown])):
+            return None
+        measured = dict(zip(shown, readout.probabilities or (), strict=False))
+        chances = measured or {shown[readout.best]: 1.0}  # its pick leads, and how sure it was stays unknown
+        # A chain's measure adds to a reading only where it found a link that the model may have missed.
+        supports = [
+            each.support * (each.is_of_facts and not known.has_tried(Inquiry.EVERYTHING)) for each in chains
+        ]
+        scores = choice_scores(
+            self._thresholds, supports, [chances.get(place) for place in range(len(choices))]
+        )
+
+        def hypothesis(place: int) -> Hypothesis:
+            is_strong = chains[place].support > self._thresholds.floor
+            quotes = (
+                chains[place].quotes if is_strong else mention_of(inquiry, choices[place], reader.evidence)
+            )
+            return Hypothesis(
+                f"h{place + 1}",
+                choices[place],
+                probability=scores[place],
+                reason=LESS_LIKELY if quotes else UNMENTIONED,
+                quotes=quotes,
+                measures={"judge": measured.get(place), "evidence": supports[place]},
+            )
+
+        leader, *_ = hypotheses = ranked([hypothesis(place) for place in range(len(choices))])
+        claim = (
+            Claim(leader.answer, leader.quotes)
+            if leader.quotes
+            else claim_for(inquiry, leader.answer, "", reader.evidence)
+        )
+        return replace(
+            known,
+            hypotheses=hypotheses,
+            evidence=tuple(reader.evidence),
+            choice=leader.answer,
+            claims=tuple(filter(None, [claim])),
+            confidence=leader.probability if measured else None,
+        )
+
+    async def _with_lookups(self, known: Assessment) -> Assessment:
+        """Code searches on from each leading answer, and the model gives other words to search for."""
+        inquiry = self.inquiry
+
+        def searching(hypothesis: Hypothesis, *queries: str) -> Hypothesis:
+            lookups = (Lookup("search", query) for query in queries if query)
+            return replace(hypothesis, lookups=tuple(each for each in lookups if not known.has_tried(each)))
+
+        def onward(hypothesis: Hypothesis) -> str:
+            wording = f"{inquiry.question} {hypothesis.answer}"
+            quoted = (each for each in known.passages for quote in hypothesis.quotes if holds(each, quote))
+            return next(
+                (hop_query(inquiry, each, terms_of(wording), wording) for each in quoted), hypothesis.answer
+            )
+
+        hypotheses = [
+            searching(each, onward(each)) if place < 2 else each
+            for place, each in enumerate(known.hypotheses)
+        ]
+        if not (inquiry.choices and known.choice):
+            words = await self._reader(known.evidence or await self._sample()).texts(prompts.SEARCH, "search")
+            hypotheses += [each for each in [searching(Hypothesis("?"), *words)] if each.lookups]
+        return replace(known, hypotheses=tuple(hypotheses))
+
+    async def _sample(self) -> list[Passage]:
+        _, found = await self.inquiry.look_up(Lookup("read"))
+        return [
+            replace(each, text=each.text[:SAMPLE]) for each in found if each.source and not each.doubtful
+        ][:1]
+
+    async def _closed(self, known: Assessment) -> Assessment:
+        """Decline if the evidence states no answer. Otherwise settle, with a reason against each rival."""
+        if not known.choice or (known.stated is not None and known.stated < self._thresholds.decline_below):
+            hypotheses = known.hypotheses if self.inquiry.choices else ()
+            return replace(
+                known, hypotheses=hypotheses, progress="not in the sources", choice=None, claims=()
+            )
+        leader = replace(known.hypotheses[0], standing="supported", reason=BEST_SUPPORTED)
+        known = replace(known, hypotheses=(leader, *known.hypotheses[1:]), progress="settled")
+        reader = self._reader(known.evidence)
+        known = await with_reasons(
+            reader, known if self.inquiry.choices else await with_rivals(reader, known)
+        )
+        # An answer that needs two documents together cannot be tested by leaving one out.
+        is_chained = known.hypotheses[0].measures.get("evidence") or any(
+            each.lookup.action == "follow" for each in known.observations
+        )
+        return known if is_chained else await with_conflict(reader, known)

@@ -1,0 +1,30 @@
+"""What a small model is asked. Every prompt starts with the evidence and the question, which stay cached."""
+
+from string import ascii_uppercase
+
+LETTERS = ascii_uppercase
+SHORT = (
+    'Reply in JSON. The "answer" is never a sentence: '
+    "only the name, number, date, short phrase, or Yes or No that is asked for."
+)
+ANSWER = f'{SHORT} Add a short "quote" that shows it.'
+RIVALS = (
+    "Answer: {answer}\n\nWhat else in the evidence might be mistaken for the answer? "
+    'Reply in JSON with a "first" and a "second" such thing, each named in two to four words.'
+)
+STATED = "Does the evidence state the answer to this question? Reply Yes or No."
+YES_NO = ("Yes", "No")
+SEARCH = (
+    'The evidence does not give the answer. Reply in JSON with a "search" for what is missing: '
+    "a few words in the language of the evidence."
+)
+AGREES = 'Does the evidence give this answer: "{answer}"? Reply Yes or No.'
+RULED_OUT = 'Does the evidence rule out "{rival}" as the answer? Reply Yes or No.'
+
+
+def choose(options: list[str]) -> str:
+    return f"{lettered(options)}\n\nWhich option is the best answer? Reply with its letter alone."
+
+
+def lettered(options: list[str]) -> str:
+    return "\n".join(f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False))

@@ -1,0 +1,100 @@
+"""Has a small model name the rivals to its answer, say why each fails, and tell when sources disagree."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from branchwise.investigation.citations import holds
+from branchwise.investigation.duplicates import document, is_copy
+from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, ranked
+from branchwise.investigation.inquiry import Inquiry
+from branchwise.investigation.judges.small import prompts
+from branchwise.investigation.judges.small.reader import SmallReader
+from branchwise.investigation.mentions import claim_for, mention_of
+from branchwise.investigation.term_overlap import terms_of
+from branchwise.search.citation import Citation
+
+LIKELY = 0.5
+SURE = 0.6
+MOST_EXPLAINED = 2  # or none after a second reading, which keeps a run to ten requests
+LESS_LIKELY = "The model found the evidence for it weaker."
+RULED_OUT = "The sources rule it out."
+NOT_GIVEN = "The sources mention it, but do not give it as the answer."
+CONTRARY = "Another source gives it as the answer."
+MAJORITY = "No rival has more sources behind it."
+
+
+async def with_rivals(reader: SmallReader, known: Assessment) -> Assessment:
+    """Add the other answers that the evidence suggests. Those that it does not mention are left out."""
+    inquiry, hypotheses = reader.inquiry, list(known.hypotheses)
+    for text in await reader.texts(prompts.RIVALS.format(answer=known.choice), "first", "second"):
+        quotes = mention_of(inquiry, text, reader.evidence)
+        is_new = not any(_is_same(inquiry, text, each.answer) for each in hypotheses)
+        if quotes and is_new and quotes[0] not in hypotheses[0].quotes:
+            hypotheses.append(Hypothesis(f"h{len(hypotheses) + 1}", text, reason=LESS_LIKELY, quotes=quotes))
+    return replace(known, hypotheses=tuple(hypotheses))
+
+
+async def with_reasons(reader: SmallReader, known: Assessment) -> Assessment:
+    """Ask whether the evidence rules each of the leading rivals out."""
+    leader, *rivals = known.hypotheses
+    for rival in [each for each in rivals if each.quotes][: MOST_EXPLAINED if known.level == 1 else 0]:
+        if chances := await reader.check(prompts.RULED_OUT.format(rival=rival.answer)):
+            judged = replace(rival, standing="ruled out", reason=RULED_OUT)
+            rivals[rivals.index(rival)] = judged if chances[0] >= SURE else replace(rival, reason=NOT_GIVEN)
+    return replace(known, hypotheses=(leader, *ranked(rivals)))
+
+
+async def with_conflict(reader: SmallReader, known: Assessment) -> Assessment:
+    """Read the evidence without the answer's own document. If the rest answers otherwise, show both.
+
+    The other answer leads if a third document agrees with it.
+    """
+    inquiry, leader = reader.inquiry, known.hypotheses[0]
+    others = _without(reader, leader.quotes)
+    if not (leader.quotes and others.evidence and (answer := await _other_answer(others, leader.answer))):
+        return known
+    if not (claim := claim_for(inquiry, answer, "", others.evidence)):
+        return known
+    third = _without(others, claim.quotes)
+    agrees = await third.check(prompts.AGREES.format(answer=answer)) if third.evidence else None
+    twin = next((each for each in known.hypotheses[1:] if _is_same(inquiry, answer, each.answer)), None)
+    rival = replace(twin or Hypothesis("other"), answer=answer, quotes=claim.quotes)
+    winner, loser = (rival, leader) if agrees and agrees[0] >= LIKELY else (leader, rival)
+    return replace(
+        known,
+        hypotheses=(
+            replace(winner, standing="supported", reason=MAJORITY),
+            replace(loser, standing="open", reason=CONTRARY),
+            *(each for each in known.hypotheses[1:] if each is not twin),
+        ),
+        choice=winner.answer,
+        claims=(Claim(winner.answer, winner.quotes),),
+        conflicts=((winner.quotes[0], loser.quotes[0]),),
+    )
+
+
+def _without(reader: SmallReader, quotes: Sequence[Citation]) -> SmallReader:
+    """A reader of the same evidence, less the quoted documents and their copies."""
+    own = [each for each in reader.evidence if any(holds(each, quote) for quote in quotes)]
+    rest = [p for p in reader.evidence if not any(document(p) == document(o) or is_copy(p, o) for o in own)]
+    return replace(reader, evidence=rest)
+
+
+async def _other_answer(reader: SmallReader, answer: str) -> str | None:
+    """The answer that the reader's evidence states, if it states one and that is not `answer`."""
+    if not (stated := await reader.check(prompts.STATED)) or stated[0] < LIKELY:
+        return None
+    if not (agrees := await reader.check(prompts.AGREES.format(answer=answer))) or agrees[0] >= LIKELY:
+        return None
+    if choices := reader.inquiry.choices[: len(prompts.LETTERS)]:
+        chances = await reader.check(prompts.choose(list(choices)), prompts.LETTERS[: len(choices)])
+        other = choices[chances.index(max(chances))] if chances else answer
+        return None if other == answer else other
+    texts = await reader.texts(prompts.SHORT, "answer")
+    return next((each for each in texts if not _is_same(reader.inquiry, each, answer)), None)
+
+
+def _is_same(inquiry: Inquiry, text: str, answer: str) -> bool:
+    """Whether `text` is that choice or, with no choices, adds little to that answer and the question."""
+    own = terms_of(text) - inquiry.asked
+    return text == answer if inquiry.choices else len(own & terms_of(answer)) >= len(own) / 2

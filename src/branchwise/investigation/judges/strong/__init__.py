@@ -1,0 +1,1 @@
+"""The judge for a model that can be trusted to reason."""

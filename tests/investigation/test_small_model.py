@@ -1,0 +1,164 @@
+"""A small model reads a few excerpts, and is believed as far as its probabilities have earned."""
+
+import json
+
+import pytest
+from outage import EXPORT, FOLDER, GATEWAY, QUESTION, RELEASE, SMALL, options_in, readout, small_reader
+
+import branchwise as bw
+
+CORPUS = {
+    "Harbour Lights": "Harbour Lights is a novel by Ida Kestrel.",
+    "Ida Kestrel": "Ida Kestrel is a writer. She grew up in Sarn.",
+    "Lighthouses": "Harbour lights guide ships into a town.",
+}
+
+
+@pytest.fixture
+def ask(serve):
+    def run(script, question=QUESTION, folder=FOLDER, **options):
+        run.server = serve(script)
+        return bw.ask(question, folder, model=SMALL, base_url=run.server.url, **options)
+
+    return run
+
+
+def cited(result, candidate):
+    return " ".join(each.quote for each in result.citations if each.id in candidate.citations)
+
+
+def test_a_sure_answer_has_the_sentence_that_the_model_picked_and_rivals_with_reasons(ask):
+    tls = "An expired TLS certificate"
+    result = ask(small_reader("The revenue export", "At 09:40 we saw", rivals=(RELEASE, tls), standing=[tls]))
+    assert (result.status, result.answer) == ("answered", "The revenue export. [e1]")
+    assert result.citations[0].quote.startswith("At 09:40")
+    assert [(each.choice, each.status, each.reason) for each in result.rivals] == [
+        (tls, "evaluated", "The sources mention it, but do not give it as the answer."),
+        (RELEASE, "pruned", "The sources rule it out."),
+    ]
+
+
+def test_the_requests_about_a_reading_start_with_the_same_evidence(ask):
+    ask(small_reader(rivals=(RELEASE, GATEWAY)))
+    assert len({each.prompt.partition(QUESTION)[0] for each in ask.server.asked[:5]}) == 1
+
+
+def test_a_rival_that_the_evidence_never_mentions_is_left_out(ask):
+    assert ask(small_reader(rivals=("Sunspots", "the revenue export"))).rivals == []
+
+
+def test_it_declines_when_the_evidence_does_not_state_an_answer(ask):
+    result = ask(small_reader("The manager", stated=0.001), "Who approved the export's new schedule?")
+    assert (result.status, result.choice, result.citations) == ("no_answer", None, [])
+    assert "manager" not in json.dumps([result.text, [each.thought for each in result.candidates]])
+
+
+def test_an_invented_figure_is_no_answer(ask):
+    assert ask(small_reader("740 orders"), "How many orders failed on 14 March?").status == "no_answer"
+
+
+def test_an_answer_in_other_words_is_marked_as_inferred(ask):
+    assert (
+        ask(small_reader("No", "gateway was healthy"), "Was the gateway down?").answer
+        == "No. (inferred) [e1]"
+    )
+
+
+@pytest.mark.parametrize("choices", [(), (RELEASE, EXPORT)])
+def test_with_no_probabilities_its_confidence_is_unknown(ask, choices):
+    def plain(asked):
+        said = small_reader()(asked)
+        return getattr(said, "text", said)
+
+    result = ask(plain, choices=choices)
+    assert (result.status, result.choice, result.details["levels"][0]["confidence"]) == (
+        "needs_review",
+        EXPORT,
+        None,
+    )
+
+
+def test_a_name_in_one_document_leads_to_the_next(ask, archive):
+    rows = [{"id": title, "title": title, "text": text} for title, text in CORPUS.items()]
+    folder = archive({"corpus.jsonl": "\n".join(map(json.dumps, rows))})
+    result = ask(
+        small_reader(lambda read: "Sarn" if "Sarn" in read else "?"),
+        "Where did the author of Harbour Lights grow up?",
+        folder,
+    )
+    assert (result.choice, result.details["route"]) == ("Sarn", "cheap")
+    assert 'follow "Ida Kestrel"' in result.details["lookups"]
+
+
+@pytest.mark.parametrize("question", ["Why did the pump stop?", "水泵为什么停了"])
+def test_a_doubted_or_empty_first_look_leads_to_the_models_own_words(ask, archive, question):
+    folder = archive(a="The pump stopped at night.", visit="Mice chewed through a cable.")
+    script = small_reader(
+        lambda read: "Mice" if "Mice" in read else "At night",
+        "",
+        lambda read: 0.99 if "Mice" in read else 0.01,
+        search="cable",
+    )
+    result = ask(script, question, folder)
+    assert (result.status, result.choice, result.details["route"]) == ("answered", "Mice", "tree")
+
+
+def test_a_full_tree_of_depth_three_takes_at_most_ten_requests(ask, archive):
+    causes = {"a": "ice", "b": "silt", "c": "rust"}
+    folder = archive(
+        d="A cable was loose.", **{name: f"The pump stopped for {cause}." for name, cause in causes.items()}
+    )
+    script = small_reader(
+        lambda read: "ice" if "for ice" in read else "silt",
+        "",
+        lambda read: 0.05 if "for ice" in read else 0.9,
+        ("silt", "rust"),
+        "cable",
+    )
+    result = ask(
+        script, "Why did the pump stop?", folder, strategy=bw.Beam(2), branches=3, budget=bw.Budget(depth=3)
+    )
+    assert result.details["route"] == "tree"
+    assert result.usage.calls <= 10
+
+
+def test_a_liking_for_the_first_option_cancels_out(ask):
+    def biased(asked):
+        chances = {letter: 0.2 if option == EXPORT else 0.01 for letter, option in options_in(asked).items()}
+        return (
+            readout(**chances | {"A": 0.7})
+            if RELEASE in options_in(asked).values()
+            else small_reader()(asked)
+        )
+
+    assert ask(biased, choices=[RELEASE, EXPORT, GATEWAY]).choice == EXPORT
+
+
+def test_wording_has_no_say_against_the_model_in_prose(ask, archive):
+    folder = archive(
+        review="The outage was not triggered by the DNS change, although the DNS change was made "
+        "at the time of the outage and many people in several teams suspected it "
+        "all through that long afternoon and evening. A full disk did it."
+    )
+    result = ask(
+        small_reader("A full disk"),
+        "What triggered the outage?",
+        folder,
+        choices=["The DNS change", "A full disk"],
+    )
+    assert result.choice == "A full disk"
+
+
+def test_a_chain_of_two_facts_settles_what_the_model_cannot(ask, archive):
+    facts = [
+        "The kiln is heated by the north boiler.",
+        "The north boiler burns propane.",
+        "Vans burn diesel.",
+    ]
+    folder = archive({f"{number}.txt": fact for number, fact in enumerate(facts)})
+
+    def undecided(asked):
+        return readout(A=0.5, B=0.5) if "diesel" in options_in(asked).values() else small_reader()(asked)
+
+    result = ask(undecided, "What heats the kiln?", folder, choices=["diesel", "propane"])
+    assert cited(result, result.candidates[0]) == " ".join(facts[:2])
