@@ -216,4 +216,5 @@ def test_traces_give_the_calls_each_services_own_time_and_the_deepest_failure(tm
 def test_traces_alone_name_the_culprit(tmp_path, fault, culprit):
     result = bw.diagnose(f"web has {SYMPTOM}", write(tmp_path, as_jaeger(fault)))
     assert result.choice == culprit
+    assert ("the journal is closed" in result.details["mechanism"]) == (fault == "error")
     assert_quotes_hold(result, tmp_path)

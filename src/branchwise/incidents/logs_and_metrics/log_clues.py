@@ -14,6 +14,7 @@ from branchwise.incidents.logs_and_metrics.quotes import Quotes, lines_of
 from branchwise.incidents.weighing.suspects import Suspect
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.incident import Incident
+from branchwise.telemetry.json_exports import JsonExport
 from branchwise.telemetry.logs.timeline import grouped
 from branchwise.telemetry.origins import Location, TextFile
 from branchwise.telemetry.recording import Ints, LogTemplate
@@ -148,7 +149,7 @@ class LogClues:
 
     def _clue(self, component: str, pick: _Pick) -> Clue:
         cited, origin = self._quotes.at(lines_of(pick.location)), pick.location.origin
-        is_row = isinstance(origin, DelimitedTable) or not isinstance(origin, TextFile)
+        is_row = isinstance(origin, DelimitedTable | JsonExport) or not isinstance(origin, TextFile)
         reading = read_entry([pick.example] if is_row else [each.quote for each in cited], self._knowledge)
         clue = Clue(
             component,
