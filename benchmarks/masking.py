@@ -2,11 +2,13 @@
 
     python benchmarks/masking.py leaks SET.jsonl...
     python benchmarks/masking.py hidden FOLDER... [--every N] [--show]
+    python benchmarks/masking.py growth
 
 A SET has one case a line: a file's `name`, its `text`, and the `secrets` in it. Each is written to a file
 and read. It leaks if a passage has a secret, or eight characters of one that the file has nowhere else.
-`hidden` counts every hidden word, real credentials too, and `--show` lists them. The exit status is 1 if
-over 4% of a set's cases leak, or 0.1% of a folder's words are hidden.
+`hidden` counts every hidden word, real credentials too, and `--show` lists them. `growth` times
+repetitive text at two lengths. The exit status is 1 if over 4% of a set's cases leak, 0.1% of a folder's
+words are hidden, or time grows twice as fast as length.
 """
 
 import argparse
@@ -22,9 +24,24 @@ from pathlib import Path
 from branchwise.documents import readers
 from branchwise.files import SourceFile, UnreadableError
 from branchwise.masking import mask
+from branchwise.masking.rules import all_rules
 from branchwise.masking.scanner import find_secrets
 
 FRAGMENT = 8
+# `growth` repeats these, and each rule's example both whole and cut off before its credential.
+REPEATED = [
+    "password=",
+    'token="',
+    "@://a:",
+    "eyJaaaaaaaaa-",
+    "--",
+    "token=a,",
+    "a",
+    "key|",
+    "key|a\n",
+    " key: |\n",
+]
+REPEATED += [";password=a b", "mysql ", "set(token ", "user:pass=", "password for ", "key \t", "Aaa00", "a0A"]
 
 
 def indexed_text(path: Path) -> str:
@@ -91,13 +108,38 @@ def measure_hidden(folder: Path, every: int, show: bool) -> bool:
     return hidden < 0.001 * words
 
 
+def seconds_to_mask(unit: str, length: int) -> float:
+    started = time.process_time()
+    mask(unit * (length // len(unit)))
+    return time.process_time() - started
+
+
+def measure_growth() -> bool:
+    examples = [rule.example for rule in all_rules()]
+    units = {*REPEATED, *(example.partition("«")[0] for example in examples)}
+    units |= {example.replace("«", "").replace("»", "") for example in examples}
+    times = {unit: (seconds_to_mask(unit, 4_000), seconds_to_mask(unit, 32_000)) for unit in units if unit}
+    too_slow = [unit for unit, (short, long) in times.items() if long > 16 * short + 0.2]
+    slowest = max(times, key=lambda unit: times[unit][1])
+    print(
+        f"{len(times)} texts; the slowest, {slowest!r}, takes {times[slowest][1]:.2f} s for 32,000 characters"
+    )
+    for unit in too_slow:
+        print(f"  {unit!r} grows too fast: {times[unit]}")
+    return not too_slow
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("measure", choices=["leaks", "hidden"])
-    parser.add_argument("paths", nargs="+", type=Path)
+    parser.add_argument("measure", choices=["leaks", "hidden", "growth"])
+    parser.add_argument("paths", nargs="*", type=Path)
     parser.add_argument("--every", type=int, default=1, help="take one file in N")
     parser.add_argument("--show", action="store_true")
     options = parser.parse_args()
+    if options.measure == "growth":
+        return int(not measure_growth())
+    if not options.paths:
+        parser.error(f"{options.measure} needs a path")
     met = [
         measure_leaks(path)
         if options.measure == "leaks"

@@ -1,6 +1,6 @@
 """Hides credentials and card numbers before text is indexed, stored or sent.
 
-`names.toml` lists the words that name a credential, `rules.toml` the places where one stands, and
+`names.toml` lists the words that name a credential, `places/` the places where one stands, and
 `harmless.toml` what may stand in such a place without being one.
 """
 

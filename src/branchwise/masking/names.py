@@ -44,7 +44,9 @@ def read_name(text: str, start: int, end: int, name_class: str) -> tuple[str, in
     The result is None for a part of another word ("secretary"), or a fact about a credential (`secretName`).
     """
     if not (rest := _REST_OF_NAME.match(text, end)):
-        return None
+        # Many languages add endings to a word: "şifreniz" is "your password".
+        is_inflected = name_class == "password" and end - start > 4 and text[start:end].lower() != "passw"
+        return ("login", end) if is_inflected else None
     if end - start <= _LONGEST_SHORT_WORD and not starts_word(text, start):
         name_class = _CLASS_WHEN_JOINED.get(name_class, "other")
     if not text[end - 1].isascii():

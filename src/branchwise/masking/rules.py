@@ -1,11 +1,11 @@
-"""The rules of `rules.toml`, whose opening comment explains each field."""
+"""Runs the rules of `places/`, which has one file for each kind of place where credentials stand."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from branchwise.masking.data import load, regex
+from branchwise.masking.data import FOLDER, load, regex
 from branchwise.masking.values import CHECKS
 
 Span = tuple[int, int]
@@ -17,9 +17,28 @@ _REST_OF_WORD = re.compile(r"\S{0,1000}")
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """One place where a credential can stand."""
+    """One place where a credential can stand: a trigger, a pattern, and a check of what it finds.
 
-    kind: str
+    Attributes:
+        example: A text with its credential in «». The tests run it.
+        pattern: A verbose regular expression that ignores case. The credential is the last named group to
+            match, or else all of it. `<<name>>` is from `fragments.toml` or `harmless.toml`. Bound each
+            repeat that a failure can follow.
+        names: Triggers, as classes of `names.toml`. The pattern is matched at the end of the name.
+        keywords: Triggers, as text in any case. The pattern is matched at their start, and may call them
+            `<<keyword>>`.
+        shapes: Triggers in which A is any capital, a any small letter, 0 any digit and ! any of !#$@^. The
+            marks .:- stand for themselves, and a blank for anything else. The pattern is searched
+            for in the word that has the shape.
+        lines: Search this many lines above and below the trigger, instead of matching at it.
+        reach: The most characters that `lines` covers on either side.
+        block: Take the lines indented below the match, instead of the match.
+        each: Hide only this pattern's matches in what was found.
+        check: The function of `values.py` that the credential must pass, or "none".
+        if_before: A pattern that must end where the match starts.
+        unless_before: A pattern that must not.
+    """
+
     example: str
     pattern: str
     names: Sequence[str] = ()
@@ -35,8 +54,8 @@ class Rule:
 
     def find(self, text: str, triggers: Sequence[int]) -> Iterator[Span]:
         """Yield the credentials at or near the given positions, which are in ascending order."""
-        if self.lines:
-            for start, end in self._windows(text, triggers):
+        if self.lines or self.shapes:
+            for start, end in self._windows(text, triggers) if self.lines else _words(text, triggers):
                 for match in self._regex.finditer(text, start, end):
                     yield from self._secrets(match)
             return
@@ -84,13 +103,24 @@ class Rule:
 
 @cache
 def all_rules() -> list[Rule]:
-    """Return the rules in the file's order."""
-    return [Rule(kind, **rule) for kind, rules in load("rules")["rules"].items() for rule in rules]
+    """Return the rules of every file in `places/`."""
+    kinds = sorted(path.stem for path in FOLDER.glob("places/*.toml"))
+    return [Rule(**rule) for kind in kinds for rule in load(f"places/{kind}")["rule"]]
 
 
 def _follows(pattern: str, match: re.Match[str]) -> bool:
     start = match.start()
     return regex(rf"(?:{pattern})\Z").search(match.string, max(start - _CONTEXT, 0), start) is not None
+
+
+def _words(text: str, positions: Sequence[int]) -> Iterator[Span]:
+    """Yield the stretch between blanks that holds each position, once."""
+    end = 0
+    for position in positions:
+        if position >= end:
+            earliest = max(position - _CONTEXT, end)
+            end = _end_of_word(text, position)
+            yield max(text.rfind(" ", earliest, position), earliest), end
 
 
 def _end_of_word(text: str, position: int) -> int:

@@ -7,6 +7,8 @@ from branchwise.environment import blanked
 from branchwise.masking.names import classes_of_heading
 
 _LONGEST_HEADER = 2000
+_USER = re.compile(r"user.?(?:name|id)?|login|account|e-?mail")
+_BESIDE_A_USER = ("pass", "pwd", "pin")  # Elsewhere these head a test's results, or a connector's pins.
 _HEADING = r"""[\w."`*/()#-]{0,40}+(?: [\w."`*/()#-]{1,40}+){0,3}+"""
 # A row of names and the rows under it. A comma with a blank after it is prose.
 _TABLE = re.compile(
@@ -23,7 +25,10 @@ def names_credentials(column: str) -> bool:
 
 def credential_columns(header: str, delimiter: str) -> set[int]:
     """Return the indexes of the columns that hold credentials."""
-    return {at for at, name in enumerate(_cells(delimiter).findall(header)) if names_credentials(name)}
+    cells = _cells(delimiter).findall(header)
+    names = [cell.strip(' "*`\r').lower() for cell in cells]
+    short = _BESIDE_A_USER if any(map(_USER.fullmatch, names)) else ()
+    return {at for at, cell in enumerate(cells) if names[at] in short or names_credentials(cell)}
 
 
 def mask_columns(rows: str, delimiter: str, columns: Container[int]) -> str:

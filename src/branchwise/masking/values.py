@@ -13,10 +13,14 @@ _WORD_OR_COUNT = re.compile(r"(?:[^\W\d_]{1,20}(?:-[a-z]{1,20})?|\d{1,3})[.!?:)*
 _END_OF_SETTING = re.compile(r"[ \t\r]*(?:$|#)|[;}]", re.MULTILINE)
 _SYMBOL = re.compile(r"[!#$%&*@^?~+]")
 _HEX_OR_GROUPS = re.compile(
-    r"(?:[A-Za-z]{1,12}[_-]){0,2}[0-9a-fA-F-]{20,}|[A-Z\d]{10,}|\w{4,5}(?:-(?=\w*\d)\w{4,5}){3,}"
+    r"(?:[A-Za-z]{1,12}[_-]){0,2}(?:0x)?[0-9a-fA-F-]{20,}|[A-Z\d]{10,}|\w{4,5}(?:-(?=\w*\d)\w{4,5}){3,}"
 )
 _WORDS_WITH_DIGITS = re.compile(
     r"(?:[a-z]{4,}[-_.]){2,}[1-9]\d{1,3}|[a-z]{5,}\d{2,6}|[a-z]{4}\d{4,6}|(?=.*[g-z])(?=.{8})[a-z]+\d+[a-z][a-z\d]*"
+)
+_NUMBERED = re.compile(r"[A-Za-z]+(?:[-_][A-Za-z]+)*[-_]?\d")
+_PRONOUNCEABLE = re.compile(
+    r"(?:[A-Z]|(?<![A-Za-z])[a-z])(?=[a-z]?[aeiouy])(?![a-z]*[b-df-hj-np-tv-xz]{4})[a-z]{4,}"
 )
 _RUNS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 
@@ -38,13 +42,14 @@ def _is_word(value: str) -> bool:
 
 
 def literal(value: str, match: re.Match[str]) -> bool:
-    """Anything but a placeholder or a variable."""
-    return not _is("<<placeholder>>", value)
+    """Anything but a placeholder, a variable or, outside quotes, a call."""
+    return not _is("<<placeholder>> | <<call>>" if match.lastgroup == "bare" else "<<placeholder>>", value)
 
 
-def not_a_word(value: str, match: re.Match[str]) -> bool:
-    """A literal that is neither a plain word nor a small number."""
-    return literal(value, match) and not _is_word(value)
+def not_a_description(value: str, match: re.Match[str]) -> bool:
+    """A literal, unless it is a word that would go on a sentence, as in "the --password option"."""
+    is_prose = _is_word(value) and _is(r"(?: .{,4} | <<description>> | <<label>> s? ) \W*", value)
+    return literal(value, match) and not is_prose
 
 
 def not_a_remark(value: str, match: re.Match[str]) -> bool:
@@ -54,7 +59,12 @@ def not_a_remark(value: str, match: re.Match[str]) -> bool:
 
 def assigned(value: str, match: re.Match[str]) -> bool:
     """An unquoted value: `password: swordfish`, but not "the secret: nobody knew" or `token = fetch()`."""
-    if not literal(value.rstrip(")"), match) or _is("<<file>>", value):
+    if not literal(value.rstrip("):"), match) or _is("<<file>>", value):
+        return False
+    before = match.string[max(match.start() - 80, 0) : match.end("sign")]
+    if regex(r"<<failure>> \Z").search(before):
+        return key_like(value, match)
+    if regex(r"<<variable>> \Z").search(before) and _is(r"[a-z]{1,11} (?:_[a-z]+)*", value):
         return False
     is_argument = ")" in value or value.endswith(("(", "[")) or match.string.startswith(",", match.end())
     if (is_argument or match["sign"] != "=") and _is("<<expression>>", value):
@@ -75,10 +85,15 @@ def password_like(value: str, match: re.Match[str]) -> bool:
     )
 
 
+def chosen(value: str, match: re.Match[str]) -> bool:
+    """Password-like, and unlike the name of a host, a pod, a product or a class."""
+    return password_like(value, match) and not _is_name(value)
+
+
 def strong(value: str, match: re.Match[str]) -> bool:
-    """Password-like, and unlike the name of a host, a pod, a commit or a class."""
+    """Chosen, and odd enough to be told from the words of a sentence: `Tr0ub4dor`, but not `boto3`."""
     is_marked = _mixes_cases(value) or _SYMBOL.search(value) or _WORDS_WITH_DIGITS.fullmatch(value)
-    return len(value) >= 7 and bool(is_marked) and password_like(value, match) and not _is("<<name>>", value)
+    return len(value) >= 7 and bool(is_marked) and not _NUMBERED.fullmatch(value) and chosen(value, match)
 
 
 def key_like(value: str, match: re.Match[str]) -> bool:
@@ -87,9 +102,7 @@ def key_like(value: str, match: re.Match[str]) -> bool:
         return True
     if random(value, match) and not _is("<<digest>>", value):
         return True
-    return strong(value, match) or (
-        _is_scrambled(value) and password_like(value, match) and not _is("<<name>>", value)
-    )
+    return strong(value, match) or (_is_scrambled(value) and chosen(value, match))
 
 
 def random(value: str, match: re.Match[str]) -> bool:
@@ -104,8 +117,18 @@ def luhn(value: str, match: re.Match[str]) -> bool:
     return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
 
 
+def _is_name(value: str) -> bool:
+    """Return whether the value has the form of a name, or is built from technical words alone."""
+    if _is("<<name>>", value):
+        return True
+    words = [run for run in _RUNS.findall(value) if run.isalpha()]
+    return not _is(r".*(?:[!$%&*@^]|\D123).*", value) and all(_is("<<technical>> s?", word) for word in words)
+
+
 def _is_scrambled(value: str) -> bool:
     """Return whether letters, cases and digits take turns more often than in words and names."""
+    if len(_PRONOUNCEABLE.findall(value)) > 2:
+        return False
     longest = max(re.split(r"[-_.:]", value), key=len)
     runs = _RUNS.findall(value)
     short_pairs = sum(len(one) < 4 and len(other) < 4 for one, other in pairwise(runs))
@@ -113,6 +136,15 @@ def _is_scrambled(value: str) -> bool:
 
 
 CHECKS: dict[str, Callable[[str, re.Match[str]], bool]] = {
-    check.__name__: check
-    for check in (literal, not_a_word, not_a_remark, assigned, password_like, strong, key_like, random, luhn)
-} | {"none": lambda value, match: True}
+    "none": lambda value, match: True,
+    "literal": literal,
+    "not_a_description": not_a_description,
+    "not_a_remark": not_a_remark,
+    "assigned": assigned,
+    "password_like": password_like,
+    "chosen": chosen,
+    "strong": strong,
+    "key_like": key_like,
+    "random": random,
+    "luhn": luhn,
+}
