@@ -151,6 +151,7 @@ def test_issued_keys_are_known_by_their_shape(key):
         ("https://example.org/a?b=c&X-Amz-Signature=", RANDOM),
         ("The secretary passed the key on. ENCRYPTION KEY: ", "hunter2"),
         ("secret_key_base: ", "hunter2"),
+        ("/tmp/x/password=", "hunter2-01/a.md"),
         ("AP\u0130_KEY: ", "hunter2"),
         ("Password | ", "hunter2"),
         ("GPG_PASSPHRASE=", "use the force or not"),

@@ -59,7 +59,7 @@ def not_a_remark(value: str, match: re.Match[str]) -> bool:
 
 def assigned(value: str, match: re.Match[str]) -> bool:
     """An unquoted value: `password: swordfish`, but not "the secret: nobody knew" or `token = fetch()`."""
-    if not literal(value.rstrip("):"), match) or _is("<<file>>", value):
+    if not literal(value.rstrip("):"), match) or _is(r"(?![^/\d]*+\d[^/]*+/) <<file>>", value):
         return False
     before = match.string[max(match.start() - 80, 0) : match.end("sign")]
     if regex(r"<<failure>> \Z").search(before):
