@@ -142,6 +142,44 @@ def test_a_stop_that_a_server_came_back_from_long_before_is_not_the_cause(tmp_pa
     assert (result.status, result.choice) == ("answered", "shop")
 
 
+def test_what_a_hung_server_logs_long_afterwards_is_not_the_mechanism(tmp_path):
+    redis = [(-200, "* DB saved on disk"), (25, "Received SIGTERM scheduling shutdown...")]
+    result = bw.diagnose(
+        SYMPTOM, site(tmp_path, traceback("redis.exceptions.TimeoutError: timed out"), redis=redis)
+    )
+    assert result.choice == "redis"
+    assert "SIGTERM" not in result.details["mechanism"]
+
+
+def test_a_proxy_that_was_stopped_is_the_cause_though_no_request_was_seen_to_fail(tmp_path):
+    write(tmp_path, "nginx/access.log", steady('"GET /pay/1 HTTP/1.1" 200 9', until=40))
+    write(tmp_path, "nginx/error.log", [(40, "[notice] 7#7: signal 15 (SIGTERM) received from 1, exiting")])
+    result = bw.diagnose("the site is down since 14:32 UTC", tmp_path)
+    assert (result.status, result.choice) == ("answered", "nginx")
+
+
+def test_a_slow_service_that_the_proxy_does_not_call_lies_behind_the_one_that_it_does(tmp_path):
+    def served(route, usual):
+        return [(t, f"GET /{route}/7 200 took {usual + t % 4 + 900 * (t >= 0)} ms") for t in SECONDS]
+
+    for name, lines in {
+        "nginx": served("pay", 41),
+        "shop": served("pay", 40),
+        "tax": served("rate", 9),
+    }.items():
+        write(tmp_path, f"{name}.log", lines)
+    result = bw.diagnose("the site is slow since 14:32 UTC", tmp_path)
+    assert (result.status, components(result)) == ("answered", ["nginx", "shop", "tax"])
+
+
+def test_work_that_no_request_waits_for_can_fail_beside_a_healthy_site(tmp_path):
+    mailer = [(t, "ERROR could not render the receipt" if t >= 0 else "INFO sent") for t in SECONDS]
+    assert (
+        bw.diagnose("receipts are failing since 14:32 UTC", site(tmp_path, None, mailer=mailer)).choice
+        == "mailer"
+    )
+
+
 def test_the_kernel_says_what_killed_a_server_that_said_nothing(tmp_path):
     killed = [(-1, "Out of memory: Killed process 812 (redis-server) total-vm:9000kB")]
     result = bw.diagnose(

@@ -1,12 +1,13 @@
-"""Asks "why?" of one component: whether the trouble starts there, or where it comes from."""
+"""Decides whether the trouble starts in a component, and what went wrong there."""
 
 from dataclasses import dataclass, replace
 
 from branchwise.incidents.knowledge import Failure
 from branchwise.incidents.logs_and_metrics import statements
 from branchwise.incidents.logs_and_metrics.clues import Clue
-from branchwise.incidents.logs_and_metrics.evidence import LAST_WORDS, Evidence
-from branchwise.incidents.logs_and_metrics.leads import IN_FLIGHT, Lead, coinciding_failures, leads_from
+from branchwise.incidents.logs_and_metrics.evidence import LAST_WORDS
+from branchwise.incidents.logs_and_metrics.examination import OUTNUMBERED, Examination
+from branchwise.incidents.logs_and_metrics.leads import IN_FLIGHT, Lead, coinciding_failures
 from branchwise.incidents.weighing.symptom import SPREADING
 from branchwise.telemetry.detectors.findings import Finding
 
@@ -14,17 +15,16 @@ from branchwise.telemetry.detectors.findings import Finding
 STATED = 0.95  # a log line says what failed
 SHOWN = 0.9  # an exception, a metric of the failure, or errors that began with a change
 INFERRED = 0.8  # only its callers' errors
+LIKELY = 0.65
 POSSIBLE = 0.5
 SECOND_PLACE = 0.4  # the link to what lies behind a component that has a better explanation of its own
-OUTNUMBERED = 5  # times as many errors about others, beside which a failure of its own is incidental
-MOST_COMPLAINTS = 4
-NO_ANSWER = ("refused", "timeout")
-
-NO_LINK = "Nothing shows that {caller} depends on {callee}, which only failed at the same time."
+AT_ONCE = 60.0  # seconds within which calls must fail, for a change to have broken them
 
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
+    """The fields that `Step` also has mean the same as there."""
+
     statement: str
     blame: float
     clues: tuple[Clue, ...] = ()  # the most telling first; with none, it rests on measurement alone
@@ -35,251 +35,187 @@ class Assessment:
     reservation: str = ""
 
 
-class Assessor:
-    """Assesses one component, reached by one lead."""
+def assess(seen: Examination) -> Assessment:
+    """The assessment by the first rule that fits."""
+    rules = (_known_failure, _broken_by_change, _passes_on, _raises, _slow, _does_not_answer, _rejects)
+    return next(filter(None, (rule(seen) for rule in rules)), None) or _measured(seen)
 
-    def __init__(self, lead: Lead, evidence: Evidence) -> None:
-        self._name, self._complaint, self._evidence = lead.component, lead.complaint, evidence
-        self._suspect = evidence.suspect(lead.component)
-        self._since = lead.complaint.first if lead.complaint else evidence.onset
-        self._errors = [each for each in evidence.clues(self._name) if each.finding and not each.is_metric]
-        # An access log only repeats what the component's other errors say.
-        telling = [each for each in self._errors if not each.is_request] or self._errors
-        self._telling = sorted(telling, key=lambda each: (-each.count, evidence.precedence(each)))
-        self._leads = self._onward_leads()
 
-    def assessment(self) -> Assessment:
-        ways = (self._failed, self._broken_by_change, self._passes_on, self._raises, self._does_not_answer)
-        return next(filter(None, (way() for way in ways)), None) or self._measured()
+def _known_failure(seen: Examination) -> Assessment | None:
+    """Its own evidence, or its reply to the caller, shows a known failure."""
+    if not seen.failures:
+        return None
+    clue, *others = seen.failures
+    failure = clue.failure
+    assert failure
+    last_words = (each for each in seen.errors if abs(clue.first - each.first) <= LAST_WORDS)
+    if clue.is_end and (fatal := next((each for each in last_words if each.is_exception), None)):
+        return Assessment(statements.exited(fatal), STATED, (fatal, clue), statements.FIX_EXCEPTION)
+    agreeing = [each for each in others if each.failure is failure and each.first != clue.first]
+    change = None if clue.is_end else seen.evidence.change_before(seen.name, clue.first)
+    return Assessment(
+        statements.failed(seen.name, clue, seen.complaint, change),
+        SHOWN if clue.is_metric or failure.may_be_effect else STATED,
+        _present(clue, *agreeing[:2], seen.complaint, change),
+        statements.UNDO if change and change.finding else failure.advice,
+        failure,
+        (*seen.leads, *_coinciding(seen)) if failure.may_be_effect else _in_second_place(seen.leads),
+        failure.may_be_effect,
+    )
 
-    def _onward_leads(self) -> tuple[Lead, ...]:
-        """One lead to each component that its errors point to, by the most telling of those errors."""
-        own = self._evidence.failures(self._name, self._since)
-        errors = [each for each in self._telling if each not in own][:MOST_COMPLAINTS]
-        if not any(each.is_seen_by_caller for each in errors):  # a proxy may say more in its access log
-            errors += [each for each in self._errors if each.is_request and each.is_seen_by_caller][:1]
-        leads: dict[str, Lead] = {}
-        for error in sorted(errors, key=self._evidence.precedence):
-            for lead in leads_from(error, self._evidence):
-                if lead.component not in leads or lead.link > leads[lead.component].link:
-                    leads[lead.component] = lead
-        return tuple(sorted(leads.values(), key=lambda lead: (-lead.link, -_complaint_of(lead).count)))
 
-    def _failed(self) -> Assessment | None:
-        """A known failure, in its own evidence or in its reply to the caller."""
-        evidence, complaint = self._evidence, self._complaint
-        clues = [each for each in evidence.failures(self._name, self._since) if not self._is_incidental(each)]
-        if (
-            complaint and complaint.role in NO_ANSWER
-        ):  # that it is down is better said with the caller's error
-            clues = [each for each in clues if not _is_down_metric(each)]
-        if complaint and complaint.role == "server":
-            clues.append(complaint)
-        if complaint and complaint.role == "refused" and self._is_gone():
-            clues += evidence.unclaimed_crashes(self._since)
-        if not clues:
-            return None
-        clue = min(clues, key=lambda each: (each.is_metric, evidence.precedence(each)))
-        failure = clue.failure
-        assert failure
-        if failure.role in ("stop", "crash") and (fatal := self._exception_before(clue)):
-            return Assessment(statements.exited(fatal), STATED, (fatal, clue), statements.FIX_EXCEPTION)
-        agreeing = [each for each in clues if each.failure is failure and each.first != clue.first]
-        change = None if failure.role in ("stop", "crash") else evidence.change_before(self._name, clue.first)
-        leads = tuple(replace(lead, link=lead.link * SECOND_PLACE) for lead in self._leads)
-        if failure.may_be_effect:
-            leads = (*self._leads, *coinciding_failures(self._name, clue.first, evidence))
+def _broken_by_change(seen: Examination) -> Assessment | None:
+    """Its calls fail since it was changed, and the other end shows no reason for that."""
+    if not (error := seen.outgoing_error):
+        return None
+    began = min(each.first for each in seen.evidence.errors(seen.name))
+    change = seen.evidence.change_before(seen.name, began)
+    if not change or began - change.first > AT_ONCE or any(map(seen.is_accounted_for, seen.leads)):
+        return None
+    statement, leads = statements.broken_by(change, error), _in_second_place(seen.leads)
+    return Assessment(
+        statement, max(SHOWN, seen.suspect.score), (error, change), statements.UNDO, leads=leads
+    )
+
+
+def _passes_on(seen: Examination) -> Assessment | None:
+    """Its errors are about others."""
+    if not (error := seen.outgoing_error) or error.count * OUTNUMBERED < seen.errors[0].count:
+        return None
+    if seen.has_own_measured_change and not seen.is_accounted_for(seen.leads[0]):
+        return None
+    statement = statements.passes_on(error, seen.leads[0].component)
+    return Assessment(statement, POSSIBLE, (error,), leads=seen.leads, may_be_effect=True)
+
+
+def _raises(seen: Examination) -> Assessment | None:
+    """It raises a new exception that is about no other component."""
+    error = next((each for each in seen.errors if each.is_exception and not each.is_seen_by_caller), None)
+    fails_requests = seen.complaint or any(each.is_request for each in seen.evidence.errors(seen.name))
+    if not error or not (fails_requests or seen.weighs_by_errors):
+        return None
+    change = seen.evidence.change_before(seen.name, error.first)
+    return Assessment(
+        statements.raises(error, change),
+        max(SHOWN if fails_requests and error.count > 1 else 0, seen.suspect.score),
+        _present(error, change),
+        statements.UNDO if change else statements.FIX_EXCEPTION,
+        leads=seen.leads,
+    )
+
+
+def _slow(seen: Examination) -> Assessment | None:
+    """Its caller times out, and it is measurably slower."""
+    complaint, slowness = seen.complaint, seen.suspect.slowness
+    if not complaint or complaint.role != "timeout" or not slowness or seen.has_own_measured_change:
+        return None
+    discount = seen.suspect.evidence[0].discount
+    is_explained = discount and discount.because and discount.factor <= POSSIBLE
+    return Assessment(
+        statements.slow(slowness, complaint, seen.evidence.change_before(seen.name, slowness.began)),
+        POSSIBLE if is_explained else max(INFERRED, seen.suspect.score),
+        (complaint,),
+        statements.PROFILE,
+        leads=_coinciding(seen),
+        may_be_effect=True,
+    )
+
+
+def _does_not_answer(seen: Examination) -> Assessment | None:
+    """Its caller is refused or kept waiting, and it logs no error, or only one as it ends."""
+    complaint, name, evidence = seen.complaint, seen.name, seen.evidence
+    if not complaint or not complaint.is_unanswered or (seen.has_own_measured_change and not seen.is_gone):
+        return None
+    own = (each for each in seen.errors if not each.is_request and not each.is_seen_by_caller)
+    error = next((each for each in own if each.first <= seen.since + LAST_WORDS), None)
+    is_timeout = complaint.role == "timeout"
+    if error and seen.is_gone and not is_timeout:
+        return Assessment(statements.exited(error), SHOWN, (error, complaint), statements.CHECK_RUNNING)
+    if error:
+        return None
+    leads = _coinciding(seen) if is_timeout else ()
+    if not seen.is_gone:
         return Assessment(
-            statements.failed(self._name, clue, complaint, change),
-            SHOWN if clue.is_metric or failure.may_be_effect else STATED,
-            tuple(filter(None, (clue, *agreeing[:2], complaint, change))),
-            statements.UNDO if change and change.finding else failure.advice,
-            failure,
-            leads,
-            failure.may_be_effect,
+            statements.unreachable(name, complaint),
+            LIKELY,
+            (complaint,),
+            statements.CHECK_PATH,
+            leads=leads,
+            may_be_effect=True,
+            reservation=f"{name} went on working, so the fault may lie on the way to it.",
         )
-
-    def _broken_by_change(self) -> Assessment | None:
-        """Its calls fail since it was changed, and the other end shows no reason for that."""
-        if not self._errors or not self._leads:
-            return None
-        error = _complaint_of(self._leads[0])
-        change = self._evidence.change_before(self._name, min(each.first for each in self._errors))
-        if not change or any(self._has_own_reason(lead) for lead in self._leads):
-            return None
-        leads = tuple(replace(lead, link=lead.link * SECOND_PLACE) for lead in self._leads)
-        blame = max(SHOWN, self._suspect.score)
-        return Assessment(
-            statements.broken_by(change, error), blame, (error, change), statements.UNDO, leads=leads
-        )
-
-    def _passes_on(self) -> Assessment | None:
-        """Its errors are about others."""
-        if not self._leads or (self._has_own_measured_change() and not self._has_own_reason(self._leads[0])):
-            return None
-        error = _complaint_of(self._leads[0])
-        if error.count * OUTNUMBERED < self._telling[0].count:
-            return None
-        statement = statements.passes_on(error, self._leads[0].component)
-        return Assessment(statement, POSSIBLE, (error,), leads=self._leads, may_be_effect=True)
-
-    def _raises(self) -> Assessment | None:
-        """A new exception that is about no other component."""
-        error = next(
-            (each for each in self._telling if each.is_exception and not each.is_seen_by_caller), None
-        )
-        is_reached = self._complaint or self._name in self._evidence.inventory.request_servers
-        if not error or not (is_reached or self._is_weightiest(error.finding)):
-            return None
-        change = self._evidence.change_before(self._name, error.first)
-        return Assessment(
-            statements.raises(error, change),
-            max(SHOWN if is_reached and error.count > 1 else 0, self._suspect.score),
-            tuple(filter(None, (error, change))),
-            statements.UNDO if change else statements.FIX_EXCEPTION,
-            leads=self._leads,
-        )
-
-    def _does_not_answer(self) -> Assessment | None:
-        """Its caller is refused or kept waiting, and it logs no error of its own."""
-        complaint, name, inventory = self._complaint, self._name, self._evidence.inventory
-        if not complaint or complaint.role not in NO_ANSWER:
-            return None
-        if self._has_own_measured_change() and not self._is_gone():
-            return None
-        behind = (
-            tuple(coinciding_failures(name, self._since, self._evidence))
-            if complaint.role == "timeout"
-            else ()
-        )
-        if complaint.role == "timeout" and (slow := self._suspect.slowness):
-            statement, advice = statements.slow(slow, complaint), statements.PROFILE
-            blame = max(INFERRED, self._suspect.score) if not self._is_explained() else POSSIBLE
-            return Assessment(statement, blame, (complaint,), advice, leads=behind, may_be_effect=True)
-        if any(not each.is_request for each in self._errors):
-            return None
-        if not self._is_gone():
-            doubt = f"{name} went on working, so the fault may lie on the way to it."
-            statement = statements.unreachable(name, complaint)
-            return Assessment(
-                statement, POSSIBLE, (complaint,), statements.CHECK_PATH, leads=behind, reservation=doubt
-            )
-        last = (
-            inventory.last_logged(name) if inventory.fell_silent_by(name, self._since + IN_FLIGHT) else None
-        )
-        down = [each for each in self._evidence.failures(name, self._since) if _is_down_metric(each)][:1]
-        strain = next(
-            (each for each in self._suspect.timely if each.signal == "resource" and each.series), None
-        )
-        statement = statements.gone(name, complaint, last, strain)
-        advice = statements.CHECK_HUNG if complaint.role == "timeout" else statements.CHECK_RUNNING
-        blame = SHOWN if down else INFERRED
-        return Assessment(
-            statement, blame, (complaint, *down), advice, leads=behind, may_be_effect=bool(behind)
-        )
-
-    def _measured(self) -> Assessment:
-        """Nothing says what failed, so the weight of its changes decides."""
-        suspect, evidence = self._suspect, self._evidence
-        if not suspect.evidence:
-            return Assessment(statements.unchanged(self._name, evidence), 0.0)
-        finding = suspect.headline
-        error = next((each for each in self._telling if self._is_weightiest(each.finding)), None)
-        error = error and self._telling[0]
-        change = evidence.change_before(self._name, error.first if error else finding.began)
-        is_vague = finding.signal in SPREADING and not change
-        behind = tuple(coinciding_failures(self._name, self._since, evidence, NO_LINK)) if is_vague else ()
-        are_callees_known = (
-            self._name in evidence.graph.mapped and evidence.inventory.role_of(self._name) != "proxy"
-        )
-        is_relayed = (
-            error and not change and (error.is_seen_by_caller or (error.is_request and not are_callees_known))
-        )
-        return Assessment(
-            statements.measured(self._name, self._chief_findings(), error, change),
-            suspect.score,
-            tuple(filter(None, (error, change))) if error else (),
-            statements.UNDO if change and not change.finding else "",
-            leads=(*self._leads, *behind),
-            may_be_effect=bool(behind),
-            reservation=f"Nothing shows why the requests of {self._name} fail." if is_relayed else "",
-        )
-
-    def _chief_findings(self) -> list[Finding]:
-        """Its headline, after any other telling change where the headline is only the symptom over again."""
-        headline, symptom = self._suspect.headline, self._evidence.symptom
-        others = (each for each in self._suspect.telling if each.series and not symptom.is_like(each))
-        is_symptom = symptom.is_like(headline) and self._suspect.score >= POSSIBLE
-        return list(dict.fromkeys([next(others, headline) if is_symptom else headline, headline]))
-
-    def _is_incidental(self, own: Clue) -> bool:
-        """Whether its errors about others came first, or far outnumber this failure of its own."""
-        if not self._leads:
-            return False
-        if own.is_metric:
-            return _is_down_metric(own)  # a component that waits for others answers no probe either
-        error = _complaint_of(self._leads[0])
-        if own.role == "stop" and not self._is_gone():
-            return True  # it was restarted, and then went wrong
-        if own.role not in ("stop", "crash") and error.count > OUTNUMBERED * own.count:
-            return True
-        return not error.is_request and error.first < own.first - 1
-
-    def _has_own_reason(self, lead: Lead) -> bool:
-        """Whether the callee accounts for the error, so that a change to its caller need not."""
-        error, evidence = _complaint_of(lead), self._evidence
-        if evidence.change_before(lead.component, error.first):
-            return True
-        if error.failure and error.role == "server":
-            return not error.failure.may_be_callers
-        if evidence.failures(lead.component, error.first) or evidence.suspect(lead.component).slowness:
-            return True
-        is_service = evidence.inventory.role_of(lead.component) == "service"
-        return is_service and any(
-            each.finding and not each.is_metric for each in evidence.clues(lead.component)
-        )
-
-    def _exception_before(self, stop: Clue) -> Clue | None:
-        """The exception that ended the process, as against one that it had been raising for long."""
-        fatal = (each for each in self._errors if each.is_exception and each is not stop)
-        return next((each for each in fatal if abs(stop.first - each.first) <= LAST_WORDS), None)
-
-    def _is_gone(self) -> bool:
-        """Whether nothing shows it at work after its caller's errors began."""
-        inventory = self._evidence.inventory
-        is_up = any(
-            each.kind.signal == "availability" and each.values.all()
-            for each in inventory.series_of(self._name)
-        )
-        was_hung = self._complaint and self._complaint.role == "timeout"
-        return not inventory.logs_after(self._name, self._since + LAST_WORDS) and (was_hung or not is_up)
-
-    def _has_own_measured_change(self) -> bool:
-        """Whether its weightiest change is one that no dependency passes on, such as a full CPU."""
-        if self._suspect.score < POSSIBLE:
-            return False
-        finding = self._suspect.evidence[0].finding
-        return finding.signal in ("step", "link", "volume") or (
-            finding.signal == "resource" and bool(finding.series)
-        )
-
-    def _is_explained(self) -> bool:
-        discount = self._suspect.evidence[0].discount
-        return bool(discount and discount.because and discount.factor <= POSSIBLE)
-
-    def _is_weightiest(self, finding: Finding | None) -> bool:
-        """Whether the suspect's score rests on logged errors such as these."""
-        return bool(finding) and self._suspect.headline.signal in (
-            "errors",
-            "signature",
-            finding and finding.signal,
-        )
+    is_silent = evidence.inventory.fell_silent_by(name, seen.since + IN_FLIGHT)
+    last_logged = evidence.inventory.last_logged(name) if is_silent else None
+    probes = [each for each in evidence.failures(name, seen.since) if each.is_failed_probe]
+    return Assessment(
+        statements.gone(name, complaint, last_logged, seen.suspect.strain),
+        SHOWN if probes else INFERRED,
+        (complaint, *probes[:1]),
+        statements.CHECK_HUNG if is_timeout else statements.CHECK_RUNNING,
+        leads=leads,
+        may_be_effect=True,
+    )
 
 
-def _is_down_metric(clue: Clue) -> bool:
-    return clue.is_metric and clue.role == "crash" and clue.finding is not None and clue.finding.growth < 1
+def _rejects(seen: Examination) -> Assessment | None:
+    """A database, cache or queue answers its caller with an error that no pattern knows."""
+    complaint = seen.complaint
+    if not complaint or complaint.failure or not complaint.peer.software or seen.role == "service":
+        return None
+    return Assessment(
+        statements.rejects(seen.name, complaint),
+        max(POSSIBLE, seen.suspect.score),
+        _present(complaint, *seen.errors[:1]),
+        statements.CHECK_REQUEST,
+        reservation=f"The fault may as well lie in what {complaint.component} asks of {seen.name}.",
+    )
 
 
-def _complaint_of(lead: Lead) -> Clue:
-    assert lead.complaint
-    return lead.complaint
+def _measured(seen: Examination) -> Assessment:
+    """Nothing says what failed, so the weight of its changes decides."""
+    name, suspect, evidence = seen.name, seen.suspect, seen.evidence
+    if not suspect.evidence:
+        return Assessment(statements.unchanged(name, evidence.inventory), 0.0)
+    says_more = seen.errors and not seen.errors[0].is_request and evidence.symptom.is_like(suspect.headline)
+    error = seen.errors[0] if seen.weighs_by_errors or says_more else None
+    change = evidence.change_before(name, error.first if error else suspect.headline.began)
+    is_vague = suspect.headline.signal in SPREADING and not change
+    unlinked = tuple(_unlinked(name, lead) for lead in _coinciding(seen)) if is_vague else ()
+    is_known_end = name in evidence.graph.mapped and seen.role != "proxy"
+    is_relayed = error and not change and (error.is_seen_by_caller or (error.is_request and not is_known_end))
+    return Assessment(
+        statements.measured(name, _chief_findings(seen), error, change),
+        suspect.score,
+        _present(error, change) if error else (),
+        statements.UNDO if change and not change.finding else "",
+        leads=(*seen.leads, *unlinked),
+        may_be_effect=bool(unlinked),
+        reservation=f"Nothing shows why the requests of {name} fail." if is_relayed else "",
+    )
+
+
+def _chief_findings(seen: Examination) -> list[Finding]:
+    """Its headline, after any other telling change where the headline is only the symptom over again."""
+    headline, symptom = seen.suspect.headline, seen.evidence.symptom
+    if not symptom.is_like(headline) or seen.suspect.score < POSSIBLE:
+        return [headline]
+    return [
+        *[each for each in seen.suspect.telling if each.series and not symptom.is_like(each)][:1],
+        headline,
+    ]
+
+
+def _coinciding(seen: Examination) -> tuple[Lead, ...]:
+    return tuple(coinciding_failures(seen.name, seen.since, seen.evidence))
+
+
+def _unlinked(caller: str, lead: Lead) -> Lead:
+    return replace(lead, doubt=f"Nothing shows that {caller} depends on {lead.component}.")
+
+
+def _in_second_place(leads: tuple[Lead, ...]) -> tuple[Lead, ...]:
+    return tuple(replace(lead, link=lead.link * SECOND_PLACE) for lead in leads)
+
+
+def _present(*clues: Clue | None) -> tuple[Clue, ...]:
+    return tuple(dict.fromkeys(filter(None, clues)))

@@ -10,6 +10,8 @@ from branchwise.telemetry.detectors.findings import Finding
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Clue:
+    """One entry or measurement, which stands for `count` like it."""
+
     component: str  # in whose log or metrics it stands
     text: str
     first: float  # when it was first and last seen
@@ -36,6 +38,20 @@ class Clue:
     def is_seen_by_caller(self) -> bool:
         """Whether it tells only that another component did not answer, or answered with an error."""
         return self.role in SEEN_BY_CALLER
+
+    @property
+    def is_unanswered(self) -> bool:
+        return self.role in ("refused", "timeout")
+
+    @property
+    def is_end(self) -> bool:
+        """Whether it tells of a process that stopped or crashed."""
+        return self.role in ("stop", "crash")
+
+    @property
+    def is_failed_probe(self) -> bool:
+        """Whether it is a metric such as `up`, that fell to nothing."""
+        return self.is_metric and self.is_end and self.finding is not None and self.finding.growth < 1
 
     @property
     def quoted(self) -> str:

@@ -29,34 +29,43 @@ _FILLER = word_set(
 
 def unknown_subject(symptom: str, evidence: Evidence) -> str:
     """A doubt, if the symptom is about something that no name, metric or log line mentions."""
-    said = [word for word in words(symptom) if word.isalpha() and len(word) > 2]
-    subjects = [word for word in said if word not in _FILLER and not is_measuring(word)]
-    if evidence.symptom.component or not subjects or _WHOLE_SYSTEM.intersection(said):
+    subjects, current = _subjects(symptom), evidence.incident.current
+    if evidence.symptom.component or not subjects or _WHOLE_SYSTEM.intersection(words(symptom)):
         return ""
     if re.search(r"\b[45]\d\ds?\b|\b[45]xx", symptom) and evidence.inventory.request_servers:
         return ""
-    current = evidence.incident.current
-    texts = [*evidence.incident.names, *{each.metric for each in current.series}]
-    known = " ".join([*texts, *(each.example for each in current.log.templates)]).lower()
-    if any(word[: max(4, len(word) - 3)] in known for word in subjects):
+    metrics, lines = (
+        {each.metric for each in current.series},
+        (each.example for each in current.log.templates),
+    )
+    if _mention_any([*evidence.incident.names, *metrics, *lines], subjects):
         return ""
     return f'Nothing in these files mentions "{" ".join(subjects)}", so they may not be about this symptom.'
 
 
-def shows_health(evidence: Evidence) -> bool:
+def shows_health(symptom: str, evidence: Evidence) -> bool:
     """Whether the requests that the symptom is about were logged through its time, and did not suffer."""
-    symptom, inventory = evidence.symptom, evidence.inventory
-    watched = [symptom.component] if symptom.component else inventory.request_servers
-    if symptom.signal not in SPREADING or not watched:
+    named, inventory = evidence.symptom.component, evidence.inventory
+    watched = [named] if named else inventory.request_servers
+    if evidence.symptom.signal not in SPREADING or not watched:
         return False
-    moment = evidence.incident.reported or evidence.onset
     findings = (each for name in watched for each in evidence.suspect(name).timely)
     harms = (each for each in findings if each.signal not in ("other", "io", "change"))
-    if any(each.strength >= CLEAR and (symptom.component or not each.is_rare) for each in harms):
+    if any(each.strength >= CLEAR and (named or not each.is_rare) for each in harms):
         return False
-    if symptom.component and evidence.failures(symptom.component, moment):
+    if any(named or each.is_end for name in watched for each in evidence.failures(name, evidence.onset)):
         return False
-    return any(inventory.logs_after(name, moment - 1) for name in watched)
+    # The symptom may be about work that no request waits for, such as a queue's.
+    elsewhere = (
+        each for suspect in evidence.suspects.values() for each in suspect.new_errors if not each.is_rare
+    )
+    if not named and _mention_any(
+        [f"{each.component} {each.message}" for each in elsewhere], _subjects(symptom)
+    ):
+        return False
+    return any(
+        inventory.logs_after(name, (evidence.incident.reported or evidence.onset) - 1) for name in watched
+    )
 
 
 def blind_spots(evidence: Evidence) -> dict[str, str]:
@@ -80,3 +89,14 @@ def blind_spots(evidence: Evidence) -> dict[str, str]:
 def _is_zone_offset(seconds: float) -> bool:
     nearest = round(seconds / HALF_HOUR) * HALF_HOUR
     return HALF_HOUR < abs(nearest) <= LARGEST_OFFSET and abs(seconds - nearest) <= ALIGNED
+
+
+def _subjects(symptom: str) -> list[str]:
+    """The symptom's words that say what it is about."""
+    said = (word for word in words(symptom) if word.isalpha() and len(word) > 2 and not is_measuring(word))
+    return [word for word in said if word not in _FILLER | _WHOLE_SYSTEM]
+
+
+def _mention_any(texts: list[str], subjects: list[str]) -> bool:
+    known = " ".join(texts).lower()
+    return any(word[: max(4, len(word) - 3)] in known for word in subjects)

@@ -1,13 +1,15 @@
 """Learns who calls whom from what the evidence gives away: addresses, ports, client libraries and routes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from branchwise.incidents.knowledge import Knowledge
 from branchwise.incidents.logs_and_metrics.clues import Clue
 from branchwise.incidents.logs_and_metrics.inventory import Inventory, first_segment
 from branchwise.incidents.weighing.call_graph import Call
+from branchwise.incidents.weighing.symptom import CLEAR
 from branchwise.telemetry.component_names import ComponentNames
+from branchwise.telemetry.detectors.findings import Finding
 
 _NAMELESS_HOST = re.compile(r"localhost|[\d.]+|")
 _TLS = re.compile(r"(?i)ssl|tls|certificate")
@@ -15,14 +17,24 @@ _ROLE_WORDS = {"database": r"database|db|sql", "cache": r"cache", "queue": r"que
 
 
 class Dependencies:
+    """Resolves the other end of a call to a component."""
+
     def __init__(self, names: ComponentNames, inventory: Inventory, knowledge: Knowledge) -> None:
         self._names, self._inventory, self._knowledge = names, inventory, knowledge
 
-    def proxied_calls(self) -> Iterator[Call]:
-        """From each proxy to the services that log the same routes as it does."""
-        for proxy in self._inventory.request_servers:
-            if self._inventory.role_of(proxy) == "proxy":
-                yield from ((proxy, backend) for backend in self._backends(proxy))
+    def inferred_calls(self, findings: Iterable[Finding]) -> Iterator[Call]:
+        """From each proxy to the services that log its routes, and from those to other slowed services.
+
+        What answers requests that no proxy sends it must be called by a backend.
+        """
+        inventory = self._inventory
+        proxies = [name for name in inventory.request_servers if inventory.role_of(name) == "proxy"]
+        proxied = [(proxy, backend) for proxy in proxies for backend in self._backends(proxy)]
+        yield from proxied
+        backends = {backend for _, backend in proxied}
+        slowed = {each.component for each in findings if each.signal == "latency" and each.strength >= CLEAR}
+        inner = [name for name in sorted(slowed - backends) if inventory.role_of(name) == "service"]
+        yield from ((backend, name) for backend in backends for name in inner)
 
     def callees_in(self, clue: Clue) -> list[str]:
         """Whom an error was calling: one component, several that it may have been, or none."""
@@ -53,8 +65,8 @@ class Dependencies:
         return [owner] if owner else []
 
     def _by_software(self, clue: Clue) -> list[str]:
-        software = clue.peer.software or self._knowledge.software_on_port(clue.peer.port or 0)
-        if not software:
+        by_client = None if clue.peer.is_http else clue.peer.software
+        if not (software := by_client or self._knowledge.software_on_port(clue.peer.port or 0)):
             return []
         components = self._inventory.components
         by_role = [name for name in components if re.fullmatch(_ROLE_WORDS.get(software.role, ""), name)]

@@ -63,6 +63,10 @@ class Peer:
     route: str = ""
 
     @property
+    def is_http(self) -> bool:
+        return bool(self.software and self.software.name == "http")
+
+    @property
     def address(self) -> str:
         return f"{self.host}:{self.port}" if self.port else self.host
 

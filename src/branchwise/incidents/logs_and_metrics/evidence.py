@@ -14,7 +14,7 @@ from branchwise.incidents.logs_and_metrics.quotes import Quotes
 from branchwise.incidents.playbook import Playbook
 from branchwise.incidents.weighing.call_graph import CallGraph
 from branchwise.incidents.weighing.suspects import Suspect, rank_suspects
-from branchwise.incidents.weighing.symptom import locate
+from branchwise.incidents.weighing.symptom import CLEAR, locate
 from branchwise.incidents.weighing.weigher import Weigher
 from branchwise.telemetry.detectors.detect import detect_changes
 from branchwise.telemetry.detectors.findings import Finding
@@ -22,6 +22,7 @@ from branchwise.telemetry.incident import Incident
 
 LEAD = 60.0  # seconds before an effect within which its cause must have been seen
 LAG = 30.0  # and after it, since a server may log a wait only once it has lasted
+REPORTED_LAG = 120.0  # or after a time that is only what a person reported
 LAST_WORDS = 5.0  # seconds for which a process may go on logging after it says that it stops
 CHANGE_LEAD = 30.0
 
@@ -40,11 +41,12 @@ class Evidence:
         findings = [each for each in detect_changes(incident) if not _is_change_of_status(each)]
         findings += list(playbook.signature_findings(findings))
         self.symptom = locate(symptom, incident, findings)
-        self.onset = self.symptom.onset or (incident.current.span() or (0.0, 0.0))[1]
+        self._measured_onset = _measured_onset(self.symptom.onset, findings, incident.tolerance)
+        self.onset = self._measured_onset or self.symptom.onset or (incident.current.span() or (0.0, 0.0))[1]
         self.inventory = Inventory(incident, files, knowledge, self.quotes)
         self.dependencies = Dependencies(incident.names, self.inventory, knowledge)
         named = [(each.observer, each.component) for each in findings if each.signal == "blame"]
-        self.graph = CallGraph(incident.current.calls, [*named, *self.dependencies.proxied_calls()])
+        self.graph = CallGraph(incident.current.calls, [*named, *self.dependencies.inferred_calls(findings)])
         weigher = Weigher(incident, self.symptom, findings, self.graph, excluded)
         self.suspects = {each.name: each for each in rank_suspects(incident.names, findings, weigher)}
         self._logs = LogClues(incident, self.onset, self.inventory, knowledge, self.quotes)
@@ -58,6 +60,10 @@ class Evidence:
         suspects = list(map(self.suspect, components))
         measured = (place for each in suspects for finding in each.shown for place in finding.locations)
         self.quotes.at([*self._logs.locations(suspects), *measured])
+
+    def errors(self, component: str) -> list[Clue]:
+        """The errors and warnings in its log that are new at the onset."""
+        return [each for each in self.clues(component) if each.finding and not each.is_metric]
 
     def failures(self, component: str, since: float) -> list[Clue]:
         """Its own known failures that could explain trouble from `since`, in order of precedence."""
@@ -82,9 +88,12 @@ class Evidence:
         if record := self.suspect(component).recorded_change:
             cited = tuple(self.quotes.at(record.locations))
             return Clue(component, record.text, record.began, record.began, cited, finding=record)
-        changes = [each for each in self.clues(component) if each.role in ("change", "start")]
-        recent = [each for each in changes if -1 <= moment - each.first <= CHANGE_LEAD]
-        return min(recent, key=self.precedence, default=None)
+        recent = [each for each in self.clues(component) if -1 <= moment - each.first <= CHANGE_LEAD]
+        was_running = self.inventory.logs_before(
+            component, moment - CHANGE_LEAD
+        )  # else its log merely begins here
+        changes = [each for each in recent if each.role == "change" or (each.role == "start" and was_running)]
+        return min(changes, key=self.precedence, default=None)
 
     def precedence(self, clue: Clue) -> int:
         knowledge = self.playbook.knowledge
@@ -108,9 +117,11 @@ class Evidence:
         return clue.role in ("local", "crash", "stop")
 
     def _explains(self, clue: Clue, component: str, since: float) -> bool:
-        if clue.first > since + LAG:
+        is_only_reported = since == self.onset and not self._measured_onset
+        lag = REPORTED_LAG if is_only_reported else LAST_WORDS if clue.is_end and not clue.is_metric else LAG
+        if clue.first > since + lag:
             return False
-        if clue.role not in ("stop", "crash") or clue.is_metric:
+        if not clue.is_end or clue.is_metric:
             return clue.last >= since - LEAD
         if self._never_came_back(clue, component):
             return True
@@ -122,8 +133,16 @@ class Evidence:
         later = [each for each in self.clues(component) if each.last >= stop.first and not each.is_metric]
         if any(each.role == "start" and each.first > stop.first for each in later):
             return False
-        end = max(each.last for each in later if each.role in ("stop", "crash"))
+        end = max(each.last for each in later if each.is_end)
         return not self.inventory.logs_after(component, end + LAST_WORDS)
+
+
+def _measured_onset(onset: float | None, findings: list[Finding], tolerance: float) -> float | None:
+    """The onset, if a change marks it, or else the start of the first clear run of errors near it."""
+    if onset is None or any(each.began == onset for each in findings):
+        return onset
+    runs = (each.began for each in findings if each.count and each.strength >= CLEAR)
+    return min((began for began in runs if abs(began - onset) <= tolerance), default=None)
 
 
 def _is_change_of_status(finding: Finding) -> bool:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cache
 
 from branchwise.incidents.chain import LEAST_SCORE, Inputs, Observation, Step
-from branchwise.incidents.logs_and_metrics.assessment import Assessment, Assessor
+from branchwise.incidents.logs_and_metrics.assessment import Assessment, assess
 from branchwise.incidents.logs_and_metrics.coverage import blind_spots, shows_health, unknown_subject
 from branchwise.incidents.logs_and_metrics.evidence import Evidence
+from branchwise.incidents.logs_and_metrics.examination import Examination
 from branchwise.incidents.logs_and_metrics.leads import Lead
 from branchwise.incidents.playbook import Playbook
 from branchwise.incidents.weighing.suspects import Suspect
@@ -37,27 +38,21 @@ class TelemetryExplainer:
         self._troubled = {name for name in self._suspects if _is_troubled(evidence.suspect(name))}
         self._unknown_subject = unknown_subject(inputs.symptom, evidence)
         self._blind_spots = blind_spots(evidence)
-        self._is_healthy = shows_health(evidence)
-        self._assess = cache(lambda lead: Assessor(lead, evidence).assessment())
+        self._is_healthy = shows_health(inputs.symptom, evidence)
+        self._assess = cache(lambda name, complaint: assess(Examination(name, complaint, evidence)))
 
     def first_steps(self) -> list[Step]:
         graph, starts = self._evidence.graph, self._starts()
         reached = {name for start in starts for name in [start, *graph.downstream(start)]}
         others = self._outermost([name for name in self._suspects if name not in reached])
-        leads = [
-            *(Lead(name, doubt=self._unknown_subject) for name in starts),
-            *(self._unlinked(name, starts) for name in others),
-        ]
-        return self._steps(
-            [replace(lead, link=UNFELT) for lead in leads]
-            if self._is_healthy and not self._evidence.symptom.component
-            else leads
-        )
+        link = UNFELT if self._is_healthy and not self._evidence.symptom.component else 1.0
+        leads = [Lead(name, None, link, self._unknown_subject) for name in starts]
+        return self._steps([*leads, *(self._unlinked(name, starts) for name in others)])
 
     def steps_behind(self, step: Step) -> list[Step]:
         lead = step.subject
         assert isinstance(lead, Lead)
-        callers, pointed = (*lead.callers, lead.component), self._assess(_essence(lead)).leads
+        callers, pointed = (*lead.callers, lead.component), self._assess(lead.component, lead.complaint).leads
         named = {each.component for each in pointed}
         leads = [*pointed, *(Lead(name) for name in self._callees(lead.component) if name not in named)]
         return self._steps(
@@ -70,10 +65,16 @@ class TelemetryExplainer:
         if evidence.symptom.component:
             return [evidence.symptom.component]
         troubled = [name for name in self._suspects if name in self._troubled]
-        failing = [name for name in inventory.request_servers if _fails_requests(evidence.suspect(name))]
+        failing = [name for name in inventory.request_servers if self._fails_requests(name)]
         if failing and not evidence.graph.mapped:
             return self._outermost(failing)
         return self._outermost([name for name in troubled if inventory.role_of(name) != "system"])
+
+    def _fails_requests(self, name: str) -> bool:
+        evidence = self._evidence
+        if any(each.signal in SPREADING and each.strength >= CLEAR for each in evidence.suspect(name).timely):
+            return True
+        return any(each.is_end for each in evidence.failures(name, evidence.onset))
 
     def _outermost(self, names: list[str]) -> list[str]:
         """Those that none of the others calls, and one of each cycle."""
@@ -86,9 +87,7 @@ class TelemetryExplainer:
 
     def _unlinked(self, name: str, starts: list[str]) -> Lead:
         evidence = self._evidence
-        if any(
-            evidence.inventory.share_requests(name, start) or self._loads(name, start) for start in starts
-        ):
+        if not self._is_healthy and any(self._is_tied(name, start) for start in starts):
             return Lead(name, doubt=self._unknown_subject)
         whose = " or ".join(starts[:3]) if 0 < len(starts) <= 3 else "the symptom"
         is_discounted = evidence.symptom.component in evidence.graph.mapped  # by the weigher, for this reason
@@ -100,18 +99,21 @@ class TelemetryExplainer:
         reached = self._evidence.graph.reached(component, stop_at=self._troubled)
         return [name for name in self._suspects if name in reached]
 
-    def _loads(self, caller: str, callee: str) -> bool:
-        suspect = self._evidence.suspect(caller)
+    def _is_tied(self, name: str, start: str) -> bool:
+        """Whether it takes part in the start's requests, or sends it a surge of them."""
+        evidence, suspect = self._evidence, self._evidence.suspect(name)
         is_surge = bool(suspect.evidence) and suspect.headline.signal == "volume"
-        return is_surge and callee in self._evidence.graph.downstream(caller)
+        return (is_surge and start in evidence.graph.downstream(name)) or evidence.inventory.share_requests(
+            name, start
+        )
 
     def _steps(self, leads: list[Lead]) -> list[Step]:
         self._evidence.prefetch(lead.component for lead in leads)
-        return [self._step(lead, self._assess(_essence(lead))) for lead in leads]
+        return list(map(self._step, leads))
 
-    def _step(self, lead: Lead, found: Assessment) -> Step:
+    def _step(self, lead: Lead) -> Step:
         evidence, name = self._evidence, lead.component
-        suspect = evidence.suspect(name)
+        suspect, found = evidence.suspect(name), self._assess(name, lead.complaint)
         kind, advice, signature = evidence.playbook.classify(suspect.telling, found.failure, found.advice)
         clues = [citation for clue in found.clues for citation in clue.citations]
         cited = [*clues, *self._cited(suspect.shown[:1] if clues else suspect.shown)]
@@ -142,11 +144,7 @@ class TelemetryExplainer:
             return ""
         graph = self._evidence.graph
         for name, doubt in self._blind_spots.items():
-            if (
-                suspect.name not in graph.mapped
-                or name not in graph.mapped
-                or name in graph.downstream(suspect.name)
-            ):
+            if not {suspect.name, name} <= graph.mapped or name in graph.downstream(suspect.name):
                 return doubt
         discount = suspect.evidence[0].discount if suspect.evidence and found.blame == suspect.score else None
         if discount and discount.factor <= GRAVE_DISCOUNT and suspect.score < 0.8:
@@ -168,14 +166,5 @@ class TelemetryExplainer:
         return self._evidence.quotes.at(place for own in places for place in own)
 
 
-def _essence(lead: Lead) -> Lead:
-    """The lead without what does not bear on its assessment."""
-    return Lead(lead.component, lead.complaint)
-
-
 def _is_troubled(suspect: Suspect) -> bool:
     return suspect.score >= LEAST_SCORE or any(each.strength >= CLEAR for each in suspect.timely)
-
-
-def _fails_requests(suspect: Suspect) -> bool:
-    return any(each.signal in SPREADING and each.strength >= CLEAR for each in suspect.timely)

@@ -32,6 +32,8 @@ _ROUTE_FIELD = re.compile(r'(?:\b(?:GET|POST|PUT|DELETE|PATCH) |(?:url|path|uri|
 
 
 class Inventory:
+    """Each fact is worked out when it is first asked for."""
+
     def __init__(
         self, incident: Incident, files: Sequence[SourceFile], knowledge: Knowledge, quotes: Quotes
     ) -> None:
@@ -105,6 +107,10 @@ class Inventory:
     def last_logged(self, component: str) -> float | None:
         entries = self.entries_of(component)
         return self._log.time[entries[-1]] if len(entries) else None
+
+    def logs_before(self, component: str, moment: float) -> bool:
+        entries = self.entries_of(component)
+        return len(entries) > 0 and self._log.time[entries[0]] < moment
 
     def logs_after(self, component: str, moment: float) -> bool:
         return (self.last_logged(component) or moment) > moment

@@ -35,16 +35,19 @@ def leads_from(error: Clue, evidence: Evidence) -> list[Lead]:
     if not evidence.dependencies.is_about_a_call(error) or not (error.failure or error.is_request):
         return []
     unknown = [Lead(error.peer.address, error, GUESSED, _unsure(error))] if error.peer.port else []
-    return _among(_possible_callees(error.component, evidence), error, evidence) or unknown
+    possible = _possible_callees(error.component, evidence)
+    if error.peer.is_http:
+        possible = [name for name in possible if evidence.inventory.role_of(name) == "service"]
+    return _among(possible, error, evidence) or unknown
 
 
-def coinciding_failures(component: str, since: float, evidence: Evidence, doubt: str = "") -> Iterator[Lead]:
+def coinciding_failures(component: str, since: float, evidence: Evidence) -> Iterator[Lead]:
     """Other components that show a known failure just as this one's trouble began."""
     others = _possible_callees(component, evidence)
     evidence.prefetch(others)
     for name in others:
         if evidence.failures(name, since):
-            yield Lead(name, None, INFERRED, doubt and doubt.format(caller=component, callee=name))
+            yield Lead(name, link=INFERRED)
 
 
 def _among(names: list[str], error: Clue, evidence: Evidence) -> list[Lead]:
@@ -57,7 +60,9 @@ def _among(names: list[str], error: Clue, evidence: Evidence) -> list[Lead]:
     silent = [name for name in names if inventory.fell_silent_by(name, error.first + IN_FLIGHT)]
     services = [name for name in silent if inventory.role_of(name) == "service"]
     # Whatever a stuck caller no longer calls falls silent too, so silence alone settles little.
-    if len(services) == 1 and (error.peer.route or inventory.role_of(error.component) == "proxy"):
+    if len(services) == 1 and (
+        error.peer.route or error.peer.is_http or inventory.role_of(error.component) == "proxy"
+    ):
         return [Lead(services[0], error, INFERRED)]
     return [Lead(name, error, GUESSED, _unsure(error)) for name in services or silent]
 
@@ -68,9 +73,7 @@ def _matches(name: str, error: Clue, evidence: Evidence) -> bool:
     suspect = evidence.suspect(name)
     if error.role == "timeout" and suspect.slowness:
         return True
-    return error.role != "refused" and any(
-        each.finding and not each.is_metric for each in evidence.clues(name)
-    )
+    return error.role != "refused" and bool(evidence.errors(name))
 
 
 def _possible_callees(caller: str, evidence: Evidence) -> list[str]:

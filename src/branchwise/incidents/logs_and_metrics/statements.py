@@ -1,8 +1,8 @@
-"""Puts each sort of assessment into one sentence, in the evidence's own terms, and gives its advice."""
+"""The sentence for each rule in `assessment`, in the evidence's own terms, and its advice."""
 
 from branchwise.incidents.chain import LONGEST_MECHANISM
 from branchwise.incidents.logs_and_metrics.clues import Clue
-from branchwise.incidents.logs_and_metrics.evidence import Evidence
+from branchwise.incidents.logs_and_metrics.inventory import Inventory
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.time.clock import format_time
 
@@ -12,6 +12,7 @@ FIX_EXCEPTION = (
 )
 PROFILE = "Find what {suspect} spends its time on, with a profile or a stack dump."
 CHECK_PATH = "Check the address that callers use for {suspect}, and the network and firewall on the way."
+CHECK_REQUEST = "Look the error up in the manual of {suspect}, and find what changed in it or in the request."
 CHECK_RUNNING = "Start {suspect} again. Look in `dmesg` and its unit's journal for what ended it."
 CHECK_HUNG = (
     "See whether {suspect} is paused, swapping or stuck (`ps`, a stack dump). Then resume or restart it."
@@ -21,14 +22,12 @@ CHECK_HUNG = (
 def failed(name: str, clue: Clue, complaint: Clue | None, change: Clue | None) -> str:
     assert clue.failure
     source = f"{clue.component} gets " if clue is complaint else ""
-    when = f" at {format_time(clue.first)}" if clue.role in ("stop", "crash") and not clue.is_metric else ""
+    when = f" at {format_time(clue.first)}" if clue.is_end and not clue.is_metric else ""
     return _fitted(f"{name} {clue.failure.says}{when}{_since(change)}: {source}", clue)
 
 
-def exited(exception: Clue) -> str:
-    return _fitted(
-        f"{exception.component} crashed and exited at {format_time(exception.first)}, on ", exception
-    )
+def exited(error: Clue) -> str:
+    return _fitted(f"{error.component} crashed and exited at {format_time(error.first)}, on ", error)
 
 
 def broken_by(change: Clue, error: Clue) -> str:
@@ -52,12 +51,20 @@ def raises(error: Clue, change: Clue | None) -> str:
     return _fitted(f"{error.component} raises ", error, _times(error) + _since(change))
 
 
-def slow(slowness: Finding, complaint: Clue) -> str:
+def slow(slowness: Finding, complaint: Clue, change: Clue | None) -> str:
     effect = f"calls from {complaint.component} time out"
-    return f"{slowness.component} has become slow, so that {effect}: {slowness.text}."
+    return f"{slowness.component} has become slow{_since(change)}, so that {effect}: {slowness.text}."
+
+
+def rejects(name: str, complaint: Clue) -> str:
+    return _fitted(f"{name} rejects what {complaint.component} asks of it: ", complaint)
 
 
 def unreachable(name: str, complaint: Clue) -> str:
+    if complaint.role == "timeout":
+        return _fitted(
+            f"{name} is running, but too slow to answer {complaint.component} in time: ", complaint
+        )
     return _fitted(f"{name} is running, but {complaint.component} cannot get through to it: ", complaint)
 
 
@@ -79,8 +86,7 @@ def measured(name: str, findings: list[Finding], error: Clue | None, change: Clu
     return f"{name}: {', and '.join(each.text for each in findings)}{since}."
 
 
-def unchanged(name: str, evidence: Evidence) -> str:
-    inventory = evidence.inventory
+def unchanged(name: str, inventory: Inventory) -> str:
     if inventory.templates_of(name) or inventory.series_of(name):
         return f"Nothing changed in what was read of {name}."
     return f"No log or metric of {name} was read."

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from branchwise.incidents.chain import LEAST_SCORE
 from branchwise.incidents.weighing.discounts import WEIGHTS, WeighedFinding
 from branchwise.incidents.weighing.symptom import RECORDS
-from branchwise.incidents.weighing.weigher import Weigher
+from branchwise.incidents.weighing.weigher import TIMES_OUT, Weigher
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.origins import Location
 
@@ -62,7 +62,14 @@ class Suspect:
     @property
     def slowness(self) -> Finding | None:
         """A rise in the time that it takes, by enough to make callers give up."""
-        return next((each for each in self.timely if each.signal == "latency" and each.growth >= 2), None)
+        return next(
+            (each for each in self.timely if each.signal == "latency" and each.growth >= TIMES_OUT), None
+        )
+
+    @property
+    def strain(self) -> Finding | None:
+        """A resource that its metrics show it using up."""
+        return next((each for each in self.timely if each.signal == "resource" and each.series), None)
 
     @property
     def recorded_change(self) -> Finding | None:

@@ -33,7 +33,9 @@ def locate(text: str, incident: Incident, findings: list[Finding]) -> Symptom:
     without_name = text.replace(component, " ") if component else text
     signal = (
         "errors"
-        if re.search(r"\b5\d\ds?\b(?! ?ms)|failing|\bis down|broken|outage", without_name)
+        if re.search(
+            r"\b5\d\ds?\b(?! ?ms)|failing|\bis down|broken|outage|unreachable|unavailable", without_name
+        )
         else metric_kind(without_name).signal
     )
     said = set(words(without_name))

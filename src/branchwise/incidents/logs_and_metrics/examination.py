@@ -1,0 +1,115 @@
+"""The facts about one component on a chain: its errors, its own failures, and where its errors point."""
+
+from functools import cached_property
+
+from branchwise.incidents.logs_and_metrics.clues import Clue
+from branchwise.incidents.logs_and_metrics.evidence import LAST_WORDS, Evidence
+from branchwise.incidents.logs_and_metrics.leads import Lead, leads_from
+from branchwise.incidents.weighing.weigher import SURGE
+
+OUTNUMBERED = 5  # times as many errors of another sort, beside which one sort is incidental
+MOST_FOLLOWED = 4  # sorts of error
+SOME_WEIGHT = 0.5
+
+
+class Examination:
+    """`complaint` is the caller's error that led here, if any."""
+
+    def __init__(self, name: str, complaint: Clue | None, evidence: Evidence) -> None:
+        self.name, self.complaint, self.evidence = name, complaint, evidence
+        self.suspect, self.role = evidence.suspect(name), evidence.inventory.role_of(name)
+        self.since = complaint.first if complaint else evidence.onset
+        self._all_errors = evidence.errors(name)
+
+    @cached_property
+    def errors(self) -> list[Clue]:
+        """Its new errors, the commonest first. An access log counts only where it has no others."""
+        telling = [each for each in self._all_errors if not each.is_request] or self._all_errors
+        return sorted(telling, key=lambda each: (-each.count, self.evidence.precedence(each)))
+
+    @cached_property
+    def leads(self) -> tuple[Lead, ...]:
+        """One to each component that its errors point to, the surest first."""
+        own = self.evidence.failures(self.name, self.since)
+        errors = [each for each in self.errors if each not in own][:MOST_FOLLOWED]
+        if not any(each.is_seen_by_caller for each in errors):  # a proxy's access log may tell more
+            errors += [each for each in self._all_errors if each.is_request and each.is_seen_by_caller][:1]
+        leads: dict[str, Lead] = {}
+        for error in sorted(errors, key=self.evidence.precedence):
+            for lead in leads_from(error, self.evidence):
+                if lead.component not in leads or lead.link > leads[lead.component].link:
+                    leads[lead.component] = lead
+        return tuple(sorted(leads.values(), key=lambda lead: (-lead.link, -_count(lead.complaint))))
+
+    @property
+    def outgoing_error(self) -> Clue | None:
+        """The error behind its first lead."""
+        return self.leads[0].complaint if self.leads else None
+
+    @cached_property
+    def failures(self) -> list[Clue]:
+        """The known failures that are its own, whoever logged them, the most telling first."""
+        evidence, complaint = self.evidence, self.complaint
+        clues = [each for each in evidence.failures(self.name, self.since) if not self._is_incidental(each)]
+        if complaint and complaint.role == "server":
+            clues.append(complaint)
+        if complaint and complaint.role == "refused" and self.is_gone:
+            clues += evidence.unclaimed_crashes(self.since)
+        return sorted(clues, key=lambda each: (each.is_metric, evidence.precedence(each)))
+
+    @cached_property
+    def is_gone(self) -> bool:
+        """Whether nothing shows it at work after the trouble began."""
+        inventory = self.evidence.inventory
+        probes = (each for each in inventory.series_of(self.name) if each.kind.signal == "availability")
+        is_up = any(each.values.all() for each in probes)
+        return not is_up and not inventory.logs_after(self.name, self.since + LAST_WORDS)
+
+    @property
+    def has_own_measured_change(self) -> bool:
+        """Whether its weightiest change is one that no dependency passes on, such as a full CPU."""
+        if self.suspect.score < SOME_WEIGHT:
+            return False
+        finding = self.suspect.evidence[0].finding
+        is_resource = finding.signal == "resource" and finding.series is not None
+        is_surge = finding.signal == "volume" and finding.growth >= SURGE
+        return is_resource or is_surge or finding.signal in ("step", "link")
+
+    @property
+    def weighs_by_errors(self) -> bool:
+        """Whether its measured score rests on the errors in its log."""
+        return bool(self.errors and self.suspect.headline.message and self.suspect.headline.count)
+
+    def is_accounted_for(self, lead: Lead) -> bool:
+        """Whether the callee's own evidence accounts for the error about it."""
+        error, callee, evidence = lead.complaint, lead.component, self.evidence
+        assert error
+        if evidence.change_before(callee, error.first):
+            return True
+        if error.failure and error.role == "server":
+            return not error.failure.may_be_callers
+        is_its_address = evidence.inventory.ports.get(error.peer.port or 0) == callee
+        is_failing = evidence.inventory.role_of(callee) == "service" and evidence.errors(callee)
+        return bool(
+            (error.role == "refused" and is_its_address)
+            or evidence.failures(callee, error.first)
+            or evidence.suspect(callee).slowness
+            or is_failing
+        )
+
+    def _is_incidental(self, own: Clue) -> bool:
+        """Whether a failure of its own is better explained by its errors about others, or by its caller's."""
+        error = self.outgoing_error
+        if own.is_failed_probe:  # one that waits for others answers no probe either
+            return bool(error or (self.complaint and self.complaint.is_unanswered))
+        if not error or own.is_metric:
+            return False
+        if own.role == "stop" and not self.is_gone:
+            return True  # it was restarted, and then went wrong
+        if not own.is_end and error.count > OUTNUMBERED * own.count:
+            return True
+        return not error.is_request and error.first < own.first - 1
+
+
+def _count(clue: Clue | None) -> int:
+    return clue.count if clue else 0
