@@ -108,11 +108,11 @@ class TextFile:
             location: range(location.line, location.line + min(location.line_count, MOST_QUOTED_LINES))
             for location in locations
         }
-        wanted = {number for span in spans.values() for number in span}
-        numbered_lines = zip(range(1, max(wanted) + 1), self.lines(), strict=False)
-        found = {number: line for number, line in numbered_lines if number in wanted}
+        found, lines, last = {}, self.lines(), 0
+        for number in sorted({number for span in spans.values() for number in span}):
+            found[number], last = next(islice(lines, number - last - 1, None), ""), number
         for location, span in spans.items():
-            yield location, self._citation(location, "\n".join(found.get(number, "") for number in span))
+            yield location, self._citation(location, "\n".join(found[number] for number in span))
 
     def _blocks(self) -> Iterator[list[str]]:
         """Its lines, a few dozen at a time, which is several times faster than one by one."""
