@@ -20,7 +20,6 @@ from typing import Any
 import branchwise as bw
 from branchwise.documents import terms
 from branchwise.files import find_files
-from branchwise.models import Reply, Request
 from branchwise.telemetry.incident import load_incident
 
 Case = dict[str, Any]
@@ -103,37 +102,6 @@ def pods(data: Path) -> None:
         print(f"With {beside}, {fault}: {sum(each)} of {len(each)}")
 
 
-class Oracle:
-    """A scripted model that knows the cause, and can name it only if the reply's schema lets it."""
-
-    name, window, price, thinking_tokens = "oracle", 100_000, None, 0
-
-    def __init__(self, truth: str) -> None:
-        self.truth = truth
-
-    async def open(self) -> None:
-        """There is nothing to load."""
-
-    async def close(self) -> None:
-        """There is nothing to release."""
-
-    async def complete(self, request: Request) -> Reply:
-        offered = (request.schema or {})["properties"]["cause"]["enum"]
-        return Reply(json.dumps({"cause": self.truth if self.truth in offered else offered[0]}), None, None)
-
-
-def overturn(data: Path) -> None:
-    wrong = overturned = 0
-    for case in (case for folder in timed_sets(data) for case in cases(folder)):
-        for options in settings(case).values():
-            if diagnosed(case, **options).choice != case["answer"]:
-                wrong += 1
-                overturned += (
-                    diagnosed(case, **options, model=Oracle(case["answer"])).choice == case["answer"]
-                )
-    print(f"A scripted model that knows the truth overturned {overturned} of {wrong} wrong rankings.")
-
-
 def run_command(*arguments: object) -> tuple[float, float, float]:
     """Its wall seconds, CPU seconds and peak megabytes."""
     started = time.perf_counter()
@@ -203,7 +171,7 @@ def snapshots(data: Path, model: str, answers: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, healthy, pods, overturn, speed, scale)}
+    parts = {part.__name__: part for part in (accuracy, healthy, pods, speed, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", default="accuracy", choices=[*parts, "snapshots"])
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)

@@ -1,11 +1,11 @@
 """What a model may and may not do to a diagnosis."""
 
-import re
 from pathlib import Path
 
 import pytest
 from incidents.quoting import assert_quotes_hold
 from incidents.scenes import Scene
+from outage import SMALL, finding, judgement, options_in, sentence, small_reader
 from scripted import HANG
 
 import branchwise as bw
@@ -14,11 +14,28 @@ FOLDER = Path(__file__).parents[2] / "examples" / "incidents" / "checkout"
 CHECKOUT = ["checkout latency spiked at 14:32 UTC", FOLDER]
 
 
-def naming(cause, **more):
-    return lambda asked: {"cause": cause, "explanation": "So I read it [x1].", "exhibits": ["x1"], **more}
+def naming(cause, words="", rivals=()):
+    """A strong model that settles on this cause at once, quoting the first line that has these words."""
+
+    def script(asked):
+        found = [finding(asked, "h9", cause, words=words)]
+        found += [finding(asked, f"r{n}", each, "ruled out", words="") for n, each in enumerate(rivals)]
+        return judgement(found, answer=cause, sentences=[sentence(asked, "So I read it.", words)])
+
+    return script
 
 
-def test_a_strong_model_overturns_the_ranking_even_from_a_pruned_kind(serve):
+def looking_up(action, target, then):
+    def script(asked):
+        if asked.number > 1:
+            return then(asked)
+        open_ = [finding(asked, "h1", "ledger", "open", words="")]
+        return judgement(open_, "look further", lookups=[("h1", action, target, "")])
+
+    return script
+
+
+def test_a_strong_model_overturns_the_ranking(serve):
     result = bw.diagnose(*CHECKOUT, **serve(naming("mailer")).options)
     assert (result.status, result.choice, result.usage.calls) == ("needs_review", "mailer", 1)
     assert [each.choice for each in result.candidates[:2]] == ["mailer", "ledger"]
@@ -29,39 +46,53 @@ def test_a_strong_model_overturns_the_ranking_even_from_a_pruned_kind(serve):
 def test_a_model_that_agrees_explains_with_real_citations(serve):
     result = bw.diagnose(*CHECKOUT, **serve(naming("ledger")).options)
     assert (result.status, result.choice) == ("answered", "ledger")
-    assert "scripted chose ledger. So I read it. [e1]" in result.answer
+    assert "scripted chose ledger. So I read it. [e" in result.answer
 
 
 def test_a_model_that_finds_it_undetermined_takes_the_confidence_away(serve):
-    result = bw.diagnose(*CHECKOUT, **serve(naming("undetermined")).options)
+    result = bw.diagnose(*CHECKOUT, **serve(lambda asked: judgement(progress="not in the sources")).options)
     assert (result.status, result.choice) == ("needs_review", "ledger")
 
 
-def test_a_model_may_ask_for_more_evidence(serve):
-    server = serve(lambda asked: naming("ledger", search="synonym file" if asked.number == 1 else "")(asked))
+def test_a_model_starts_from_the_findings_and_nothing_is_indexed_for_it(serve):
+    server = serve(naming("ledger"))
+    assert bw.diagnose(*CHECKOUT, **server.options).usage.retrievals == 0
+    assert "Reached by checkout -> payments -> ledger" in server.asked[0].prompt
+
+
+@pytest.mark.parametrize(("action", "target"), [("search", "synonym file"), ("regex", "synonym.file")])
+def test_a_model_may_look_things_up_in_the_files(serve, action, target):
+    server = serve(looking_up(action, target, naming("search", "synonym file")))
     result = bw.diagnose(*CHECKOUT, **server.options)
     assert ["search.log, lines" in asked.prompt for asked in server.asked] == [False, True]
-    assert result.usage.retrievals == 1
+    assert (result.choice, result.usage.retrievals) == ("search", 1)
     assert_quotes_hold(result, FOLDER)
 
 
 def test_a_model_searches_the_users_retriever_too(serve):
-    server = serve(naming("ledger", search="runbook"))
+    server = serve(looking_up("search", "runbook", naming("ledger")))
     bw.diagnose(
         *CHECKOUT, retriever=lambda query: [f"The {query} says to check the index."], **server.options
     )
     assert "The runbook says to check the index." in server.asked[1].prompt
 
 
+def test_a_model_may_name_a_cause_that_the_search_had_not_found_but_none_that_was_ruled_out(serve):
+    result = bw.diagnose(*CHECKOUT, **serve(naming("the audit table")).options)
+    assert (result.status, result.choice) == ("needs_review", "the audit table")
+    assert result.details["mechanism"] == "So I read it."
+    assert bw.diagnose(*CHECKOUT, exclude="mailer", **serve(naming("mailer")).options).choice == "ledger"
+
+
 def test_a_model_that_has_earned_little_only_breaks_ties(serve, tmp_path):
     scene = Scene("slow", seed=0, decoys=False)
-    server = serve(naming(scene.victims[0]))
-    small = {"model": "SmolLM2-1.7B", "base_url": server.url}
+    server = serve(small_reader(scene.cause, scene.cause))
+    small = {"model": SMALL, "base_url": server.url}
     assert bw.diagnose(*CHECKOUT, **small).status == "answered"
     assert not server.asked
-    tied = bw.diagnose(scene.symptom(), scene.save(tmp_path, logs=False, graph=False), **small)
-    assert tied.choice == scene.victims[0]
-    assert set(server.asked[0].fields["cause"]["enum"]) == {scene.cause, scene.victims[0]}
+    tied = bw.diagnose("it is slow", scene.save(tmp_path, logs=False, graph=False), at="14:32", **small)
+    assert (tied.status, tied.choice) == ("needs_review", scene.cause)
+    assert {scene.cause, scene.victims[0]} <= set(options_in(server.asked[0]).values())
 
 
 def test_the_only_request_allowed_is_spent_on_the_review(serve):
@@ -107,15 +138,12 @@ def test_a_snapshot_says_that_it_needs_a_model(snapshot):
     assert "A model is needed" in result.warnings[-1]
 
 
-def test_a_model_reads_a_snapshot_from_its_most_telling_line(snapshot, serve):
-    rivals = [{"cause": "a bad image", "why_not": "It was never pulled."}]
-    server = serve(naming("a missing node label", rivals=rivals))
+def test_a_model_reads_a_snapshot(snapshot, serve):
+    server = serve(naming("a missing node label", "disk=fast", rivals=["a bad image"]))
     result = bw.diagnose("Why is web-app down?", snapshot, **server.options)
-    assert re.search(r"\[x1\] describe.txt, line 4: Warning", server.asked[0].prompt)
     assert (result.status, result.choice) == ("needs_review", "a missing node label")
-    assert "disk=fast" in result.answer
-    assert "[x1]" not in result.answer
-    assert result.candidates[1].reason == "It was never pulled."
+    assert "disk=fast" in result.citations[0].quote
+    assert result.candidates[1].reason == "a bad image is ruled out."
     assert_quotes_hold(result, snapshot)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from branchwise.evaluation.cases import CaseInput
 from branchwise.evaluation.methods import AUTO, TREE, EvalTarget
 from branchwise.files import find_files, stamp_of
-from branchwise.incidents import consulting
+from branchwise.investigation.judges import PROMPTS
 from branchwise.llm.profile import Profile
 from branchwise.llm.profile_store import fitted_profile
 from branchwise.problems import baselines
@@ -61,7 +61,7 @@ def prompt_versions(target: EvalTarget, question: CaseInput, method: str) -> dic
     if target.asks(method):
         return dict(api.prompt_versions(method))
     if target.command == "diagnose":
-        return {"diagnose": consulting.VERSION}
+        return dict(PROMPTS)
     own = target.make(question).prompts
     return dict(own if method == TREE else {**own, **baselines.PROMPTS})
 

@@ -17,6 +17,7 @@ from branchwise.incidents import builds
 from branchwise.incidents.chain import Explainer, Inputs
 from branchwise.incidents.diagnosis import Diagnosis
 from branchwise.incidents.kubernetes.explainer import explain_cluster
+from branchwise.incidents.lazy_sources import LazySources
 from branchwise.incidents.logs_and_metrics.aliases import aliases
 from branchwise.incidents.playbook import load_playbook
 from branchwise.masking import mask
@@ -31,9 +32,9 @@ from branchwise.threads import in_thread
 Paths = PathLike | Iterable[PathLike]
 
 SHAPES: dict[Effort, Shape] = {
-    "low": Shape(None, None, Budget(calls=2, retrievals=2, nodes=500), BestFirst()),
-    "medium": Shape(None, None, Budget(calls=6, retrievals=6, nodes=2000), BestFirst()),
-    "high": Shape(None, None, Budget(calls=12, retrievals=12, nodes=10_000), BestFirst()),
+    "low": Shape(None, None, Budget(calls=8, retrievals=300, nodes=500), BestFirst()),
+    "medium": Shape(None, None, Budget(calls=20, retrievals=400, nodes=2000), BestFirst()),
+    "high": Shape(None, None, Budget(calls=40, retrievals=600, nodes=10_000), BestFirst()),
 }
 # Each returns None unless the files are of its sort. Where all do, the files are logs and metrics.
 EXPLAINERS: list[Callable[[Inputs], Explainer | None]] = [explain_cluster, builds.explainer]
@@ -56,8 +57,8 @@ async def diagnose_async(
 
     The time comes from `symptom` or `at`. `baseline` holds the same exports for a healthy period, and `tz` is
     the zone of times that name none. A path of "-" is standard input. The cause is one of `choices`, if they
-    are given, and none of `exclude`. No model is used unless one is named; one that asks for more evidence
-    searches the files and the `retriever`.
+    are given, and none of `exclude`. No model is used unless one is named; its lookups go to the files and
+    the `retriever`.
     """
     if not symptom.strip():
         raise InputError('Say what went wrong and when, such as "checkout latency spiked at 14:32 UTC".')
@@ -84,9 +85,9 @@ async def diagnose_async(
             aliases=lambda spellings: aliases([*excluded, *spellings], files, choices, book.knowledge),
         )
         problem = Diagnosis(symptom, files, choices, excluded, book, EXPLAINERS, read, warnings).problem()
-        # As a retriever, the files are indexed only if a model asks to search them.
         searched = [Path(scratch) if path == STDIN else path for path in sources]
         searchable = Sources(searched, retriever, gitignore=False)  # Most repositories ignore logs.
+        options["kept_open"] = LazySources(searchable)
         return await solve_async(problem, until="best", retriever=searchable.search, **options)
 
 

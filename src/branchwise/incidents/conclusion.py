@@ -3,8 +3,7 @@
 from typing import Any
 
 from branchwise.incidents.chain import LEAST_SCORE, LONGEST_MECHANISM, Step
-from branchwise.incidents.consulting import Opinion
-from branchwise.incidents.ranking import Cause, Ranking
+from branchwise.incidents.ranking import Cause, Opinion, Ranking
 from branchwise.search.citation import Footnotes
 from branchwise.search.result import Candidate, Conclusion
 from branchwise.telemetry.time.clock import format_time
@@ -115,7 +114,11 @@ def _reason_against(cause: Cause, ranking: Ranking) -> str:
 def _model_said(opinion: Opinion | None, notes: Footnotes) -> str | None:
     if not opinion:
         return None
-    parts = (f"{opinion.model} chose {opinion.cause}.", opinion.explanation, notes.marks(opinion.citations))
+    parts = (
+        f"{opinion.model} chose {opinion.cause or 'no cause'}.",
+        opinion.explanation,
+        notes.marks(opinion.citations),
+    )
     return " ".join(filter(None, parts))
 
 

@@ -8,24 +8,28 @@ from functools import cache, partial
 
 from branchwise.errors import InputError
 from branchwise.files import SourceFile
-from branchwise.incidents import consulting
 from branchwise.incidents.chain import CLEAR_SCORE, Chain, Explainer, Inputs
 from branchwise.incidents.conclusion import write_conclusion
 from branchwise.incidents.logs_and_metrics import TelemetryExplainer
 from branchwise.incidents.playbook import Playbook
 from branchwise.incidents.ranking import rank_causes
-from branchwise.incidents.review import review
-from branchwise.incidents.snapshot import read_snapshot
+from branchwise.incidents.review import read_snapshot, review
+from branchwise.investigation.judges import PROMPTS
 from branchwise.llm import Context
 from branchwise.search.budget import LimitReached
 from branchwise.search.outcome import Outcome
 from branchwise.search.problem import Problem, Score, Verdict
-from branchwise.search.result import Conclusion
+from branchwise.search.result import Candidate, Conclusion
 from branchwise.telemetry.component_names import normalized
 from branchwise.telemetry.incident import Incident
 from branchwise.threads import in_thread
 
 READING_SHARE = 0.3  # of a deadline; the rest is for examining what was read
+NEEDS_MODEL = (
+    "These files are a snapshot, with no measurements over time to compare. "
+    "A model is needed to read them: give --model local, or name a hosted one. "
+    "If they are logs, give the time of the incident instead."
+)
 
 
 @dataclass
@@ -53,7 +57,7 @@ class Diagnosis:
             conclude=self._conclude,
             describe=self._describe,
             name="diagnose",
-            prompts={"diagnose": consulting.VERSION},
+            prompts=PROMPTS,
         )
 
     async def _propose(self, chain: Chain, ctx: Context) -> list[Chain]:
@@ -96,8 +100,12 @@ class Diagnosis:
             raise LimitReached(f"Stopped to meet the deadline of {ctx.budget.seconds:g} s.", "deadline")
         telemetry = self._explainer if isinstance(self._explainer, TelemetryExplainer) else None
         has_model = bool(ctx.model or ctx.answer_model)
-        if not self._explainer or (has_model and not telemetry and not outcome.tree.root.children):
-            return await read_snapshot(self.symptom, self.files, self.choices, ctx)
+        if has_model and not telemetry and not outcome.tree.root.children:
+            return await read_snapshot(self.symptom, self.choices, ctx, outcome.stop)
+        if not self._explainer:
+            ctx.warn(NEEDS_MODEL)
+            unweighed = [Candidate(choice, choice, "open", None, "") for choice in self.choices]
+            return Conclusion(candidates=unweighed, details={"why": NEEDS_MODEL})
         is_finished = outcome.stop in ("solved", "exhausted")
         ranking = rank_causes(outcome.tree, self.choices, self._is_excluded, is_finished=is_finished)
         opinion = await review(self.symptom, ranking, ctx) if has_model else None

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from branchwise.incidents.chain import CLEAR_SCORE, LEAST_SCORE, Chain
+from branchwise.incidents.chain import CLEAR_SCORE, LEAST_SCORE, Chain, Step
 from branchwise.incidents.choices import NOTHING_HAPPENED, Descriptions
-from branchwise.incidents.consulting import UNDETERMINED, Opinion
+from branchwise.search.citation import Citation
 from branchwise.search.tree import Node, Tree
 from branchwise.telemetry.component_names import normalized
 
@@ -25,7 +25,19 @@ class Cause:
 
 
 @dataclass(frozen=True, slots=True)
+class Opinion:
+    """What a model made of the causes."""
+
+    model: str
+    cause: str | None  # None if it found that the evidence does not tell
+    explanation: str = ""
+    citations: tuple[Citation, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Ranking:
+    """The candidates, and how sure the first is."""
+
     causes: list[Cause]  # best first
     is_finished: bool  # whether the search read everything, and followed every chain to its end
     are_choices: bool = False
@@ -57,13 +69,19 @@ class Ranking:
         ][:1]
 
     def after(self, opinion: Opinion | None) -> "Ranking":
-        """The ranking with a model's choice first."""
-        if not opinion or opinion.cause == (self.leader.name if self.leader else UNDETERMINED):
+        """The ranking with a model's choice first. One that the search had not found is added."""
+        if not opinion or opinion.cause == (self.leader.name if self.leader else None):
             return self
-        chosen = [each for each in self.causes if each.name == opinion.cause]
-        raised = [replace(each, score=(1 + max(self.causes[0].score, LEAST_SCORE)) / 2) for each in chosen]
-        causes = [*raised, *(each for each in self.causes if each not in chosen)]
-        return replace(self, causes=causes, overruled_by=opinion.model)
+        if not opinion.cause:
+            return replace(self, overruled_by=opinion.model)
+        chosen = next((each for each in self.causes if each.name == opinion.cause), Cause(opinion.cause, 0.0))
+        if chosen.is_excluded:
+            return self
+        told = Step(chosen.name, opinion.explanation or chosen.name, opinion.citations)
+        best = max([LEAST_SCORE, *(each.score for each in self.causes)])
+        raised = Cause(chosen.name, (1 + best) / 2, chosen.chain if chosen.score else Chain((told,)))
+        others = (each for each in self.causes if each is not chosen)
+        return replace(self, causes=[raised, *others], overruled_by=opinion.model)
 
 
 def rank_causes(
