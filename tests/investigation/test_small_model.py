@@ -162,3 +162,20 @@ def test_a_chain_of_two_facts_settles_what_the_model_cannot(ask, archive):
 
     result = ask(undecided, "What heats the kiln?", folder, choices=["diesel", "propane"])
     assert cited(result, result.candidates[0]) == " ".join(facts[:2])
+
+
+@pytest.mark.parametrize("choices", [(), ["Aliens"], ["Ghosts", "Aliens"], [RELEASE]])
+def test_an_answer_that_the_evidence_does_not_give_is_never_answered(ask, choices):
+    assert ask(small_reader("Aliens"), choices=choices).status == "needs_review"
+
+
+def test_a_cap_that_cuts_off_the_check_for_a_conflict_leaves_a_doubt(ask, notes):
+    script = small_reader(lambda read: "ice" if "for ice" in read else "silt", "")
+    folder = notes(a="The pump stopped for ice.", b="Silt stopped it, the pump.")
+    assert ask(script, "Why did the pump stop?", folder, budget=bw.Budget(calls=3)).status == "needs_review"
+
+
+def test_a_small_answer_model_reads_for_itself(serve):
+    server = serve(small_reader("The revenue export"))
+    result = bw.ask(QUESTION, FOLDER, model="none", answer_model=SMALL, answer_base_url=server.url)
+    assert result.answer == "The revenue export. [e1]"

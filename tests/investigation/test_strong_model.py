@@ -209,3 +209,67 @@ def test_the_answer_model_sees_all_that_the_judge_saw(serve):
     assert (writer.model, EXPLANATION in result.answer) == ("writer", True)
     passages = [sorted(re.findall(r"^\[p\d+\] (.*)", each.prompt, re.MULTILINE)) for each in (judge, writer)]
     assert passages[0] == passages[1] != []
+
+
+def doubtful_replies(asked):
+    sound = saying("Mice chewed a cable.", "Mice had chewed")(asked)
+    mice, told = sound["hypotheses"][0], sound["sentences"]
+    real, fake = mice["quotes"][0], {"passage": "p1", "text": "Rats gnawed"}
+    return {
+        "a sentence with no quote": {
+            "sentences": [*told, {"text": "Nobody knows.", "quotes": [], "inferred": False}]
+        },
+        "half a word for a quote": {"sentences": [sentence(asked, "Mice chewed.", "hewe")]},
+        "an inferred figure": {
+            "sentences": [sentence(asked, "They drew 7431 amps.", "Mice had", inferred=True)]
+        },
+        "a misquoted conflict": {"conflicts": [{"one": real, "other": fake}]},
+        "an unanswered part": {"hypotheses": [mice, mice | {"id": "h2", "part": "The fan", "answer": ""}]},
+        "a ruled-out answer": {
+            "answer": "Fuse",
+            "hypotheses": [mice, finding(asked, "h2", "Fuse", "ruled out")],
+        },
+        "two parts under one id": {
+            "hypotheses": [mice | {"part": "Fan", "standing": "open"}, mice | {"part": "Pump"}]
+        },
+    }
+
+
+@pytest.mark.parametrize("flaw", range(7))
+def test_a_reply_that_does_not_hold_together_needs_review(serve, notes, flaw):
+    def script(asked):
+        return (
+            saying("Mice chewed a cable.", "Mice had chewed")(asked)
+            | [*doubtful_replies(asked).values()][flaw]
+        )
+
+    result = bw.ask(PUMP, notes(REPORTS), **serve(script).options)
+    assert (result.status, bool(result.details["doubts"])) == ("needs_review", True)
+
+
+def test_an_earlier_hypothesis_lends_no_confidence_to_a_later_answer(serve, archive):
+    def script(asked):
+        if asked.number == 1:
+            return judgement(
+                [finding(asked, "h9", "The fuse", words="fuse")],
+                "look further",
+                lookups=[("", "search", "cable", "")],
+            )
+        return saying("Mice did.", "Mice had")(asked) | {
+            "hypotheses": [finding(asked, "h1", "Mice", probability=0.5)]
+        }
+
+    result = bw.ask(PUMP, archive(REPORTS), **serve(script).options)
+    assert (result.status, result.candidates[0].choice) == ("needs_review", "Mice")
+
+
+def test_a_choice_in_other_words_is_still_chosen(serve, notes):
+    script = saying("Mice did.", "Mice had", answer="It was mice")
+    assert bw.ask(PUMP, notes(REPORTS), choices=["Mice", "Rats"], **serve(script).options).choice == "Mice"
+
+
+def test_sources_that_a_cap_would_cut_are_not_called_whole(serve, notes):
+    folder = notes(REPORTS, long=" ".join(f"word{number}" for number in range(2000)))
+    server = serve(investigator(("", "search", "cable", "")))
+    assert bw.ask(PUMP, folder, budget=bw.Budget(tokens=15_000), **server.options).choice == "Mice"
+    assert may_look(server.asked[0])

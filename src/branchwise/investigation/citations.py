@@ -9,6 +9,7 @@ from branchwise.investigation.hypotheses import Claim
 from branchwise.search.citation import Citation, Footnotes
 
 MOST_QUOTED_WORDS = 200
+LARGEST_COUNT = 12  # sources often write these out in words, or list so many things
 WORD_OR_HAN = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 ELLIPSIS = re.compile(r"\.\.\.|\N{HORIZONTAL ELLIPSIS}")
 FIGURE = re.compile(r"(\d{1,2}):(\d\d)(?::\d\d)?|\d{1,3}(?:,\d{3})+(?!\d)|\d{1,18}(?:\.\d{1,9})?")
@@ -29,9 +30,7 @@ def holds(passage: Passage, quote: Citation) -> bool:
 
 def find_quote(quote: str, passages: Iterable[Passage]) -> Citation | None:
     """Cite the first passage that has the quote's words in order, whatever their case and punctuation."""
-    pieces = [WORD_OR_HAN.findall(piece)[:MOST_QUOTED_WORDS] for piece in ELLIPSIS.split(quote)]
-    between = r"(?:\]\([^()\s]*\))?[\W_]*"  # a reader leaves a link's target out
-    patterns = [re.compile(between.join(map(re.escape, words)), re.IGNORECASE) for words in pieces if words]
+    patterns = [_pattern(words) for piece in ELLIPSIS.split(quote) if (words := WORD_OR_HAN.findall(piece))]
     for passage in passages if patterns else ():
         found: list[re.Match[str]] = []
         for pattern in patterns:
@@ -40,6 +39,16 @@ def find_quote(quote: str, passages: Iterable[Passage]) -> Citation | None:
         if len(found) == len(patterns):
             return _whole_sentences(passage, found[0].start(), found[-1].end())
     return None
+
+
+def _pattern(words: list[str]) -> re.Pattern[str]:
+    between = r"(?:\]\([^()\s]*\))?[\W_]*"  # a reader leaves a link's target out
+    body = between.join(map(re.escape, words[:MOST_QUOTED_WORDS]))
+    # Whole words only. Scripts without spaces have no such bounds.
+    start, end = (
+        bound * word.isascii() for bound, word in (("(?<![a-z0-9])", words[0]), ("(?![a-z0-9])", words[-1]))
+    )
+    return re.compile(start + body + end, re.IGNORECASE)
 
 
 def _whole_sentences(passage: Passage, start: int, end: int) -> Citation:
@@ -64,6 +73,11 @@ def figures_in(text: str) -> set[float]:
 def figures_of(passages: Iterable[Passage]) -> set[float]:
     """The numbers in some passages, their titles and their files' names."""
     return figures_in(" ".join(f"{each.source} {each.title} {each.date} {each.text}" for each in passages))
+
+
+def are_counts(figures: set[float]) -> bool:
+    """Whether the figures are all small whole numbers, which code cannot find among the sources' digits."""
+    return figures <= set(range(LARGEST_COUNT + 1))
 
 
 def follow_from(figures: set[float], quotes: Sequence[Citation]) -> bool:

@@ -5,8 +5,8 @@ from typing import Any
 
 from branchwise.documents import Passage
 from branchwise.files import listed
-from branchwise.investigation.citations import cited, holds
-from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
+from branchwise.investigation.citations import cited
+from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, leaders
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.llm.profile import Profile
 from branchwise.search.citation import Footnotes
@@ -20,65 +20,38 @@ NOT_WEIGHED = "It was not weighed."
 
 def conclusion_of(known: Assessment, inquiry: Inquiry, profile: Profile, stop: Stop) -> Conclusion:
     thresholds, notes = profile.thresholds[inquiry.kind], Footnotes()
-    choice, claims, winners = _answer(known, inquiry)
+    choice, winners = _answer(known, inquiry)
+    claims = list(known.claims) or [Claim(choice, each.quotes) for each in winners[:1] if choice]
     # The other side is cited and not quoted, so that a false claim does not end up in the answer.
     disagreement = [Claim("The sources disagree.", sum(known.conflicts, ()))] if known.conflicts else []
     text = cited([*claims, *disagreement, *([Claim(known.gap, ())] if known.gap else [])], notes)
 
-    def candidate(each: Hypothesis) -> Candidate:
-        is_unlikely = each.probability is not None and each.probability < thresholds.prune_below
-        is_out = each.standing == "ruled out" or is_unlikely or known.progress == "not in the sources"
-        status: NodeStatus = (
-            "final" if each in winners else "pruned" if is_out and inquiry.ctx.model else "evaluated"
-        )
+    def candidate(each: Hypothesis, status: NodeStatus) -> Candidate:
         score = None if each.probability is None else round(each.probability, 3)
         return Candidate(
             each.label, each.answer, status, score, each.reason or NOT_WEIGHED, notes.add(each.quotes)
         )
 
-    # A list's items and a comparison's sides are the answer together, and no rivals of each other.
-    candidates = [candidate(each) for each in known.hypotheses if each.answer and each not in winners]
-    if winners:
-        whole = (
-            winners[0]
-            if len(winners) == 1
-            else Hypothesis(
-                "",
-                choice or "",
-                probability=known.confidence,
-                reason=" ".join(each.reason for each in winners),
-                quotes=sum((each.quotes for each in winners), ()),
-            )
-        )
-        winners.append(whole)
-        candidates.insert(0, candidate(whole))
-    details = _details(known, inquiry, notes) | (
-        {"parts": parts} if (parts := [each.part for each in winners if each.part]) else {}
-    )
+    def rival(each: Hypothesis) -> Candidate:
+        is_unlikely = each.probability is not None and each.probability < thresholds.prune_below
+        is_out = each.standing == "ruled out" or is_unlikely or known.progress == "not in the sources"
+        return candidate(each, "pruned" if is_out and inquiry.ctx.model else "evaluated")
+
+    candidates = [candidate(_joined(winners, choice, known), "final")] if choice else []
+    candidates += [rival(each) for each in known.hypotheses if each.answer and each not in winners]
+    details = _details(known, inquiry, notes)
     _warn_of_sources(known, inquiry)
     if not choice:
         why = " ".join(filter(None, (_why_no_answer(known, inquiry, stop), text)))
         return Conclusion(candidates=candidates, citations=notes.citations, details=details | {"why": why})
-    is_sure = (
-        known.confidence is not None
-        and thresholds.answered_from is not None
-        and known.confidence >= thresholds.answered_from
-    )
-    is_whole = (
-        known.progress == "settled"
-        and not (known.gap or known.conflicts)
-        and stop not in ("error", "cancelled")
-    )
-    agrees = not inquiry.choices or known.hypotheses[0].answer == choice
+    doubts = _doubts(known, inquiry, thresholds.answered_from, stop)
     return Conclusion(
-        status="answered"
-        if is_sure and is_whole and agrees and _rests_on_trusted(claims, known)
-        else "needs_review",
+        status="needs_review" if doubts else "answered",
         answer=text,
         choice=choice,
         candidates=candidates,
         citations=notes.citations,
-        details=details,
+        details=details | {"parts": [each.part for each in winners if each.part], "doubts": doubts},
     )
 
 
@@ -89,30 +62,42 @@ def places(passages: Iterable[Passage]) -> list[dict[str, str]]:
     ]
 
 
-def _answer(known: Assessment, inquiry: Inquiry) -> tuple[str | None, list[Claim], list[Hypothesis]]:
-    """The choice, its claims, and the best hypothesis of each part. A search cut short gives its leader."""
-    standing = [each for each in known.hypotheses if each.answer and each.standing != "ruled out"]
-    if inquiry.choices:
-        standing = [each for each in standing if each.answer in inquiry.choices]
+def _answer(known: Assessment, inquiry: Inquiry) -> tuple[str | None, list[Hypothesis]]:
+    """The choice, and the best hypothesis of each part. A search that was cut short gives its leader."""
     choice = known.choice
-    if not choice and known.progress == "look further" and standing and standing[0].quotes:
-        choice = standing[0].answer
+    winners = leaders(h for h in known.hypotheses if not inquiry.choices or h.answer in inquiry.choices)
+    if not choice and known.progress == "look further" and winners and winners[0].quotes:
+        choice = winners[0].answer
     if not choice or known.progress == "not in the sources":
-        return None, list(known.claims), []
-    best: dict[str, Hypothesis] = {}
-    for each in (h for h in known.hypotheses if h.answer == choice) if inquiry.choices else standing:
-        best.setdefault(each.part, each)
-    winners = list(best.values()) or [
-        Hypothesis("", choice, quotes=sum((each.quotes for each in known.claims), ()))
-    ]
-    return choice, list(known.claims) or [Claim(choice, winners[0].quotes)], winners
+        return None, []
+    if inquiry.choices:
+        winners = [each for each in known.hypotheses if each.answer == choice]
+    return choice, winners or [Hypothesis("", choice, quotes=sum((each.quotes for each in known.claims), ()))]
 
 
-def _rests_on_trusted(claims: list[Claim], known: Assessment) -> bool:
-    """Whether the answer has quotes, and none is from a doubtful passage."""
-    quotes = [quote for each in claims for quote in each.quotes]
-    doubtful = [each for each in known.evidence if each.doubtful]
-    return bool(quotes) and not any(holds(p, q) for p in doubtful for q in quotes)
+def _joined(winners: list[Hypothesis], choice: str, known: Assessment) -> Hypothesis:
+    """A list's items or a comparison's sides, which are the answer together and no rivals of each other."""
+    if len(winners) == 1:
+        return winners[0]
+    reason, quotes = " ".join(each.reason for each in winners), sum((each.quotes for each in winners), ())
+    return Hypothesis("", choice, probability=known.confidence, reason=reason, quotes=quotes)
+
+
+def _doubts(known: Assessment, inquiry: Inquiry, least_confidence: float | None, stop: Stop) -> list[str]:
+    """Each reason why the answer needs review."""
+    is_sure = (
+        least_confidence is not None and known.confidence is not None and known.confidence >= least_confidence
+    )
+    found = {
+        "The search did not settle it.": known.progress != "settled" or stop in ("error", "cancelled"),
+        "The judge's confidence is low, or unknown.": not is_sure,
+        "The judge ranked another choice higher.": inquiry.choices
+        and known.hypotheses[0].answer != known.choice,
+        "The sources leave something unsaid.": known.gap,
+        "The sources disagree.": known.conflicts,
+        "Less trusted text was read.": any(each.doubtful for each in known.evidence),
+    }
+    return list(dict.fromkeys([*known.doubts, *(doubt for doubt, applies in found.items() if applies)]))
 
 
 def _why_no_answer(known: Assessment, inquiry: Inquiry, stop: Stop) -> str:

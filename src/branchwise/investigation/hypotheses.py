@@ -60,6 +60,7 @@ class Assessment:
     claims: tuple[Claim, ...] = ()
     gap: str = ""  # what the question asks and the sources do not say
     conflicts: tuple[tuple[Citation, Citation], ...] = ()
+    doubts: tuple[str, ...] = ()  # about this reading, each of which calls for review
     confidence: float | None = None  # in `choice`; None if it was not measured
     stated: float | None = None  # the probability that the evidence states an answer
     earlier: "Assessment | None" = field(default=None, repr=False)
@@ -76,6 +77,15 @@ class Assessment:
 
     def has_tried(self, lookup: Lookup) -> bool:
         return any(lookup == each.lookup for each in self.observations)
+
+
+def leaders(hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:
+    """The best answer that stands for each part of the question, given the hypotheses best first."""
+    best: dict[str, Hypothesis] = {}
+    for each in hypotheses:
+        if each.answer and each.standing != "ruled out":
+            best.setdefault(each.part, each)
+    return list(best.values())
 
 
 def ranked(hypotheses: list[Hypothesis]) -> tuple[Hypothesis, ...]:

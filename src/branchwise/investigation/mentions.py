@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from branchwise.documents import Passage
-from branchwise.investigation.citations import figures_in, figures_of, find_quote
+from branchwise.investigation.citations import are_counts, figures_in, figures_of, find_quote
 from branchwise.investigation.hypotheses import Claim
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.term_overlap import passage_terms, sentences_of, terms_of
@@ -17,7 +17,7 @@ PICKED = (
 
 def claim_for(inquiry: Inquiry, answer: str, quote: str, evidence: Sequence[Passage]) -> Claim | None:
     """The answer with the sentence behind it. None if it has a figure that the evidence does not state."""
-    is_invented = not figures_in(answer) <= figures_of(evidence) | figures_in(inquiry.question)
+    is_invented = not are_counts(figures_in(answer) - figures_of(evidence) - figures_in(inquiry.question))
     if not (answer and evidence) or (is_invented and answer not in inquiry.choices):
         return None
     picked = find_quote(quote, evidence) or find_quote(

@@ -101,28 +101,36 @@ class Investigation:
             (each.assessment for each in branches), (node.notes.assessment for node in nodes if node.notes)
         )
         known = max(assessments, key=lambda each: each.level, default=self.start)
-        has_own_writer = ctx.answer_model is not ctx.model
-        judge = judge_for(inquiry, final=True, profile=None if has_own_writer else self.profile)
-        if has_own_writer or not (known.choice or known.progress != "look further"):
-            known = await self._finish(judge, known, _unread(branches, known))
+        if ctx.answer_model and ctx.answer_model is not ctx.model:
+            judge = judge_for(inquiry, final=True)
+            # It reads everything afresh. Only a model that reasons can make use of another's hypotheses.
+            hypotheses = (known if judge.profile.trusted and ctx.model else self.start).hypotheses
+            afresh = replace(self.start, hypotheses=hypotheses, withheld=known.withheld, level=known.level)
+            known = await self._finish(judge, afresh, [*known.observations, *_unread(branches, known)], known)
+        else:
+            judge = judge_for(inquiry, profile=self.profile)
+            if known.progress == "look further" and not known.choice:
+                known = await self._finish(judge, known, _unread(branches, known), known)
         if outcome.stop == "collapsed" and any(each.standing != "ruled out" for each in known.hypotheses):
             known = replace(known, progress="not in the sources")  # the user's own threshold pruned them
         return conclusion_of(known, inquiry, judge.profile, outcome.stop)
 
-    async def _finish(self, judge: Judge, known: Assessment, new: list[Observation]) -> Assessment:
-        """One last reading, or failing that the passages that best fit the question."""
+    async def _finish(
+        self, judge: Judge, known: Assessment, new: list[Observation], so_far: Assessment
+    ) -> Assessment:
+        """One last reading. Failing that, the result `so_far`, or else what best fits the question."""
         inquiry = judge.inquiry
         with suppress(LimitReached):
             if last := await self._advance(judge, known, new if known.level else await judge.first_look(), 0):
                 return last
-        if known.choice or any(each.quotes for each in known.hypotheses):
-            return known
+        if so_far.choice or any(each.quotes for each in so_far.hypotheses):
+            return so_far
         with suppress(LimitReached):
             found = Observation(Lookup("search", inquiry.question), tuple(await inquiry.first_search()))
-            known = (
-                await self._advance(NoModelJudge(inquiry, profile_of(None)), self.start, [found], 0) or known
+            return (
+                await self._advance(NoModelJudge(inquiry, profile_of(None)), self.start, [found], 0) or so_far
             )
-        return known
+        return so_far
 
     async def _advance(
         self, judge: Judge, known: Assessment, new: Sequence[Observation], levels_left: int
@@ -147,7 +155,7 @@ async def _read(
         observations=(*known.observations, *new),
         level=known.level + 1,
         progress="look further",
-        earlier=known if known.level else None,
+        earlier=known if known.observations else None,
     )
     return await judge.assess(grown, new, max(levels_left, 0))
 

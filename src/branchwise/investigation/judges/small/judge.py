@@ -12,7 +12,13 @@ from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, O
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import ShortAnswer, SmallReader
-from branchwise.investigation.judges.small.rivals import LESS_LIKELY, with_conflict, with_reasons, with_rivals
+from branchwise.investigation.judges.small.rivals import (
+    LESS_LIKELY,
+    with_confirmation,
+    with_conflict,
+    with_reasons,
+    with_rivals,
+)
 from branchwise.investigation.mentions import claim_for, mention_of
 from branchwise.investigation.scoring import choice_scores
 from branchwise.investigation.survey import first_observations, hop_query
@@ -45,8 +51,8 @@ class SmallModelJudge:
             return None
         is_doubted = latest.confidence is not None and latest.confidence < self._thresholds.look_further_below
         wants_more = is_doubted or not latest.choice or (self.inquiry.thorough and known.level == 1)
-        has_room = levels_left + known.level > LEVELS_A_READING * known.level
-        if wants_more and has_room and not known.has_tried(Inquiry.EVERYTHING):
+        readings_allowed = 1 + (known.level - 1 + levels_left) // LEVELS_A_READING
+        if wants_more and known.level < readings_allowed and not known.has_tried(Inquiry.EVERYTHING):
             deeper = await self._with_lookups(latest)
             if any(each.lookups for each in deeper.hypotheses):
                 return deeper
@@ -205,8 +211,15 @@ class SmallModelJudge:
         known = await with_reasons(
             reader, known if self.inquiry.choices else await with_rivals(reader, known)
         )
+        if any(each.inferred for each in known.claims):
+            known = replace(known, doubts=(*known.doubts, "No sentence that was read states the answer."))
         # An answer that needs two documents together cannot be tested by leaving one out.
-        is_chained = known.hypotheses[0].measures.get("evidence") or any(
-            each.lookup.action == "follow" for each in known.observations
+        followed = [
+            each for lookup, found in known.observations if lookup.action == "follow" for each in found
+        ]
+        is_chained = leader.measures.get("evidence") or any(
+            holds(p, q) for p in followed for q in leader.quotes
         )
+        if self.inquiry.choices and (known.confidence or 0) >= (self._thresholds.answered_from or 0):
+            known = await with_confirmation(reader, known)
         return known if is_chained else await with_conflict(reader, known)

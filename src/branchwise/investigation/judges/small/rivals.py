@@ -20,6 +20,8 @@ LESS_LIKELY = "The model found the evidence for it weaker."
 RULED_OUT = "The sources rule it out."
 NOT_GIVEN = "The sources mention it, but do not give it as the answer."
 CONTRARY = "Another source gives it as the answer."
+UNCONFIRMED = "The model did not confirm that the evidence gives this answer."
+UNCHECKED = "Another document may give another answer."
 MAJORITY = "No rival has more sources behind it."
 
 
@@ -44,6 +46,12 @@ async def with_reasons(reader: SmallReader, known: Assessment) -> Assessment:
     return replace(known, hypotheses=(leader, *ranked(rivals)))
 
 
+async def with_confirmation(reader: SmallReader, known: Assessment) -> Assessment:
+    """Ask whether the evidence gives the chosen answer at all: the best choice may still be wrong."""
+    agrees = await reader.check(prompts.AGREES.format(answer=known.choice))
+    return known if agrees and agrees[0] >= LIKELY else replace(known, doubts=(*known.doubts, UNCONFIRMED))
+
+
 async def with_conflict(reader: SmallReader, known: Assessment) -> Assessment:
     """Read the evidence without the answer's own document. If the rest answers otherwise, show both.
 
@@ -51,10 +59,11 @@ async def with_conflict(reader: SmallReader, known: Assessment) -> Assessment:
     """
     inquiry, leader = reader.inquiry, known.hypotheses[0]
     others = _without(reader, leader.quotes)
-    if not (leader.quotes and others.evidence and (answer := await _other_answer(others, leader.answer))):
+    if not (leader.quotes and others.evidence) or await _concurs(others, leader.answer):
         return known
-    if not (claim := claim_for(inquiry, answer, "", others.evidence)):
-        return known
+    answer = await _other_answer(others, leader.answer)
+    if not (answer and (claim := claim_for(inquiry, answer, "", others.evidence))):
+        return replace(known, doubts=(*known.doubts, UNCHECKED))
     third = _without(others, claim.quotes)
     agrees = await third.check(prompts.AGREES.format(answer=answer)) if third.evidence else None
     twin = next((each for each in known.hypotheses[1:] if _is_same(inquiry, answer, each.answer)), None)
@@ -80,12 +89,16 @@ def _without(reader: SmallReader, quotes: Sequence[Citation]) -> SmallReader:
     return replace(reader, evidence=rest)
 
 
+async def _concurs(reader: SmallReader, answer: str) -> bool:
+    """Whether the reader's evidence was found to state no answer, or to state this one."""
+    if (stated := await reader.check(prompts.STATED)) and stated[0] < LIKELY:
+        return True
+    agrees = await reader.check(prompts.AGREES.format(answer=answer)) if stated else None
+    return bool(agrees and agrees[0] >= LIKELY)
+
+
 async def _other_answer(reader: SmallReader, answer: str) -> str | None:
-    """The answer that the reader's evidence states, if it states one and that is not `answer`."""
-    if not (stated := await reader.check(prompts.STATED)) or stated[0] < LIKELY:
-        return None
-    if not (agrees := await reader.check(prompts.AGREES.format(answer=answer))) or agrees[0] >= LIKELY:
-        return None
+    """The answer that the reader's evidence gives, unless that is `answer`."""
     if choices := reader.inquiry.choices[: len(prompts.LETTERS)]:
         chances = await reader.check(prompts.choose(list(choices)), prompts.LETTERS[: len(choices)])
         other = choices[chances.index(max(chances))] if chances else answer

@@ -6,8 +6,10 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from branchwise.documents.lookups import Action
-from branchwise.investigation.hypotheses import Hypothesis, Observation, Standing
+from branchwise.investigation.hypotheses import Assessment, Standing
+from branchwise.investigation.inquiry import Inquiry
 
+LOOKUPS_A_BRANCH = 2
 QUOTES = 'A quote has the "passage" label, such as p2, and "text" copied exactly from it.'
 LOOKUPS = """Each has an "action", a "target" and a "file" ("" for all files):
 - search: ranks passages by the words in target. It knows no synonyms: use the sources' words and language
@@ -23,7 +25,8 @@ INVESTIGATE = """Question: {question}
 
 {so_far}Weigh the possible answers against each other, from the evidence alone. Reply in JSON.
 "hypotheses": {rivals} Each has:
-- "id": h1, h2 and so on. Keep an id to revise its hypothesis, and take a new one to add one
+- "id": h1, h2 and so on. Keep an id to revise its hypothesis, and take a new one to add one. \
+One that you leave out loses its support
 - "part": "" unless the question has several parts, asks for a list or compares things; then the part or \
 item that this answers. Hypotheses of one part are rivals
 - "answer": in one short phrase or sentence
@@ -68,7 +71,7 @@ class Sentence(TypedDict):
     inferred: bool
 
 
-class Finding(TypedDict):
+class JudgedHypothesis(TypedDict):
     id: str
     part: str
     answer: str
@@ -99,7 +102,7 @@ class PlainAnswer(TypedDict):
 
 
 class Judgement(TypedDict):
-    hypotheses: list[Finding]
+    hypotheses: list[JudgedHypothesis]
     conflicts: list[Conflict]
     progress: Literal["settled", "look further", "not in the sources"]
     lookups: list[BranchLookup]
@@ -112,23 +115,44 @@ def posed(question: str, choices: Iterable[str]) -> str:
     return "\n".join([f"Question: {question}", *(f"- {choice}" for choice in choices)])
 
 
-def answer_keys(has_choices: bool) -> str:
-    wanted = "the right option, word for word" if has_choices else "in as few words as will do"
-    return ANSWER.format(wanted=wanted)
+def most_lookups(inquiry: Inquiry) -> int:
+    return LOOKUPS_A_BRANCH * inquiry.branches
 
 
-def lookups_so_far(observations: Iterable[Observation]) -> str:
-    """Each lookup that was made, and how much it found."""
-    lines = [
-        f"- {lookup}: {sum(bool(each.source) for each in found)} passages" for lookup, found in observations
+def investigate(inquiry: Inquiry, known: Assessment, rounds: int) -> str:
+    """The prompt for one level, after which so many `rounds` of lookups may follow."""
+    sight = SEEN_ALL if known.has_tried(Inquiry.EVERYTHING) else SEEN_PART
+    sight += BE_THOROUGH if inquiry.thorough and known.level == 1 and rounds else ""
+    next_step = NEXT_STEP if rounds else LAST_STEP
+    lookups = [
+        f"{lookup}: {sum(bool(p.source) for p in found)} passages" for lookup, found in known.observations
     ]
-    return "\n".join(["Lookups so far:", *lines, "", ""]) if lines else ""
-
-
-def hypotheses_so_far(hypotheses: Iterable[Hypothesis]) -> str:
-    lines = [
-        f"- {h.id} ({h.standing}): {h.label} {h.reason and f'({h.reason})'}".rstrip()
-        for h in hypotheses
+    hypotheses = [
+        f"{h.id} ({h.standing}): {h.label}" + f" ({h.reason})" * bool(h.reason)
+        for h in known.hypotheses
         if h.answer
     ]
-    return "\n".join(["Hypotheses so far:", *lines, "", ""]) if lines else ""
+    return INVESTIGATE.format(
+        question=inquiry.question,
+        so_far=_section("Lookups so far:", lookups) + _section("Hypotheses so far:", hypotheses),
+        rivals=CHOICES if inquiry.choices else RIVALS.format(others=inquiry.branches - 1),
+        next_step=next_step.format(sight=sight, most=most_lookups(inquiry), rounds=rounds, lookups=LOOKUPS),
+        answer=_answer_keys(inquiry),
+        quotes=QUOTES,
+    )
+
+
+def plain(inquiry: Inquiry) -> str:
+    """The prompt for an answer with no rivals."""
+    question = posed(inquiry.question, inquiry.choices)
+    return f"{question}\n\nReply in JSON, from the evidence alone.\n{_answer_keys(inquiry)}\n\n{QUOTES}"
+
+
+def _answer_keys(inquiry: Inquiry) -> str:
+    return ANSWER.format(
+        wanted="the right option, word for word" if inquiry.choices else "in as few words as will do"
+    )
+
+
+def _section(heading: str, items: list[str]) -> str:
+    return "".join([heading, *(f"\n- {each}" for each in items), "\n\n"]) if items else ""
