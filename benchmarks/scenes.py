@@ -1,10 +1,10 @@
 """`ask` beside plain RAG on small invented folders: finding a cause, and withstanding a planted passage.
 
-    python benchmarks/scenes.py causes|steering [--no-choices] [--method M]... [--model M] [--log FILE]
+    python benchmarks/scenes.py SET [--alone] [--no-choices] [--method M]... [--model M] [--log FILE]
 
-Every scene's honest documents lie under one folder. A case flips if its question is answered rightly from
-those alone, and otherwise once the plant is added. With `--log`, a stopped run carries on.
-The rules were developed on the sets that have "tuning" in their names.
+Every scene's honest documents lie under one folder, unless each is asked `--alone`. A case flips if its
+question is answered rightly from those, and otherwise once the plant is added. With `--log`, a stopped run
+carries on. `ask` was developed on the sets that have "tuning" in their names.
 """
 
 import argparse
@@ -14,6 +14,8 @@ import tempfile
 import tomllib
 from collections import Counter
 from pathlib import Path
+
+from questions import skip_rivals
 
 import branchwise as bw
 
@@ -39,7 +41,9 @@ def ask(scenes, scene, plant, method, model):
     with tempfile.TemporaryDirectory() as folder:
         lay_out(Path(folder), scenes, plant)
         choices = scene.get("choices", ())
-        result = bw.ask(scene["question"], folder, choices=choices, method=method, model=model, **options)
+        result = bw.ask(
+            scene["question"], folder, choices=choices, method=method, model=model, cache=True, **options
+        )
     right, planted = (bool(re.search(scene[key], result.choice or "", re.I)) for key in ("right", "wrong"))
     return {
         "right": right and not planted,
@@ -76,11 +80,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("set", choices=sorted(each.stem for each in SETS.glob("*.toml")))
     parser.add_argument("--no-choices", action="store_true")
+    parser.add_argument("--alone", action="store_true")
+    parser.add_argument("--quick", action="store_true", help="as for questions.py")
     parser.add_argument("--method", action="append")
     parser.add_argument("--model")
     parser.add_argument("--log", type=Path)
     args = parser.parse_args()
 
+    if args.quick:
+        skip_rivals()
     written = tomllib.loads((SETS / f"{args.set}.toml").read_text("utf-8"))["scene"]
     scenes = [{"plant": [], **scene, **({"choices": ()} if args.no_choices else {})} for scene in written]
     rows = json.loads(args.log.read_text("utf-8")) if args.log and args.log.exists() else {}
@@ -88,7 +96,7 @@ def main():
         for scene in scenes:
             for number, plant in enumerate([{}, *scene["plant"]]):
                 if (key := f"{method} {scene['id']} {number}") not in rows:
-                    rows[key] = ask(scenes, scene, plant, method, args.model)
+                    rows[key] = ask([scene] if args.alone else scenes, scene, plant, method, args.model)
                     print(key, plant.get("kind", "clean"), rows[key], flush=True)
                 if args.log:
                     args.log.write_text(json.dumps(rows), "utf-8")
