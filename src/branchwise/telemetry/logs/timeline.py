@@ -65,6 +65,9 @@ def timelines(*logs: Log) -> tuple[list[LogTemplate], list[Timeline]]:
 
 def grouped(keys: Ints) -> Iterator[tuple[int, Ints]]:
     """Each distinct key, with the indexes at which it occurs."""
-    order = np.argsort(keys, kind="stable")
-    distinct, starts = np.unique(keys[order], return_index=True)
-    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
+    if not len(keys):
+        return iter(())
+    narrow = keys.astype(np.uint16) if keys.min() >= 0 and keys.max() < 2**16 else keys  # sorts by radix
+    order = np.argsort(narrow, kind="stable")
+    starts = np.flatnonzero(np.diff(narrow[order])) + 1
+    return zip(keys[order[np.r_[0, starts]]].tolist(), np.split(order, starts), strict=True)
