@@ -189,6 +189,21 @@ def test_the_kernel_says_what_killed_a_server_that_said_nothing(tmp_path):
     assert "killed for lack of memory" in result.details["mechanism"]
 
 
+def test_an_error_reply_that_no_pattern_knows_may_be_the_fault_of_either_end(tmp_path):
+    result = bw.diagnose(
+        SYMPTOM, site(tmp_path, traceback("psycopg2.errors.CheckViolation: violates a check"))
+    )
+    assert (result.status, result.choice) == ("needs_review", "postgres")
+    assert "CheckViolation" in result.details["mechanism"]
+
+
+@pytest.mark.parametrize("filler", ["a.", "[", " 1", "x://", "Error: ", '"msg":"'])
+def test_a_huge_error_line_gives_a_mechanism_of_one_short_sentence(tmp_path, filler):
+    result = bw.diagnose(SYMPTOM, site(tmp_path, traceback(f"KeyError: {filler * 3000}")))
+    assert result.choice == "shop"
+    assert len(result.details["mechanism"]) <= 300
+
+
 def test_a_pool_that_runs_dry_gives_way_to_the_lock_behind_it(tmp_path):
     dry = traceback("sqlalchemy.exc.TimeoutError: QueuePool limit of size 5 overflow 0 reached")
     assert bw.diagnose(SYMPTOM, site(tmp_path, dry)).choice == "shop"

@@ -84,7 +84,8 @@ async def diagnose_async(
             choices=choices,
             aliases=lambda spellings: aliases([*excluded, *spellings], files, choices, book.knowledge),
         )
-        problem = Diagnosis(symptom, files, choices, excluded, book, EXPLAINERS, read, warnings).problem()
+        diagnosis = Diagnosis(symptom, files, choices, excluded, book, EXPLAINERS, read, warnings)
+        problem = diagnosis.problem(has_model=bool(model or answer_model))
         searched = [Path(scratch) if path == STDIN else path for path in sources]
         searchable = Sources(searched, retriever, gitignore=False)  # Most repositories ignore logs.
         options["kept_open"] = LazySources(searchable)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -13,8 +13,6 @@ from branchwise.incidents.conclusion import write_conclusion
 from branchwise.incidents.logs_and_metrics import TelemetryExplainer
 from branchwise.incidents.playbook import Playbook
 from branchwise.incidents.ranking import rank_causes
-from branchwise.incidents.review import read_snapshot, review
-from branchwise.investigation.judges import PROMPTS
 from branchwise.llm import Context
 from branchwise.search.budget import LimitReached
 from branchwise.search.outcome import Outcome
@@ -48,7 +46,7 @@ class Diagnosis:
     _is_read: bool = False
     _was_cut_short: bool = False
 
-    def problem(self) -> Problem:
+    def problem(self, *, has_model: bool) -> Problem:
         return Problem(
             start=Chain(),
             propose=self._propose,
@@ -57,7 +55,7 @@ class Diagnosis:
             conclude=self._conclude,
             describe=self._describe,
             name="diagnose",
-            prompts=PROMPTS,
+            prompts=_prompts() if has_model else {},
         )
 
     async def _propose(self, chain: Chain, ctx: Context) -> list[Chain]:
@@ -99,16 +97,18 @@ class Diagnosis:
         if self._was_cut_short and outcome.stop != "deadline":  # the engine notes it, and calls this again
             raise LimitReached(f"Stopped to meet the deadline of {ctx.budget.seconds:g} s.", "deadline")
         telemetry = self._explainer if isinstance(self._explainer, TelemetryExplainer) else None
-        has_model = bool(ctx.model or ctx.answer_model)
-        if has_model and not telemetry and not outcome.tree.root.children:
-            return await read_snapshot(self.symptom, self.choices, ctx, outcome.stop)
-        if not self._explainer:
+        is_finished, opinion = outcome.stop in ("solved", "exhausted"), None
+        ranking = rank_causes(outcome.tree, self.choices, self._is_excluded, is_finished=is_finished)
+        if ctx.model or ctx.answer_model:
+            from branchwise.incidents.review import read_snapshot, review  # slow to import
+
+            if not telemetry and not outcome.tree.root.children:
+                return await read_snapshot(self.symptom, self.choices, ctx, outcome.stop)
+            opinion = await review(self.symptom, ranking, ctx)
+        elif not self._explainer:
             ctx.warn(NEEDS_MODEL)
             unweighed = [Candidate(choice, choice, "open", None, "") for choice in self.choices]
             return Conclusion(candidates=unweighed, details={"why": NEEDS_MODEL})
-        is_finished = outcome.stop in ("solved", "exhausted")
-        ranking = rank_causes(outcome.tree, self.choices, self._is_excluded, is_finished=is_finished)
-        opinion = await review(self.symptom, ranking, ctx) if has_model else None
         return write_conclusion(ranking.after(opinion), opinion, telemetry.onset if telemetry else None)
 
     def _open(self, stop_reading: float) -> None:
@@ -135,6 +135,12 @@ class Diagnosis:
 
     def _is_excluded(self, name: str) -> bool:
         return normalized(name) in map(normalized, self.excluded)
+
+
+def _prompts() -> Mapping[str, str]:
+    from branchwise.investigation.judges import PROMPTS  # slow to import
+
+    return PROMPTS
 
 
 def _key(chain: Chain) -> object:
