@@ -81,10 +81,10 @@ class Diagnosis:
         ]
 
     def _score(self, chain: Chain) -> Score:
-        """The best-linked chain is followed first. Which of them ends in the cause is settled afterwards."""
+        """How sure it is that the chain ends in the cause, before anything behind it is known."""
         step, verdict = chain.last, Verdict.SOLVED if chain.is_complete else Verdict.OPEN
         parts = {"links": round(chain.strength, 3), "blame": round(step.blame, 3)}
-        return Score(chain.strength * (1 + step.blame) / 2, step.statement, step.citations, parts, verdict)
+        return Score(chain.score, step.statement, step.citations, parts, verdict)
 
     def _describe(self, chain: Chain) -> str:
         if not chain.steps:
