@@ -204,6 +204,22 @@ def test_a_huge_error_line_gives_a_mechanism_of_one_short_sentence(tmp_path, fil
     assert len(result.details["mechanism"]) <= 300
 
 
+def test_a_brief_log_that_several_services_share_is_followed_to_its_cause(tmp_path):
+    said = {False: "INFO sold", True: f"ERROR {REFUSED}"}
+    lines = [f"shop-1  | {iso(ONSET + t)} {said[t >= 0]}" for t in range(-70, 25)]
+    lines.append(f"redis-1  | {iso(ONSET - 1)} Received SIGTERM scheduling shutdown...")
+    (tmp_path / "compose.log").write_text("\n".join(lines))
+    assert components(bw.diagnose(SYMPTOM, tmp_path)) == ["shop", "redis"]
+
+
+@pytest.mark.parametrize("prefix", ["shop-1  | {} ", "{} stderr F ", "{} host shop[7]: "])
+def test_a_stack_trace_is_read_through_a_prefix_on_each_line(tmp_path, prefix):
+    said = {False: "INFO sold", True: traceback("KeyError: 'iban'")}
+    lines = (prefix.format(iso(ONSET + t)) + line for t in SECONDS for line in said[t >= 0].splitlines())
+    (tmp_path / "shop.log").write_text("\n".join(lines))
+    assert bw.diagnose(SYMPTOM, tmp_path).details["mechanism"] == "shop raises \"KeyError: 'iban'\" 40 times."
+
+
 def test_a_pool_that_runs_dry_gives_way_to_the_lock_behind_it(tmp_path):
     dry = traceback("sqlalchemy.exc.TimeoutError: QueuePool limit of size 5 overflow 0 reached")
     assert bw.diagnose(SYMPTOM, site(tmp_path, dry)).choice == "shop"

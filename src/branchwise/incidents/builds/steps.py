@@ -26,6 +26,7 @@ UNEXPLAINED = 0.3  # the blame of a step whose output holds no error
 TELLING = 0.45  # the least score that counts as a failure, in a log where no CI system reports one
 LONGEST_NAME = 80
 BRIEF = 120  # seconds; a log that covers no more has no healthy period
+BRIEF_IF_SHARED = 45  # a longer log of several services holds a chain of causes to follow
 
 _ABOUT_A_BUILD = re.compile(
     r"(?i)\b(?:builds?|ci|pipelines?|workflows?|tests?|compil\w+|lint\w*|install\w*|make)\b"
@@ -164,4 +165,5 @@ def _opened(file: SourceFile) -> tuple[TextFile | None, bool]:
 def _is_brief(inputs: Inputs) -> bool:
     recording = inputs.incident().current
     first, last = recording.span() or (0, 0)
-    return not recording.series and last - first <= BRIEF
+    is_shared = len({each.component for each in recording.log.templates}) > 1
+    return not recording.series and last - first <= (BRIEF_IF_SHARED if is_shared else BRIEF)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from branchwise.incidents.knowledge import Failure, Knowledge, Software
+from branchwise.telemetry.logs.line_formats import split_prefix
 
 LONGEST_LINE = 700
 INNERMOST_FRAMES = 5
@@ -15,6 +16,11 @@ _JSON_TEXT = re.compile(
     r'"(?:[\w@]+[._])?(?i:msg|message|log|body|event|err|errmsg|error|exception|exc_info|reason|cause|'
     r'stack|stack_?trace)"\s*:\s*("(?:[^"\\]|\\.)*+)'
 )
+_WRAPPER = (
+    re.compile(  # what a container runtime or syslog puts before each line, even those of a stack trace
+        r"^(?:\S+T\d\d:\S+ (?:std(?:out|err) [FP] )?|\w{3} +\d+ [\d:]+ )(?:\S+ \S+\[\d+\]: )?"
+    )
+)
 _LOGFMT_NOISE = re.compile(r'\b(?:time|ts|t|level|lvl|caller|logger)=(?:"[^"]*"|\S*) ?|\bmsg=')
 _PREAMBLE = re.compile(
     r"""(?x)(?:\s*+(?:
@@ -22,7 +28,6 @@ _PREAMBLE = re.compile(
         | (?:LOG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL|SEVERE|DEBUG|DETAIL)(?:\ ERROR)?\b:?
         | \[[^\]]{0,60}\]:?(?=\s)
         | (?:\S+\ )?[\w./@-]+\[\d+\]:                       # a syslog header
-        | [\w.-]+\ +\|(?=\s) | std(?:out|err)\ [FP]\b       # a container's prefix
         | \d+:[a-z-]+(?=\s) | \w+@\w+(?=\ [A-Z]{3})         # Redis's process, and PostgreSQL's user
         | [^\sa-z]*[^\sA-Za-z][^\sa-z]?(?=\s)               # a time, a process id or a mark
     ))*+\s*"""
@@ -121,6 +126,7 @@ def _innermost(frames: list[str]) -> list[str]:
 
 def _unpacked(line: str) -> Iterator[str]:
     """The line itself or, for JSON, the lines of its message, error and stack. It may have been cut short."""
+    line = _WRAPPER.sub("", split_prefix(line)[1], count=1)
     texts = _JSON_TEXT.findall(line)
     if not texts and line.strip():
         yield _LOGFMT_NOISE.sub("", line) if "msg=" in line else line
