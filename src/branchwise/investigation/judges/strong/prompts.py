@@ -35,17 +35,18 @@ coincidence or another event is not a cause
 - "quotes": up to two that show this
 - "standing": supported, open or ruled out
 - "probability": from 0 to 1, that it is right
-"conflicts": where two sources flatly contradict each other on the answer, "one" and "other" quote. \
-Copies count once.
+"conflicts": where two different documents flatly contradict each other on the answer, a quote from \
+"one" and from the "other". Copies count once.
 {next_step}
 {answer}
 
 {quotes}"""
 RIVALS = "the likeliest answer and up to {others} rivals that someone might believe, if there are any."
 CHOICES = "each option, under its id. Add a hypothesis only if the sources show that no option is right."
-NEXT_STEP = """"progress": "settled" if the evidence establishes the whole answer; "not in the sources" if \
-enough has been looked at to tell that they do not give one; otherwise "look further". {sight} Before you \
-settle a list, a count or a claim that something is absent, check that nothing is missed.
+NEXT_STEP = """"progress": "settled" if the evidence establishes all that the sources can tell; \
+"not in the sources" if enough has been looked at to tell that they give no answer; otherwise \
+"look further". {sight} Before you settle a list, a count or a claim that something is absent, check \
+that nothing is missed.
 "lookups": if you look further, up to {most} to make now, all at once; you have {rounds} more rounds. \
 Give each "for": the id of the hypothesis that it tests, or "". {lookups}
 If you look further, leave the next three keys empty."""
