@@ -71,12 +71,9 @@ def for_reading(
 
 
 def in_brief(passages: Sequence[Passage]) -> tuple[str, ...]:
-    """Each document's excerpts under one short heading, for a model that reads slowly.
-
-    The best comes last, next to the question. Leaving it out then costs little, as the rest stays cached.
-    """
+    """Each document's excerpts under one short heading, for a model that reads slowly."""
     shown = []
-    for name in reversed(dict.fromkeys(map(document, passages))):
+    for name in dict.fromkeys(map(document, passages)):
         first, *_ = excerpts = [each for each in passages if document(each) == name]
         text = LINK_TARGET.sub("", "\n".join(each.text for each in excerpts))
         about = first.title[:LONGEST_TITLE] or ("" if first.id else first.source)

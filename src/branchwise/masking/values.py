@@ -82,6 +82,7 @@ def password_like(value: str, match: re.Match[str]) -> bool:
         and bool(is_mixed or _is_scrambled(value))
         and literal(value, match)
         and not _is("<<ordinary>> | <<file>>", value)
+        and not (value.isidentifier() and match.string.startswith(("()", " = "), match.end()))  # code
     )
 
 
