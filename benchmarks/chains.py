@@ -11,7 +11,7 @@ import numpy as np
 
 import branchwise as bw
 from branchwise.evaluation.golden_sets import read_sets
-from branchwise.investigation.chains import NOTHING, WEIGHTS, Measures, chains
+from branchwise.investigation.evidence_chains import NOTHING, WEIGHTS, Measures, chains
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.survey import first_observations
 

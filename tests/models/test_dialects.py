@@ -14,7 +14,7 @@ from branchwise.errors import BranchwiseError, ModelError
 from branchwise.llm.structured_output import ReplyParser
 from branchwise.models import PromptTooLong, Request, SettingRefused, TryAgain, chat_format, load_model
 from branchwise.models.endpoint import Endpoint
-from branchwise.models.failures import OPTIONAL_SETTINGS, Failure
+from branchwise.models.failures import OPTIONAL_SETTINGS, RequestFailure
 
 EVERYTHING = Request("Pick", system="Be brief.", schema=SCHEMA, logprobs=True)
 NO_SEED = {"loc": ["body", "seed"], "msg": "Extra inputs are not permitted"}
@@ -189,7 +189,7 @@ JSON = st.recursive(
 def test_any_failure_gets_one_of_our_errors(status, body, after):
     with pytest.raises(BranchwiseError):
         Endpoint("it", "KEY", "").handle_failure(
-            Failure(status, body, {"retry-after": after}), set(OPTIONAL_SETTINGS)
+            RequestFailure(status, body, {"retry-after": after}), set(OPTIONAL_SETTINGS)
         )
 
 

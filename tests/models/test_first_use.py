@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.live import Live
 
 from branchwise.models import progress_to
-from branchwise.models.embedded.progress import Step
+from branchwise.models.embedded.progress import ProgressStep
 
 OPEN = "import asyncio, sys, branchwise.models as m; asyncio.run(m.load_model(sys.argv[1]).open())"
 WEIGHTS = "model.safetensors"
@@ -125,7 +125,7 @@ def test_an_unconvertible_model_is_refused_before_its_weights_are_fetched(hub, s
 def test_a_listener_takes_progress_off_stderr(capsys):
     heard = []
     with progress_to(lambda *report: heard.append(report)):
-        step = Step("Fetching")
+        step = ProgressStep("Fetching")
     for fraction in (0, 0.001, 0.5, 1):
         step.reach(fraction)
     assert heard == [("Fetching", 0), ("Fetching", 0.5), ("Fetching", 1)]
@@ -135,7 +135,7 @@ def test_a_listener_takes_progress_off_stderr(capsys):
 def test_under_a_live_display_progress_is_a_few_whole_lines():
     screen = io.StringIO()
     with Live("tree", console=Console(file=screen, force_terminal=True), auto_refresh=False):
-        step = Step("Fetching")
+        step = ProgressStep("Fetching")
         for done in range(101):
             step.reach(done / 100)
     assert screen.getvalue().count("Fetching") == 11

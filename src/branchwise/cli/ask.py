@@ -4,7 +4,7 @@ from functools import partial
 
 import branchwise as bw
 from branchwise.cli.options import Options, default, defaults, imported
-from branchwise.cli.running import run_and_report
+from branchwise.cli.run_command import run_and_report
 from branchwise.cli.saved_command import resumable
 from branchwise.questions.methods import Method
 

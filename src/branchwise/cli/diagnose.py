@@ -5,7 +5,7 @@ from functools import partial
 import branchwise as bw
 from branchwise.cli.diagnosis_report import print_diagnosis
 from branchwise.cli.options import Options, default, imported
-from branchwise.cli.running import run_and_report
+from branchwise.cli.run_command import run_and_report
 from branchwise.cli.saved_command import resumable
 
 

@@ -15,7 +15,7 @@ import branchwise as bw
 from branchwise.cli.app import dispatch
 from branchwise.cli.options import Options, default
 from branchwise.cli.report import report
-from branchwise.cli.running import exit_status
+from branchwise.cli.run_command import exit_status
 from branchwise.cli.saved_command import (
     NOT_KEPT,
     Invocation,

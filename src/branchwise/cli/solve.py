@@ -11,11 +11,11 @@ from rich.console import Console
 
 import branchwise as bw
 from branchwise.cli.options import Options, imported
-from branchwise.cli.repair import RepairOptions, run_repair
 from branchwise.cli.report import print_result, print_usage
-from branchwise.cli.routes import RoutesOptions, solve_and_draw
-from branchwise.cli.running import run_and_report
+from branchwise.cli.run_command import run_and_report
 from branchwise.cli.saved_command import resumable
+from branchwise.cli.solve_repair import RepairOptions, run_repair
+from branchwise.cli.solve_routes import RoutesOptions, solve_and_draw
 from branchwise.cli.text import complain, console, harmless
 
 # Each is `branchwise.problems.NAME:NAME`, a function from the input to a problem.

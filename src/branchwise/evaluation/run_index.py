@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from branchwise.atomic_write import replacing
 from branchwise.errors import StorageError
 from branchwise.home import runs_file
-from branchwise.replacing import replacing
 from branchwise.search.journal import Event
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from branchwise.incidents.chain import LEAST_SCORE, LONGEST_MECHANISM, Step
-from branchwise.incidents.ranking import Cause, Opinion, Ranking
+from branchwise.incidents.ranking import Cause, CauseRanking, Opinion
 from branchwise.search.citation import Footnotes
 from branchwise.search.result import Candidate, Conclusion
 from branchwise.telemetry.time.clock import format_time
@@ -15,7 +15,7 @@ UNDETERMINED = "Nothing in what was read explains the symptom, so the cause is u
 CUT_SHORT = "The search was cut short before it found a cause."
 
 
-def write_conclusion(ranking: Ranking, opinion: Opinion | None, onset: float | None) -> Conclusion:
+def write_conclusion(ranking: CauseRanking, opinion: Opinion | None, onset: float | None) -> Conclusion:
     """Citations are numbered from the cause back to the symptom, and then through the rivals."""
     notes, leader = Footnotes(), ranking.leader
     steps = leader.chain.steps if leader else ()
@@ -80,7 +80,7 @@ def _timeline(steps: tuple[Step, ...], notes: Footnotes) -> list[dict[str, Any]]
     ]
 
 
-def _candidate(cause: Cause, ranking: Ranking, notes: Footnotes) -> Candidate:
+def _candidate(cause: Cause, ranking: CauseRanking, notes: Footnotes) -> Candidate:
     is_leader, steps = cause is ranking.leader, cause.chain.steps
     cited = notes.add(steps[-1].citations if is_leader else steps[-1].citations[:MOST_MARKS]) if steps else []
     reason = steps[-1].statement if is_leader and steps else _reason_against(cause, ranking)
@@ -89,7 +89,7 @@ def _candidate(cause: Cause, ranking: Ranking, notes: Footnotes) -> Candidate:
     )
 
 
-def _reason_against(cause: Cause, ranking: Ranking) -> str:
+def _reason_against(cause: Cause, ranking: CauseRanking) -> str:
     if cause.is_excluded:
         return "You ruled it out."
     if not cause.chain.steps:

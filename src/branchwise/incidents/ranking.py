@@ -35,7 +35,7 @@ class Opinion:
 
 
 @dataclass(frozen=True, slots=True)
-class Ranking:
+class CauseRanking:
     """The candidates, and how sure the first is."""
 
     causes: list[Cause]  # best first
@@ -68,7 +68,7 @@ class Ranking:
             f"{each.name} is nearly as likely." for each in rivals if leader.score - each.score < CLEAR_LEAD
         ][:1]
 
-    def after(self, opinion: Opinion | None) -> "Ranking":
+    def after(self, opinion: Opinion | None) -> "CauseRanking":
         """The ranking with a model's choice first. One that the search had not found is added."""
         if not opinion or opinion.cause == (self.leader.name if self.leader else None):
             return self
@@ -86,7 +86,7 @@ class Ranking:
 
 def rank_causes(
     tree: Tree, choices: Sequence[str], is_excluded: Callable[[str], bool], *, is_finished: bool
-) -> Ranking:
+) -> CauseRanking:
     nodes = [node for node in tree.nodes[1:] if not node.state.is_complete]
     scores = _Scores(is_excluded)
     best: dict[str, Cause] = {}
@@ -97,7 +97,7 @@ def rank_causes(
     causes = [
         replace(each, score=0.0, is_excluded=True) if is_excluded(each.name) else each for each in causes
     ]
-    return Ranking(sorted(causes, key=lambda each: -each.score), is_finished, bool(choices))
+    return CauseRanking(sorted(causes, key=lambda each: -each.score), is_finished, bool(choices))
 
 
 class _Scores:

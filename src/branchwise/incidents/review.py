@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup, note
-from branchwise.incidents.ranking import Cause, Opinion, Ranking
+from branchwise.incidents.ranking import Cause, CauseRanking, Opinion
 from branchwise.investigation.conclusion import conclusion_of
 from branchwise.investigation.hypotheses import Assessment, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
@@ -26,7 +26,7 @@ WHAT_CAUSE = "{symptom}\nWhat is the root cause? Name the setting, resource or e
 MEASURED = Lookup("read", source="the measurements")
 
 
-async def review(symptom: str, ranking: Ranking, ctx: Context) -> Opinion | None:
+async def review(symptom: str, ranking: CauseRanking, ctx: Context) -> Opinion | None:
     """A trusted model may look things up and name any cause. Any other only breaks a near tie."""
     leader, standing = ranking.leader, [each for each in ranking.causes if not each.is_excluded]
     if leader and leader.chain.steps and leader.chain.last.signature:
@@ -101,7 +101,7 @@ def _passages(cause: Cause) -> list[Passage]:
     return [note(f"{step.statement}{weakness} Reached by {way}."), *quotes]
 
 
-def _opinion(model: str, known: Assessment, ranking: Ranking) -> Opinion | None:
+def _opinion(model: str, known: Assessment, ranking: CauseRanking) -> Opinion | None:
     """The model's choice under the name of the cause that it mentions, if it mentions just one."""
     if not known.choice:
         return Opinion(model, None) if known.progress == "not in the sources" else None

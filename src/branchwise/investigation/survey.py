@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
-from branchwise.investigation.chains import names_document
 from branchwise.investigation.duplicates import document, unique
+from branchwise.investigation.evidence_chains import names_document
 from branchwise.investigation.hypotheses import Observation
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.term_overlap import Terms, passage_terms, terms_of, words_for

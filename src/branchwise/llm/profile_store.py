@@ -9,11 +9,11 @@ from typing import get_args
 
 from pydantic import TypeAdapter
 
+from branchwise.atomic_write import replacing
 from branchwise.errors import InputError
 from branchwise.home import profiles_folder
 from branchwise.llm.profile import Kind, Profile, profile_of
 from branchwise.models import Model
-from branchwise.replacing import replacing
 from branchwise.search.effects import fingerprint
 
 

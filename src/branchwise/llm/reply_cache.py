@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+from branchwise.atomic_write import replacing
 from branchwise.models import Model, Reply
-from branchwise.replacing import replacing
 from branchwise.search.effects import fingerprint
 from branchwise.search.states import fields_of
 

@@ -16,7 +16,7 @@ _REST_OF_WORD = re.compile(r"\S{0,1000}")
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class MaskingRule:
     """One place where a credential can stand: a trigger, a pattern, and a check of what it finds.
 
     Attributes:
@@ -102,10 +102,10 @@ class Rule:
 
 
 @cache
-def all_rules() -> list[Rule]:
+def all_rules() -> list[MaskingRule]:
     """Return the rules of every file in `places/`."""
     kinds = sorted(path.stem for path in FOLDER.glob("places/*.toml"))
-    return [Rule(**rule) for kind in kinds for rule in load(f"places/{kind}")["rule"]]
+    return [MaskingRule(**rule) for kind in kinds for rule in load(f"places/{kind}")["rule"]]
 
 
 def _follows(pattern: str, match: re.Match[str]) -> bool:

@@ -8,7 +8,7 @@ from functools import cache
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from branchwise.masking.names import name_classes, read_name, starts_word
-from branchwise.masking.rules import Rule, Span, all_rules
+from branchwise.masking.rules import MaskingRule, Span, all_rules
 from branchwise.masking.tables import credential_cells
 
 _SHAPES = {string.ascii_uppercase: "A", string.ascii_lowercase: "a", string.digits: "0", "!#$@^": "!"}
@@ -30,10 +30,10 @@ def find_secrets(text: str) -> list[Span]:
 
 
 class _Scanner:
-    def __init__(self, rules: list[Rule]) -> None:
-        self._by_name: dict[str, list[Rule]] = defaultdict(list)
-        by_keyword: dict[str, list[Rule]] = defaultdict(list)
-        by_shape: dict[bytes, list[Rule]] = defaultdict(list)
+    def __init__(self, rules: list[MaskingRule]) -> None:
+        self._by_name: dict[str, list[MaskingRule]] = defaultdict(list)
+        by_keyword: dict[str, list[MaskingRule]] = defaultdict(list)
+        by_shape: dict[bytes, list[MaskingRule]] = defaultdict(list)
         for rule in rules:
             for name_class in rule.names:
                 self._by_name[name_class].append(rule)
@@ -50,7 +50,7 @@ class _Scanner:
 
     def scan(self, text: str) -> Iterator[Span]:
         """Yield what each rule finds, in no order."""
-        triggers: dict[Rule, list[int]] = defaultdict(list)
+        triggers: dict[MaskingRule, list[int]] = defaultdict(list)
         names: dict[int, tuple[int, str]] = {}
         for word, end in self._find_words(text):
             length, name_class, rules = self._word_triggers[word]

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from branchwise.models import chat_format, ollama_api
 from branchwise.models.connections import Connections, is_loopback, read_headers, read_key, split_url
 from branchwise.models.endpoint import Endpoint
-from branchwise.models.failures import Failure
+from branchwise.models.failures import RequestFailure
 from branchwise.models.protocol import Price, Reply, Request
 
 if TYPE_CHECKING:
@@ -83,14 +83,16 @@ async def chat(
     """Post a chat-completions request. `sent` names the optional settings in its body."""
     response = await post(client, endpoint, url, body)
     if not response.is_success:
-        return endpoint.handle_failure(Failure(response.status_code, response.text, response.headers), sent)
+        return endpoint.handle_failure(
+            RequestFailure(response.status_code, response.text, response.headers), sent
+        )
     try:
         completion = json.loads(response.text)
         if not (error := chat_format.embedded_error(completion)):
             return chat_format.decode(completion)
     except chat_format.DECODING_ERRORS:
         raise endpoint.transport_error(ValueError(f"not a whole chat completion: {response.text}")) from None
-    return endpoint.handle_failure(Failure(chat_format.status_of(error), json.dumps(error)), sent)
+    return endpoint.handle_failure(RequestFailure(chat_format.status_of(error), json.dumps(error)), sent)
 
 
 async def post(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from branchwise.environment import SHORTEST, conceal
 from branchwise.errors import BranchwiseError, ModelError
 from branchwise.models import failures
-from branchwise.models.failures import Failure
+from branchwise.models.failures import RequestFailure
 from branchwise.models.protocol import PromptTooLong, Reply, SettingRefused, TryAgain
 
 TRANSIENT_STATUSES = frozenset({402, 408, 409, 424, 425, 429})  # a 402 only if it names a wait
@@ -47,7 +47,7 @@ class Endpoint:
         bearer = {"authorization": f"Bearer {self.key}"} if self.key else {}
         return {"content-type": "application/json"} | bearer | self.headers
 
-    def handle_failure(self, failure: Failure, sent: Set[str] = frozenset()) -> Reply:
+    def handle_failure(self, failure: RequestFailure, sent: Set[str] = frozenset()) -> Reply:
         """Return a refused or cut-off reply if the failure concerns this prompt alone, or else raise.
 
         `sent` names the optional settings that were in the request.
@@ -65,7 +65,7 @@ class Endpoint:
         trouble = "Could not connect to" if unsent else "Got no usable reply from"
         return TryAgain(f"{trouble} {self.label}: {detail}", billed=not unsent)
 
-    def _error(self, failure: Failure, sent: Set[str]) -> BranchwiseError:
+    def _error(self, failure: RequestFailure, sent: Set[str]) -> BranchwiseError:
         status, matches = failure.status, failure.matches
         said = f"{self.label} answered {status}: {self._printable(failure.message)}"
         if status == 401 or matches(failures.BAD_KEY):

@@ -85,7 +85,7 @@ _ECHOES = ("input", "flagged_input", "failed_generation")
 _LONGEST_BODY = 20_000
 
 
-class Failure:
+class RequestFailure:
     """An HTTP error response, in any provider's format."""
 
     def __init__(self, status: int, body: str, headers: Mapping[str, str] | None = None) -> None:
@@ -137,7 +137,7 @@ def _message(error: Any) -> str:
     """The message in a parsed error body, which is empty if it has none."""
     match error:
         case {"metadata": {"raw": str(upstream)}}:  # a gateway's own message says only that there was one
-            return Failure(0, upstream).message
+            return RequestFailure(0, upstream).message
         case {"loc": place, "msg": fault}:
             return f"{place}: {fault}"
         case dict():

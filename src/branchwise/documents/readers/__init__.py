@@ -14,7 +14,7 @@ Reader = Callable[[bytes, str, Warn], Iterable[Passage]]
 
 # A file with any other suffix is read line by line, as logs and source code are.
 SUFFIXES = {
-    "text.read_prose": ".md .markdown .mdx .qmd .rmd .txt .text .rst .adoc .org .tex",
+    "passages.read_prose": ".md .markdown .mdx .qmd .rmd .txt .text .rst .adoc .org .tex",
     "plain.read_json": ".json .jsonc .json5 .har",
     "notebook.read": ".ipynb",
     "mail.read": ".eml .mbox .mbx .mht .mhtml",

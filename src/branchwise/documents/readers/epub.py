@@ -7,7 +7,7 @@ from zipfile import ZipFile
 
 from branchwise.documents.passage import Passage
 from branchwise.documents.readers.html import html_passages, with_text
-from branchwise.documents.readers.text import passages
+from branchwise.documents.readers.passages import passages
 from branchwise.files import UnreadableError, Warn, decode
 from branchwise.files.limits import LARGEST_MARKUP, checked_archive, refuse_over
 

@@ -9,7 +9,7 @@ from branchwise.documents.chunking import Chunk
 from branchwise.documents.layout import FRONT_MATTER
 from branchwise.documents.passage import Passage
 from branchwise.documents.readers.html_tables import with_spans_filled
-from branchwise.documents.readers.text import passages
+from branchwise.documents.readers.passages import passages
 from branchwise.files import UnreadableError, Warn, decode
 from branchwise.files.limits import LARGEST_MARKUP, refuse_over
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from branchwise.documents.passage import Passage
-from branchwise.documents.readers.text import numbered_passages
+from branchwise.documents.readers.passages import numbered_passages
 from branchwise.masking.tables import names_credentials
 
 DEEPEST = 4  # JSON within a string within JSON

@@ -13,7 +13,7 @@ from typing import Any, cast
 from branchwise.documents import readers
 from branchwise.documents.passage import Passage
 from branchwise.documents.readers.html import html_text, strikes_out
-from branchwise.documents.readers.text import as_title, passages, within
+from branchwise.documents.readers.passages import as_title, passages, within
 from branchwise.files import SourceFile, UnreadableError, Warn, decode, with_members
 from branchwise.files.limits import LARGEST_UNPACKED, refuse_over
 

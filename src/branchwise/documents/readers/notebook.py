@@ -7,7 +7,7 @@ from typing import Any
 from branchwise.documents.passage import Passage
 from branchwise.documents.readers import json_text
 from branchwise.documents.readers.html import html_text
-from branchwise.documents.readers.text import at_lines, passages, within
+from branchwise.documents.readers.passages import at_lines, passages, within
 from branchwise.files import Warn, decode
 
 

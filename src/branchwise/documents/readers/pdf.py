@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
 from branchwise.documents.passage import Passage
-from branchwise.documents.readers.text import passages
+from branchwise.documents.readers.passages import passages
 from branchwise.files import UnreadableError, Warn
 from branchwise.files.child_parser import parse_in_child
 from branchwise.files.limits import LARGEST_FILE, refuse_over

@@ -7,7 +7,7 @@ from typing import Any
 from branchwise.documents.chunking import split_record
 from branchwise.documents.passage import Passage
 from branchwise.documents.readers.json_text import json_passages
-from branchwise.documents.readers.text import as_title
+from branchwise.documents.readers.passages import as_title
 from branchwise.files import Warn, decode, well_formed
 from branchwise.masking import mask
 

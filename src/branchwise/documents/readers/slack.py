@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from branchwise.documents.passage import Passage
-from branchwise.documents.readers.text import numbered_passages
+from branchwise.documents.readers.passages import numbered_passages
 
 Message = dict[str, Any]
 

@@ -10,7 +10,7 @@ from pptx.slide import Slide
 
 from branchwise.documents.passage import Passage
 from branchwise.documents.readers.html import with_text
-from branchwise.documents.readers.text import passages
+from branchwise.documents.readers.passages import passages
 from branchwise.files import UnreadableError, Warn
 from branchwise.files.limits import checked_archive
 

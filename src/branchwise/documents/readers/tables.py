@@ -6,7 +6,7 @@ from itertools import islice
 
 from branchwise.documents.chunking import Chunk
 from branchwise.documents.passage import Passage
-from branchwise.documents.readers.text import at_lines, passages
+from branchwise.documents.readers.passages import at_lines, passages
 from branchwise.files import Warn, decode
 from branchwise.masking.tables import credential_columns, mask_columns
 

@@ -10,7 +10,7 @@ import mammoth  # type: ignore[import-untyped]
 
 from branchwise.documents.passage import Passage
 from branchwise.documents.readers.html import html_passages, with_text
-from branchwise.documents.readers.text import passages
+from branchwise.documents.readers.passages import passages
 from branchwise.files import Warn
 from branchwise.files.limits import checked_archive
 

@@ -11,7 +11,7 @@ from branchwise.llm.profile import Kind, Thresholds
 from branchwise.search.result import Result
 
 
-class Reading(NamedTuple):
+class LevelResult(NamedTuple):
     """What one level would have answered."""
 
     right: bool
@@ -32,7 +32,7 @@ class Example:
     def accepts(self, answer: str | None) -> bool:
         return AnswerKey(self.case, "ask").accepts(answer) if answer else self.case.labels.is_unanswerable
 
-    def readings(self, thresholds: Thresholds) -> list[Reading]:
+    def readings(self, thresholds: Thresholds) -> list[LevelResult]:
         """Each level that gave an answer, or else the last, with its choices scored by these weights."""
         levels = self.result.details["levels"]
         return [
@@ -40,7 +40,7 @@ class Example:
             for each in [each for each in levels if each["choice"]] or levels[-1:]
         ]
 
-    def final(self, thresholds: Thresholds) -> Reading:
+    def final(self, thresholds: Thresholds) -> LevelResult:
         """The reading that would have stood under these thresholds."""
         *earlier, last = self.readings(thresholds)
         return next(
@@ -54,7 +54,7 @@ class Example:
     def is_right(self, thresholds: Thresholds) -> bool:
         return self.accepts(None) if self.is_declined(thresholds) else self.final(thresholds).right
 
-    def _reading(self, level: Mapping[str, Any], thresholds: Thresholds) -> Reading:
+    def _reading(self, level: Mapping[str, Any], thresholds: Thresholds) -> LevelResult:
         choice, confidence, measures = level["choice"], level["confidence"], level["measures"]
         scores = {answer: each.get("judge") or 0.0 for answer, each in measures.items()}
         if measures and all("evidence" in each for each in measures.values()):
@@ -62,4 +62,4 @@ class Example:
             scores = dict(zip(measures, choice_scores(thresholds, supports, [*scores.values()]), strict=True))
             choice = max(scores, key=scores.__getitem__)
             confidence = confidence and scores[choice]
-        return Reading(self.accepts(choice), confidence, level["stated"], scores)
+        return LevelResult(self.accepts(choice), confidence, level["stated"], scores)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from branchwise.incidents.builds.build_log import MOST_CITED_LINES, BuildLog, BuildStep
-from branchwise.incidents.builds.knowledge import Report, harmless, reports
+from branchwise.incidents.builds.knowledge import FailureFormat, harmless, reports
 from branchwise.search.citation import Citation
 
 MOST_SEARCHED = 10_000  # lines, at a step's end; its earlier ones are searched only for verdicts
@@ -21,11 +21,11 @@ _PROGRESS = re.compile(r"\.{5}$|.{200}")  # what a crash may cut into
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class BuildFailure:
     log: BuildLog
     step: BuildStep
     position: int  # in the step's lines
-    report: Report
+    report: FailureFormat
     subject: str  # the test, file or package that it names, if any
     weight: float
     score: float  # the weight, less what its distance from the step's end takes
@@ -57,7 +57,7 @@ class Failure:
         return self.log.cite(self.index, self.lines[0], self.lines[-1])
 
 
-def ranked_failures(log: BuildLog, step: BuildStep) -> Iterator[Failure]:
+def ranked_failures(log: BuildLog, step: BuildStep) -> Iterator[BuildFailure]:
     """The most telling first. Each is the first of its sort, and lies outside the citations before it."""
     found = list(_failures(log, step))
     while found:
@@ -75,7 +75,7 @@ def ranked_failures(log: BuildLog, step: BuildStep) -> Iterator[Failure]:
         ]
 
 
-def _failures(log: BuildLog, step: BuildStep) -> Iterator[Failure]:
+def _failures(log: BuildLog, step: BuildStep) -> Iterator[BuildFailure]:
     end = step.end
     for position, index in enumerate(step.lines[: end + 1]):
         if not (matched := _match(log.text(index), end - position > MOST_SEARCHED)):
@@ -88,11 +88,11 @@ def _failures(log: BuildLog, step: BuildStep) -> Iterator[Failure]:
             weight = max(weight, ANNOTATION_WEIGHT)
         nearness = 1 if report.is_verdict else 0.5 ** ((end - position) / HALF_DISTANCE)
         score = weight * (FAR_SHARE + (1 - FAR_SHARE) * nearness)
-        yield Failure(log, step, position, report, subject, weight, score)
+        yield BuildFailure(log, step, position, report, subject, weight, score)
 
 
 @lru_cache(maxsize=4096)
-def _match(line: str, verdicts_only: bool) -> tuple[Report, str] | None:
+def _match(line: str, verdicts_only: bool) -> tuple[FailureFormat, str] | None:
     """The first report that the line fits, and its subject."""
     verdicts_only = verdicts_only or bool(harmless().search(line))
     for report in reports():
@@ -105,7 +105,7 @@ def _subject(found: re.Match[str]) -> str:
     return next(filter(None, found.groupdict().values()), "")
 
 
-def _first_of_burst(best: Failure, found: list[Failure]) -> Failure:
+def _first_of_burst(best: BuildFailure, found: list[BuildFailure]) -> BuildFailure:
     """The earliest of a run of errors that are at least as telling, since the later follow from it."""
     for each in reversed(found):
         if 0 < best.position - each.position <= BURST and each.weight >= best.weight:

@@ -25,7 +25,7 @@ class CiSystem:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class FailureFormat:
     """One entry of failures.toml, which describes the fields, with those of its kind."""
 
     kind: str
@@ -50,10 +50,10 @@ def ci_systems() -> list[CiSystem]:
 
 
 @cache
-def reports() -> list[Report]:
+def reports() -> list[FailureFormat]:
     table = _table("failures.toml")
     return [
-        Report(
+        FailureFormat(
             kind=entry["kind"],
             **table["kinds"][entry["kind"]],
             weight=entry["weight"],

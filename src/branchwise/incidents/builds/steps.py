@@ -13,7 +13,7 @@ from branchwise.incidents.builds.build_log import (
     BuildStep,
     ci_system_of,
 )
-from branchwise.incidents.builds.failures import CONSEQUENCE, Failure, ranked_failures
+from branchwise.incidents.builds.failures import CONSEQUENCE, BuildFailure, ranked_failures
 from branchwise.incidents.chain import Explainer, Inputs, Step
 from branchwise.masking import mask
 from branchwise.search.citation import Citation
@@ -64,7 +64,7 @@ def explainer(inputs: Inputs) -> Explainer | None:
 class _FailedStep:
     log: BuildLog
     step: BuildStep
-    failures: list[Failure]
+    failures: list[BuildFailure]
 
     @property
     def name(self) -> str:

@@ -22,7 +22,7 @@ AT_ONCE = 60.0  # seconds within which calls must fail, for a change to have bro
 
 
 @dataclass(frozen=True, slots=True)
-class Assessment:
+class ComponentState:
     """The fields that `Step` also has mean the same as there."""
 
     statement: str
@@ -35,13 +35,13 @@ class Assessment:
     reservation: str = ""
 
 
-def assess(seen: Examination) -> Assessment:
+def assess(seen: Examination) -> ComponentState:
     """The assessment by the first rule that fits."""
     rules = (_known_failure, _broken_by_change, _passes_on, _raises, _slow, _does_not_answer, _rejects)
     return next(filter(None, (rule(seen) for rule in rules)), None) or _measured(seen)
 
 
-def _known_failure(seen: Examination) -> Assessment | None:
+def _known_failure(seen: Examination) -> ComponentState | None:
     """Its own evidence, or its reply to the caller, shows a known failure."""
     if not seen.failures:
         return None
@@ -50,10 +50,10 @@ def _known_failure(seen: Examination) -> Assessment | None:
     assert failure
     last_words = (each for each in seen.errors if abs(clue.first - each.first) <= LAST_WORDS)
     if clue.is_end and (fatal := next((each for each in last_words if each.is_exception), None)):
-        return Assessment(statements.exited(fatal), STATED, (fatal, clue), statements.FIX_EXCEPTION)
+        return ComponentState(statements.exited(fatal), STATED, (fatal, clue), statements.FIX_EXCEPTION)
     agreeing = [each for each in others if each.failure is failure and each.first != clue.first]
     change = None if clue.is_end else seen.evidence.change_before(seen.name, clue.first)
-    return Assessment(
+    return ComponentState(
         statements.failed(seen.name, clue, seen.complaint, change),
         SHOWN if clue.is_metric or failure.may_be_effect else STATED,
         _present(clue, *agreeing[:2], seen.complaint, change),
@@ -64,7 +64,7 @@ def _known_failure(seen: Examination) -> Assessment | None:
     )
 
 
-def _broken_by_change(seen: Examination) -> Assessment | None:
+def _broken_by_change(seen: Examination) -> ComponentState | None:
     """Its calls fail since it was changed, and the other end shows no reason for that."""
     if not (error := seen.outgoing_error):
         return None
@@ -73,29 +73,29 @@ def _broken_by_change(seen: Examination) -> Assessment | None:
     if not change or began - change.first > AT_ONCE or any(map(seen.is_accounted_for, seen.leads)):
         return None
     statement, leads = statements.broken_by(change, error), _in_second_place(seen.leads)
-    return Assessment(
+    return ComponentState(
         statement, max(SHOWN, seen.suspect.score), (error, change), statements.UNDO, leads=leads
     )
 
 
-def _passes_on(seen: Examination) -> Assessment | None:
+def _passes_on(seen: Examination) -> ComponentState | None:
     """Its errors are about others."""
     if not (error := seen.outgoing_error) or error.count * OUTNUMBERED < seen.errors[0].count:
         return None
     if seen.has_own_measured_change and not seen.is_accounted_for(seen.leads[0]):
         return None
     statement = statements.passes_on(error, seen.leads[0].component)
-    return Assessment(statement, POSSIBLE, (error,), leads=seen.leads, may_be_effect=True)
+    return ComponentState(statement, POSSIBLE, (error,), leads=seen.leads, may_be_effect=True)
 
 
-def _raises(seen: Examination) -> Assessment | None:
+def _raises(seen: Examination) -> ComponentState | None:
     """It raises a new exception that is about no other component."""
     error = next((each for each in seen.errors if each.is_exception and not each.is_seen_by_caller), None)
     fails_requests = seen.complaint or any(each.is_request for each in seen.evidence.errors(seen.name))
     if not error or not (fails_requests or seen.weighs_by_errors):
         return None
     change = seen.evidence.change_before(seen.name, error.first)
-    return Assessment(
+    return ComponentState(
         statements.raises(error, change),
         max(SHOWN if fails_requests and error.count > 1 else 0, seen.suspect.score),
         _present(error, change),
@@ -104,14 +104,14 @@ def _raises(seen: Examination) -> Assessment | None:
     )
 
 
-def _slow(seen: Examination) -> Assessment | None:
+def _slow(seen: Examination) -> ComponentState | None:
     """Its caller times out, and it is measurably slower."""
     complaint, slowness = seen.complaint, seen.suspect.slowness
     if not complaint or complaint.role != "timeout" or not slowness or seen.has_own_measured_change:
         return None
     discount = seen.suspect.evidence[0].discount
     is_explained = discount and discount.because and discount.factor <= POSSIBLE
-    return Assessment(
+    return ComponentState(
         statements.slow(slowness, complaint, seen.evidence.change_before(seen.name, slowness.began)),
         POSSIBLE if is_explained else max(INFERRED, seen.suspect.score),
         (complaint,),
@@ -121,7 +121,7 @@ def _slow(seen: Examination) -> Assessment | None:
     )
 
 
-def _does_not_answer(seen: Examination) -> Assessment | None:
+def _does_not_answer(seen: Examination) -> ComponentState | None:
     """Its caller is refused or kept waiting, and it logs no error, or only one as it ends."""
     complaint, name, evidence = seen.complaint, seen.name, seen.evidence
     if not complaint or not complaint.is_unanswered or (seen.has_own_measured_change and not seen.is_gone):
@@ -130,12 +130,12 @@ def _does_not_answer(seen: Examination) -> Assessment | None:
     error = next((each for each in own if each.first <= seen.since + LAST_WORDS), None)
     is_timeout = complaint.role == "timeout"
     if error and seen.is_gone and not is_timeout:
-        return Assessment(statements.exited(error), SHOWN, (error, complaint), statements.CHECK_RUNNING)
+        return ComponentState(statements.exited(error), SHOWN, (error, complaint), statements.CHECK_RUNNING)
     if error:
         return None
     leads = _coinciding(seen) if is_timeout else ()
     if not seen.is_gone:
-        return Assessment(
+        return ComponentState(
             statements.unreachable(name, complaint),
             LIKELY,
             (complaint,),
@@ -147,7 +147,7 @@ def _does_not_answer(seen: Examination) -> Assessment | None:
     is_silent = evidence.inventory.fell_silent_by(name, seen.since + IN_FLIGHT)
     last_logged = evidence.inventory.last_logged(name) if is_silent else None
     probes = [each for each in evidence.failures(name, seen.since) if each.is_failed_probe]
-    return Assessment(
+    return ComponentState(
         statements.gone(name, complaint, last_logged, seen.suspect.strain),
         SHOWN if probes else INFERRED,
         (complaint, *probes[:1]),
@@ -157,12 +157,12 @@ def _does_not_answer(seen: Examination) -> Assessment | None:
     )
 
 
-def _rejects(seen: Examination) -> Assessment | None:
+def _rejects(seen: Examination) -> ComponentState | None:
     """A database, cache or queue answers its caller with an error that no pattern knows."""
     complaint = seen.complaint
     if not complaint or complaint.failure or not complaint.peer.software or seen.role == "service":
         return None
-    return Assessment(
+    return ComponentState(
         statements.rejects(seen.name, complaint),
         max(POSSIBLE, seen.suspect.score),
         _present(complaint, *seen.errors[:1]),
@@ -171,11 +171,11 @@ def _rejects(seen: Examination) -> Assessment | None:
     )
 
 
-def _measured(seen: Examination) -> Assessment:
+def _measured(seen: Examination) -> ComponentState:
     """Nothing says what failed, so the weight of its changes decides."""
     name, suspect, evidence = seen.name, seen.suspect, seen.evidence
     if not suspect.evidence:
-        return Assessment(statements.unchanged(name, evidence.inventory), 0.0)
+        return ComponentState(statements.unchanged(name, evidence.inventory), 0.0)
     says_more = seen.errors and not seen.errors[0].is_request and evidence.symptom.is_like(suspect.headline)
     error = seen.errors[0] if seen.weighs_by_errors or says_more else None
     change = evidence.change_before(name, error.first if error else suspect.headline.began)
@@ -183,7 +183,7 @@ def _measured(seen: Examination) -> Assessment:
     unlinked = tuple(_unlinked(name, lead) for lead in _coinciding(seen)) if is_vague else ()
     is_known_end = name in evidence.graph.mapped and seen.role != "proxy"
     is_relayed = error and not change and (error.is_seen_by_caller or (error.is_request and not is_known_end))
-    return Assessment(
+    return ComponentState(
         statements.measured(name, _chief_findings(seen), error, change),
         suspect.score,
         _present(error, change) if error else (),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from branchwise.incidents.chain import LEAST_SCORE, Inputs, Observation, Step
-from branchwise.incidents.logs_and_metrics.assessment import Assessment, assess
+from branchwise.incidents.logs_and_metrics.assessment import ComponentState, assess
 from branchwise.incidents.logs_and_metrics.coverage import blind_spots, shows_health, unknown_subject
 from branchwise.incidents.logs_and_metrics.evidence import Evidence
 from branchwise.incidents.logs_and_metrics.examination import Examination
@@ -138,7 +138,7 @@ class TelemetryExplainer:
             signature=signature,
         )
 
-    def _reservation(self, suspect: Suspect, found: Assessment) -> str:
+    def _reservation(self, suspect: Suspect, found: ComponentState) -> str:
         """A gap that matters only where no line or metric says what failed."""
         if found.failure or found.blame < LEAST_SCORE:
             return ""
@@ -151,7 +151,7 @@ class TelemetryExplainer:
             return f"The change in {suspect.name} is in doubt: {discount.reason}."
         return ""
 
-    def _observations(self, suspect: Suspect, found: Assessment) -> Iterator[Observation]:
+    def _observations(self, suspect: Suspect, found: ComponentState) -> Iterator[Observation]:
         quiet = {each.failure: each for each in found.clues[::-1] if not each.finding}
         for clue in reversed(quiet.values()):
             yield Observation(clue.first, clue.component, clue.quoted, clue.citations)

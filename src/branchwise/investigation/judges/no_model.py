@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from branchwise.investigation.chains import strongest_chain
 from branchwise.investigation.citations import tidy
+from branchwise.investigation.evidence_chains import strongest_chain
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, Observation, ranked
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.mentions import mention_of

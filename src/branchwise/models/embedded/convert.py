@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from branchwise.errors import ModelError
-from branchwise.models.embedded.progress import Step
+from branchwise.models.embedded.progress import ProgressStep
 
 Json = dict[str, Any]
 Floats = NDArray[np.float32]
@@ -53,7 +53,7 @@ def convert(folder: Path, shards: Sequence[Path], target: Path) -> None:
 
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     tensors = [tensor for shard in shards for tensor in _tensors(shard)]
-    step = Step("Quantising the model (once)")
+    step = ProgressStep("Quantising the model (once)")
     for done, tensor in enumerate(tensors):
         step.reach(done / len(tensors))
         if tensor.name.endswith("inv_freq"):

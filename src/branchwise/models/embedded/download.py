@@ -6,7 +6,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from branchwise.models.embedded.progress import Step
+from branchwise.models.embedded.progress import ProgressStep
 
 WEIGHTS = (".safetensors", ".gguf")  # the other files arrive in a moment
 
@@ -42,13 +42,13 @@ def _clear_leftovers(folder: Path) -> None:
 
 
 def _hub_bar(*, shown: bool) -> Any:
-    """A class that the hub's client takes for its progress bar, and that reports to a `Step` instead."""
+    """A class that the hub's client takes for its progress bar, and that reports to a `ProgressStep`."""
     from huggingface_hub.utils.tqdm import tqdm
 
     class Bar(tqdm):
         def __init__(self, **options: Any) -> None:
             super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
-            self._step = Step(f"Downloading the model ({(self.total or 0) / 1e9:.1f} GB, once)")
+            self._step = ProgressStep(f"Downloading the model ({(self.total or 0) / 1e9:.1f} GB, once)")
             self.update(0)
 
         def update(self, n: float = 1) -> None:

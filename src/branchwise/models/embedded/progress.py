@@ -22,7 +22,7 @@ def progress_to(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-class Step:
+class ProgressStep:
     """One long piece of work. It may be advanced from any thread."""
 
     def __init__(self, label: str) -> None:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from branchwise.atomic_write import replacing
 from branchwise.errors import ModelError
 from branchwise.models.embedded.download import cache_folder, download
-from branchwise.models.embedded.progress import Step
-from branchwise.replacing import replacing
+from branchwise.models.embedded.progress import ProgressStep
 
 DEFAULT_SOURCE = "HuggingFaceTB/SmolLM3-3B"
 # Repositories of safetensors, and where the same model is ready as a GGUF file a third of the size.
@@ -115,7 +115,7 @@ def _locked(path: Path) -> Iterator[None]:
     try:
         held = lock.acquire(blocking=False)
     except Timeout:
-        waiting = Step("Waiting for another process to fetch the model")
+        waiting = ProgressStep("Waiting for another process to fetch the model")
         waiting.reach(0)
         held = lock.acquire()
         waiting.reach(1)

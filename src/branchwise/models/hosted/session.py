@@ -17,7 +17,7 @@ from pydantic_ai.output import OutputObjectDefinition
 
 from branchwise.models import chat_format
 from branchwise.models.endpoint import Endpoint, causes
-from branchwise.models.failures import Failure
+from branchwise.models.failures import RequestFailure
 from branchwise.models.hosted.providers import Provider
 from branchwise.models.hosted.sdks import BUILDERS, ClientOptions
 from branchwise.models.protocol import Reply, Request
@@ -103,22 +103,22 @@ class Session:
         return {name: group for name, group in offered.items() if name not in refused}
 
 
-def _failure(error: Exception) -> Failure | None:
+def _failure(error: Exception) -> RequestFailure | None:
     """The error response behind an SDK's exception, or None if there was none."""
     for cause in causes(error):
         statuses = (LOCAL_ERRORS.get(kind.__name__) for kind in type(cause).__mro__)
         if (status := next(filter(None, statuses), None)) and not getattr(cause, "retryable", False):
-            return Failure(status, str(cause))
+            return RequestFailure(status, str(cause))
     if isinstance(error, ModelHTTPError):
         body = error.body if isinstance(error.body, str) else json.dumps(error.body or {}, default=str)
-        return Failure(error.status_code, body, error.headers)
+        return RequestFailure(error.status_code, body, error.headers)
     # A redirect is not an HTTP error to pydantic-ai.
     response = getattr(error.__cause__, "response", None)
     if response is not None and 300 <= getattr(response, "status_code", 0) < 400:
-        return Failure(response.status_code, response.text)
+        return RequestFailure(response.status_code, response.text)
     # Turned down on the provider's behalf, or inside a 200.
     if isinstance(error, UserError | ModelRequestRejectedError | ModelQuotaExceededError):
-        return Failure(400, str(error))
+        return RequestFailure(400, str(error))
     return None
 
 

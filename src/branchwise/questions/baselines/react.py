@@ -37,7 +37,7 @@ SHAPES: dict[Effort, Shape] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class Turn:
     thought: str
     observations: tuple[Observation, ...] = ()  # none if it finishes
 
@@ -46,14 +46,14 @@ class Step:
         return f"{self.thought} ({lookups})" if lookups else self.thought
 
 
-Trace = tuple[Step, ...]
+Trace = tuple[Turn, ...]
 
 
 def problem(brief: Brief) -> Problem:
     async def propose(trace: Trace, ctx: Context) -> list[Trace]:
         require_model("react", ctx.model)
         if not trace:
-            return [(Step("Start from the question.", tuple(await brief.first_look(ctx))),)]
+            return [(Turn("Start from the question.", tuple(await brief.first_look(ctx))),)]
         if len(trace) > brief.depth or not trace[-1].observations:
             return []
         step = await _next_step(brief, trace, ctx)
@@ -70,7 +70,7 @@ def problem(brief: Brief) -> Problem:
     return Problem((), propose, describe=describe, conclude=conclude, name="ask", prompts=PROMPTS)
 
 
-async def _next_step(brief: Brief, trace: Trace, ctx: Context) -> Step | None:
+async def _next_step(brief: Brief, trace: Trace, ctx: Context) -> Turn | None:
     observed = _observed(trace)
     reply = await ctx.ask(
         STEP.format(
@@ -86,7 +86,7 @@ async def _next_step(brief: Brief, trace: Trace, ctx: Context) -> Step | None:
         Lookup(each["action"], each["target"], each["file"]) for each in reply["lookups"][:MOST_LOOKUPS]
     )
     tried, inquiry = {lookup for lookup, _ in observed}, brief.inquiry(ctx)
-    return Step(
+    return Turn(
         tidy(reply["thought"]), tuple([await inquiry.look_up(each) for each in wanted if each not in tried])
     )
 

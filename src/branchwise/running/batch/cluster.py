@@ -29,16 +29,16 @@ class WorkerResult(NamedTuple):
 
 
 @asynccontextmanager
-async def connect(address: str) -> AsyncIterator["Cluster"]:
+async def connect(address: str) -> AsyncIterator["DaskCluster"]:
     try:
         client = await dask.Client(address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS)
     except (OSError, ValueError, TypeError) as error:
         raise ClusterError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
     async with client:
-        yield Cluster(client)
+        yield DaskCluster(client)
 
 
-class Cluster:
+class DaskCluster:
     """A connection to a Dask scheduler."""
 
     def __init__(self, client: Any) -> None:

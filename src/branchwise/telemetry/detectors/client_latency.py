@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from branchwise.telemetry.detectors.findings import Finding, saturating
-from branchwise.telemetry.detectors.latency_model import CallModel, Effect, Fault, effect_on
+from branchwise.telemetry.detectors.latency_model import CallModel, Effect, LatencyFault, effect_on
 from branchwise.telemetry.detectors.level_shift import SHORT_HISTORY, median, spread
 from branchwise.telemetry.incident import Incident
 from branchwise.telemetry.metrics.kinds import words
@@ -26,8 +26,8 @@ LUCK = 2.0  # the log-odds that the best of many components reaches by chance
 DELAYS_TRIED = 8  # lengths, for each fault
 LEAST_BEYOND = 2  # requests of a sample that must lie beyond a percentile, for it to add anything
 USUAL_TAIL = 0.07  # for a latency whose name gives no percentile
-NETWORK = Fault(inbound=True), Fault(inbound=True, outbound=True)
-OWN_WORK = Fault(work=True)
+NETWORK = LatencyFault(inbound=True), LatencyFault(inbound=True, outbound=True)
+OWN_WORK = LatencyFault(work=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +92,7 @@ class _Odds:
         ]
         self.calls = CallModel(incident.current.calls, traffic)
 
-    def of(self, component: str, *faults: Fault) -> float:
+    def of(self, component: str, *faults: LatencyFault) -> float:
         """The log-odds of whichever of the faults, and whichever length of delay, fit best."""
         best = 0.0
         for fault in faults:

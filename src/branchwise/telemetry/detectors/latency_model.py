@@ -18,7 +18,7 @@ _ONCE: Count = np.exp(-2j * np.pi * np.arange(MOST_DELAYS // 2 + 1) / MOST_DELAY
 _NEVER: Count = np.ones_like(_ONCE)
 
 
-class Fault(NamedTuple):
+class LatencyFault(NamedTuple):
     """Where a component's delay lies."""
 
     inbound: bool = False  # on calls to it
@@ -45,7 +45,7 @@ class CallModel:
             for caller, calls_made in _calls_per_request(callee, callers, traffic).items():
                 self._per_request[caller][callee] = calls_made
 
-    def delays(self, component: str, fault: Fault) -> dict[str, tuple[Floats, Floats]]:
+    def delays(self, component: str, fault: LatencyFault) -> dict[str, tuple[Floats, Floats]]:
         """For the component and each that depends on it: the delays in one of its calls, and in one reply.
 
         Each is a cumulative distribution: the chance of no delay, of at most one, and so on.

@@ -13,7 +13,7 @@ _COLOURS = re.compile(r"\x1b\[[\d;]*[mK]")
 
 
 @dataclass(slots=True, eq=False)
-class Block:
+class OutputBlock:
     """A run of a file's lines: all of them, or one table, one object or one log."""
 
     name: str
@@ -21,12 +21,12 @@ class Block:
     first_line: int = 1
 
     @classmethod
-    def of(cls, name: str, lines: list[str], first_line: int = 1) -> "Block":
+    def of(cls, name: str, lines: list[str], first_line: int = 1) -> "OutputBlock":
         """From lines as a terminal or a web page may have left them."""
         return cls(name, [_COLOURS.sub("", line).replace("\xa0", " ").rstrip() for line in lines], first_line)
 
-    def part(self, start: int, end: int) -> "Block":
-        return Block(self.name, self.lines[start:end], self.first_line + start)
+    def part(self, start: int, end: int) -> "OutputBlock":
+        return OutputBlock(self.name, self.lines[start:end], self.first_line + start)
 
     def location(self, index: int = 0, line_count: int = 1) -> Location:
         """That of `self.lines[index]` and the lines after it."""

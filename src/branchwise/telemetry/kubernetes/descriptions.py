@@ -6,14 +6,14 @@ from itertools import pairwise
 
 from branchwise.masking import MASK
 from branchwise.telemetry.kubernetes import described_pods, notation, tables
-from branchwise.telemetry.kubernetes.blocks import Block
+from branchwise.telemetry.kubernetes.blocks import OutputBlock
 from branchwise.telemetry.kubernetes.fields import Field
 from branchwise.telemetry.kubernetes.objects import KubeObject, Record, View
 from branchwise.telemetry.kubernetes.outline import Entry, outline
 from branchwise.telemetry.kubernetes.tables import Shape
 
 
-def read_description(block: Block) -> Iterator[Record]:
+def read_description(block: OutputBlock) -> Iterator[Record]:
     entry = outline(block)
     headings = {each.key or " ".join(each.text.split()) for each in entry}
     fitting = (kind for kind, (telling, _) in _KINDS.items() if headings >= set(telling.split(",")))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from branchwise.telemetry.kubernetes.blocks import Block
+from branchwise.telemetry.kubernetes.blocks import OutputBlock
 from branchwise.telemetry.kubernetes.fields import Field
 from branchwise.telemetry.origins import Location
 
@@ -87,7 +87,7 @@ class Log:
     subject: str
     namespace: str
     container: str
-    block: Block
+    block: OutputBlock
 
 
 Record = KubeObject | Event | Unit | Log

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from branchwise.telemetry.kubernetes import notation, tables
-from branchwise.telemetry.kubernetes.blocks import Block
+from branchwise.telemetry.kubernetes.blocks import OutputBlock
 from branchwise.telemetry.kubernetes.fields import Field
 from branchwise.telemetry.origins import Location
 
@@ -16,7 +16,7 @@ _KEY = re.compile(r"(.*?):(?:\s+|$)")
 class Entry:
     """One line and those indented under it. An entry that is not there is false, and reads as empty."""
 
-    block: Block | None = None
+    block: OutputBlock | None = None
     index: int = 0
     end: int = 0
     text: str = ""
@@ -71,7 +71,7 @@ class Entry:
 _MISSING = Entry()
 
 
-def outline(block: Block) -> Entry:
+def outline(block: OutputBlock) -> Entry:
     root = Entry(block, 0, len(block.lines))
     stack = [(-1, root)]
     for index, line in enumerate(block.lines):

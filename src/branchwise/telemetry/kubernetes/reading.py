@@ -11,7 +11,7 @@ from textwrap import dedent
 from branchwise.files import SourceFile, UnreadableError, Warn
 from branchwise.files.limits import LARGEST_FILE, refuse_over
 from branchwise.telemetry.kubernetes import systemd
-from branchwise.telemetry.kubernetes.blocks import Block
+from branchwise.telemetry.kubernetes.blocks import OutputBlock
 from branchwise.telemetry.kubernetes.cluster import Cluster
 from branchwise.telemetry.kubernetes.descriptions import read_description
 from branchwise.telemetry.kubernetes.merging import merged
@@ -62,7 +62,7 @@ def read_cluster(files: Sequence[SourceFile], warn: Warn) -> tuple[Cluster, list
 
 def _is_output(file: SourceFile) -> bool:
     try:
-        head = Block.of(file.name, TextFile(file).head(HEAD_LINES))
+        head = OutputBlock.of(file.name, TextFile(file).head(HEAD_LINES))
     except DAMAGE:
         return False  # it is for the other readers to say why
     if any(_API_JSON.search(line) or _API_YAML.match(line) for line in head.lines):
@@ -75,7 +75,7 @@ def _read(text: TextFile, warn: Warn) -> Iterator[Record]:
     for line in text.lines():
         refuse_over(LARGEST_FILE, size := size + len(line), "it is")
         lines.append(line)
-    for part in _parts(Block.of(text.name, lines)):
+    for part in _parts(OutputBlock.of(text.name, lines)):
         try:
             yield from part.records()
         except UnreadableError as error:
@@ -90,14 +90,14 @@ def _named_log(file: SourceFile, names: set[str]) -> Iterator[Log]:
     subject = next((each for each in spellings if each in names), None)
     if subject and not {".csv", ".tsv", ".yaml", ".yml", ".md"} & set(path.suffixes):
         tail = deque(enumerate(TextFile(file).lines(), 1), LOG_LINES)
-        block = Block.of(file.name, [line for _, line in tail], tail[0][0] if tail else 1)
+        block = OutputBlock.of(file.name, [line for _, line in tail], tail[0][0] if tail else 1)
         yield Log(subject, "", path.name, block)
 
 
 @dataclass(frozen=True, slots=True)
 class _Part:
     format: str
-    block: Block
+    block: OutputBlock
     command: str  # that printed it, where a transcript shows one
 
     def records(self) -> Iterator[Record]:
@@ -122,7 +122,7 @@ class _Part:
                     yield Log(asked[1], namespace, "", end)
 
 
-def _compact(block: Block) -> list[Record]:
+def _compact(block: OutputBlock) -> list[Record]:
     """One line holds everything, so it is cited as it would stand if indented."""
     try:
         return from_api(json.loads(block.lines[0]), f"{block.name} (indented)")
@@ -130,7 +130,7 @@ def _compact(block: Block) -> list[Record]:
         raise UnreadableError(f"it is cut off or malformed at line {block.location().line}") from None
 
 
-def _parts(whole: Block) -> Iterator[_Part]:
+def _parts(whole: OutputBlock) -> Iterator[_Part]:
     """A file may hold the output of many commands, with or without their prompts."""
     whole = replace(whole, lines=dedent("\n".join(whole.lines)).split("\n"))  # as pasted into a ticket
     lines, command, start = whole.lines, "", 0

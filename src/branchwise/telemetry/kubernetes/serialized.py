@@ -9,7 +9,7 @@ from typing import Any
 from branchwise.files import UnreadableError
 from branchwise.files.limits import LARGEST_MARKUP, refuse_over
 from branchwise.masking import MASK
-from branchwise.telemetry.kubernetes.blocks import Block
+from branchwise.telemetry.kubernetes.blocks import OutputBlock
 from branchwise.telemetry.kubernetes.fields import ABSENT, Field
 from branchwise.telemetry.kubernetes.notation import moment
 from branchwise.telemetry.kubernetes.objects import Event, KubeObject, Record, View
@@ -23,10 +23,10 @@ _JSON_ONLY = re.compile(r"(?<!\\)\\u[dD][89a-fA-F]\w\w|[\x7f-\x9f\u2028\u2029]")
 def from_api(reply: object, name: str) -> list[Record]:
     """The records in one of the API's replies, an object or a list. Citations count lines of it, indented."""
     lines = json.dumps(reply, indent=2, ensure_ascii=False).split("\n")
-    return list(read_serialized(Block(name, lines)))
+    return list(read_serialized(OutputBlock(name, lines)))
 
 
-def read_serialized(block: Block) -> Iterator[Record]:
+def read_serialized(block: OutputBlock) -> Iterator[Record]:
     """From one YAML or JSON document. Raises UnreadableError if it is malformed."""
     root = _parsed(block)
     if not root["items"].is_given:
@@ -71,7 +71,7 @@ class _Open:
     items: list[Field] = field(default_factory=list)
 
 
-def _parsed(block: Block) -> Field:
+def _parsed(block: OutputBlock) -> Field:
     import yaml
 
     text = _JSON_ONLY.sub("?", "\n".join(block.lines))
@@ -83,7 +83,7 @@ def _parsed(block: Block) -> Field:
         raise UnreadableError(f"it is cut off or malformed at line {line}") from None
 
 
-def _tree(events: Iterator[Any], block: Block) -> Field:
+def _tree(events: Iterator[Any], block: OutputBlock) -> Field:
     """Built from the parser's events, which alone give line numbers without recursing."""
     import yaml
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from branchwise.telemetry.kubernetes.blocks import Block
+from branchwise.telemetry.kubernetes.blocks import OutputBlock
 from branchwise.telemetry.kubernetes.objects import Unit
 
 HEADING = re.compile(r"(?:\S{1,3} )?([\w@.-]+)\.service(?: - |$)")
@@ -13,7 +13,7 @@ _JOURNAL = re.compile(r"(?:\S+ +\d+ [\d:]{8}|\d{4}-\S+) (\S+) [\w.-]+\[\d+\]: ")
 LAST_LINES = 3
 
 
-def read_unit(block: Block) -> Iterator[Unit]:
+def read_unit(block: OutputBlock) -> Iterator[Unit]:
     """Its node is the host in its journal or, where no journal is shown, the file's folder."""
     lines = block.lines
     heading = HEADING.match(lines[0])

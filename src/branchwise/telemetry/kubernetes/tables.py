@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from branchwise.telemetry.kubernetes import notation
-from branchwise.telemetry.kubernetes.blocks import Block
+from branchwise.telemetry.kubernetes.blocks import OutputBlock
 from branchwise.telemetry.kubernetes.fields import Field
 from branchwise.telemetry.kubernetes.objects import Event, KubeObject, Record, View
 from branchwise.telemetry.origins import Location
@@ -27,7 +27,7 @@ def kind_of_table(heading: str) -> str | None:
     return next((kind for kind, (telling, _) in _KINDS.items() if columns >= set(telling.split(","))), None)
 
 
-def read_table(block: Block, namespace: str = "") -> Iterator[Record]:
+def read_table(block: OutputBlock, namespace: str = "") -> Iterator[Record]:
     kind = kind_of_table(block.lines[0])
     assert kind
     for index, row in rows(block.lines):

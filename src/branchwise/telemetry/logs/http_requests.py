@@ -21,20 +21,20 @@ _SECONDS_AT_END = re.compile(r'(?:" | rt=| request_time=)(\d+\.\d{3})\b')  # ngi
 _LONGEST_SEARCHED = 800
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     pattern: str  # such as "GET /orders/* 5xx"
     status_class: int  # 5 for 5xx
     milliseconds: float | None
 
 
-def request_in(text: str) -> Request | None:
+def request_in(text: str) -> HttpRequest | None:
     """The request and its status, or None if the line is no access record."""
     if "/" not in text or not _HAS_METHOD.search(text, 0, _LONGEST_SEARCHED):
         return None
     for form in _FORMATS:
         if found := form.search(text, 0, _LONGEST_SEARCHED):
             pattern = f"{found['method']} {_without_ids(found['path'])} {found['status']}xx"
-            return Request(pattern, int(found["status"]), _milliseconds(found))
+            return HttpRequest(pattern, int(found["status"]), _milliseconds(found))
     return None
 
 

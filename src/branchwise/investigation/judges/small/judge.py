@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
-from branchwise.investigation.chains import Chain, strongest_chain
 from branchwise.investigation.citations import holds
+from branchwise.investigation.evidence_chains import EvidenceChain, strongest_chain
 from branchwise.investigation.excerpts import Excerpter, excerpts, window_of
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, Observation, ranked
 from branchwise.investigation.inquiry import Inquiry
@@ -123,7 +123,9 @@ class SmallModelJudge:
             stated=stated,
         )
 
-    async def _choose(self, reader: SmallReader, known: Assessment, chains: list[Chain]) -> Assessment | None:
+    async def _choose(
+        self, reader: SmallReader, known: Assessment, chains: list[EvidenceChain]
+    ) -> Assessment | None:
         """Compare the choices together, and join the model's probabilities with what code measured."""
         inquiry, choices = self.inquiry, self.inquiry.choices
         shown = sorted(sorted(range(len(choices)), key=lambda place: -chains[place].support)[:MOST_OPTIONS])

@@ -14,7 +14,7 @@ import branchwise as bw
 from branchwise.cli.options import Options
 from branchwise.cli.progress import progress_paused
 from branchwise.cli.report import print_result, print_rivals
-from branchwise.cli.running import run_and_report
+from branchwise.cli.run_command import run_and_report
 from branchwise.cli.text import console, literal
 
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}

@@ -44,7 +44,7 @@ NOTHING = Measures._make(0.0 for _ in WEIGHTS)
 
 
 @dataclass(frozen=True, slots=True)
-class Chain:
+class EvidenceChain:
     """One passage that holds both the question's terms and the answer's, or two that do so together."""
 
     passages: tuple[Passage, ...] = ()
@@ -71,16 +71,16 @@ class _End(NamedTuple):
     on_answer: str
 
 
-def strongest_chain(inquiry: Inquiry, answer: str, passages: Sequence[Passage]) -> Chain:
+def strongest_chain(inquiry: Inquiry, answer: str, passages: Sequence[Passage]) -> EvidenceChain:
     """An empty chain if no passage has a word of the answer."""
-    return max(chains(inquiry, answer, passages), key=lambda each: each.support, default=Chain())
+    return max(chains(inquiry, answer, passages), key=lambda each: each.support, default=EvidenceChain())
 
 
-def chains(inquiry: Inquiry, answer: str, passages: Sequence[Passage]) -> Iterator[Chain]:
+def chains(inquiry: Inquiry, answer: str, passages: Sequence[Passage]) -> Iterator[EvidenceChain]:
     weights, asked, answered = inquiry.weights, inquiry.asked, inquiry.own_terms(answer)
     given = asked | answered
 
-    def chain(opening: _End, closing: _End, bridge: Terms, link: float) -> Chain:
+    def chain(opening: _End, closing: _End, bridge: Terms, link: float) -> EvidenceChain:
         on_question, on_answer = terms_of(opening.on_question), terms_of(closing.on_answer)
         said = on_question | on_answer | terms_of(closing.passage.title)
         measures = Measures(
@@ -95,7 +95,7 @@ def chains(inquiry: Inquiry, answer: str, passages: Sequence[Passage]) -> Iterat
         )
         keys = dict.fromkeys([(opening.passage, opening.on_question), (closing.passage, closing.on_answer)])
         quotes = tuple(passage.cite(*sentences_of(passage)[sentence]) for passage, sentence in keys)
-        return Chain(tuple(dict.fromkeys(passage for passage, _ in keys)), quotes, measures)
+        return EvidenceChain(tuple(dict.fromkeys(passage for passage, _ in keys)), quotes, measures)
 
     ends = [_end(inquiry, answered, passage) for passage in passages]
     yield from (chain(end, end, frozenset(), SURE_LINK) for end in ends if answered & end.terms)
