@@ -45,7 +45,7 @@ def picks(choose):
 
     def script(asked):
         if not (options := options_in(asked)):
-            return small_reader()(asked)
+            return readout(Yes=0.99, No=0.01)
         pick = choose([*options.values()], asked.prompt)
         return readout(**{letter: 0.99 if option == pick else 0.003 for letter, option in options.items()})
 

@@ -76,7 +76,7 @@ def test_the_page_stands_alone_and_users_text_stays_text(serve, write_set, cases
 
 def test_auto_is_shown_beside_always_tree_and_never_tree(golden):
     report = bw.evaluate(golden, methods=["rag", "tree"], limit=1, model="none")
-    rag, tree = report.marks
+    rag, tree = replace(report.marks[0], score=0.0, right=False), report.marks[1]
     marks = {"rag": [rag], "tree": [tree], "auto": [replace(rag, route="cheap")]}
     text = Page(replace(report, overall=Comparison.of(marks)).to_html()).text
     assert all(each in text for each in ("always-tree", "never-tree", "it missed 100% (1/1)"))

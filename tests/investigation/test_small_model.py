@@ -53,8 +53,10 @@ def test_it_declines_when_the_evidence_does_not_state_an_answer(ask):
     assert "manager" not in json.dumps([result.text, [each.thought for each in result.candidates]])
 
 
-def test_an_invented_figure_is_no_answer(ask):
-    assert ask(small_reader("740 orders"), "How many orders failed on 14 March?").status == "no_answer"
+@pytest.mark.parametrize(("stated", "status"), [(0.99, "needs_review"), (0.001, "no_answer")])
+def test_an_invented_figure_never_appears(ask, stated, status):
+    result = ask(small_reader("740 orders", stated=stated), "How many orders failed on 14 March?")
+    assert (result.status, "740" in f"{result.choice} {result.text}") == (status, False)
 
 
 def test_an_answer_in_other_words_is_marked_as_inferred(ask):

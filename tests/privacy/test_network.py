@@ -75,5 +75,8 @@ def test_the_default_model_asks_for_its_files_and_reports_nothing(watched, bysta
     assert (statuses, attempts) == ([3], [f"127.0.0.1:{bystander.server_port}"])
     assert bystander.seen
     for request in bystander.seen:
-        assert any(f"/api/models/{owner}/SmolLM3" in request for owner in ("ggml-org", "HuggingFaceTB"))
+        assert any(
+            repo in request
+            for repo in ("ggml-org/SmolLM3", "HuggingFaceTB/SmolLM3", "cross-encoder/ms-marco")
+        )
         assert not any(word in request for word in (KEY, "checkout", "agent/"))

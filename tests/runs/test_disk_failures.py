@@ -105,7 +105,9 @@ def test_an_index_spoilt_under_an_unbroken_seal_is_rebuilt(part, home):
     spoilt.write_bytes(b"\xff" * spoilt.stat().st_size)
     manifest = spoilt.with_name(index_updates.MANIFEST)
     manifest.write_text(
-        json.dumps(json.loads(manifest.read_text()) | {"seal": index_updates._seal(spoilt.parent)})
+        json.dumps(
+            json.loads(manifest.read_text()) | {"fingerprint": index_updates._fingerprint(spoilt.parent)}
+        )
     )
     assert bw.retrieve("checkout", OUTAGE) == found
 

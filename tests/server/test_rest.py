@@ -180,7 +180,9 @@ def test_a_retriever_that_fails_is_named_and_its_credentials_are_not(monkeypatch
 def test_the_index_is_opened_once_and_still_follows_the_folder(tmp_path, monkeypatch):
     folder = shutil.copytree(FOLDER, tmp_path / "outage")
     opened, real = [], index_updates.refresh
-    monkeypatch.setattr(index_updates, "refresh", lambda *given: opened.append(given) or real(*given))
+    monkeypatch.setattr(
+        index_updates, "refresh", lambda *given, **how: opened.append(given) or real(*given, **how)
+    )
     with hosted(folder, model="none") as client:
         assert all(client.ask().json()["citations"] for _ in range(3))
         assert len(opened) == 1

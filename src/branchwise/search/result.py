@@ -64,11 +64,12 @@ class Result(Conclusion):
     stop: Stop
     usage: Usage
     warnings: list[str]
+    warning_codes: list[str] = field(default_factory=list)  # the kind of each warning, in the same order
 
-    @property
-    def warning_codes(self) -> list[str]:
-        """The kind of each warning, in the same order."""
-        return list(map(code_of, self.warnings))
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.warning_codes) != len(self.warnings):
+            object.__setattr__(self, "warning_codes", list(map(code_of, self.warnings)))
 
     def to_json(self) -> dict[str, Any]:
         try:
@@ -76,13 +77,11 @@ class Result(Conclusion):
         except (RecursionError, ValueError):  # nested too deeply, or a number with too many digits
             state = f"<{type(self.state).__name__}>"
         fields = json_of(vars(self) | {"state": None, "warnings": list(map(str, self.warnings))})
-        fields["warning_codes"] = self.warning_codes
         return {"run": self.run, "status": self.status, "stop": self.stop, **fields, "state": state}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Result":
-        stored = dict(stored)
-        codes = stored.pop("warning_codes", repeat(UNCODED))  # Earlier versions stored none.
+        codes = stored.get("warning_codes", repeat(UNCODED))  # Earlier versions stored none.
         nested: dict[str, Any] = {
             "warnings": list(map(CodedWarning, stored["warnings"], codes)),
             "candidates": [Candidate(**each) for each in stored["candidates"]],

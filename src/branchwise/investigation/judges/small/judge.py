@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
-from branchwise.investigation.citations import holds
+from branchwise.investigation.citations import holds, tidy
 from branchwise.investigation.evidence_chains import EvidenceChain, strongest_chain
 from branchwise.investigation.excerpts import Excerpter, excerpts, window_of
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, Observation, ranked
@@ -106,7 +106,9 @@ class SmallModelJudge:
             return None
         latest = replace(known, evidence=tuple(reader.evidence))
         if not (claim := claim_for(self.inquiry, said.text, said.quote, reader.evidence)):
-            return known if known.choice else latest
+            # Its words cannot be shown, but the evidence may still hold the answer.
+            quote = self.inquiry.weights.best_sentence(reader.evidence[0], self.inquiry.asked)
+            claim, said = Claim(f'"{tidy(quote.quote)}"', (quote,)), ShortAnswer("")
         chances = await reader.check(prompts.STATED)
         stated = chances[0] if chances else None
         confidence = stated * said.likelihood if stated and said.likelihood else None
