@@ -11,6 +11,7 @@ from documents import document_builders as build
 from models.loopback import QuietHandler, serving
 from scripted import anything
 
+FETCHED = ("ggml-org/SmolLM3", "HuggingFaceTB/SmolLM3", "cross-encoder/ms-marco")
 EXAMPLES = Path(__file__).parents[2] / "examples"
 KEY = "kq3-not-a-real-key"
 KEYS = [f"{owner}_API_KEY" for owner in ("OPENAI", "ANTHROPIC", "GEMINI", "GOOGLE", "OLLAMA")]
@@ -75,8 +76,5 @@ def test_the_default_model_asks_for_its_files_and_reports_nothing(watched, bysta
     assert (statuses, attempts) == ([3], [f"127.0.0.1:{bystander.server_port}"])
     assert bystander.seen
     for request in bystander.seen:
-        assert any(
-            repo in request
-            for repo in ("ggml-org/SmolLM3", "HuggingFaceTB/SmolLM3", "cross-encoder/ms-marco")
-        )
+        assert any(repo in request for repo in FETCHED), request
         assert not any(word in request for word in (KEY, "checkout", "agent/"))

@@ -24,12 +24,20 @@ def download(repo: str, filename: str, revision: str | None = None, cache: Path 
 
     if isinstance(cached := try_to_load_from_cache(repo, filename, revision=revision), str):
         return Path(cached)
+    turn_off_telemetry()
     folder = cache_folder(repo, cache)
     _clear_leftovers(folder)  # first, since they may fill the room that this one needs
     bar = _hub_bar(shown=filename.endswith(WEIGHTS))
     path = hf_hub_download(repo, filename, revision=revision, cache_dir=cache, tqdm_class=bar)
     _clear_leftovers(folder)  # of one that was killed while this one waited its turn
     return Path(path)
+
+
+def turn_off_telemetry() -> None:
+    """Stop the hub's client from reporting on each transfer, and on the tools that it finds in use."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # its variable is read once, at an import that may be past
 
 
 def _clear_leftovers(folder: Path) -> None:

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from branchwise.atomic_write import replacing
 from branchwise.errors import ModelError
-from branchwise.models.embedded.download import cache_folder, download
+from branchwise.models.embedded.download import cache_folder, download, turn_off_telemetry
 from branchwise.models.embedded.progress import ProgressStep
 
 DEFAULT_SOURCE = "HuggingFaceTB/SmolLM3-3B"
@@ -33,7 +33,7 @@ def find_weights(source: str) -> Path:
     if source.endswith(".gguf") and (looks_like_path or not filename):
         raise ModelError(f"There is no model file at {path}.")
     repo = f"{owner}/{name}"
-    _turn_off_telemetry()
+    turn_off_telemetry()
     try:
         return download(repo, filename) if filename else _from_repository(repo)
     except ModelError:
@@ -51,13 +51,6 @@ def _explain(error: Exception) -> str:
         return "the repository has no such file."
     cause = str(error).strip().partition("\n")[0] or type(error).__name__
     return f"{cause}\nCheck the connection and the free disk space, or name a file: local:FILE.gguf."
-
-
-def _turn_off_telemetry() -> None:
-    """The hub's client would report on each transfer, and on the tools that it finds in use."""
-    from huggingface_hub import constants
-
-    constants.HF_HUB_DISABLE_TELEMETRY = True  # its variable is read once, at an import that may be past
 
 
 def _from_repository(repo: str) -> Path:
