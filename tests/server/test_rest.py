@@ -41,6 +41,13 @@ def test_diagnose_reads_the_incident_that_is_named_and_loads_no_model_unasked():
     assert bw.read_run(result["run"]).started["model"] is None
 
 
+def test_diagnose_never_names_a_component_that_was_ruled_out():
+    with hosted(INCIDENTS) as client:
+        query = {"symptom": SYMPTOM, "paths": ["checkout"], "exclude": ["ledger"]}
+        candidates = client.post("/v1/diagnose", json=query).json()["candidates"]
+    assert [each["choice"] for each in candidates if each["reason"] == "You ruled it out."] == ["ledger"]
+
+
 def test_progress_is_streamed_before_the_result(serve):
     with hosted(FOLDER, **serve(anything).options) as client:
         reply = client.ask(headers=STREAM)

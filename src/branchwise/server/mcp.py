@@ -62,11 +62,19 @@ def create_server(service: Service) -> MCPServer[None]:
         choices: q.Choices = (),
         paths: q.Paths = (),
         baseline: q.Baseline = (),
+        exclude: q.Excluded = (),
         effort: q.LowerEffort = None,
     ) -> Result:
         """Name an incident's cause from logs, metrics and change records, and say why not the others."""
         query = q.DiagnoseQuery(
-            symptom=symptom, at=at, tz=tz, choices=choices, paths=paths, baseline=baseline, effort=effort
+            symptom=symptom,
+            at=at,
+            tz=tz,
+            choices=choices,
+            paths=paths,
+            baseline=baseline,
+            exclude=exclude,
+            effort=effort,
         )
         return await _reported(partial(service.diagnose, query), ctx)
 

@@ -22,6 +22,9 @@ Choices = Annotated[
     tuple[Text, ...],
     Field(max_length=MOST_CANDIDATES, description="The candidates, in place of those that would be found."),
 ]
+Excluded = Annotated[
+    tuple[Name, ...], Field(max_length=MOST_CANDIDATES, description="Components that have been ruled out.")
+]
 Paths = Annotated[
     tuple[Name, ...],
     Field(max_length=MOST_PATHS, description="Files or folders among the sources, in place of them all."),
@@ -72,6 +75,7 @@ class DiagnoseQuery(Query):
     at: Onset = None
     tz: Zone = None
     baseline: Baseline = ()
+    exclude: Excluded = ()
 
 
 class SearchQuery(StrictModel):

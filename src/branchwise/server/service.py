@@ -137,6 +137,7 @@ class Service:
                     baseline=await self._sources.locate(query.baseline) or self._baseline,
                     playbook=self._playbook,
                     tz=query.tz or self._tz,
+                    exclude=query.exclude,
                     retriever=None if query.paths else self._sources.everything.retriever,
                     **options,
                 )
