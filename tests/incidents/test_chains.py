@@ -299,3 +299,57 @@ def test_a_log_that_could_not_be_used_keeps_its_caller_from_being_the_answer(tmp
     assert result.status == "needs_review"
     assert file in result.details["doubts"][0]
     assert not any("Nothing changed" in each.reason for each in result.candidates)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        traceback("KeyError: 'timeout'"),
+        "FATAL NoMethodError (undefined method `timeout' for nil:NilClass):",
+        "fail: Kestrel[13]\n      An exception was thrown.\n      System.FormatException: not a timeout=",
+    ],
+)
+def test_a_bug_is_not_laid_to_a_database_that_refused_one_login(tmp_path, error):
+    slip = [(-200, "LOG:  checkpoint"), (-8, 'FATAL:  password authentication failed for user "admin"')]
+    result = bw.diagnose(SYMPTOM, site(tmp_path, error, postgres=slip))
+    assert (result.status, result.choice) == ("answered", "shop")
+    assert result.details["mechanism"].startswith("shop raises")
+
+
+def test_one_users_slip_is_no_incident(tmp_path):
+    site(tmp_path, None, billing=[*steady("INFO paid"), (2, "WARN Access denied for user 81 on /admin")])
+    assert bw.diagnose("billing is failing since 14:32 UTC", tmp_path).status == "no_answer"
+
+
+@pytest.mark.parametrize(
+    ("server", "reply", "status"),
+    [
+        ("minio", "reached its minimum free drive threshold", "answered"),
+        ("tidb", "region is away", "needs_review"),
+    ],
+)
+def test_an_error_that_repeats_a_servers_own_leads_to_that_server(tmp_path, server, reply, status):
+    log = [*steady("INFO tick", until=0), *((t, f"ERROR {reply}") for t in SECONDS if t >= 0)]
+    result = bw.diagnose(SYMPTOM, site(tmp_path, f"ERROR could not save: {reply}", **{server: log}))
+    assert (result.status, components(result)) == (status, ["nginx", "shop", server])
+
+
+def test_a_structured_access_log_starts_the_chain(tmp_path):
+    (site(tmp_path, traceback(REFUSED)) / "nginx/access.log").unlink()
+    request = {"RequestMethod": "GET", "RequestPath": "/pay/7", "ServiceName": "shop@docker"}
+    records = (
+        request | {"time": iso(ONSET + t), "DownstreamStatus": 500 if t >= 0 else 200} for t in SECONDS
+    )
+    (tmp_path / "traefik.log").write_text("\n".join(map(json.dumps, records)))
+    assert components(bw.diagnose(SYMPTOM, tmp_path)) == ["traefik", "shop", "redis"]
+
+
+def test_errors_within_the_requests_of_a_service_that_looks_fine_need_review(tmp_path):
+    write(tmp_path, "orders.log", [(t, f"INFO handled trace_id=r{t + 999}") for t in SECONDS])
+    write(
+        tmp_path,
+        "ledger.log",
+        [(t, f"{'ERROR lost' if t > 0 else 'INFO kept'} trace_id=r{t + 999}") for t in SECONDS],
+    )
+    result = bw.diagnose("orders is failing since 14:32 UTC", tmp_path)
+    assert (result.status, result.choice) == ("needs_review", "ledger")

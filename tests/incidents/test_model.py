@@ -147,6 +147,15 @@ def test_a_model_reads_a_snapshot(snapshot, serve):
     assert_quotes_hold(result, snapshot)
 
 
+def test_a_model_reads_a_cluster_in_which_nothing_was_found(tmp_path, serve):
+    (tmp_path / "pods.txt").write_text(
+        "NAME     READY   STATUS    RESTARTS   AGE\nmailer   1/1     Running   0          3d\n"
+    )
+    assert bw.diagnose("Why is mailer slow?", tmp_path).status == "no_answer"
+    result = bw.diagnose("Why is mailer slow?", tmp_path, **serve(naming("one replica", "mailer")).options)
+    assert (result.status, result.choice) == ("needs_review", "one replica")
+
+
 def test_a_snapshot_with_choices_has_one_candidate_for_each(snapshot, serve):
     result = bw.diagnose("Why?", snapshot, choices=["memory", "labels"], **serve(naming("labels")).options)
     assert [each.choice for each in result.candidates] == ["labels", "memory"]

@@ -16,7 +16,7 @@ from branchwise.files import PathLike, SourceFile, Warn, each_path, find_files, 
 from branchwise.incidents import builds
 from branchwise.incidents.chain import Explainer, Inputs
 from branchwise.incidents.diagnosis import Diagnosis
-from branchwise.incidents.kubernetes.explainer import explain_cluster
+from branchwise.incidents.kubernetes import explain_cluster
 from branchwise.incidents.lazy_sources import LazySources
 from branchwise.incidents.logs_and_metrics.aliases import aliases
 from branchwise.incidents.playbook import load_playbook
@@ -76,8 +76,7 @@ async def diagnose_async(
         read = partial(
             load_incident,
             symptom,
-            files,
-            warnings.append,
+            warn=warnings.append,
             baseline=await in_thread(_unpacked, each_path(baseline), warnings.append),
             at=at.isoformat() if isinstance(at, datetime) else at,
             zone=tz,

@@ -97,3 +97,4 @@ class Inputs:
     choices: Sequence[str]
     warn: Warn
     incident: Callable[[], Incident]  # reads the files as logs and metrics, on the first call only
+    narrow_to: Callable[[Sequence[SourceFile]], None]  # before that call, leaves it only these files to read

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from branchwise.incidents.chain import Step
-from branchwise.telemetry.metrics.kinds import word_set, words
+from branchwise.telemetry.metric_kinds import word_set, words
 
 NOTHING_HAPPENED = re.compile(
     r"(?i)^(?:no (?:fault|incident|cause|problem|change)|nothing|none\b|normal\b|false alarm)"

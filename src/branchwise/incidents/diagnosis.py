@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 from branchwise.errors import InputError
 from branchwise.files import SourceFile
@@ -102,8 +102,9 @@ class Diagnosis:
         if ctx.model or ctx.answer_model:
             from branchwise.incidents.review import read_snapshot, review  # slow to import
 
-            if not telemetry and not outcome.tree.root.children:
-                return await read_snapshot(self.symptom, self.choices, ctx, outcome.stop)
+            if not telemetry and not ranking.leader:
+                standing = [each for each in self.choices if not self._is_excluded(each)]
+                return await read_snapshot(self.symptom, standing, self.excluded, ctx, outcome.stop)
             opinion = await review(self.symptom, ranking, ctx)
         elif not self._explainer:
             ctx.warn(NEEDS_MODEL)
@@ -118,8 +119,11 @@ class Diagnosis:
             self._was_cut_short |= time.monotonic() > stop_reading
             return self._was_cut_short
 
-        read = cache(partial(self.read, out_of_time=out_of_time))
-        inputs = Inputs(self.symptom, self.files, self.choices, self.warnings.append, read)
+        def narrow_to(files: Sequence[SourceFile]) -> None:
+            self.files = list(files)
+
+        read = cache(lambda: self.read(self.files, out_of_time=out_of_time))
+        inputs = Inputs(self.symptom, self.files, self.choices, self.warnings.append, read, narrow_to)
         self._explainer = next(filter(None, (make(inputs) for make in self.explainers)), None)
         if not self._explainer and self._has_times(read()):
             self.excluded = [read().names.of(name) for name in self.excluded]

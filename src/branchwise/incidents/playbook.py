@@ -18,7 +18,7 @@ from branchwise.incidents.knowledge import (
     require_texts,
 )
 from branchwise.telemetry.detectors.findings import UNSEEN, Finding, Shape
-from branchwise.telemetry.metrics.kinds import Signal, words
+from branchwise.telemetry.metric_kinds import Signal, words
 
 Tables = Iterable[dict[str, Any]]
 

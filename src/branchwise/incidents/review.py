@@ -32,7 +32,7 @@ async def review(symptom: str, ranking: CauseRanking, ctx: Context) -> Opinion |
     if leader and leader.chain.steps and leader.chain.last.signature:
         return None
     question = WHICH_COMPONENT.format(symptom=symptom)
-    question += "".join(f"\nIt is not {each.name}." for each in ranking.causes if each.is_excluded)
+    question += _ruling_out([each.name for each in ranking.causes if each.is_excluded])
     if any(profile_of(model).trusted for model in (ctx.model, ctx.answer_model) if model):
         shown, levels = standing[:LEADERS], LEVELS
         inquiry = Inquiry(question, ctx, tuple(each.name for each in standing if ranking.are_choices))
@@ -47,13 +47,19 @@ async def review(symptom: str, ranking: CauseRanking, ctx: Context) -> Opinion |
     return _opinion(model, known, ranking) if known.level else None
 
 
-async def read_snapshot(symptom: str, choices: Sequence[str], ctx: Context, stop: Stop) -> Conclusion:
+async def read_snapshot(
+    symptom: str, choices: Sequence[str], excluded: Sequence[str], ctx: Context, stop: Stop
+) -> Conclusion:
     """What a model makes of files in which nothing can be measured. It is never `answered`."""
-    inquiry = Inquiry(WHAT_CAUSE.format(symptom=symptom), ctx, tuple(choices))
+    inquiry = Inquiry(WHAT_CAUSE.format(symptom=symptom) + _ruling_out(excluded), ctx, tuple(choices))
     judge = judge_for(inquiry, final=ctx.model is None)
     known, _ = await _investigate(inquiry, Assessment.of(choices), await judge.first_look(), LEVELS)
     conclusion = conclusion_of(known, inquiry, judge.profile, stop)
     return replace(conclusion, status="needs_review") if conclusion.choice else conclusion
+
+
+def _ruling_out(names: Sequence[str]) -> str:
+    return "".join(f"\nIt is not {name}." for name in names)
 
 
 async def _investigate(

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Literal
 
-from branchwise.telemetry.metrics.kinds import is_measuring, metric_kind, word_set, words
+from branchwise.telemetry.metric_kinds import is_measuring, metric_kind, word_set, words
 
 _GENERIC = word_set(
     "log logs app application error errors access out output stdout stderr stdin server messages syslog "

@@ -3,6 +3,7 @@
 Such a file is often a single line, so a `Location` in it counts records, and a citation quotes the record.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +11,13 @@ from typing import Any, NamedTuple
 
 from branchwise.files import SourceFile, UnreadableError
 from branchwise.search.citation import Citation
-from branchwise.telemetry.logs.fields import json_at, without_trailing_commas
 from branchwise.telemetry.origins import MOST_QUOTED_LINES, Location, TextFile, quoted
 
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
 _NEXT_VALUE = re.compile(r"[^\s,]")
+_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+")|,(?=\s*[}\]])')
+
+json_at = json.JSONDecoder().raw_decode
 
 
 class RecordArray(NamedTuple):
@@ -109,6 +112,10 @@ def read_as(form: str) -> Iterator[None]:
         yield
     except (ValueError, TypeError, AttributeError, LookupError, OverflowError) as error:
         raise UnreadableError(f"it is not laid out as {form} ({error!r})") from None
+
+
+def without_trailing_commas(text: str) -> str:
+    return _STRING_OR_TRAILING_COMMA.sub(r"\1", text) if re.search(r",\s*[}\]]", text) else text
 
 
 def _documents_in(text: str) -> list[Any]:

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from branchwise.files import SourceFile, UnreadableError, Warn, listed
 from branchwise.messages import CodedWarning, skipped
 from branchwise.telemetry.call_graphs import calls_in_json
-from branchwise.telemetry.changes.git_log import commits, is_git_log
+from branchwise.telemetry.git_log import commits, is_git_log
 from branchwise.telemetry.json_exports import JsonExport
 from branchwise.telemetry.logs.fields import by_role, record_in
 from branchwise.telemetry.logs.loki import read_loki_reply
 from branchwise.telemetry.logs.otlp import read_otlp_logs
 from branchwise.telemetry.logs.reader import LogReader
 from branchwise.telemetry.logs.writer import LogWriter
-from branchwise.telemetry.metrics.kinds import metric_kind
+from branchwise.telemetry.metric_kinds import metric_kind
 from branchwise.telemetry.metrics.otlp import otlp_series
 from branchwise.telemetry.metrics.prometheus import range_query_series
 from branchwise.telemetry.origins import Location, TextFile, without_comments

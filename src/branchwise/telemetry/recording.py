@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from branchwise.masking import mask
-from branchwise.telemetry.metrics.kinds import MetricKind, metric_kind
+from branchwise.telemetry.metric_kinds import MetricKind, metric_kind
 from branchwise.telemetry.origins import Location, Origin
 
 Floats = NDArray[np.float64]

@@ -13,6 +13,13 @@ def test_a_healthy_cluster_has_no_answer_whatever_it_has_got_over(shop):
     assert shop.diagnose().status == "no_answer"
 
 
+def test_beside_a_healthy_cluster_only_the_other_files_are_read_as_logs(shop, tmp_path):
+    lines = (f"2025-03-12T14:{at}:00Z {'ERROR lost' if at > 31 else 'INFO sent'}\n" for at in range(10, 45))
+    (tmp_path / "mailer.log").write_text("".join(lines))
+    result = shop.diagnose("mailer is failing since 2025-03-12 14:32 UTC")
+    assert (result.choice, list(result.warnings)) == ("mailer", [])
+
+
 def test_the_events_of_a_deleted_pod_are_ignored(shop):
     shop.add("Pod", "old-5c9c9fdd9d-b2b4b")
     shop.event("FailedScheduling", "0/2 nodes are available: 2 Insufficient cpu.", name="old")

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any, Literal, get_args
 
-from branchwise.telemetry.metrics.kinds import Signal
+from branchwise.telemetry.metric_kinds import Signal
 
 SoftwareRole = Literal["database", "cache", "queue", "proxy", "runtime", "system"]
 FailureRole = Literal[
@@ -70,6 +70,7 @@ class Failure:
     limits: Sequence[Sequence[str]] = ()  # pairs that match a metric and its limit
     may_be_effect: bool = False  # of a slow dependency
     may_be_callers: bool = False  # whether a change to the caller can bring it on
+    may_be_routine: bool = False  # whether healthy systems log it now and then
 
     def __post_init__(self) -> None:
         require_one_of(self.role, get_args(FailureRole))
@@ -83,11 +84,14 @@ class Failure:
         return [*self.patterns, self.counters, self.empty, *(each for pair in self.limits for each in pair)]
 
     @cached_property
-    def _compiled(self) -> list[re.Pattern[str]]:
-        return [re.compile(pattern, re.IGNORECASE) for pattern in self.patterns]
+    def _openings(self) -> dict[str, str]:
+        return {pattern: _opening(pattern) for pattern in self.patterns}
 
     def search(self, line: str) -> re.Match[str] | None:
-        return next(filter(None, (pattern.search(line) for pattern in self._compiled)), None)
+        """A pattern is compiled only once a line holds its first words, since there are hundreds."""
+        lowered = line.lower()
+        possible = (pattern for pattern, opening in self._openings.items() if opening in lowered)
+        return next(filter(None, (_compiled(pattern).search(line) for pattern in possible)), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +141,18 @@ class Knowledge:
 def bundled_knowledge() -> Knowledge:
     texts = ((files(__package__) / name).read_text("utf-8") for name in ("software.toml", "failures.toml"))
     return Knowledge.of(**tomllib.loads("\n".join(texts)))
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+def _opening(pattern: str) -> str:
+    """The words with which every match of the pattern begins, in lower case; "" if there may be none."""
+    has_alternatives = "|" in re.sub(r"\(\?:[\w |]*\)", "", pattern)
+    words = re.match(r"(?:\\b)?([A-Za-z_ ]+)(?![?*{])", pattern)
+    return words[1].lower() if words and not has_alternatives else ""
 
 
 def require_one_of(given: object, known: Sequence[str]) -> None:

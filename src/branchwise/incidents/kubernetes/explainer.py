@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 
-from branchwise.incidents.chain import Explainer, Inputs, Step
+from branchwise.incidents.chain import Step
 from branchwise.incidents.kubernetes import analysers, logs
 from branchwise.incidents.kubernetes.addresses import addresses, service_at
 from branchwise.incidents.kubernetes.analysers import Analyser, Subject, nodes, routes
@@ -16,7 +16,6 @@ from branchwise.incidents.kubernetes.outages import Outage, outages
 from branchwise.incidents.kubernetes.scope import Scope
 from branchwise.masking import mask
 from branchwise.telemetry.kubernetes.cluster import Cluster
-from branchwise.telemetry.kubernetes.reading import read_cluster
 from branchwise.telemetry.kubernetes.workloads import Workload
 from branchwise.telemetry.origins import citations
 
@@ -27,17 +26,6 @@ UNRELATED = 0.4  # trouble in a workload other than the one named
 MOST_CITED = 4
 MOST_CALLS = 5  # followed from one workload
 REPEATED = 3  # failures of one call, below which it may have been retried
-
-
-def explain_cluster(inputs: Inputs) -> Explainer | None:
-    """None if the files show no cluster, or if its objects tell little and logs or metrics may tell more."""
-    cluster, others = read_cluster(inputs.files, inputs.warn)
-    if not cluster:
-        return None
-    explainer = ClusterExplainer(inputs.symptom, cluster)
-    if not others or explainer.has_findings():
-        return explainer
-    return explainer if explainer.first_steps() and inputs.incident().is_snapshot else None
 
 
 class ClusterExplainer:

@@ -18,6 +18,7 @@ INFERRED = 0.8  # only its callers' errors
 LIKELY = 0.65
 POSSIBLE = 0.5
 SECOND_PLACE = 0.4  # the link to what lies behind a component that has a better explanation of its own
+STRAY = 0.5  # the weight that is left to a rare error of a sort that healthy systems log too
 AT_ONCE = 60.0  # seconds within which calls must fail, for a change to have broken them
 
 
@@ -154,7 +155,16 @@ def _does_not_answer(seen: Examination) -> ComponentState | None:
         statements.CHECK_HUNG if is_timeout else statements.CHECK_RUNNING,
         leads=leads,
         may_be_effect=True,
+        reservation="" if probes else _other_port(seen, complaint),
     )
+
+
+def _other_port(seen: Examination, complaint: Clue) -> str:
+    """A doubt, if the caller was refused on a port that the component is not known to listen on."""
+    own = [port for port, name in seen.evidence.inventory.ports.items() if name == seen.name]
+    if complaint.role != "refused" or not own or complaint.peer.port in (None, *own):
+        return ""
+    return f"{complaint.component} calls port {complaint.peer.port}, but {seen.name} listened on {own[0]}."
 
 
 def _rejects(seen: Examination) -> ComponentState | None:
@@ -183,11 +193,13 @@ def _measured(seen: Examination) -> ComponentState:
     unlinked = tuple(_unlinked(name, lead) for lead in _coinciding(seen)) if is_vague else ()
     is_known_end = name in evidence.graph.mapped and seen.role != "proxy"
     is_relayed = error and not change and (error.is_seen_by_caller or (error.is_request and not is_known_end))
+    is_own_error = error and not (change or is_relayed) and suspect.headline.signal == "errors"
+    is_stray = error and error.may_be_routine and suspect.headline.is_rare
     return ComponentState(
         statements.measured(name, _chief_findings(seen), error, change),
-        suspect.score,
+        suspect.score * (STRAY if is_stray else 1),
         _present(error, change) if error else (),
-        statements.UNDO if change and not change.finding else "",
+        statements.UNDO if change and not change.finding else statements.TRACE_ERROR if is_own_error else "",
         leads=(*seen.leads, *unlinked),
         may_be_effect=bool(unlinked),
         reservation=f"Nothing shows why the requests of {name} fail." if is_relayed else "",

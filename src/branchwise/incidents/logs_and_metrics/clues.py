@@ -49,6 +49,11 @@ class Clue:
         return self.role in ("stop", "crash")
 
     @property
+    def may_be_routine(self) -> bool:
+        """Whether it is a line that healthy systems log now and then, such as a refused login."""
+        return bool(self.failure and self.failure.may_be_routine and not self.is_metric)
+
+    @property
     def is_failed_probe(self) -> bool:
         """Whether it is a metric such as `up`, that fell to nothing."""
         return self.is_metric and self.is_end and self.finding is not None and self.finding.growth < 1

@@ -5,7 +5,7 @@ import re
 from branchwise.incidents.logs_and_metrics.evidence import Evidence
 from branchwise.incidents.weighing.symptom import CLEAR, SPREADING
 from branchwise.telemetry.component_names import component_of_file
-from branchwise.telemetry.metrics.kinds import is_measuring, word_set, words
+from branchwise.telemetry.metric_kinds import is_measuring, word_set, words
 
 HALF_HOUR, LARGEST_OFFSET = 1800, 14 * 3600
 ALIGNED = 150  # seconds within which two logs' troubles count as one

@@ -18,15 +18,17 @@ _JSON_TEXT = re.compile(
 )
 _WRAPPER = (
     re.compile(  # what a container runtime or syslog puts before each line, even those of a stack trace
-        r"^(?:\S+T\d\d:\S+ (?:std(?:out|err) [FP] )?|\w{3} +\d+ [\d:]+ )(?:\S+ \S+\[\d+\]: )?"
+        r"^(?:[\d-]+T\d\d:\S+ (?:std(?:out|err) [FP] )?|\w{3} +\d+ [\d:]+ )(?:\S+ \S+\[\d+\]: )?"
     )
 )
+_DOTNET_INDENT = re.compile(r"^ {6}(?=\S)")  # before each line of a message, which is no quoted code
 _LOGFMT_NOISE = re.compile(r'\b(?:time|ts|t|level|lvl|caller|logger)=(?:"[^"]*"|\S*) ?|\bmsg=')
+_QUOTED_MESSAGE = re.compile(r'\bmsg="((?:[^"\\]|\\.)*+)"')
 _PREAMBLE = re.compile(
     r"""(?x)(?:\s*+(?:
         (?:<\d+>)?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|UTC|GMT|CES?T)\b
         | (?:LOG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL|SEVERE|DEBUG|DETAIL)(?:\ ERROR)?\b:?
-        | \[[^\]]{0,60}\]:?(?=\s)
+        | \[[^\]]{0,60}\]:?(?=[\s\[]) | \d\d-[A-Z][a-z]{2}-\d{4}\b
         | (?:\S+\ )?[\w./@-]+\[\d+\]:                       # a syslog header
         | \d+:[a-z-]+(?=\s) | \w+@\w+(?=\ [A-Z]{3})         # Redis's process, and PostgreSQL's user
         | [^\sa-z]*[^\sA-Za-z][^\sa-z]?(?=\s)               # a time, a process id or a mark
@@ -40,7 +42,9 @@ _FRAME = re.compile(r'\s+(?:at |File "|from |\.\.\. \d+ )|\s+\S+\.(?:go|rb|php):
 _EXCEPTION = re.compile(
     r'(?:Caused by: |Uncaught |Unhandled exception\. |Exception in thread "[^"]*" )?'
     r"((?:[\w.$:\\]*(?:Error|Exception)|(?:[a-z_]\w*\.)+(?:[A-Z]\w+|timeout|error))"
-    r"(?: \[\w+\]| \(\w+\))?(?::.*)?)$"
+    r"(?: \[\w+\]| \(\w+\))?(?::.*)?"
+    r"|(?:\w*Error|[A-Z]\w*(?:::[A-Z]\w*)+) \(.*"  # as Rails prints one
+    r"|http: panic serving .*)$"
 )
 _HOST = r"(?P<host>[A-Za-z\d][\w.-]*)"
 _ADDRESSES = [
@@ -51,7 +55,7 @@ _ADDRESSES = [
         rf"://(?:[^\s/@]*@)?{_HOST}(?::(?P<port>\d+))?",
         r"(?:->|\b(?:to|tcp|calling|upstream|peer|E[A-Z]{6,})[ =:]+['\"]?)"
         rf"{_HOST}(?:/[\d.]+)?:(?P<port>\d{{2,5}})\b",
-        r"(?<![\d.])(?P<host>\d+\.\d+\.\d+\.\d+|localhost):(?P<port>\d{2,5})\b",
+        r"(?<![\d.])(?<!error from )(?P<host>\d+\.\d+\.\d+\.\d+|localhost):(?P<port>\d{2,5})\b",
         rf"\b[Ss]erver [\w-]+/{_HOST}(?P<port>) is",  # HAProxy's backend and server
     )
 ]
@@ -126,10 +130,10 @@ def _innermost(frames: list[str]) -> list[str]:
 
 def _unpacked(line: str) -> Iterator[str]:
     """The line itself or, for JSON, the lines of its message, error and stack. It may have been cut short."""
-    line = _WRAPPER.sub("", split_prefix(line)[1], count=1)
+    line = _DOTNET_INDENT.sub("", _WRAPPER.sub("", split_prefix(line)[1], count=1))
     texts = _JSON_TEXT.findall(line)
     if not texts and line.strip():
-        yield _LOGFMT_NOISE.sub("", line) if "msg=" in line else line
+        yield _LOGFMT_NOISE.sub("", _QUOTED_MESSAGE.sub(r"\1", line)) if "msg=" in line else line
     for text in texts:
         with suppress(ValueError):
             yield from filter(str.strip, json.loads(f'{text}"', strict=False).splitlines())

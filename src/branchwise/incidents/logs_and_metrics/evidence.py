@@ -8,7 +8,7 @@ from branchwise.incidents.logs_and_metrics.aliases import undecorated
 from branchwise.incidents.logs_and_metrics.clues import Clue
 from branchwise.incidents.logs_and_metrics.dependencies import Dependencies
 from branchwise.incidents.logs_and_metrics.inventory import REQUEST, Inventory
-from branchwise.incidents.logs_and_metrics.log_clues import LogClues
+from branchwise.incidents.logs_and_metrics.log_clues import LEAD, LogClues
 from branchwise.incidents.logs_and_metrics.metric_clues import metric_clues
 from branchwise.incidents.logs_and_metrics.quotes import Quotes
 from branchwise.incidents.playbook import Playbook
@@ -20,11 +20,11 @@ from branchwise.telemetry.detectors.detect import detect_changes
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.incident import Incident
 
-LEAD = 60.0  # seconds before an effect within which its cause must have been seen
-LAG = 30.0  # and after it, since a server may log a wait only once it has lasted
+LAG = 30.0  # seconds by which a cause may be seen after its effect, as a wait is logged once it has lasted
 REPORTED_LAG = 120.0  # or after a time that is only what a person reported
 LAST_WORDS = 5.0  # seconds for which a process may go on logging after it says that it stops
 CHANGE_LEAD = 30.0
+FEW = 3  # entries of a routine failure, which one user's slip can leave
 
 
 class Evidence:
@@ -69,7 +69,8 @@ class Evidence:
         """Its own known failures that could explain trouble from `since`, in order of precedence."""
         own = [each for each in self.clues(component) if self._is_own_failure(each)]
         timely = [each for each in own if self._explains(each, component, since)]
-        return sorted(timely, key=lambda each: (each.is_metric, self.precedence(each), each.first))
+        telling = [each for each in timely if not _is_stray(each, timely)]
+        return sorted(telling, key=lambda each: (each.is_metric, self.precedence(each), each.first))
 
     def unclaimed_crashes(self, since: float) -> list[Clue]:
         """Reports of a process that died just then, and is named only by its runtime, such as `java`."""
@@ -114,6 +115,8 @@ class Evidence:
     def _is_own_failure(self, clue: Clue) -> bool:
         if clue.role == "server":
             return not self.dependencies.is_about_a_call(clue)
+        if clue.subject and not self._subject_of(clue) and self.inventory.role_of(clue.component) == "system":
+            return False  # the kernel tells of another's end
         return clue.role in ("local", "crash", "stop")
 
     def _explains(self, clue: Clue, component: str, since: float) -> bool:
@@ -135,6 +138,14 @@ class Evidence:
             return False
         end = max(each.last for each in later if each.is_end)
         return not self.inventory.logs_after(component, end + LAST_WORDS)
+
+
+def _is_stray(clue: Clue, failures: list[Clue]) -> bool:
+    """Whether it is a routine failure, logged a few times by a component that carried on."""
+    if not clue.may_be_routine or any(each.is_end for each in failures):
+        return False
+    runs = {each.first: each.count for each in failures if each.failure is clue.failure}
+    return sum(runs.values()) <= FEW
 
 
 def _measured_onset(onset: float | None, findings: list[Finding], tolerance: float) -> float | None:

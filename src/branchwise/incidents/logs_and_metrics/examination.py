@@ -4,7 +4,7 @@ from functools import cached_property
 
 from branchwise.incidents.logs_and_metrics.clues import Clue
 from branchwise.incidents.logs_and_metrics.evidence import LAST_WORDS, Evidence
-from branchwise.incidents.logs_and_metrics.leads import Lead, leads_from
+from branchwise.incidents.logs_and_metrics.leads import Lead, leads_from, sources_of
 from branchwise.incidents.weighing.weigher import SURGE
 
 OUTNUMBERED = 5  # times as many errors of another sort, beside which one sort is incidental
@@ -34,11 +34,12 @@ class Examination:
         errors = [each for each in self.errors if each not in own][:MOST_FOLLOWED]
         if not any(each.is_seen_by_caller for each in errors):  # a proxy's access log may tell more
             errors += [each for each in self._all_errors if each.is_request and each.is_seen_by_caller][:1]
+        errors.sort(key=self.evidence.precedence)
+        found = [lead for error in errors for lead in leads_from(error, self.evidence)]
         leads: dict[str, Lead] = {}
-        for error in sorted(errors, key=self.evidence.precedence):
-            for lead in leads_from(error, self.evidence):
-                if lead.component not in leads or lead.link > leads[lead.component].link:
-                    leads[lead.component] = lead
+        for lead in found or [lead for error in self.errors[:1] for lead in sources_of(error, self.evidence)]:
+            if lead.component not in leads or lead.link > leads[lead.component].link:
+                leads[lead.component] = lead
         return tuple(sorted(leads.values(), key=lambda lead: (-lead.link, -_count(lead.complaint))))
 
     @property
@@ -102,13 +103,24 @@ class Examination:
         error = self.outgoing_error
         if own.is_failed_probe:  # one that waits for others answers no probe either
             return bool(error or (self.complaint and self.complaint.is_unanswered))
+        if own.may_be_routine and self._is_outnumbered(own):
+            return True
         if not error or own.is_metric:
             return False
+        if own.failure is error.failure and own.role == "server":
+            return True  # it only repeats what its callee said
         if own.role == "stop" and not self.is_gone:
             return True  # it was restarted, and then went wrong
         if not own.is_end and error.count > OUTNUMBERED * own.count:
             return True
         return not error.is_request and error.first < own.first - 1
+
+    def _is_outnumbered(self, own: Clue) -> bool:
+        """Whether its commonest error is of another sort, and far commoner."""
+        return any(
+            each.failure is not own.failure and not each.is_request and each.count > OUTNUMBERED * own.count
+            for each in self.errors[:1]
+        )
 
 
 def _count(clue: Clue | None) -> int:

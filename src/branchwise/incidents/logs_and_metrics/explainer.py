@@ -19,6 +19,7 @@ from branchwise.telemetry.detectors.findings import Finding
 MOST_SUSPECTS = 60  # by measured score; the others enter a chain only if an error points to them
 UNLINKED = 0.8  # the link to a component that only changed at the same time
 UNFELT = 0.3  # and if the symptom's own requests were fine
+MANY_ERRORS = 20  # within the requests of a component that looks fine, and may not log its failures
 GRAVE_DISCOUNT = 0.7
 _SHAPE_WORDS = {
     "step": "step sudden",
@@ -87,9 +88,14 @@ class TelemetryExplainer:
 
     def _unlinked(self, name: str, starts: list[str]) -> Lead:
         evidence = self._evidence
-        if not self._is_healthy and any(self._is_tied(name, start) for start in starts):
+        is_tied = any(self._is_tied(name, start) for start in starts)
+        if is_tied and not self._is_healthy:
             return Lead(name, doubt=self._unknown_subject)
         whose = " or ".join(starts[:3]) if 0 < len(starts) <= 3 else "the symptom"
+        if is_tied and any(each.count >= MANY_ERRORS for each in evidence.suspect(name).new_errors):
+            return Lead(
+                name, None, UNLINKED, f"{name} serves the same requests, but {whose} logs no trouble."
+            )
         is_discounted = evidence.symptom.component in evidence.graph.mapped  # by the weigher, for this reason
         link = UNFELT if self._is_healthy else 1.0 if is_discounted else UNLINKED
         return Lead(name, None, link, f"Nothing shows that {whose} depends on {name}.")

@@ -28,7 +28,9 @@ _LISTENING = re.compile(
 )
 _OWN_PORT = re.compile(r"(?i)\s*(?:listen|port|bind)\b.*?(\d{2,5})\b(?![.:])")
 _PORT = re.compile(r"[\w\]]:(\d{2,5})\b|(?i:port)\W+(\d{2,5})\b")
-_ROUTE_FIELD = re.compile(r'(?:\b(?:GET|POST|PUT|DELETE|PATCH) |(?:url|path|uri|route)"?[=:] ?"?)(/[\w./-]+)')
+_ROUTE_FIELD = re.compile(
+    r'(?:\b(?:GET|POST|PUT|DELETE|PATCH) "?|(?:url|path|uri|route)"?[=:] ?"?)(/[\w./-]+)'
+)
 
 
 class Inventory:

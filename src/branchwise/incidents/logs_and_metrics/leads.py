@@ -1,5 +1,6 @@
 """Where to look next: the components that an error points to, by name or by elimination."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ INFERRED = 0.9  # the link to a component that the error does not name, but that
 GUESSED = 0.7
 IN_FLIGHT = 2.0  # seconds for which a caller's errors may precede the end of its callee's log
 MOST_CONSIDERED = 30
+PHRASE = 3  # words in a row, by which one error is seen to repeat another
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +38,31 @@ def leads_from(error: Clue, evidence: Evidence) -> list[Lead]:
         return []
     unknown = [Lead(error.peer.address, error, GUESSED, _unsure(error))] if error.peer.port else []
     possible = _possible_callees(error.component, evidence)
+    services = [name for name in possible if evidence.inventory.role_of(name) == "service"]
     if error.peer.is_http:
-        possible = [name for name in possible if evidence.inventory.role_of(name) == "service"]
-    return _among(possible, error, evidence) or unknown
+        return _among(services, error, evidence) or unknown
+    nearest = _among(services, error, evidence) if error.is_request else []
+    return nearest or _among(possible, error, evidence) or unknown
+
+
+def sources_of(error: Clue, evidence: Evidence) -> list[Lead]:
+    """The components whose own new errors this one repeats, as a client logs its server's reply."""
+    caller, inventory, graph = error.component, evidence.inventory, evidence.graph
+    if inventory.role_of(caller) != "service" or error.is_request or error.role not in (None, "server"):
+        return []
+    proxies = [name for name in inventory.request_servers if inventory.role_of(name) == "proxy"]
+    backends = {name for proxy in proxies for name in graph.callees(proxy)}
+    phrases, leads = _phrases(error.text), []
+    for name in _possible_callees(caller, evidence):
+        runs = (each for each in evidence.suspect(name).new_errors if not each.is_rare)
+        if not any(phrases & _phrases(each.message) for each in runs):
+            continue
+        if inventory.role_of(name) != "service":
+            leads.append(Lead(name, error, INFERRED))
+        elif caller in backends and name not in backends:
+            doubt = f"Only the like words of their errors show that {caller} calls {name}."
+            leads.append(Lead(name, error, INFERRED, doubt))
+    return leads
 
 
 def coinciding_failures(component: str, since: float, evidence: Evidence) -> Iterator[Lead]:
@@ -89,6 +113,11 @@ def _possible_callees(caller: str, evidence: Evidence) -> list[str]:
         and inventory.role_of(name) not in ("proxy", "system")
         and not graph.depends_on(name, caller)
     ]
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    said = re.findall(r"[a-z]{2,}", text.lower())
+    return {tuple(said[at : at + PHRASE]) for at in range(len(said) - PHRASE + 1)}
 
 
 def _unsure(error: Clue) -> str:

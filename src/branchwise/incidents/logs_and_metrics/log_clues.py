@@ -24,7 +24,7 @@ MOST_ERRORS = 8  # kinds of new error read for one component
 MOST_QUIET = 60  # kinds of other line
 MOST_MULTI_LINE = 5
 RARE = 6  # entries; each of so few is an event of its own
-LEAD = 30.0  # seconds by which a cause's lines may precede the onset, and still count as new
+LEAD = 60.0  # seconds by which a cause's lines may precede their effect, which may be a timeout
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,6 +168,8 @@ class LogClues:
         if len(cited) > 1 and not reading.failure and not reading.is_exception:
             return replace(clue, text=read_entry([pick.example], self._knowledge).text)
         if len(cited) == 1 and not reading.is_exception and (request := REQUEST.match(pick.pattern)):
+            if not clue.failure:  # a structured line's status is in its example
+                clue = replace(clue, failure=read_entry([pick.example], self._knowledge).failure)
             failure = clue.failure if clue.is_seen_by_caller else None  # a path may hold any word
             peer = Peer(route=request["route"])
             return replace(clue, text=request[0], failure=failure, is_request=True, peer=peer)

@@ -10,6 +10,9 @@ UNDO = "Roll back the change to {suspect}, and read its diff afterwards."
 FIX_EXCEPTION = (
     "Follow the stack trace in the log of {suspect}, and find the code, setting or input that changed."
 )
+TRACE_ERROR = (
+    "Find what writes this error in {suspect}, and which of its settings or inputs changed just then."
+)
 PROFILE = "Find what {suspect} spends its time on, with a profile or a stack dump."
 CHECK_PATH = "Check the address that callers use for {suspect}, and the network and firewall on the way."
 CHECK_REQUEST = "Look the error up in the manual of {suspect}, and find what changed in it or in the request."
@@ -73,8 +76,9 @@ def gone(name: str, complaint: Clue, last_logged: float | None, strain: Finding 
     when = f" at {format_time(last_logged)}" if last_logged else ""
     after = f" after {strain.text}" if strain else ""
     if complaint.role == "timeout":
-        opening = f"{name} is hung: it stopped responding{when}{after}, and calls from {complaint.component}"
-        return _fitted(f"{opening} time out with ", complaint)
+        state = "hung" if last_logged else "hung or cut off"
+        opening = f"{name} is {state}: it stopped responding{when}{after}"
+        return _fitted(f"{opening}, and calls from {complaint.component} time out with ", complaint)
     opening = f"{name} is down: it stopped{when}{after} with no last word, as when killed or crashed"
     return _fitted(f"{opening}, and {complaint.component} gets ", complaint)
 

@@ -9,7 +9,7 @@ from branchwise.incidents.weighing.symptom import RECORDS, SPREADING, Symptom, f
 from branchwise.incidents.weighing.traffic import Traffic
 from branchwise.telemetry.detectors.findings import UNSEEN, Finding
 from branchwise.telemetry.incident import Incident
-from branchwise.telemetry.metrics.kinds import Signal
+from branchwise.telemetry.metric_kinds import Signal
 from branchwise.telemetry.time.clock import format_duration
 
 # How far each sort of change, at its strongest, points at its own component.

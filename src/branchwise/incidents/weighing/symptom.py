@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from branchwise.telemetry.detectors.findings import UNSEEN, Finding
 from branchwise.telemetry.detectors.level_shift import SHORT_HISTORY
 from branchwise.telemetry.incident import Incident
-from branchwise.telemetry.metrics.kinds import Signal, metric_kind, words
+from branchwise.telemetry.metric_kinds import Signal, metric_kind, words
 
 # Trouble that spreads from a callee to its callers, so that having it does not make one the cause.
 SPREADING: dict[Signal, str] = {"latency": "slow", "errors": "failing", "availability": "failing"}

@@ -8,7 +8,7 @@ import numpy as np
 
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.detectors.level_shift import median
-from branchwise.telemetry.metrics.kinds import word_set, words
+from branchwise.telemetry.metric_kinds import word_set, words
 from branchwise.telemetry.recording import Series
 
 _A_RATE = word_set("rps qps tps ops rate per s sec second")

@@ -13,7 +13,7 @@ from branchwise.incidents.weighing.symptom import SPREADING, Symptom
 from branchwise.incidents.weighing.traffic import Traffic
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.incident import Incident
-from branchwise.telemetry.metrics.kinds import word_set, words
+from branchwise.telemetry.metric_kinds import word_set, words
 from branchwise.telemetry.time.clock import format_duration
 
 VICTIM = 0.3  # what is left of a change that another explains in full

@@ -16,7 +16,7 @@ from branchwise.telemetry.detectors.findings import Finding, saturating
 from branchwise.telemetry.detectors.latency_model import CallModel, Effect, LatencyFault, effect_on
 from branchwise.telemetry.detectors.level_shift import SHORT_HISTORY, median, spread
 from branchwise.telemetry.incident import Incident
-from branchwise.telemetry.metrics.kinds import words
+from branchwise.telemetry.metric_kinds import words
 from branchwise.telemetry.recording import Floats, Series
 
 INFERRED = 0.6  # the greatest strength, which alone is too little for `answered`

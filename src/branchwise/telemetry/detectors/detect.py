@@ -1,6 +1,6 @@
 """Runs every detector. None of them knows the symptom or ranks a suspect."""
 
-from branchwise.telemetry.changes.records import annotation_findings
+from branchwise.telemetry.detectors.annotations import annotation_findings
 from branchwise.telemetry.detectors.client_latency import waiting_findings
 from branchwise.telemetry.detectors.findings import Finding
 from branchwise.telemetry.detectors.handoff_latency import handoff_findings
@@ -15,9 +15,13 @@ from branchwise.telemetry.logs.timeline import timelines
 def detect_changes(incident: Incident) -> list[Finding]:
     """Every change found in the incident's metrics, logs and annotations."""
     templates, (now, healthy) = timelines(incident.current.log, incident.baseline.log)
-    series = [*incident.current.series, *logged_series(templates, now)]
-    healthy_series = [*incident.baseline.series, *logged_series(templates, healthy)]
-    measured = list(metric_findings(incident, series, healthy_series))
+    measured = list(  # a large log's series are large too, so none outlives this call unless it changed
+        metric_findings(
+            incident,
+            [*incident.current.series, *logged_series(templates, now)],
+            [*incident.baseline.series, *logged_series(templates, healthy)],
+        )
+    )
     if any(each.caller and each.kind.signal == "latency" for each in incident.current.series):
         links = link_findings(incident)
     else:  # no link is timed, so slow ones must be inferred

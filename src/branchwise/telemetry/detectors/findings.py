@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from branchwise.telemetry.metrics.kinds import Signal
+from branchwise.telemetry.metric_kinds import Signal
 from branchwise.telemetry.origins import Location
 from branchwise.telemetry.recording import Floats, Series
 

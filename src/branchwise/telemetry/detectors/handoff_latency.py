@@ -16,6 +16,7 @@ from branchwise.telemetry.detectors.findings import UNSEEN, Finding, format_numb
 from branchwise.telemetry.incident import Incident
 from branchwise.telemetry.logs.timeline import Timeline, grouped
 from branchwise.telemetry.recording import Floats, Ints, LogTemplate
+from branchwise.telemetry.sampling import typical_points
 
 Link = tuple[str, str]  # the component that a request leaves, and the one that logs it next
 
@@ -84,7 +85,7 @@ def _gaps(templates: list[LogTemplate], timeline: Timeline) -> Iterator[tuple[Li
         places = places[:: len(places) // MOST_HANDOFFS + 1]
         every = _Gaps(timeline, before[places], after[places], timeline.time[before[places]].min())
         if source != target and (every.times % 1).any() and (every.seconds % 1).any():  # finer than seconds
-            medians = level_shift.typical_points(every.times, every.seconds, INTERVAL, MOST_SAMPLES)
+            medians = typical_points(every.times, every.seconds, INTERVAL, MOST_SAMPLES)
             link = str(names[source]), str(names[target])
             yield link, replace(every, before=every.before[medians], after=every.after[medians])
 

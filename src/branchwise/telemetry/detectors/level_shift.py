@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from branchwise.telemetry.recording import Floats, Ints
+from branchwise.telemetry.recording import Floats
 
 SUSTAINED_SECONDS = 60
 ONSET_SHARE = 0.3  # of the full rise: a point above this belongs to the change
@@ -36,18 +36,6 @@ def _quantile(values: Floats, share: float) -> float:
 def spread(values: Floats) -> float:
     """A robust standard deviation, from the median absolute deviation."""
     return 1.4826 * median(np.abs(values - median(values))) if len(values) > 1 else 0.0
-
-
-def typical_points(times: Floats, values: Floats, interval: float, most: int, share: float = 0.5) -> Ints:
-    """The index of the median point in each interval, or of another quantile, in order of time.
-
-    Real points are kept so that they can be cited. Intervals are widened to give about `most` at the most.
-    """
-    intervals = (times - times.min()) // max(interval, np.ptp(times) / most)
-    counts = np.unique(intervals, return_counts=True)[1]
-    return np.asarray(
-        np.lexsort((values, intervals))[np.cumsum(counts) - counts + (share * counts).astype(int)]
-    )
 
 
 def rise(

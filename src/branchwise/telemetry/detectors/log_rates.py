@@ -170,7 +170,7 @@ def logged_series(templates: list[LogTemplate], entries: Timeline) -> Iterator[S
 
     def series(component: str, metric: str, places: Ints, values: Floats) -> Series:
         at = entries.order[places]
-        where = np.asarray(log.line)[at], np.zeros_like(at), origins[np.asarray(log.origin)[at]]
+        where = np.asarray(log.line)[at], np.zeros(len(at), int), origins[np.asarray(log.origin)[at]]
         return Series(component, metric, entries.time[places], values, *where)
 
     routine = np.array([not template.severity for template in templates], bool)

@@ -11,7 +11,7 @@ from branchwise.telemetry.detectors import level_shift
 from branchwise.telemetry.detectors.findings import UNSEEN, Finding, format_number, saturating, sparkline
 from branchwise.telemetry.detectors.noise import Peers
 from branchwise.telemetry.incident import Incident
-from branchwise.telemetry.metrics.kinds import resources_in
+from branchwise.telemetry.metric_kinds import resources_in
 from branchwise.telemetry.recording import Floats, Series, joined
 
 ORDINARY_SIZE = 2.0  # in units of noise; among hundreds of series, some always move this much

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from branchwise.telemetry.detectors.level_shift import SHORT_HISTORY, median, spread
-from branchwise.telemetry.metrics.kinds import Signal
+from branchwise.telemetry.metric_kinds import Signal
 from branchwise.telemetry.recording import Floats, Series, joined
 
 NEARLY_FULL = 0.85

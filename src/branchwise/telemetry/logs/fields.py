@@ -1,13 +1,14 @@
 """Reads structured log entries (JSON, logfmt, a table's row) by the usual names of their fields."""
 
-import json
 import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+from branchwise.telemetry.json_exports import json_at, without_trailing_commas
+from branchwise.telemetry.logs.http_requests import request_in
 from branchwise.telemetry.logs.messages import ERROR, WARNING, Message, duration_in, of_text, severity_of
-from branchwise.telemetry.metrics.kinds import words
+from branchwise.telemetry.metric_kinds import words
 
 # Field names by their role, without case or punctuation. Where a record has several, the first listed wins.
 _KEYS = {
@@ -27,29 +28,33 @@ _KEYS = {
     "trace": "traceid requestid reqid correlationid xrequestid trace req rid txid",
     "status": "status statuscode httpstatus httpstatuscode httpresponsestatuscode responsestatus "
     "resstatuscode responsecode downstreamstatus edgeresponsestatus",
+    "method": "method httpmethod requestmethod httprequestmethod reqmethod",
+    "path": "path uri url requestpath requesturi requesturl urlpath httppath httpurl requrl",
     "peer": "upstream peer peerservice dependency callee backend",
 }
 _ROLES = {key: (role, rank) for role, keys in _KEYS.items() for rank, key in enumerate(keys.split())}
 _PRIORITIES = dict.fromkeys("0123", ERROR) | {"4": WARNING}
+_ONLY_A_REQUEST = re.compile(
+    r"(?i)(?:(?:http|incoming|request|response|access|handled|served|completed?|finished|processed)\W*+)+"
+)
 _PAIR = re.compile(r'([\w.@-]+)=("(?:[^"\\]|\\.)*"|\S*)')
-_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+")|,(?=\s*[}\]])')
-
-json_at = json.JSONDecoder().raw_decode
 
 
 def of_fields(fields: Mapping[str, Any], roles: Mapping[str, str]) -> Message:
     """Reads a record, given its `by_role`. A record inside its message, as Docker wraps one, is read too."""
     if inner := structured_message(roles.get("message", "")):
         fields, roles = {**fields, **inner[0]}, {**roles, **inner[1]}
-    text = " ".join(roles[role] for role in ("message", "error", "peer") if role in roles)
+    request = _request_line(roles)
+    text = " ".join(filter(None, [request, *map(roles.get, ("message", "error", "peer"))]))
     message = of_text(text or " ".join(map(str, fields.values())), severity_of(roles.get("level", "")))
     if "priority" in roles and not message.has_level:  # journald gives all of a program's output the same one
         least = _PRIORITIES.get(roles["priority"]) or severity_of(roles["priority"]) or 0
         message.severity = max(message.severity, least)
-    if (status := roles.get("status", "")).isdigit():
+    if (status := roles.get("status", "")).isdigit() and not request:
         message.pattern += f" {status[0]}xx"
         message.severity = max(message.severity, ERROR if status[0] == "5" else 0)
-    message.component = roles.get("service") or _journal_writer(fields)
+    if "DownstreamStatus" not in fields:  # Traefik's ServiceName is that of the backend
+        message.component = roles.get("service") or _journal_writer(fields)
     message.trace = roles.get("trace", message.trace)
     if "place" in roles:
         message.place = message.tag = roles["place"]
@@ -84,10 +89,6 @@ def record_in(line: str) -> dict[str, Any]:
     return pairs_in(line) if _PAIR.match(line) else {}
 
 
-def without_trailing_commas(text: str) -> str:
-    return _STRING_OR_TRAILING_COMMA.sub(r"\1", text) if re.search(r",\s*[}\]]", text) else text
-
-
 def pairs_in(text: str) -> dict[str, str]:
     """Every `key=value` in a text."""
     return {key: value.strip('"') for key, value in _PAIR.findall(text)}
@@ -102,6 +103,19 @@ def flattened(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         elif value is not None:
             flat[prefix + key] = value
     return flat
+
+
+def _request_line(roles: Mapping[str, str]) -> str:
+    """The request as an access log has it, or "" if the record is no request or says why one failed."""
+    said = roles.get("message", "request")
+    if (
+        "error" in roles
+        or not _ONLY_A_REQUEST.fullmatch(said)
+        or not {"method", "path", "status"} <= roles.keys()
+    ):
+        return ""
+    line = f'"{roles["method"]} {roles["path"]}" {roles["status"]}'
+    return line if request_in(line) else ""
 
 
 def _journal_writer(fields: Mapping[str, Any]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from branchwise.telemetry.metrics.kinds import word_set, words
+from branchwise.telemetry.metric_kinds import word_set, words
 from branchwise.telemetry.recording import Series, joined
 
 LEAST_RISES = 3  # to tell a counter by its shape from a gauge that stepped up

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Mapping
 
 from branchwise.telemetry.component_names import component_of_file, is_generic, split_heading
-from branchwise.telemetry.metrics.kinds import metric_kind, word_set, words
+from branchwise.telemetry.metric_kinds import metric_kind, word_set, words
 from branchwise.telemetry.recording import SeriesName
 
 SERVICE_WORDS = ["service", "app", "application", "component", "entity", "deployment", "container", "pod"]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from branchwise.masking.tables import names_credentials
-from branchwise.telemetry.metrics.kinds import metric_kind, word_set, words
+from branchwise.telemetry.metric_kinds import metric_kind, word_set, words
 from branchwise.telemetry.metrics.labels import SERVICE_WORDS
 from branchwise.telemetry.tables.numbers import BLANKS, NumberReader
 from branchwise.telemetry.tables.rows import Row

@@ -15,7 +15,7 @@ from branchwise.telemetry.component_names import annotation_kind, component_of_f
 from branchwise.telemetry.database import LEAST_IN_BULK, WORTH_GROUPING
 from branchwise.telemetry.logs.fields import by_role
 from branchwise.telemetry.logs.writer import LogWriter
-from branchwise.telemetry.metrics.kinds import metric_kind, words
+from branchwise.telemetry.metric_kinds import metric_kind, words
 from branchwise.telemetry.metrics.labels import name_from_heading, name_from_labels
 from branchwise.telemetry.origins import Location
 from branchwise.telemetry.recording import Series, SeriesName, series_of

@@ -10,7 +10,8 @@ from branchwise.files import SourceFile, UnreadableError
 from branchwise.masking import MASK
 from branchwise.masking.tables import mask_columns
 from branchwise.search.citation import Citation
-from branchwise.telemetry.logs.fields import flattened, json_at, without_trailing_commas
+from branchwise.telemetry.json_exports import json_at, without_trailing_commas
+from branchwise.telemetry.logs.fields import flattened
 from branchwise.telemetry.origins import Location, Origin, TextFile, quoted
 
 WIDEST_QUOTED_ROW = 600  # in a wider one, the reader could not find the figure

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from branchwise.telemetry.detectors.level_shift import typical_points
 from branchwise.telemetry.logs.messages import ERROR, Message, of_text
 from branchwise.telemetry.logs.writer import LogWriter
 from branchwise.telemetry.recording import Ints, Series, SeriesName, series_of
+from branchwise.telemetry.sampling import typical_points
 from branchwise.telemetry.traces.spans import Span
 
 POINTS_PER_SERIES = 120

@@ -1,1 +1,0 @@
-"""Records of what people changed: deploys, settings and status notes."""
