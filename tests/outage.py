@@ -110,15 +110,13 @@ def small_reader(answer=EXPORT, quote="held 180", stated=0.99, rivals=("", ""), 
             return value(asked.prompt.partition("</evidence>")[0]) if callable(value) else value
 
         if "quote" in asked.fields:
-            text = json.dumps({"answer": given(answer), "quote": given(quote)})
+            text = json.dumps({"short_answer": given(answer), "quote": given(quote)})
             return Said(text, logprobs=[{"token": text, "logprob": -0.01}])
         if asked.fields:
             return dict(
                 zip(
                     asked.fields,
-                    rivals
-                    if "first" in asked.fields
-                    else [search if "search" in asked.fields else given(answer)],
+                    rivals if "first" in asked.fields else [search],
                     strict=True,
                 )
             )

@@ -40,7 +40,7 @@ def test_a_sure_answer_has_the_sentence_that_the_model_picked_and_rivals_with_re
 
 def test_the_requests_about_a_reading_start_with_the_same_evidence(ask):
     ask(small_reader(rivals=(RELEASE, GATEWAY)))
-    assert len({each.prompt.partition(QUESTION)[0] for each in ask.server.asked[:5]}) == 1
+    assert len({each.prompt.partition("</evidence>")[0] for each in ask.server.asked[:5]}) == 1
 
 
 def test_a_rival_that_the_evidence_never_mentions_is_left_out(ask):

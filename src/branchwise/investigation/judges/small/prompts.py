@@ -1,13 +1,10 @@
-"""What a small model is asked. Every prompt starts with the evidence and the question, which stay cached."""
+"""What a small model is asked. Every prompt starts with the evidence, which stays cached."""
 
 from string import ascii_uppercase
 
 LETTERS = ascii_uppercase
-SHORT = (
-    'Reply in JSON. The "answer" is never a sentence: '
-    "only the name, number, date, short phrase, or Yes or No that is asked for."
-)
-ANSWER = f'{SHORT} Add a short "quote" that shows it.'
+# This comes before the question. If it lists kinds of answer, such as a name or Yes, it gets the wrong kind.
+ANSWER = 'Reply in JSON with a "short_answer" of one to six words, and a short "quote" that shows it.'
 RIVALS = (
     "Answer: {answer}\n\nWhat else in the evidence might be mistaken for the answer? "
     'Reply in JSON with a "first" and a "second" such thing, each named in two to four words.'

@@ -36,11 +36,14 @@ class SmallReader:
     final: bool = False  # whether it is the answer model
 
     async def answer(self, temperature: float = 0.0, thoughts: str = "") -> ShortAnswer | None:
-        form = record(answer=hinted(str, maxLength=LONGEST_TEXT), quote=hinted(str, maxLength=LONGEST_QUOTE))
-        said, reply = await self._ask(thoughts + prompts.ANSWER, form, temperature)
+        form = record(
+            short_answer=hinted(str, maxLength=LONGEST_TEXT), quote=hinted(str, maxLength=LONGEST_QUOTE)
+        )
+        said, reply = await self._ask(f"{thoughts}{prompts.ANSWER}\n\n{self._question}", form, temperature)
         if not reply:
             return None
-        return ShortAnswer(tidy(said["answer"]), said["quote"], likelihood(reply, said["answer"]))
+        text = said["short_answer"]
+        return ShortAnswer(tidy(text), said["quote"], likelihood(reply, text))
 
     async def compare(self, options: list[str]) -> Readout | None:
         """Choose among the options in both orders, since a small model favours some places in a list."""
@@ -63,7 +66,8 @@ class SmallReader:
         """Short texts under these keys. The answer can do without them, so a limit gives none."""
         try:
             reply, _ = await self._ask(
-                prompt, record(**dict.fromkeys(keys, hinted(str, maxLength=LONGEST_TEXT)))
+                f"{self._question}\n\n{prompt}",
+                record(**dict.fromkeys(keys, hinted(str, maxLength=LONGEST_TEXT))),
             )
         except LimitReached:
             return []
@@ -78,13 +82,17 @@ class SmallReader:
         return readout.probabilities if readout else None
 
     async def read_out(self, prompt: str, labels: Sequence[str], temperature: float = 0.0) -> Readout | None:
-        return await self.inquiry.ctx.read_out(self._draft(prompt, temperature), labels, final=self.final)
+        draft = self._draft(f"{self._question}\n\n{prompt}", temperature)
+        return await self.inquiry.ctx.read_out(draft, labels, final=self.final)
+
+    @property
+    def _question(self) -> str:
+        return f"Question: {self.inquiry.question}"
 
     async def _ask(self, prompt: str, form: Any, temperature: float = 0.0) -> tuple[Any, Reply | None]:
         return await self.inquiry.ctx.ask_with_reply(self._draft(prompt, temperature), form, final=self.final)
 
     def _draft(self, prompt: str, temperature: float) -> RequestDraft:
-        text = f"Question: {self.inquiry.question}\n\n{prompt}"
         return RequestDraft(
-            text, in_brief(self.evidence), max_tokens=REPLY_TOKENS, temperature=temperature, logprobs=True
+            prompt, in_brief(self.evidence), max_tokens=REPLY_TOKENS, temperature=temperature, logprobs=True
         )

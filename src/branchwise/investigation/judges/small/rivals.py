@@ -11,6 +11,7 @@ from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.mentions import claim_for, mention_of
 from branchwise.investigation.term_overlap import terms_of
+from branchwise.search.budget import LimitReached
 from branchwise.search.citation import Citation
 
 LIKELY = 0.5
@@ -103,8 +104,11 @@ async def _other_answer(reader: SmallReader, answer: str) -> str | None:
         chances = await reader.check(prompts.choose(list(choices)), prompts.LETTERS[: len(choices)])
         other = choices[chances.index(max(chances))] if chances else answer
         return None if other == answer else other
-    texts = await reader.texts(prompts.SHORT, "answer")
-    return next((each for each in texts if not _is_same(reader.inquiry, each, answer)), None)
+    try:
+        said = await reader.answer()
+    except LimitReached:
+        return None
+    return said.text if said and not _is_same(reader.inquiry, said.text, answer) else None
 
 
 def _is_same(inquiry: Inquiry, text: str, answer: str) -> bool:
