@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from branchwise.documents import Passage
 from branchwise.investigation.citations import holds
 from branchwise.investigation.duplicates import document, is_copy
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, ranked
@@ -91,11 +92,19 @@ def _without(reader: SmallReader, quotes: Sequence[Citation]) -> SmallReader:
 
 
 async def _concurs(reader: SmallReader, answer: str) -> bool:
-    """Whether the reader's evidence was found to state no answer, or to state this one."""
-    if (stated := await reader.check(prompts.STATED)) and stated[0] < LIKELY:
+    """Whether the reader's evidence was found to give this answer too, or to state none."""
+
+    async def agrees(evidence: Sequence[Passage]) -> bool:
+        chances = await replace(reader, evidence=evidence).check(prompts.AGREES.format(answer=answer))
+        return bool(chances and chances[0] >= LIKELY)
+
+    # What mentions the answer is read alone: it is short, and a lookalike beside it would mislead.
+    mentioning = [each for each in reader.evidence if mention_of(reader.inquiry, answer, [each])]
+    if mentioning and await agrees(mentioning):
         return True
-    agrees = await reader.check(prompts.AGREES.format(answer=answer)) if stated else None
-    return bool(agrees and agrees[0] >= LIKELY)
+    if not (stated := await reader.check(prompts.STATED)):
+        return False
+    return stated[0] < LIKELY or (not mentioning and await agrees(reader.evidence))
 
 
 async def _other_answer(reader: SmallReader, answer: str) -> str | None:
