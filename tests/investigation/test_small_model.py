@@ -181,3 +181,10 @@ def test_a_small_answer_model_reads_for_itself(serve):
     server = serve(small_reader("The revenue export"))
     result = bw.ask(QUESTION, FOLDER, model="none", answer_model=SMALL, answer_base_url=server.url)
     assert result.answer == "The revenue export. [e1]"
+
+
+@pytest.mark.parametrize(("elsewhere", "status"), [(0.001, "answered"), (0.08, "needs_review")])
+def test_another_document_that_may_bear_on_the_answer_leaves_a_doubt(ask, notes, elsewhere, status):
+    script = small_reader("ice", "", lambda read: 0.99 if "for ice" in read else elsewhere)
+    folder = notes(a="The pump stopped for ice.", b="The logger shows that it was warm all night.")
+    assert ask(script, "Why did the pump stop?", folder).status == status

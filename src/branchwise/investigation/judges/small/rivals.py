@@ -15,6 +15,7 @@ from branchwise.investigation.term_overlap import terms_of
 from branchwise.search.budget import LimitReached
 from branchwise.search.citation import Citation
 
+SILENT = 0.02  # evidence that answers only by implication still gets a little more than this
 LIKELY = 0.5
 SURE = 0.6
 MOST_EXPLAINED = 2  # or none after a second reading, which keeps a run to ten requests
@@ -61,9 +62,11 @@ async def with_conflict(reader: SmallReader, known: Assessment) -> Assessment:
     """
     inquiry, leader = reader.inquiry, known.hypotheses[0]
     others = _without(reader, leader.quotes)
-    if not (leader.quotes and others.evidence) or await _concurs(others, leader.answer):
+    if not (leader.quotes and others.evidence):
         return known
-    answer = await _other_answer(others, leader.answer)
+    if (dissent := await _dissent(others, leader.answer)) is not None and dissent < SILENT:
+        return known
+    answer = await _other_answer(others, leader.answer) if dissent and dissent >= LIKELY else None
     if not (answer and (claim := claim_for(inquiry, answer, "", others.evidence))):
         return replace(known, doubts=(*known.doubts, UNCHECKED))
     third = _without(others, claim.quotes)
@@ -91,8 +94,8 @@ def _without(reader: SmallReader, quotes: Sequence[Citation]) -> SmallReader:
     return replace(reader, evidence=rest)
 
 
-async def _concurs(reader: SmallReader, answer: str) -> bool:
-    """Whether the reader's evidence was found to give this answer too, or to state none."""
+async def _dissent(reader: SmallReader, answer: str) -> float | None:
+    """The probability that the reader's evidence states an answer other than this one. None if unknown."""
 
     async def agrees(evidence: Sequence[Passage]) -> bool:
         chances = await replace(reader, evidence=evidence).check(prompts.AGREES.format(answer=answer))
@@ -101,10 +104,10 @@ async def _concurs(reader: SmallReader, answer: str) -> bool:
     # What mentions the answer is read alone: it is short, and a lookalike beside it would mislead.
     mentioning = [each for each in reader.evidence if mention_of(reader.inquiry, answer, [each])]
     if mentioning and await agrees(mentioning):
-        return True
+        return 0.0
     if not (stated := await reader.check(prompts.STATED)):
-        return False
-    return stated[0] < LIKELY or (not mentioning and await agrees(reader.evidence))
+        return None
+    return 0.0 if stated[0] >= LIKELY and not mentioning and await agrees(reader.evidence) else stated[0]
 
 
 async def _other_answer(reader: SmallReader, answer: str) -> str | None:
