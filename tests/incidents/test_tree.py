@@ -43,6 +43,7 @@ def test_a_symptom_that_the_files_know_nothing_of_is_not_answered():
     result = bw.diagnose("The office printer is jammed", CHECKOUT[1])
     assert result.status == "needs_review"
     assert '"office printer jammed"' in result.details["doubts"][0]
+    assert result.details["advice"].startswith("Change nothing yet")
 
 
 def test_the_fab_example_is_a_drifting_tool():
@@ -162,7 +163,7 @@ def test_a_component_can_be_ruled_out_on_the_command_line(capsys):
 
 
 def test_a_log_on_standard_input_is_quoted_and_printed_literally(capsys, monkeypatch):
-    said = {False: "INFO [ledger] fine", True: "ERROR [ledger] cannot write [/var/log]"}
+    said = {False: "INFO [ledger] fine", True: "ERROR [ledger] cannot write [/var/log]: disk full"}
     text = "".join(f"{iso(ONSET + second)} {said[second >= 0]}\n" for second in range(-600, 200, 5))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
     assert main(["diagnose", "errors", "-", "--at", "14:32"]) == 0

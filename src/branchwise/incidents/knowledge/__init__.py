@@ -35,6 +35,7 @@ class Software:
     ports: Sequence[int] = ()
     clients: str = ""  # matches the errors and stack frames of its client libraries
     log: str = ""  # matches lines that only it writes
+    bugs: str = ""  # matches the errors by which a runtime reports a mistake in the program that it runs
 
     def __post_init__(self) -> None:
         require_one_of(self.role, get_args(SoftwareRole))
@@ -52,7 +53,7 @@ class Software:
 
     @property
     def expressions(self) -> list[str]:
-        return [self.clients, self.log]
+        return [self.clients, self.log, self.bugs]
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +130,10 @@ class Knowledge:
     def server_of_client(self, text: str) -> Software | None:
         """The software whose client library wrote this error or stack frame."""
         return next((each for each in self.software if each.clients and re.search(each.clients, text)), None)
+
+    def is_bug(self, error: str) -> bool:
+        """Whether a runtime raised it for a mistake in the program, rather than for a call that failed."""
+        return any(each.bugs and re.search(each.bugs, error) for each in self.software)
 
     def software_on_port(self, port: int) -> Software | None:
         return next((each for each in self.software if port in each.ports), None)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from branchwise.incidents.knowledge import Failure
 from branchwise.incidents.logs_and_metrics import statements
 from branchwise.incidents.logs_and_metrics.clues import Clue
-from branchwise.incidents.logs_and_metrics.evidence import LAST_WORDS
+from branchwise.incidents.logs_and_metrics.evidence import FEW, LAST_WORDS
 from branchwise.incidents.logs_and_metrics.examination import OUTNUMBERED, Examination
 from branchwise.incidents.logs_and_metrics.leads import IN_FLIGHT, Lead, coinciding_failures
+from branchwise.incidents.logs_and_metrics.origin import Origin
 from branchwise.incidents.weighing.symptom import SPREADING
 from branchwise.telemetry.detectors.findings import Finding
 
@@ -34,12 +35,34 @@ class ComponentState:
     leads: tuple[Lead, ...] = ()
     may_be_effect: bool = False
     reservation: str = ""
+    unexplained: Clue | None = None  # the error that it rests on, if a callee's trouble could bring that on
+
+    @property
+    def fault(self) -> str:
+        """What went wrong, in a word or two, where its own lines tell."""
+        if self.failure:
+            return self.failure.name
+        return "own error" if self.advice in (statements.FIX_EXCEPTION, statements.TRACE_ERROR) else ""
 
 
 def assess(seen: Examination) -> ComponentState:
     """The assessment by the first rule that fits."""
     rules = (_known_failure, _broken_by_change, _passes_on, _raises, _slow, _does_not_answer, _rejects)
-    return next(filter(None, (rule(seen) for rule in rules)), None) or _measured(seen)
+    state = next(filter(None, (rule(seen) for rule in rules)), None) or _measured(seen)
+    return _questioned(state, state.unexplained, seen) if state.unexplained else state
+
+
+def _questioned(state: ComponentState, error: Clue, seen: Examination) -> ComponentState:
+    """The state, with a reservation unless there is evidence that nothing lies behind its error."""
+    origin = Origin(error, seen)
+    known = {lead.component for lead in state.leads}
+    stores = [_unlinked(seen.name, Lead(name)) for name in origin.failing_stores if name not in known]
+    return replace(
+        state,
+        leads=(*state.leads, *stores),
+        may_be_effect=state.may_be_effect or bool(stores),
+        reservation=state.reservation or origin.doubt,
+    )
 
 
 def _known_failure(seen: Examination) -> ComponentState | None:
@@ -51,7 +74,9 @@ def _known_failure(seen: Examination) -> ComponentState | None:
     assert failure
     last_words = (each for each in seen.errors if abs(clue.first - each.first) <= LAST_WORDS)
     if clue.is_end and (fatal := next((each for each in last_words if each.is_exception), None)):
-        return ComponentState(statements.exited(fatal), STATED, (fatal, clue), statements.FIX_EXCEPTION)
+        return ComponentState(
+            statements.exited(fatal), STATED, (fatal, clue), statements.FIX_EXCEPTION, unexplained=fatal
+        )
     agreeing = [each for each in others if each.failure is failure and each.first != clue.first]
     change = None if clue.is_end else seen.evidence.change_before(seen.name, clue.first)
     return ComponentState(
@@ -62,6 +87,7 @@ def _known_failure(seen: Examination) -> ComponentState | None:
         failure,
         (*seen.leads, *_coinciding(seen)) if failure.may_be_effect else _in_second_place(seen.leads),
         failure.may_be_effect,
+        unexplained=clue if failure.may_be_effect or (clue.role == "server" and not clue.is_metric) else None,
     )
 
 
@@ -102,6 +128,7 @@ def _raises(seen: Examination) -> ComponentState | None:
         _present(error, change),
         statements.UNDO if change else statements.FIX_EXCEPTION,
         leads=seen.leads,
+        unexplained=error,
     )
 
 
@@ -119,6 +146,7 @@ def _slow(seen: Examination) -> ComponentState | None:
         statements.PROFILE,
         leads=_coinciding(seen),
         may_be_effect=True,
+        unexplained=complaint,
     )
 
 
@@ -131,7 +159,9 @@ def _does_not_answer(seen: Examination) -> ComponentState | None:
     error = next((each for each in own if each.first <= seen.since + LAST_WORDS), None)
     is_timeout = complaint.role == "timeout"
     if error and seen.is_gone and not is_timeout:
-        return ComponentState(statements.exited(error), SHOWN, (error, complaint), statements.CHECK_RUNNING)
+        return ComponentState(
+            statements.exited(error), SHOWN, (error, complaint), statements.CHECK_RUNNING, unexplained=error
+        )
     if error:
         return None
     leads = _coinciding(seen) if is_timeout else ()
@@ -156,6 +186,7 @@ def _does_not_answer(seen: Examination) -> ComponentState | None:
         leads=leads,
         may_be_effect=True,
         reservation="" if probes else _other_port(seen, complaint),
+        unexplained=complaint if is_timeout else None,
     )
 
 
@@ -172,8 +203,9 @@ def _rejects(seen: Examination) -> ComponentState | None:
     complaint = seen.complaint
     if not complaint or complaint.failure or not complaint.peer.software or seen.role == "service":
         return None
+    own = next((each for each in seen.errors if each.count > FEW), None)
     return ComponentState(
-        statements.rejects(seen.name, complaint),
+        statements.rejects(seen.name, complaint, own),
         max(POSSIBLE, seen.suspect.score),
         _present(complaint, *seen.errors[:1]),
         statements.CHECK_REQUEST,
@@ -203,6 +235,7 @@ def _measured(seen: Examination) -> ComponentState:
         leads=(*seen.leads, *unlinked),
         may_be_effect=bool(unlinked),
         reservation=f"Nothing shows why the requests of {name} fail." if is_relayed else "",
+        unexplained=error,
     )
 
 

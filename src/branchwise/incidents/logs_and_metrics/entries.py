@@ -107,6 +107,8 @@ def read_entry(lines: Sequence[str], knowledge: Knowledge) -> Reading:
     if failure and not software:  # not for other errors, since a bug in a callback has a library's frames too
         software = knowledge.server_of_client("\n".join(_innermost(frames)))
     match = failure.search(telling) if failure else None
+    if not failure and not raised:  # a structured line's message says what failed, and its error says why
+        telling = ": ".join(list(dict.fromkeys(part for line, part in prose if line == at))[:2])
     return Reading(
         _with_detail(_plain(telling), prose),
         at,

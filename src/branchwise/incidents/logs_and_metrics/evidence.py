@@ -45,6 +45,7 @@ class Evidence:
         self.onset = self._measured_onset or self.symptom.onset or (incident.current.span() or (0.0, 0.0))[1]
         self.inventory = Inventory(incident, files, knowledge, self.quotes)
         self.dependencies = Dependencies(incident.names, self.inventory, knowledge)
+        findings = [each for each in findings if not self._names_a_client(each)]
         named = [(each.observer, each.component) for each in findings if each.signal == "blame"]
         self.graph = CallGraph(incident.current.calls, [*named, *self.dependencies.inferred_calls(findings)])
         weigher = Weigher(incident, self.symptom, findings, self.graph, excluded)
@@ -106,6 +107,13 @@ class Evidence:
         reported = [each for each in self._logs.reports if self._subject_of(each) == component]
         series = self.inventory.series_of(component)
         return [*logged, *reported, *metric_clues(suspect, series, self.playbook.knowledge, self.quotes)]
+
+    def _names_a_client(self, finding: Finding) -> bool:
+        """Whether a data store's error names a service: that is its user or database, and no callee."""
+        if finding.signal != "blame" or self.inventory.role_of(finding.component) != "service":
+            return False
+        software = self.inventory.software_of(finding.observer)
+        return bool(software and software.stores_data)
 
     def _subject_of(self, clue: Clue) -> str | None:
         """The component that a line reports on, where that is known and not simply its writer."""

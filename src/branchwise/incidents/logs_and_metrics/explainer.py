@@ -10,6 +10,7 @@ from branchwise.incidents.logs_and_metrics.coverage import blind_spots, shows_he
 from branchwise.incidents.logs_and_metrics.evidence import Evidence
 from branchwise.incidents.logs_and_metrics.examination import Examination
 from branchwise.incidents.logs_and_metrics.leads import Lead
+from branchwise.incidents.logs_and_metrics.statements import CHECK_FILES
 from branchwise.incidents.playbook import Playbook
 from branchwise.incidents.weighing.suspects import Suspect
 from branchwise.incidents.weighing.symptom import CLEAR, SPREADING
@@ -120,7 +121,11 @@ class TelemetryExplainer:
     def _step(self, lead: Lead) -> Step:
         evidence, name = self._evidence, lead.component
         suspect, found = evidence.suspect(name), self._assess(name, lead.complaint)
-        kind, advice, signature = evidence.playbook.classify(suspect.telling, found.failure, found.advice)
+        kind, advice, signature = evidence.playbook.classify(
+            suspect.telling, found.failure, found.advice, found.fault
+        )
+        if self._unknown_subject:
+            advice = CHECK_FILES
         clues = [citation for clue in found.clues for citation in clue.citations]
         cited = [*clues, *self._cited(suspect.shown[:1] if clues else suspect.shown)]
         headline = suspect.headline if suspect.evidence else None

@@ -20,6 +20,7 @@ from branchwise.telemetry.recording import Ints, Series
 REQUEST = re.compile(r"[A-Z]+ (?P<route>/\S*) [1-5]xx")  # the pattern of an access log's template
 SAMPLE = 12  # entries from the start of a log, by which its software and routes are known
 STEADY = 10  # entries, from which a log's silence means something
+OVERDUE = 2  # times its longest earlier pause, from which a silence is unusual
 CONFIGURATION_LINES = 500
 TRACE_SAMPLE = 2000
 
@@ -120,6 +121,26 @@ class Inventory:
     def fell_silent_by(self, component: str, moment: float) -> bool:
         """Whether it logged steadily, and then no more from this moment."""
         return len(self.entries_of(component)) >= STEADY and not self.logs_after(component, moment)
+
+    def is_overdue(self, component: str, moment: float) -> bool:
+        """Whether it fell silent by this moment, and stayed so for longer than it ever paused before."""
+        if not self.fell_silent_by(component, moment):
+            return False
+        times = np.asarray(self._log.time)
+        own = times[self.entries_of(component)]
+        return bool(times.max() - own[-1] > OVERDUE * np.diff(own).max())
+
+    def new_lines(self, component: str, start: float, end: float) -> Iterator[tuple[str, float]]:
+        """The text and time of each line in this period that is the first of its sort, the latest first."""
+        usual = {
+            each.pattern for each in self._incident.baseline.log.templates if each.component == component
+        }
+        entries = self.entries_of(component)
+        _, firsts = np.unique(np.asarray(self._log.template)[entries], return_index=True)
+        for entry in entries[np.sort(firsts)[::-1]].tolist():
+            template, time = self._log.templates[self._log.template[entry]], self._log.time[entry]
+            if start <= time <= end and template.pattern not in usual and not REQUEST.match(template.pattern):
+                yield template.example, time
 
     def share_requests(self, one: str, other: str) -> bool:
         """Whether some trace id stands in the logs of both."""

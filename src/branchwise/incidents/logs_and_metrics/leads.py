@@ -37,7 +37,7 @@ def leads_from(error: Clue, evidence: Evidence) -> list[Lead]:
     if not evidence.dependencies.is_about_a_call(error) or not (error.failure or error.is_request):
         return []
     unknown = [Lead(error.peer.address, error, GUESSED, _unsure(error))] if error.peer.port else []
-    possible = _possible_callees(error.component, evidence)
+    possible = possible_callees(error.component, evidence)
     services = [name for name in possible if evidence.inventory.role_of(name) == "service"]
     if error.peer.is_http:
         return _among(services, error, evidence) or unknown
@@ -53,7 +53,7 @@ def sources_of(error: Clue, evidence: Evidence) -> list[Lead]:
     proxies = [name for name in inventory.request_servers if inventory.role_of(name) == "proxy"]
     backends = {name for proxy in proxies for name in graph.callees(proxy)}
     phrases, leads = _phrases(error.text), []
-    for name in _possible_callees(caller, evidence):
+    for name in possible_callees(caller, evidence):
         runs = (each for each in evidence.suspect(name).new_errors if not each.is_rare)
         if not any(phrases & _phrases(each.message) for each in runs):
             continue
@@ -67,7 +67,7 @@ def sources_of(error: Clue, evidence: Evidence) -> list[Lead]:
 
 def coinciding_failures(component: str, since: float, evidence: Evidence) -> Iterator[Lead]:
     """Other components that show a known failure just as this one's trouble began."""
-    others = _possible_callees(component, evidence)
+    others = possible_callees(component, evidence)
     evidence.prefetch(others)
     for name in others:
         if evidence.failures(name, since):
@@ -100,7 +100,8 @@ def _matches(name: str, error: Clue, evidence: Evidence) -> bool:
     return error.role != "refused" and bool(evidence.errors(name))
 
 
-def _possible_callees(caller: str, evidence: Evidence) -> list[str]:
+def possible_callees(caller: str, evidence: Evidence) -> list[str]:
+    """Those that the call graph gives it or, with no graph, all that it might call. The likeliest first."""
     inventory, graph = evidence.inventory, evidence.graph
     if inventory.role_of(caller) not in ("service", "proxy"):
         return []

@@ -17,6 +17,7 @@ PROFILE = "Find what {suspect} spends its time on, with a profile or a stack dum
 CHECK_PATH = "Check the address that callers use for {suspect}, and the network and firewall on the way."
 CHECK_REQUEST = "Look the error up in the manual of {suspect}, and find what changed in it or in the request."
 CHECK_RUNNING = "Start {suspect} again. Look in `dmesg` and its unit's journal for what ended it."
+CHECK_FILES = "Change nothing yet: name the affected component in the symptom, or add its logs and metrics."
 CHECK_HUNG = (
     "See whether {suspect} is paused, swapping or stuck (`ps`, a stack dump). Then resume or restart it."
 )
@@ -59,7 +60,9 @@ def slow(slowness: Finding, complaint: Clue, change: Clue | None) -> str:
     return f"{slowness.component} has become slow{_since(change)}, so that {effect}: {slowness.text}."
 
 
-def rejects(name: str, complaint: Clue) -> str:
+def rejects(name: str, complaint: Clue, own_error: Clue | None) -> str:
+    if own_error:
+        return _fitted(f"{name} rejects what {complaint.component} asks of it, and logs ", own_error)
     return _fitted(f"{name} rejects what {complaint.component} asks of it: ", complaint)
 
 
