@@ -26,7 +26,8 @@ def test_the_cause_leads_its_victims_and_three_decoys(tmp_path, fault, seed, ste
     scene = Scene(fault, seed, step)
     result = bw.diagnose(scene.symptom(late=60), scene.save(tmp_path, logs=not pods, pods=pods))
     assert (result.status, result.stop, result.choice) == ("answered", "solved", scene.cause)
-    assert result.details["kind"] == KINDS.get(fault, "dependency")
+    otherwise = "own error" if fault == "errors" and not pods else "dependency"
+    assert result.details["kind"] == KINDS.get(fault, otherwise)
     assert result.usage.calls == 0
     assert_quotes_hold(result, tmp_path)
 
