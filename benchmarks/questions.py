@@ -1,8 +1,8 @@
 """`ask` beside plain RAG on the held-out third of some golden sets: every third case of each.
 
-    python benchmarks/questions.py LOG SET=COUNT... [--data FOLDER] [--model M] [--quick]
+    python benchmarks/questions.py LOG SET=START:STOP... [--data FOLDER] [--model M] [--quick]
 
-SET is a folder that holds cases.jsonl, and COUNT is how many of its held-out cases to take from the start.
+SET is a folder that holds cases.jsonl, and START:STOP is the slice of its held-out cases to take.
 The sets take turns, and a stopped run carries on from LOG. `--quick` does not have a small model name or
 explain rivals, which changes neither an answer nor its status.
 """
@@ -43,9 +43,10 @@ def score(case, choice):
 def held_out(data, wanted):
     """Each case with its set's name, the sets in turns."""
     turns = []
-    for name, _, count in (each.partition("=") for each in wanted):
+    for name, _, span in (each.partition("=") for each in wanted):
         cases = [*map(json.loads, (data / name / "cases.jsonl").read_text("utf-8").splitlines())][2::3]
-        turns += [(place / int(count), name, case) for place, case in enumerate(cases[: int(count)])]
+        taken = cases[slice(*map(int, span.split(":")))]
+        turns += [(place / len(taken), name, case) for place, case in enumerate(taken)]
     return [(name, case) for _, name, case in sorted(turns, key=lambda each: each[0])]
 
 

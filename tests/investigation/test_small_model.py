@@ -188,3 +188,10 @@ def test_another_document_that_may_bear_on_the_answer_leaves_a_doubt(ask, notes,
     script = small_reader("ice", "", lambda read: 0.99 if "for ice" in read else elsewhere)
     folder = notes(a="The pump stopped for ice.", b="The logger shows that it was warm all night.")
     assert ask(script, "Why did the pump stop?", folder).status == status
+
+
+def test_an_excerpt_from_a_chat_keeps_its_speaker(ask, archive):
+    talk = "We went over it once more. " * 14
+    folder = archive({"chat.txt": f"Ida: {talk * 2}\nBram: {talk}The pump stopped for ice.\nIda: {talk * 2}"})
+    ask(small_reader("Bram"), "Who said why the pump stopped?", folder)
+    assert f"Bram: {talk}The pump" in ask.server.asked[0].prompt

@@ -1,5 +1,6 @@
 """Picks the few sentences of some passages that are most worth a small model's time."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
@@ -15,6 +16,7 @@ from branchwise.search.citation import Citation
 from branchwise.threads import in_thread
 
 WINDOW = 280  # characters: a sentence and enough of its neighbours to say who and what it is about
+LABELLED = re.compile(r"[^\n:]{1,40}: ")
 MOST_WINDOWS = 40  # that the reranker scores
 LEAST_DOCUMENTS = 3
 WORTH_READING = 5.5  # the most that a window's score may lie below the best
@@ -119,9 +121,14 @@ def windows_of(passage: Passage) -> list[Window]:
         last = first
         while last + 1 < len(spans) and spans[last][1] - spans[first][0] < WINDOW:
             last += 1
-        windows.append(Window(passage, spans[first][0], min(spans[last][1], spans[first][0] + 4 * WINDOW)))
+        start = spans[first][0]
+        line = passage.text.rfind("\n", 0, start) + 1  # in a chat, a line starts with who is speaking
+        is_labelled = LABELLED.match(passage.text, line) and start - line <= 2 * WINDOW
+        windows.append(
+            Window(passage, line if is_labelled else start, min(spans[last][1], start + 4 * WINDOW))
+        )
         if last + 1 == len(spans):
-            return windows
+            return list(dict.fromkeys(windows))
         first = last if last > first + 1 else last + 1
 
 

@@ -4,7 +4,10 @@ from string import ascii_uppercase
 
 LETTERS = ascii_uppercase
 # This comes before the question. If it lists kinds of answer, such as a name or Yes, it gets the wrong kind.
-ANSWER = 'Reply in JSON with a "short_answer" of one to six words, and a short "quote" that shows it.'
+ANSWER = (
+    'Reply in JSON with a "short_answer": the whole name or phrase that answers the question, and no more. '
+    'Add a short "quote" that shows it.'
+)
 RIVALS = (
     "Answer: {answer}\n\nWhat else in the evidence might be mistaken for the answer? "
     'Reply in JSON with a "first" and a "second" such thing, each named in two to four words.'
