@@ -31,6 +31,9 @@ class Hypothesis:
         return f"{self.part}: {self.answer or '?'}" if self.part else self.answer
 
 
+LINE_OF_INQUIRY = Hypothesis("?")  # it holds the lookups that test no answer in particular
+
+
 class Observation(NamedTuple):
     """A lookup, and what it found."""
 

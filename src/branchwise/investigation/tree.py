@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from branchwise.documents.lookups import Lookup
 from branchwise.investigation.conclusion import conclusion_of
-from branchwise.investigation.hypotheses import Assessment, Hypothesis, Observation
+from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges import PROMPTS, Judge, judge_for
 from branchwise.investigation.judges.no_model import NoModelJudge
@@ -22,8 +22,6 @@ from branchwise.search.budget import LimitReached
 from branchwise.search.outcome import Outcome
 from branchwise.search.problem import Problem, Score, Verdict
 from branchwise.search.result import Conclusion
-
-NO_HYPOTHESIS = Hypothesis("?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +72,7 @@ class Investigation:
             assessment = await self._advance(judge, self.start, await judge.first_look(), self.depth)
             if not assessment:
                 return []
-            children = list(assessment.hypotheses) or [NO_HYPOTHESIS]
+            children = list(assessment.hypotheses) or [LINE_OF_INQUIRY]
         elif step := ctx.feedback.notes:
             assessment, children = step
         else:
@@ -173,7 +171,7 @@ def _scores(branches: Sequence[Branch], known: Assessment, latest: Assessment) -
     """
     by_id = {each.id: each for each in latest.hypotheses}
     places = {name: place for place, name in enumerate(by_id)}
-    leader = next(iter(latest.hypotheses), NO_HYPOTHESIS)
+    leader = next(iter(latest.hypotheses), LINE_OF_INQUIRY)
     best = min(branches, key=lambda each: places.get(each.hypothesis.id, len(places)))
     parents = {
         each.hypothesis.id: each
@@ -183,7 +181,7 @@ def _scores(branches: Sequence[Branch], known: Assessment, latest: Assessment) -
     growing = _growing(branches, known, latest) if latest is not known else []
 
     def score(branch: Branch) -> Score:
-        now = by_id.get(branch.hypothesis.id, NO_HYPOTHESIS)
+        now = by_id.get(branch.hypothesis.id, LINE_OF_INQUIRY)
         children = [each for each in growing if parents.get(each.id, best) is branch]
         verdict = Verdict.OPEN
         if not children and (now.standing == "ruled out" or latest.progress == "not in the sources"):
@@ -198,7 +196,7 @@ def _scores(branches: Sequence[Branch], known: Assessment, latest: Assessment) -
 
 def _growing(branches: Sequence[Branch], known: Assessment, latest: Assessment) -> list[Hypothesis]:
     """The hypotheses that need a new node: those with lookups, those that changed, and a leader with none."""
-    leader = next(iter(latest.hypotheses), NO_HYPOTHESIS)
+    leader = next(iter(latest.hypotheses), LINE_OF_INQUIRY)
     has_node = any(
         (each.hypothesis.id, each.hypothesis.answer) == (leader.id, leader.answer) for each in branches
     )

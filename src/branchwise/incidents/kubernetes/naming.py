@@ -1,4 +1,4 @@
-"""Compares names as people choose them: `CART_ADDR`, `cartservice` and `/api/cart` mean one thing."""
+"""Compares names as people choose them: `MAIL_ADDR`, `mailservice` and `/api/mail` mean one thing."""
 
 import re
 from collections import Counter

@@ -8,7 +8,14 @@ from branchwise.documents.lookups import Lookup
 from branchwise.investigation.citations import holds, tidy
 from branchwise.investigation.evidence_chains import EvidenceChain, strongest_chain
 from branchwise.investigation.excerpts import Excerpter, excerpts, window_of
-from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, Observation, ranked
+from branchwise.investigation.hypotheses import (
+    LINE_OF_INQUIRY,
+    Assessment,
+    Claim,
+    Hypothesis,
+    Observation,
+    ranked,
+)
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import ShortAnswer, SmallReader
@@ -87,7 +94,8 @@ class SmallModelJudge:
     async def _read(self, known: Assessment, new: Sequence[Observation]) -> Assessment | None:
         """Read what the leader rests on, the strongest chains, and the best of what is new."""
         known = replace(known, hypotheses=tuple(replace(h, lookups=()) for h in known.hypotheses if h.answer))
-        chains = [strongest_chain(self.inquiry, choice, known.passages) for choice in self.inquiry.choices]
+        passages = known.passages
+        chains = [strongest_chain(self.inquiry, choice, passages) for choice in self.inquiry.choices]
         strong = sorted((c for c in chains if c.support > self._thresholds.floor), key=lambda c: -c.support)
         quotes = [quote for each in known.claims for quote in each.quotes]
         quotes += [quote for each in strong[:CHAINS_READ] for quote in each.quotes]
@@ -96,7 +104,7 @@ class SmallModelJudge:
         windows = await self._excerpter.in_turns(new)
         if not (fresh := [w for w in windows if not any(w.body in each.text for each in known.evidence)]):
             return known
-        resting = filter(None, (window_of(quote, known.passages) for quote in quotes))
+        resting = filter(None, (window_of(quote, passages) for quote in quotes))
         reader = self._reader(excerpts([fresh[0], *resting, *fresh[1:]], self.profile.reading))
         return await (self._choose(reader, known, chains) if chains else self._answer_openly(reader, known))
 
@@ -193,7 +201,7 @@ class SmallModelJudge:
         ]
         if not (inquiry.choices and known.choice):
             words = await self._reader(known.evidence or await self._sample()).texts(prompts.SEARCH, "search")
-            hypotheses += [each for each in [searching(Hypothesis("?"), *words)] if each.lookups]
+            hypotheses += [each for each in [searching(LINE_OF_INQUIRY, *words)] if each.lookups]
         return replace(known, hypotheses=tuple(hypotheses))
 
     async def _sample(self) -> list[Passage]:

@@ -15,7 +15,14 @@ from branchwise.investigation.citations import (
     holds,
     tidy,
 )
-from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, leaders, ranked
+from branchwise.investigation.hypotheses import (
+    LINE_OF_INQUIRY,
+    Assessment,
+    Claim,
+    Hypothesis,
+    leaders,
+    ranked,
+)
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.strong import prompts
 from branchwise.investigation.presentation import labelled
@@ -180,6 +187,6 @@ def _with_lookups(
         if not known.has_tried(lookup := Lookup(each["action"], each["target"], each["file"])):
             owner = by_id.get(each["for"])
             if not owner or owner.standing == "ruled out":
-                owner = by_id.get("?") or Hypothesis("?")
+                owner = by_id.get(LINE_OF_INQUIRY.id, LINE_OF_INQUIRY)
             by_id = by_id | {owner.id: replace(owner, lookups=(*owner.lookups, lookup))}
     return ranked(list(by_id.values()))
