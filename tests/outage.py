@@ -103,7 +103,7 @@ def options_in(asked):
     return dict(re.findall(r"^([A-Z])\. (.*)", asked.prompt.rpartition("Question: ")[2], re.MULTILINE))
 
 
-def small_reader(answer=EXPORT, stated=0.99, rivals=("", ""), search="", standing=(), in_full=None):
+def small_reader(answer=EXPORT, stated=0.99, rivals=("", ""), search="", standing=(), in_full=None, steps=()):
     """A small model. An argument may be a function of the evidence. It rules out all but the `standing`."""
 
     def script(asked):
@@ -118,6 +118,8 @@ def small_reader(answer=EXPORT, stated=0.99, rivals=("", ""), search="", standin
         if "option" in asked.fields:
             options = json.loads(re.search(r"Options: (.*)", asked.prompt)[1])
             return {"option": UNKNOWN if UNKNOWN in options else options[-1]}
+        if "questions" in asked.fields:
+            return {"questions": list(steps)}
         if asked.fields:
             return dict(
                 zip(

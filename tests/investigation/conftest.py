@@ -1,5 +1,15 @@
+import json
+
 import pytest
-from outage import filler
+from outage import FOLDER, QUESTION, SMALL, filler
+
+import branchwise as bw
+
+CORPUS = {
+    "Harbour Lights": "Harbour Lights is a novel by Ida Kestrel.",
+    "Ida Kestrel": "Ida Kestrel is a writer. She grew up in Sarn.",
+    "Lighthouses": "Harbour lights guide ships into a town.",
+}
 
 
 @pytest.fixture
@@ -20,3 +30,25 @@ def archive(notes, tmp_path):
     """`notes`, among more text than a model may simply read."""
     filler(tmp_path / "notes/other")
     return notes
+
+
+@pytest.fixture
+def ask(serve):
+    """Asks with a scripted small model."""
+
+    def run(script, question=QUESTION, folder=FOLDER, **options):
+        run.server = serve(script)
+        return bw.ask(question, folder, model=SMALL, base_url=run.server.url, **options)
+
+    return run
+
+
+@pytest.fixture
+def encyclopedia(archive):
+    """A corpus of titled documents, with more given as title=text."""
+
+    def write(**more):
+        rows = [{"id": title, "title": title, "text": text} for title, text in (CORPUS | more).items()]
+        return archive({"corpus.jsonl": "\n".join(map(json.dumps, rows))})
+
+    return write

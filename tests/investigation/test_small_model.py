@@ -18,26 +18,6 @@ from outage import (
 
 import branchwise as bw
 
-CORPUS = {
-    "Harbour Lights": "Harbour Lights is a novel by Ida Kestrel.",
-    "Ida Kestrel": "Ida Kestrel is a writer. She grew up in Sarn.",
-    "Lighthouses": "Harbour lights guide ships into a town.",
-}
-
-
-@pytest.fixture
-def ask(serve):
-    def run(script, question=QUESTION, folder=FOLDER, **options):
-        run.server = serve(script)
-        return bw.ask(question, folder, model=SMALL, base_url=run.server.url, **options)
-
-    return run
-
-
-def encyclopedia(archive, **more):
-    rows = [{"id": title, "title": title, "text": text} for title, text in (CORPUS | more).items()]
-    return archive({"corpus.jsonl": "\n".join(map(json.dumps, rows))})
-
 
 def cited(result, candidate):
     return " ".join(each.quote for each in result.citations if each.id in candidate.citations)
@@ -63,16 +43,27 @@ HELD = "The revenue export held 180 connections, which left too few for checkout
         ("the revenue export", HELD, HELD, "answered"),
         ("the revenue export", "Checkout failed on the revenue export.", "the revenue export", "answered"),
         ("180", HELD, "180", "answered"),
+        ("Connections", HELD, HELD, "answered"),
+        ("It held 180 connections from 09:10, too many for checkout", HELD, None, "answered"),
         ("09:40", HELD, HELD, "needs_review"),
         ("the revenue export", HELD.replace("180", "740"), "the revenue export", "answered"),
         ("the revenue export", "Sunspots upset the ionosphere.", "the revenue export", "needs_review"),
     ],
-    ids=["adds", "adds nothing", "a figure", "another answer", "invented figure", "invented answer"],
+    ids=[
+        "adds",
+        "adds nothing",
+        "a figure",
+        "a capital",
+        "already long",
+        "another answer",
+        "invented figure",
+        "invented answer",
+    ],
 )
 def test_a_sentence_fills_out_a_phrase_and_tests_it(ask, short, in_full, choice, status):
     result = ask(small_reader(short, in_full=in_full))
-    assert (result.choice, result.status) == (choice, status)
-    assert result.answer.startswith(choice.rstrip("."))
+    assert (result.choice, result.status) == (choice or short, status)
+    assert result.answer.startswith(result.choice.rstrip("."))
 
 
 def test_the_requests_about_a_reading_start_with_the_same_evidence(ask):
@@ -114,8 +105,8 @@ def test_with_no_probabilities_its_confidence_is_unknown(ask, choices):
     )
 
 
-def test_a_name_in_one_document_leads_to_the_next(ask, archive):
-    folder = encyclopedia(archive)
+def test_a_name_in_one_document_leads_to_the_next(ask, encyclopedia):
+    folder = encyclopedia()
     result = ask(
         small_reader(lambda read: "Sarn" if "Sarn" in read else "?"),
         "Where did the author of Harbour Lights grow up?",
@@ -293,36 +284,10 @@ def test_an_answer_that_two_documents_give_is_in_no_conflict_with_a_third(ask, a
     assert (len(result.citations), result.details["conflicts"]) == (2, [])
 
 
-@pytest.mark.parametrize(
-    ("remainder", "choice"),
-    [
-        ("Where did Ida Kestrel grow up?", "Sarn"),
-        ("Who wrote it?", "Ida Kestrel"),
-        ("Where did Ida Kestrel grow up in 1987?", "Ida Kestrel"),
-        ("Who is Ida Kestrel?", "Ida Kestrel"),
-    ],
-)
-def test_a_doubted_name_leads_to_the_question_that_remains(ask, archive, remainder, choice):
-    def script(asked):
-        if "simpler_question" in asked.fields:
-            return {"simpler_question": remainder}
-        if "Question: Where did Ida" in asked.prompt or 'answer: "Sarn"' in asked.prompt:
-            return small_reader("Sarn")(asked)
-        if "Question: Who is" in asked.prompt:
-            return small_reader("A writer")(asked)
-        return small_reader("Ida Kestrel", stated=0.2)(asked)
-
-    result = ask(script, "Where did the author of Harbour Lights grow up?", encyclopedia(archive))
-    assert (result.choice, result.status) == (choice, "needs_review")
-    if choice == "Sarn":
-        assert result.citations[-1].quote == "She grew up in Sarn."
-        assert [each.choice for each in result.rivals] == ["Ida Kestrel"]
-
-
 @pytest.mark.parametrize(("other", "choice"), [("Ida Kestrel", "No"), ("Moby Dick", None)])
-def test_a_comparison_is_declined_only_if_a_side_was_not_found(ask, archive, other, choice):
+def test_a_comparison_is_declined_only_if_a_side_was_not_found(ask, encyclopedia, other, choice):
     question = f"Are Harbour Lights and {other} both novels?"
-    assert ask(small_reader("No", stated=0.05), question, encyclopedia(archive)).choice == choice
+    assert ask(small_reader("No", stated=0.05), question, encyclopedia()).choice == choice
 
 
 def test_a_small_figure_that_the_evidence_lacks_is_marked_and_needs_review(ask):
@@ -330,8 +295,8 @@ def test_a_small_figure_that_the_evidence_lacks_is_marked_and_needs_review(ask):
     assert (result.status, "(inferred)" in result.answer, result.rivals) == ("needs_review", True, [])
 
 
-def test_a_document_that_disputes_a_chain_is_shown(ask, archive):
-    folder = encyclopedia(archive, Gossip="The author of Harbour Lights grew up in Tolvik.")
+def test_a_document_that_disputes_a_chain_is_shown(ask, encyclopedia):
+    folder = encyclopedia(Gossip="The author of Harbour Lights grew up in Tolvik.")
     script = small_reader(lambda read: "Sarn" if "Sarn" in read else "Tolvik")
     result = ask(script, "Where did the author of Harbour Lights grow up?", folder)
     assert (result.status, len(result.details["conflicts"])) == ("needs_review", 1)
@@ -349,8 +314,8 @@ def test_a_lone_fact_that_echoes_the_question_is_tested_against_the_other_docume
     assert (result.status, len(result.details["conflicts"])) == ("needs_review", 1)
 
 
-def test_a_second_reading_that_finds_no_answer_does_not_displace_one_that_stands(ask, archive):
-    folder = encyclopedia(archive, Ferries="Boats sail from Tolvik.", Menu="Soup is served. " * 60)
+def test_a_second_reading_that_finds_no_answer_does_not_displace_one_that_stands(ask, encyclopedia):
+    folder = encyclopedia(Ferries="Boats sail from Tolvik.", Menu="Soup is served. " * 60)
     script = small_reader(
         lambda read: "Tolvik" if "Boats" in read else "grew up in sarn",
         lambda read: 0.005 if "Boats" in read else 0.0001,

@@ -65,7 +65,7 @@ def test_a_new_symptom_keeps_the_time_unless_it_has_its_own(diagnosed):
 
 @pytest.mark.parametrize("asking", [{}, {"model": SMALL}, {"method": "rag"}], ids=["strong", "small", "rag"])
 def test_the_judge_reads_the_findings_and_what_they_cited(diagnosed, serve, asking, monkeypatch):
-    monkeypatch.setattr("branchwise.models.reranker.load_reranker", lambda name: _Indifferent())
+    monkeypatch.setattr("branchwise.models.auxiliary.reranker.load_reranker", lambda name: _Indifferent())
     server = serve(anything)
     bw.ask(FOLLOW_UP, after=diagnosed.run, **server.options | asking)
     evidence = server.asked[0].prompt.partition("<evidence>")[2].partition("</evidence>")[0]

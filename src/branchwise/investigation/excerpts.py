@@ -13,8 +13,8 @@ from branchwise.investigation.hypotheses import Observation
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.presentation import file_stem
 from branchwise.investigation.term_overlap import passage_terms, sentences_of, terms_of
+from branchwise.llm.auxiliary import rerank
 from branchwise.search.citation import Citation
-from branchwise.threads import in_thread
 
 WINDOW = 280  # characters: a sentence and enough of its neighbours to say who and what it is about
 LABELLED = re.compile(r"[^\n:]{1,40}: ")
@@ -64,7 +64,8 @@ class Excerpter:
 
         by_terms = sorted(chain(*map(windows_of, prior)), key=by_wording, reverse=True)
         shortlist = by_terms[:MOST_WINDOWS]
-        if not (scores := await self._scores(query, shortlist)):
+        texts = [each.text for each in shortlist]
+        if len(texts) < 2 or not (scores := await rerank(self.inquiry.ctx, self.reranker, query, texts)):
             return by_terms
         score_of = {each: score + prior[each.passage] for each, score in zip(shortlist, scores, strict=True)}
         best_first = sorted(shortlist, key=score_of.__getitem__, reverse=True)
@@ -98,23 +99,6 @@ class Excerpter:
         originals, copies = split_copies(dict.fromkeys(each.passage for each in windows), inquiry.asked)
         # One copy is read, last, since it may differ in the very word that matters.
         return [each for kept in ({*originals}, copies[:1]) for each in windows if each.passage in kept]
-
-    async def _scores(self, query: str, windows: list[Window]) -> list[float] | None:
-        if not self.reranker or len(windows) < 2:
-            return None
-
-        def score(name: str) -> list[float] | None:
-            from branchwise.models.reranker import load_reranker
-
-            return load_reranker(name).scores(query, [each.text for each in windows])
-
-        try:
-            return await in_thread(score, self.reranker)
-        except OSError as error:
-            self.inquiry.ctx.warn(
-                f"Sentences were chosen by their words, as {self.reranker} is missing: {error}"
-            )
-            return None
 
 
 def windows_of(passage: Passage) -> list[Window]:

@@ -1,7 +1,7 @@
 """The immutable values of an investigation: hypotheses, what was looked up, and each level's assessment."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from branchwise.documents import Passage
@@ -80,6 +80,16 @@ class Assessment:
 
     def has_tried(self, lookup: Lookup) -> bool:
         return any(lookup == each.lookup for each in self.observations)
+
+    def worked_out(
+        self, claim: Claim, evidence: Iterable[Passage], reason: str, doubt: str, *rivals: Hypothesis
+    ) -> "Assessment":
+        """Settled on an answer that joins the question's parts. Its confidence is unknown."""
+        found = Hypothesis("whole", claim.text, standing="supported", reason=reason, quotes=claim.quotes)
+        unsure = replace(self, progress="settled", doubts=(doubt,), confidence=None, stated=None)
+        return replace(
+            unsure, hypotheses=(found, *rivals), evidence=(*evidence,), choice=claim.text, claims=(claim,)
+        )
 
 
 def leaders(hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:

@@ -88,15 +88,3 @@ def in_brief(passages: Sequence[Passage]) -> tuple[str, ...]:
         heading = ", ".join(filter(None, (about, first.date)))
         shown.append(f"# {heading}\n{text}\n" if heading else text)
     return tuple(shown)
-
-
-def with_numbered_sentences(passages: Sequence[Passage]) -> tuple[list[str], dict[int, Citation]]:
-    """The passages with a number before each sentence, and the quote that each number stands for."""
-    shown, quotes = [], dict[int, Citation]()
-    for passage in passages:
-        text, done = f"{passage.title or passage.source}\n", 0
-        for start, end in passage.sentences():
-            quotes[number := len(quotes) + 1] = passage.cite(start, end)
-            text, done = f"{text}{passage.text[done:start]}[{number}] ", start
-        shown.append(text + passage.text[done:])
-    return shown, quotes

@@ -6,7 +6,23 @@ from collections.abc import Sequence
 from branchwise.llm.probabilities import LEAST_PROBABILITY
 from branchwise.llm.profile import Thresholds
 
+DISPUTED = 0.7  # what is left of the confidence in an answer that the second reader does not give
 TIE_BREAK = 0.01  # of support, where it is all under the floor
+
+
+def open_scores(
+    likelihood: float | None, stated: float | None, second: float | None
+) -> tuple[float | None, float | None]:
+    """The chance that the evidence states an answer, and the confidence in this one.
+
+    `second` is the second reader's probability for it: 0 if it gave another, None if it did not read.
+    """
+    if not (stated and likelihood):
+        return stated, None
+    if not second:
+        return stated, likelihood * stated * (1 if second is None else DISPUTED)
+    either = 1 - (1 - stated) * (1 - second) if stated >= 1 / 2 else stated  # it cannot outvote a No
+    return max(stated, math.sqrt(stated * second)), likelihood * either
 
 
 def choice_scores(

@@ -66,16 +66,13 @@ async def evidence_on(inquiry: Inquiry, answer: str) -> list[Passage]:
 
 
 async def second_hop(inquiry: Inquiry, passage: Passage, wanted: Terms, wording: str) -> list[Passage]:
-    """What `hop_query` finds, unless the passage already covers what is wanted."""
-    is_covered = inquiry.weights.share(wanted, passage_terms(passage)) >= COVERED
-    return [] if is_covered else await inquiry.search(hop_query(inquiry, passage, wanted, wording))
-
-
-def hop_query(inquiry: Inquiry, passage: Passage, wanted: Terms, wording: str) -> str:
-    """The words of `wording` for the wanted terms that a passage lacks, and the rarest that it adds."""
-    sentence = inquiry.weights.best_sentence(passage, wanted).quote
-    added = inquiry.weights.rarest(terms_of(sentence) - wanted, BRIDGE_TERMS)
-    return " ".join(words_for(wanted - passage_terms(passage), wording) + words_for(added, sentence))
+    """Search for the wanted terms that a passage lacks, in their `wording`, and the rarest it adds."""
+    weights, present = inquiry.weights, passage_terms(passage)
+    if weights.share(wanted, present) >= COVERED:
+        return []
+    sentence = weights.best_sentence(passage, wanted).quote
+    added = weights.rarest(terms_of(sentence) - wanted, BRIDGE_TERMS)
+    return await inquiry.search(" ".join(words_for(wanted - present, wording) + words_for(added, sentence)))
 
 
 async def documents_named_in(inquiry: Inquiry, start: Passage) -> list[Passage]:

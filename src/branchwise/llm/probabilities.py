@@ -12,6 +12,11 @@ from branchwise.models import Reply
 LEAST_PROBABILITY = 1e-4  # of a label that is not among the likeliest tokens
 
 
+class ShortAnswer(NamedTuple):
+    text: str
+    likelihood: float | None = None
+
+
 class Readout(NamedTuple):
     """A model's choice among labels."""
 
@@ -34,6 +39,12 @@ def read_choice(reply: Reply, labels: Sequence[str], *, sampled: bool = False) -
         shares = [max(mass / total, LEAST_PROBABILITY) for mass in masses.values()]
         return Readout(written if sampled and written is not None else shares.index(max(shares)), shares)
     return None if written is None else Readout(written, None)
+
+
+def geometric_mean(one: Sequence[float], other: Sequence[float]) -> list[float]:
+    """Join two opinions on the same options. The probabilities add up to 1."""
+    means = [math.sqrt(a * b) for a, b in zip(one, other, strict=True)]
+    return [each / sum(means) for each in means]
 
 
 def likelihood(reply: Reply, text: str) -> float | None:

@@ -41,6 +41,7 @@ class Profile:
     trusted: bool = True  # it chooses its own lookups, and its verdicts and reasons stand
     reading: int = 12_000  # characters of evidence to start from
     reranker: str | None = None  # the cross-encoder that picks the sentences for a model that is not trusted
+    second_reader: str | None = None  # the T5 model that reads those sentences too
     thresholds: dict[Kind, Thresholds] = field(
         default_factory=lambda: dict.fromkeys(get_args(Kind), Thresholds(answered_from=0.75))
     )

@@ -1,25 +1,24 @@
 """`ask_batch`: many questions under one total budget."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 from branchwise.blocking import blocking
-from branchwise.errors import BranchwiseError, InputError, ModelError, StorageError
+from branchwise.errors import InputError
 from branchwise.files import PathLike
 from branchwise.questions import ask_async
 from branchwise.questions.api import shapes_of
-from branchwise.running.batch.pool import Pool, map_concurrently, open_pool
-from branchwise.running.batch.work import ClusterError, portable_options, portable_path
+from branchwise.running.batch.pool import open_pool
+from branchwise.running.batch.results import Batch, OnResult
+from branchwise.running.batch.work import portable_options, portable_path
 from branchwise.running.options import RunOptions, limits_of
 from branchwise.running.shared_budget import SharedBudget
-from branchwise.search.budget import Budget, LimitReached
-from branchwise.search.meter import Usage
+from branchwise.search.budget import Budget
 from branchwise.search.result import Result
 
 Question = str | Mapping[str, Any]
-OnResult = Callable[[int, Result], object]
 
 ASK_KEYWORDS = {
     name for name, each in inspect.signature(ask_async).parameters.items() if each.kind is each.KEYWORD_ONLY
@@ -45,7 +44,7 @@ async def ask_batch_async(
         raise InputError("`questions` must be a list of questions, not one question.")
     jobs = [_job(question, paths, options) for question in questions]
     async with open_pool(scheduler, SharedBudget(total or Budget(), len(jobs)), at_once) as pool:
-        return await _Batch(pool, on_result).complete(jobs)
+        return await Batch(pool, on_result).complete(jobs)
 
 
 ask_batch = blocking(ask_batch_async)
@@ -80,40 +79,3 @@ def _job(question: Question, paths: tuple[PathLike, ...], options: Mapping[str, 
     if unknown := keywords.keys() - ASK_KEYWORDS:  # now, or it would end the batch after others were paid for
         raise InputError(f"{min(map(repr, unknown))} is not an option of `ask`.")
     return Job(text, paths, keywords, cast(RunOptions, shared))
-
-
-class _Batch:
-    def __init__(self, pool: Pool, on_result: OnResult | None) -> None:
-        self._pool = pool
-        self._on_result = on_result
-        self._model_has_worked = False
-        self._failures: list[BranchwiseError] = []
-
-    async def complete(self, jobs: list[Job]) -> list[Result]:
-        results = await map_concurrently(
-            enumerate(jobs), lambda each: self._answer(*each), self._pool.at_once
-        )
-        if jobs and len(self._failures) == len(jobs):  # the fault is the batch's, not one question's
-            raise self._failures[0]
-        return results
-
-    async def _answer(self, place: int, job: Job) -> Result:
-        try:
-            result = await self._pool.run(job)
-            self._model_has_worked |= result.usage.calls > 0
-        except (ClusterError, StorageError):
-            raise
-        except BranchwiseError as error:
-            if isinstance(error, ModelError) and not self._model_has_worked:
-                raise
-            if not isinstance(error, LimitReached):
-                self._failures.append(error)
-            result = getattr(error, "result", None) or _never_run(error)
-        if self._on_result:
-            self._on_result(place, result)
-        return result
-
-
-def _never_run(error: BranchwiseError) -> Result:
-    stop = error.stop if isinstance(error, LimitReached) else None
-    return Result(run="", stop=stop or "error", usage=Usage(), warnings=[str(error)])

@@ -1,10 +1,11 @@
 """Downloads a file from Hugging Face into a cache."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from branchwise.models.embedded.progress import ProgressStep
 
@@ -31,6 +32,21 @@ def download(repo: str, filename: str, revision: str | None = None, cache: Path 
     path = hf_hub_download(repo, filename, revision=revision, cache_dir=cache, tqdm_class=bar)
     _clear_leftovers(folder)  # of one that was killed while this one waited its turn
     return Path(path)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold a lock that other processes share, and report progress if it has to be waited for."""
+    lock = FileLock(path)
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        waiting = ProgressStep("Waiting for another process to fetch the model")
+        waiting.reach(0)
+        held = lock.acquire()
+        waiting.reach(1)
+    with held:
+        yield
 
 
 def turn_off_telemetry() -> None:

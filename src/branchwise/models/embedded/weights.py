@@ -1,16 +1,12 @@
 """Finds the GGUF file for a name, fetching and converting it the first time."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from branchwise.atomic_write import replacing
 from branchwise.errors import ModelError
-from branchwise.models.embedded.download import cache_folder, download, turn_off_telemetry
-from branchwise.models.embedded.progress import ProgressStep
+from branchwise.models.embedded.download import cache_folder, download, locked, turn_off_telemetry
 
 DEFAULT_SOURCE = "HuggingFaceTB/SmolLM3-3B"
 # Repositories of safetensors, and where the same model is ready as a GGUF file a third of the size.
@@ -83,7 +79,7 @@ def _convert_once(repo: str, files: list[str], target: Path) -> Path:
     shards = [file for file in files if file.startswith("model") and file.endswith(".safetensors")]
     if not shards or CONFIG not in files:
         raise ModelError(f"{repo} holds neither a single-file GGUF model nor a safetensors one.")
-    with _locked(target.with_suffix(".lock")):
+    with locked(target.with_suffix(".lock")):
         if not target.exists():  # another process may have made it while this one waited
             # All from one revision, though the repository may have moved on since an interrupted try.
             snapshot = download(repo, CONFIG).parent
@@ -99,21 +95,6 @@ def _convert_once(repo: str, files: list[str], target: Path) -> Path:
                 convert(snapshot, paths, draft)
             shutil.rmtree(scratch, ignore_errors=True)
     return target
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Hold a lock that other processes share, and report progress if it has to be waited for."""
-    lock = FileLock(path)
-    try:
-        held = lock.acquire(blocking=False)
-    except Timeout:
-        waiting = ProgressStep("Waiting for another process to fetch the model")
-        waiting.reach(0)
-        held = lock.acquire()
-        waiting.reach(1)
-    with held:
-        yield
 
 
 def _is_whole_gguf(filename: str) -> bool:

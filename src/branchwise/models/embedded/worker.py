@@ -29,8 +29,10 @@ def serve(path: str, key: str, threads: int) -> Any:
     params.default_template_kwargs = {"enable_thinking": "false"}
     params.n_batch = params.n_ubatch = BATCH
     devices = {device["type"] for device in xllamacpp.get_device_info()}
-    if devices == {xllamacpp.ggml_backend_dev_type.GGML_BACKEND_DEVICE_TYPE_CPU}:  # where it slows decoding
+    if devices == {xllamacpp.ggml_backend_dev_type.GGML_BACKEND_DEVICE_TYPE_CPU}:
+        # Flash attention slows a CPU's decoding, and fitting the model to a GPU's memory loads it twice.
         params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        params.fit_params = False
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     return xllamacpp.Server(params)
 

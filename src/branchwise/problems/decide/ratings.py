@@ -7,7 +7,6 @@ from typing import Any, Literal
 import branchwise as bw
 from branchwise.investigation.excerpts import Excerpter, excerpts
 from branchwise.investigation.inquiry import Inquiry
-from branchwise.investigation.presentation import with_numbered_sentences
 from branchwise.llm.profile import profile_of
 from branchwise.problems.decide.decision import Criterion, Option, Requirement
 
@@ -71,7 +70,7 @@ async def try_gate(question: str, option: Option, gate: Requirement, ctx: bw.Con
 async def _judge(
     question: str, option: Option, kind: str, topic: str, verdicts: list[str], ctx: bw.Context
 ) -> Rating:
-    evidence, quotes = with_numbered_sentences(await _look_up(f"{option.name} {topic}", ctx))
+    evidence, quotes = _with_numbered_sentences(await _look_up(f"{option.name} {topic}", ctx))
     if not quotes:
         return Rating(UNKNOWN, "The documents say nothing of it.")
     prompt = JUDGE.format(
@@ -98,6 +97,18 @@ async def _look_up(query: str, ctx: bw.Context) -> list[bw.Passage]:
     if profile.trusted:
         return found[:PASSAGES]
     return excerpts(await Excerpter(inquiry, profile.reranker).ranked(query, found), profile.reading // 2)
+
+
+def _with_numbered_sentences(passages: list[bw.Passage]) -> tuple[list[str], dict[int, bw.Citation]]:
+    """The passages with a number before each sentence, and the quote that each number stands for."""
+    shown, quotes = [], dict[int, bw.Citation]()
+    for passage in passages:
+        text, done = f"{passage.title or passage.source}\n", 0
+        for start, end in passage.sentences():
+            quotes[number := len(quotes) + 1] = passage.cite(start, end)
+            text, done = f"{text}{passage.text[done:start]}[{number}] ", start
+        shown.append(text + passage.text[done:])
+    return shown, quotes
 
 
 def _form(quotes: Mapping[int, bw.Citation], verdicts: list[str], *, reasoned: bool) -> Any:

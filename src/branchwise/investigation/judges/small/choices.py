@@ -1,6 +1,6 @@
 """Has a small model pick among the user's choices, and says what to go by if the evidence settles none."""
 
-import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 from branchwise.investigation.evidence_chains import EvidenceChain
@@ -11,6 +11,7 @@ from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.rivals import LESS_LIKELY, LIKELY
 from branchwise.investigation.mentions import claim_for, mention_of
 from branchwise.investigation.scoring import choice_scores
+from branchwise.llm.probabilities import geometric_mean
 from branchwise.llm.profile import Thresholds
 
 MOST_OPTIONS = 12  # that are put to the model: servers give the probabilities of 20 tokens at most
@@ -19,21 +20,40 @@ UNMENTIONED = "The search found nothing that ties it to the question."
 UNSETTLED = "The model doubts that the evidence settles the question."
 
 
+async def pick(reader: SmallReader, temperature: float = 0.0, thoughts: str = "") -> str | None:
+    """The likeliest choice by one request and, unless that is a sample, by the second reader."""
+    options, second = reader.inquiry.choices[: len(prompts.LETTERS)], reader.second
+    if not (readout := await reader.choose(options, temperature, thoughts)):
+        return None
+    if temperature or not (own := readout.probabilities):
+        return options[readout.best]
+    chances = await second.verdicts(options) or geometric_mean(own, await second.compare(options) or own)
+    return options[chances.index(max(chances))]
+
+
 async def compare_choices(
     reader: SmallReader, known: Assessment, chains: list[EvidenceChain], thresholds: Thresholds
 ) -> Assessment | None:
-    """Compare the choices together, and join the model's probabilities with what code measured."""
-    inquiry, choices = reader.inquiry, reader.inquiry.choices
+    """Compare the choices together, and join both readers' probabilities with what code measured."""
+    inquiry, choices, second = reader.inquiry, reader.inquiry.choices, reader.second
+    if verdicts := await second.verdicts(choices):
+        return _inferred(reader, known, dict(zip(choices, verdicts, strict=True)))
     shown = sorted(sorted(range(len(choices)), key=lambda place: -chains[place].support)[:MOST_OPTIONS])
-    if not (readout := await reader.compare([choices[place] for place in shown])):
+    if not (readout := await reader.compare(options := [choices[place] for place in shown])):
         return None
-    measured = dict(zip(shown, readout.probabilities or (), strict=False))
-    chances = measured or {shown[readout.best]: 1.0}  # its pick leads, and how sure it was stays unknown
+    own = readout.probabilities or []
+    joint = own and geometric_mean(own, await second.compare(options) or own)
+    measured = dict(zip(shown, joint, strict=False))
     # A chain's measure adds to a reading only where it found a link that the model may have missed.
     supports = [
         each.support * (each.is_of_facts and not known.has_tried(Inquiry.EVERYTHING)) for each in chains
     ]
-    scores = choice_scores(thresholds, supports, [chances.get(place) for place in range(len(choices))])
+
+    def scored(probabilities: list[float]) -> list[float]:
+        chances = dict(zip(shown, probabilities, strict=False)) or {shown[readout.best]: 1.0}
+        return choice_scores(thresholds, supports, [chances.get(place) for place in range(len(choices))])
+
+    scores = scored(joint)
 
     def hypothesis(place: int) -> Hypothesis:
         is_strong = chains[place].support > thresholds.floor
@@ -48,7 +68,10 @@ async def compare_choices(
         )
 
     latest = _led_by_best(reader, known, [hypothesis(place) for place in range(len(choices))])
-    return latest if measured else replace(latest, confidence=None)
+    # The second reader is sure of what merely echoes the question, so it can only lower the confidence.
+    return replace(
+        latest, confidence=min(max(scores), scored(own)[scores.index(max(scores))]) if own else None
+    )
 
 
 async def with_doubt_if_unsettled(reader: SmallReader, known: Assessment) -> Assessment:
@@ -60,20 +83,25 @@ async def with_doubt_if_unsettled(reader: SmallReader, known: Assessment) -> Ass
     shown = {each.answer for each in known.hypotheses if each.measures.get("judge") is not None}
     options = [each for each in reader.inquiry.choices if each in shown]
     if stated < LIKELY and (option := await reader.abstaining(options)):
-        return _abstaining(reader, known, option)
+        return _inferred(reader, known, {option: None})
     # A few excerpts of many say more about what was found than about what is so.
     return known if known.has_tried(Inquiry.EVERYTHING) else await _with_prior(reader, known, options)
 
 
-def _abstaining(reader: SmallReader, known: Assessment, option: str) -> Assessment:
-    found = next(each for each in known.hypotheses if each.answer == option)
-    leader = replace(found, probability=None, quotes=(), measures={**found.measures, "judge": 1.0})
-    closest = reader.inquiry.weights.best_sentence(reader.evidence[0], reader.inquiry.asked)
+def _inferred(reader: SmallReader, known: Assessment, chances: Mapping[str, float | None]) -> Assessment:
+    """Led by a verdict on the question, such as "unknown". It cites the sentence that is closest to that."""
+    inquiry, verdict = reader.inquiry, max(chances, key=lambda each: chances[each] or 0)
+    quotes = (inquiry.weights.best_sentence(reader.evidence[0], inquiry.asked),)
+    every = {
+        each.answer: replace(each, probability=chances.get(each.answer), reason=each.reason or LESS_LIKELY)
+        for each in known.hypotheses
+    }
     return replace(
         known,
-        hypotheses=(leader, *(replace(h, probability=None) for h in known.hypotheses if h is not found)),
-        choice=leader.answer,
-        claims=(Claim(leader.answer, (closest,), inferred=True),),
+        hypotheses=(replace(every.pop(verdict), quotes=quotes, measures={}), *ranked([*every.values()])),
+        evidence=tuple(reader.evidence),
+        choice=verdict,
+        claims=(Claim(verdict, quotes, inferred=True),),
         confidence=None,
     )
 
@@ -84,9 +112,11 @@ async def _with_prior(reader: SmallReader, known: Assessment, options: list[str]
     if not (prior and prior.probabilities):
         return known
     chances = dict(zip(options, prior.probabilities, strict=True))
-    means = [math.sqrt((h.probability or 0) * chances.get(h.answer, 0)) for h in known.hypotheses]
-    pairs = zip(known.hypotheses, means, strict=True)
-    return _led_by_best(reader, known, [replace(each, probability=mean / sum(means)) for each, mean in pairs])
+    scores, priors = zip(
+        *((h.probability or 0, chances.get(h.answer, 0)) for h in known.hypotheses), strict=True
+    )
+    pairs = zip(known.hypotheses, geometric_mean(scores, priors), strict=True)
+    return _led_by_best(reader, known, [replace(each, probability=mean) for each, mean in pairs])
 
 
 def _led_by_best(reader: SmallReader, known: Assessment, hypotheses: list[Hypothesis]) -> Assessment:

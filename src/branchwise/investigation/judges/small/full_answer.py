@@ -1,5 +1,6 @@
 """A small model's short answer is often too short, or a stray figure, so it also answers in a sentence."""
 
+import re
 from dataclasses import replace
 
 from branchwise.investigation.hypotheses import Assessment
@@ -9,23 +10,28 @@ from branchwise.investigation.mentions import claim_for
 from branchwise.investigation.term_overlap import terms_of
 from branchwise.investigation.titles import is_name_or_figure
 
+A_SENTENCE = 8  # words: an answer so long is not asked for again
+LONGEST_CHOICE = 150  # characters
 INCONSISTENT = "The model gave another answer when it was asked again."
 
 
 async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment:
     """A sentence that has quotes takes over, unless it bears out a name or a figure, or adds nothing."""
-    if not (sentence := await reader.sentence()):
-        return known
     inquiry, leader = reader.inquiry, known.hypotheses[0]
+    if len(leader.answer.split()) >= A_SENTENCE or not (sentence := await reader.sentence()):
+        return known
     short, full = terms_of(leader.answer) - inquiry.asked, terms_of(sentence) - inquiry.asked
-    is_named = is_name_or_figure(leader.answer)
-    # A phrase may be put in other words, but a name may not.
-    agrees = short <= full if is_named else is_same(inquiry, leader.answer, sentence)
+    repeated = re.search(rf"(?<!\w){re.escape(leader.answer)}(?!\w)", sentence, re.IGNORECASE)
+    # A phrase may be put in other words, but a name may not. Only the sentence's capitals tell them apart.
+    is_named = is_name_or_figure(repeated[0] if repeated else leader.answer)
+    agrees = repeated or (short and short <= full if is_named else is_same(inquiry, leader.answer, sentence))
     if agrees and (is_named or full <= short):
         return known
     if not agrees:
         known = replace(known, doubts=(*known.doubts, INCONSISTENT))
-    if not (claim := claim_for(inquiry, sentence, reader.evidence)) or claim.inferred:
+    is_outvoted = not agrees and leader.measures.get("second")
+    if is_outvoted or not (claim := claim_for(inquiry, sentence, reader.evidence)) or claim.inferred:
         return known
     leader = replace(leader, answer=leader.answer if agrees else sentence, quotes=claim.quotes)
-    return replace(known, hypotheses=(leader,), choice=sentence, claims=(claim,))
+    choice = sentence if len(sentence) <= LONGEST_CHOICE else leader.answer
+    return replace(known, hypotheses=(leader,), choice=choice, claims=(claim,))

@@ -11,15 +11,16 @@ from branchwise.investigation.evidence_chains import strongest_chain
 from branchwise.investigation.excerpts import Excerpter, excerpts, window_of
 from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Claim, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
-from branchwise.investigation.judges.small import prompts, rivals, second_hop
-from branchwise.investigation.judges.small.choices import compare_choices, with_doubt_if_unsettled
+from branchwise.investigation.judges.small import prompts, rivals, steps
+from branchwise.investigation.judges.small.choices import compare_choices, pick, with_doubt_if_unsettled
 from branchwise.investigation.judges.small.full_answer import with_full_answer
-from branchwise.investigation.judges.small.reader import ShortAnswer, SmallReader
+from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
 from branchwise.investigation.mentions import claim_for
-from branchwise.investigation.survey import first_observations, hop_query
-from branchwise.investigation.term_overlap import terms_of
+from branchwise.investigation.scoring import open_scores
+from branchwise.investigation.survey import first_observations
 from branchwise.investigation.titles import titled_in
+from branchwise.llm.probabilities import ShortAnswer
 from branchwise.llm.profile import Profile, Thresholds
 from branchwise.search.citation import Citation
 
@@ -51,8 +52,11 @@ class SmallModelJudge:
         self, known: Assessment, new: Sequence[Observation], levels_left: int
     ) -> Assessment | None:
         if parts := [each for each in known.hypotheses if each.part]:
-            join = second_hop.from_second_hop if parts[0].id == second_hop.REMAINDER else from_timeline
-            if joined := await join(self._reader(()), self._excerpter, known):
+            reader, excerpter = self._reader(()), self._excerpter
+            if parts[0].id.startswith(steps.STEP):
+                known = await steps.after_step(reader, excerpter, known, levels_left)
+                return known if len(known.hypotheses) > 1 else await self._after_steps(known, levels_left)
+            if joined := await from_timeline(reader, excerpter, known):
                 return joined
             known = replace(known, doubts=(UNJOINED,))  # a doubt also saves the requests that test an answer
         if not (latest := await self._read(known, new)):
@@ -65,9 +69,8 @@ class SmallModelJudge:
     ) -> Assessment | None:
         evidence = excerpts(await self._excerpter.in_turns(known.observations), self._room(known))
         reader = self._reader(evidence)
-        if choices := self.inquiry.choices:
-            readout = await reader.choose(choices[: len(prompts.LETTERS)], temperature, thoughts)
-            said = ShortAnswer(choices[readout.best]) if readout else None
+        if self.inquiry.choices:
+            said = ShortAnswer(picked) if (picked := await pick(reader, temperature, thoughts)) else None
         else:
             said = await reader.answer(temperature, thoughts)
         if not said:
@@ -80,10 +83,6 @@ class SmallModelJudge:
         return self.profile.thresholds[self.inquiry.kind]
 
     @property
-    def _first_search(self) -> Lookup:
-        return Lookup("search", self.inquiry.question)
-
-    @property
     def _excerpter(self) -> Excerpter:
         return Excerpter(self.inquiry, self.profile.reranker)
 
@@ -93,7 +92,7 @@ class SmallModelJudge:
         return max(self.profile.reading - choices, self.profile.reading // 2)
 
     def _reader(self, evidence: Sequence[Passage]) -> SmallReader:
-        return SmallReader(self.inquiry, evidence, self.final)
+        return SmallReader(self.inquiry, evidence, self.final, self.profile.second_reader)
 
     async def _read(self, known: Assessment, new: Sequence[Observation]) -> Assessment | None:
         """Read what the leader rests on, the strongest chains, and the best of what is new."""
@@ -108,7 +107,10 @@ class SmallModelJudge:
         if chains and known.level == 1 and not known.has_tried(Inquiry.EVERYTHING):
             new = new[:1]  # the search for each choice is read through its chain
         elif known.level > 1:  # the answer is often just past what the first reading had room for
-            new = [*(each for each in known.observations if each.lookup == self._first_search), *new]
+            new = [
+                *(each for each in known.observations if each.lookup.target == self.inquiry.question),
+                *new,
+            ]
         if not (fresh := await self._excerpter.in_turns(new, known.evidence)):
             return known
         resting = filter(None, (window_of(quote, passages) for quote in quotes))
@@ -127,8 +129,9 @@ class SmallModelJudge:
             quote = self.inquiry.weights.best_sentence(reader.evidence[0], self.inquiry.asked)
             claim, said = Claim(f'"{tidy(quote.quote)}"', (quote,)), ShortAnswer("")
         stated = await reader.check(prompts.STATED)
-        confidence = stated * said.likelihood if stated and said.likelihood else None
-        measures = {"judge": said.likelihood, "stated": stated}
+        second = await reader.backing(said.text)
+        measures = {"judge": said.likelihood, "stated": stated, "second": second}
+        stated, confidence = open_scores(said.likelihood, stated, second)
         declines = self._thresholds.declines
         before = not declines(known.stated), known.confidence or 0
         if known.choice and before >= (not declines(stated), confidence or 0):
@@ -160,31 +163,32 @@ class SmallModelJudge:
         return known
 
     async def _parts(self, known: Assessment) -> tuple[Hypothesis, ...]:
-        """The parts of a question that one reading did not cover: two events to date, or a second hop."""
+        """The parts of a question that one reading did not cover: two events to date, or its steps."""
         reader = self._reader(known.evidence)
         is_unstated = self._thresholds.declines(known.stated) or any(each.inferred for each in known.claims)
         if is_unstated and any(each.date for each in known.evidence):
             return await events_to_date(reader)
-        return await second_hop.remaining_question(reader, known)
+        return await steps.first_step(reader, known)
+
+    async def _after_steps(self, known: Assessment, levels_left: int) -> Assessment:
+        """The steps left the first answer standing. Before it is declined, other words are tried."""
+        if levels_left and self._thresholds.declines(known.stated):
+            deeper = await self._with_lookups(replace(known, doubts=(UNJOINED,)))
+            if any(each.lookups for each in deeper.hypotheses):
+                return deeper
+        return await self._closed(known, stepped=True)
 
     async def _with_lookups(self, known: Assessment) -> Assessment:
-        """Code searches on from each leading answer, and the model gives other words to search for."""
+        """Code searches with each leading answer, and the model gives other words to search for."""
         inquiry = self.inquiry
 
         def searching(hypothesis: Hypothesis, *queries: str) -> Hypothesis:
             lookups = (Lookup("search", query) for query in queries if query)
             return replace(hypothesis, lookups=tuple(each for each in lookups if not known.has_tried(each)))
 
-        def onward(hypothesis: Hypothesis) -> str:
-            is_unfounded = not inquiry.choices and any(each.inferred for each in known.claims)
-            wording = inquiry.question if is_unfounded else f"{inquiry.question} {hypothesis.answer}"
-            quoted = (each for each in known.passages for quote in hypothesis.quotes if holds(each, quote))
-            return next(
-                (hop_query(inquiry, each, terms_of(wording), wording) for each in quoted), hypothesis.answer
-            )
-
+        is_unfounded = not inquiry.choices and any(each.inferred for each in known.claims)
         hypotheses = [
-            searching(each, onward(each)) if place < 2 else each
+            searching(each, f"{inquiry.question} {each.answer}") if place < 2 and not is_unfounded else each
             for place, each in enumerate(known.hypotheses)
         ]
         if not (inquiry.choices and known.choice):
@@ -198,7 +202,7 @@ class SmallModelJudge:
             replace(each, text=each.text[:SAMPLE]) for each in found if each.source and not each.doubtful
         ][:1]
 
-    async def _closed(self, known: Assessment) -> Assessment:
+    async def _closed(self, known: Assessment, *, stepped: bool = False) -> Assessment:
         """Decline if the evidence states no answer. Otherwise settle, with a reason against each rival."""
         if not known.choice or self._thresholds.declines(known.stated):
             hypotheses = known.hypotheses if self.inquiry.choices else ()
@@ -210,10 +214,11 @@ class SmallModelJudge:
             known = await with_doubt_if_unsettled(reader, known)
         leader = replace(known.hypotheses[0], standing="supported", reason=BEST_SUPPORTED)
         known = replace(known, hypotheses=(leader, *known.hypotheses[1:]), progress="settled")
+        # After a second reading, this would pass ten requests.
+        if not self.inquiry.choices and (known.level == 1 or stepped) and known.stated:
+            known = await with_full_answer(reader, known)
         if any(each.inferred for each in known.claims):
             known = replace(known, doubts=(*known.doubts, "No sentence that was read states the answer."))
-        elif known.level == 1 and (known.stated or 0) >= rivals.LIKELY:  # later, it would pass ten requests
-            known = await with_full_answer(reader, known)
         known = known if self.inquiry.choices else await rivals.with_rivals(reader, known)
         known = await rivals.with_reasons(reader, known)
         return known if known.doubts else await self._tested(reader, known)
@@ -228,11 +233,11 @@ class SmallModelJudge:
             known = await rivals.with_confirmation(reader, known)
         quotes = known.hypotheses[0].quotes
         if not _is_chained(known):
-            return await rivals.with_conflict(reader, known, quotes[:1])
+            return await rivals.with_conflict(reader, known, quotes[:1], is_sure=is_sure)
         # Half of a chain would answer otherwise, so all of it is set aside. So would any other pair of facts.
         followed = [each.cite() for each in known.evidence if _was_followed([each.cite()], known)]
         own = followed or (quotes if len(quotes) == 1 else ())
-        return await rivals.with_conflict(reader, known, own) if is_sure else known
+        return await rivals.with_conflict(reader, known, own, is_sure=True) if is_sure else known
 
 
 def _is_chained(known: Assessment) -> bool:

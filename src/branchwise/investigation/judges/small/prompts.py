@@ -35,10 +35,19 @@ EVENTS = (
     'Reply in JSON with the "first" and the "second" that the question mentions, '
     "each in the question's own words."
 )
-REMAINDER = (
-    "Part of it is solved: it refers to {name}. "
-    'Reply in JSON with the "simpler_question" that remains, which names {name}.'
-)
+STEPS = """Split a question into simple questions, innermost first. Each asks for one fact, and has # in \
+place of the answer to the one before. Do not answer them.
+
+Examples:
+"Who manages the team that owns the service which failed on Monday?"
+{"questions": ["Which service failed on Monday?", "Which team owns #?", "Who manages #?"]}
+"When was the maker of the Corolla founded?"
+{"questions": ["Who is the maker of the Corolla?", "When was # founded?"]}
+"What is the population of the town in which Ada Byrne works?"
+{"questions": ["In which town does Ada Byrne work?", "What is the population of #?"]}
+
+Now split this one:
+"""
 TELLS_OF = "Does the evidence tell of this event? Reply Yes or No.\n\nEvent: {event}"
 TIMELINE = (
     '"{first}" was before "{second}".\n"{second}" was after "{first}".\n'

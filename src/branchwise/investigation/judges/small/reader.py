@@ -1,19 +1,19 @@
 """What a small model is trusted with: short answers and one-token readouts over a few excerpts."""
 
 import json
-import math
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from branchwise.documents import Passage
 from branchwise.investigation.citations import tidy
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.presentation import in_brief
-from branchwise.llm.probabilities import Readout, likelihood
+from branchwise.llm.probabilities import Readout, ShortAnswer, geometric_mean, likelihood
 from branchwise.llm.prompt_fitting import RequestDraft
 from branchwise.llm.sampling import hinted, record
+from branchwise.llm.second_reader import SecondReader
 from branchwise.models import Reply
 from branchwise.search.budget import LimitReached
 
@@ -22,12 +22,8 @@ T = TypeVar("T")
 REPLY_TOKENS = 120
 LONGEST_TEXT = 160  # characters
 LONGEST_SENTENCE = 240
+MOST_STEPS = 4
 SURE = 0.9
-
-
-class ShortAnswer(NamedTuple):
-    text: str
-    likelihood: float | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +33,27 @@ class SmallReader:
     inquiry: Inquiry
     evidence: Sequence[Passage]
     final: bool = False  # whether it is the answer model
+    second_model: str | None = None  # the second reader's
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        return (*self.inquiry.background, *in_brief(self.evidence))
+
+    @property
+    def second(self) -> SecondReader:
+        return SecondReader(self.inquiry.ctx, self.second_model, "\n".join(self.shown), self.inquiry.question)
+
+    async def backing(self, answer: str) -> float | None:
+        """The second reader's probability for its own answer if either holds the other, and otherwise 0."""
+        if not (said := await self.second.answer(may_decline=True)):
+            return None
+        own, other = (self.inquiry.own_terms(each) or {each.casefold()} for each in (said.text, answer))
+        return said.likelihood if said.text and (own <= other or other <= own) else 0.0
+
+    async def quick_answer(self, *, may_decline: bool) -> ShortAnswer:
+        """The second reader's if it can give one, and otherwise the model's own. It may be empty."""
+        said = await self.second.answer(may_decline=may_decline) if self.evidence else ShortAnswer("")
+        return said or await self.unless_limited(self.answer()) or ShortAnswer("")
 
     async def answer(self, temperature: float = 0.0, thoughts: str = "") -> ShortAnswer | None:
         form = record(short_answer=hinted(str, maxLength=LONGEST_TEXT))
@@ -56,9 +73,8 @@ class SmallReader:
         backward = await self.unless_limited(self.choose(options[::-1]))
         if not (backward and backward.probabilities):
             return forward
-        pairs = zip(forward.probabilities, reversed(backward.probabilities), strict=True)
-        means = [math.sqrt(one * other) for one, other in pairs]
-        return Readout(means.index(max(means)), [each / sum(means) for each in means])
+        means = geometric_mean(forward.probabilities, backward.probabilities[::-1])
+        return Readout(means.index(max(means)), means)
 
     async def choose(
         self, options: Sequence[str], temperature: float = 0.0, thoughts: str = ""
@@ -69,14 +85,20 @@ class SmallReader:
     async def abstaining(self, options: Sequence[str]) -> str | None:
         """The option which says that the answer is not known. The evidence has no say in that."""
         listed = json.dumps(list(options), ensure_ascii=False)
-        draft = RequestDraft(prompts.WHICH_ABSTAINS.format(options=listed), max_tokens=REPLY_TOKENS)
-        form = record(option=hinted(str, maxLength=LONGEST_TEXT))
-        asking = self.inquiry.ctx.ask_with_reply(draft, form, final=self.final)
-        said, _ = await self.unless_limited(asking) or (None, None)
+        said = await self._ask_alone(
+            prompts.WHICH_ABSTAINS.format(options=listed), option=hinted(str, maxLength=LONGEST_TEXT)
+        )
         if not said or (option := said["option"]) not in options:
             return None
         confirmed = await self.check_alone(prompts.ABSTAINS.format(option=option))
         return option if (confirmed or 0) >= SURE else None
+
+    async def steps(self) -> list[str]:
+        steps = hinted(
+            list[str], items={"type": "string", "maxLength": LONGEST_TEXT}, minItems=2, maxItems=MOST_STEPS
+        )
+        said = await self._ask_alone(f'{prompts.STEPS}"{self.inquiry.question}"', questions=steps)
+        return [text for text in map(tidy, said["questions"][:MOST_STEPS]) if text] if said else []
 
     async def texts(self, prompt: str, *keys: str) -> list[str]:
         """Short texts under these keys. A limit gives none."""
@@ -104,10 +126,15 @@ class SmallReader:
         readout = await self.unless_limited(self.inquiry.ctx.read_out(draft, ("Yes", "No"), final=self.final))
         return readout.probabilities[0] if readout and readout.probabilities else None
 
+    async def _ask_alone(self, prompt: str, **fields: Any) -> Any:
+        asking = self.inquiry.ctx.ask(prompt, record(**fields), max_tokens=REPLY_TOKENS, final=self.final)
+        return await self.unless_limited(asking)
+
     async def _ask(self, prompt: str, form: Any, temperature: float = 0.0) -> tuple[Any, Reply | None]:
         return await self.inquiry.ctx.ask_with_reply(self._draft(prompt, temperature), form, final=self.final)
 
     def _draft(self, prompt: str, temperature: float = 0.0) -> RequestDraft:
-        shown = (*self.inquiry.background, *in_brief(self.evidence))
         asked = f"Question: {self.inquiry.question}\n\n{prompt}"
-        return RequestDraft(asked, shown, max_tokens=REPLY_TOKENS, temperature=temperature, logprobs=True)
+        return RequestDraft(
+            asked, self.shown, max_tokens=REPLY_TOKENS, temperature=temperature, logprobs=True
+        )

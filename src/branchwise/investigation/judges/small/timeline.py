@@ -20,6 +20,7 @@ ABOUT_TIME = 0.4  # the least chance, for a question to be taken as one about tw
 TOLD = 0.2  # a document that does not tell of an event gets far less
 MOST_TRIED = 2  # passages for each event
 READING = 500  # characters for each event
+UNCHECKED = "The events were dated by their documents, and may have been told of at other times too."
 BY_DATES = "It follows from the dates of the documents that tell of the two events."
 
 
@@ -57,17 +58,7 @@ async def from_timeline(reader: SmallReader, excerpter: Excerpter, known: Assess
     answer = f"{days} day{'s' * (days > 1)}" if invented_figures(reader.inquiry, said.text, ()) else said.text
     weights = reader.inquiry.weights
     quotes = tuple(weights.best_sentence(own[0], terms_of(event)) for event, own in told.items())
-    return replace(
-        known,
-        hypotheses=(Hypothesis("h1", answer, standing="supported", reason=BY_DATES, quotes=quotes),),
-        progress="settled",
-        evidence=(*earlier, *later),
-        choice=answer,
-        claims=(Claim(answer, quotes, inferred=True),),
-        doubts=("The events were dated by their documents, and may have been told of at other times too.",),
-        confidence=None,
-        stated=None,
-    )
+    return known.worked_out(Claim(answer, quotes, inferred=True), (*earlier, *later), BY_DATES, UNCHECKED)
 
 
 async def _telling_of(

@@ -1,9 +1,5 @@
 """A BERT cross-encoder that scores how well short texts answer a query. It runs on this machine."""
 
-import json
-import os
-import shutil
-import tempfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -11,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from branchwise.models.embedded.download import cache_folder, download
+from branchwise.models.auxiliary.checkpoints import Json, converted, is_english, tokenizer_of
 
 LONGEST_PAIR = 256  # tokens
-# Its vocabulary cuts other languages into shorter pieces than this, and it ranks them badly.
 LEAST_CHARACTERS_A_TOKEN = 3.1
 
 
@@ -22,12 +17,9 @@ class Reranker:
     def __init__(self, repo: str) -> None:
         """Downloads and converts the model the first time. Raises OSError if it cannot be had."""
         import ctranslate2  # type: ignore[import-untyped]
-        from tokenizers import Tokenizer
 
-        self._tokenizer = Tokenizer.from_file(str(download(repo, "tokenizer.json"))).compile()
-        folder = cache_folder(repo) / "branchwise" / "int8-v1"
-        if not folder.exists():
-            _convert(repo, folder)
+        self._tokenizer = tokenizer_of(repo)
+        folder = converted(repo, _convert)
         self._encoder = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=1)
         self._classifier = np.load(folder / "classifier.npy")
 
@@ -35,8 +27,7 @@ class Reranker:
         """Higher is better. None if the texts are not in the model's language."""
         from tokenizers import Truncation
 
-        whole = " ".join(" ".join([query, *texts]).split())
-        if len(whole) < LEAST_CHARACTERS_A_TOKEN * len(self._tokenizer.encode(whole, truncation=None)):
+        if not is_english(" ".join([query, *texts]), self._tokenizer, LEAST_CHARACTERS_A_TOKEN):
             return None
         pairs = [self._tokenizer.encode((query, text), truncation=Truncation(LONGEST_PAIR)) for text in texts]
         # One at a time: padding a batch to its longest text costs more than batching saves.
@@ -47,13 +38,11 @@ class Reranker:
 load_reranker = cache(Reranker)
 
 
-def _convert(repo: str, target: Path) -> None:
+def _convert(config: Json, checkpoint: Path, target: Path) -> None:
     from ctranslate2 import specs
     from safetensors.numpy import load_file
 
-    config = json.loads(download(repo, "config.json").read_bytes())
-    stored = load_file(download(repo, "model.safetensors"))
-    weights = {name.removeprefix("bert."): tensor for name, tensor in stored.items()}
+    weights = {name.removeprefix("bert."): tensor for name, tensor in load_file(checkpoint).items()}
 
     def linear(spec: Any, *names: str) -> None:
         spec.weight, spec.bias = (
@@ -94,13 +83,5 @@ def _convert(repo: str, target: Path) -> None:
     model.config.layer_norm_epsilon, model.config.unk_token = config["layer_norm_eps"], "0"
     model.validate()
     model.optimize(quantization="int8")
-
-    target.parent.mkdir(exist_ok=True)
-    draft = tempfile.mkdtemp(dir=target.parent)
-    try:
-        model.save(draft)
-        np.save(Path(draft, "classifier.npy"), weights["classifier.weight"][0])
-        if not target.exists():  # another process may have been quicker
-            os.rename(draft, target)  # noqa: PTH104
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    model.save(str(target))
+    np.save(target / "classifier.npy", weights["classifier.weight"][0])

@@ -1,0 +1,79 @@
+"""Puts questions about a text to a Flan-T5 model, in the forms that it was trained on.
+
+It reads ten times as fast as the embedded model, and wording misleads it more easily.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Any, TypeVar
+
+from branchwise.llm.auxiliary import with_model
+from branchwise.llm.context import Context
+from branchwise.llm.probabilities import ShortAnswer, geometric_mean
+
+T = TypeVar("T")
+
+ANSWER = "{text}\n\nAnswer this question: {question}"
+ANSWER_IF_ANY = (
+    'Read this and answer the question. If the question is unanswerable, say "unanswerable".\n\n'
+    "{text}\n\nQuestion: {question}"
+)
+CHOICE = "{text}\n\nQuestion: {question}\nOptions:\n{options}\nAnswer with the letter."
+ENTAILMENT = (
+    '{text}\n\nBased on the paragraph above can we conclude that "{claim}"?\n\n'
+    "OPTIONS:\n- Yes\n- It's impossible to say\n- No"
+)
+VERDICTS = TRUE, FALSE, UNKNOWN = range(3)
+VERDICT = "The claim was checked against the evidence. The result: {option}."
+MEANS_TRUE, MEANS_FALSE = 0.5, 0.8  # the least chances, for an option to be that verdict
+
+
+@dataclass(frozen=True)
+class SecondReader:
+    """Each method returns None if there is no such model, or it cannot read the text."""
+
+    ctx: Context
+    model: str | None
+    text: str
+    question: str
+
+    async def answer(self, *, may_decline: bool = False) -> ShortAnswer | None:
+        """Its text is empty if it declines."""
+        prompt = (ANSWER_IF_ANY if may_decline else ANSWER).format(text=self.text, question=self.question)
+        text, likelihood = await self._run(lambda model: model.reply(prompt)) or ("", None)
+        return ShortAnswer("" if text == "unanswerable" else text, likelihood) if text else None
+
+    async def compare(self, options: Sequence[str]) -> list[float] | None:
+        """Each option's probability, over both orders of the list."""
+
+        async def chances(ordered: Sequence[str]) -> list[float] | None:
+            listed = "\n".join(map("({}) {}".format, ascii_uppercase, ordered))
+            prompt = CHOICE.format(text=self.text, question=self.question, options=listed)
+            return await self._run(lambda model: model.chances(prompt, ascii_uppercase[: len(options)]))
+
+        forward, backward = await chances(options), await chances(options[::-1])
+        return geometric_mean(forward, backward[::-1]) if forward and backward else None
+
+    async def verdicts(self, options: Sequence[str]) -> list[float] | None:
+        """Each option's probability by entailment, if the question is a claim and they are verdicts on it."""
+        if self.question.endswith("?") or not 2 <= len(options) <= len(VERDICTS):
+            return None
+        meanings = [
+            await self._entailment(VERDICT.format(option=each), "The claim is true.") or [0.0, 0.0]
+            for each in options
+        ]
+        true, false = (max(range(len(options)), key=lambda n: meanings[n][each]) for each in (TRUE, FALSE))
+        if meanings[true][TRUE] < MEANS_TRUE or meanings[false][FALSE] < MEANS_FALSE:
+            return None
+        found = await self._entailment(self.text, self.question)
+        return found and [found[{true: TRUE, false: FALSE}.get(n, UNKNOWN)] for n in range(len(options))]
+
+    async def _entailment(self, text: str, claim: str) -> list[float] | None:
+        prompt = ENTAILMENT.format(text=text, claim=claim)
+        return await self._run(lambda model: model.chances(prompt, ("Yes", "No", "It's impossible to say")))
+
+    async def _run(self, use: Callable[[Any], T]) -> T | None:
+        from branchwise.models.auxiliary.t5 import load_t5  # numpy is slow to import
+
+        return await with_model(self.ctx, self.model, load_t5, use)

@@ -1,0 +1,121 @@
+"""A second, quicker model reads the same excerpts. It can add doubt, and never makes a wrong answer sure."""
+
+import re
+from dataclasses import replace
+
+import pytest
+from outage import EXPORT, GATEWAY, RELEASE, SMALL, options_in, readout, small_reader
+
+from branchwise.llm.profile import shipped_profile
+
+PROFILE = replace(shipped_profile(SMALL), second_reader="google/flan-t5-small")
+CLAIM = "The payment gateway was down on 14 March."
+MEANINGS = {"holds": [0.9, 0.0, 0.1], "refuted": [0.0, 1.0, 0.0], "cannot tell": [0.1, 0.6, 0.3]}
+
+
+class FakeT5:
+    def __init__(self, answer, probability=0.95, entailment=(0.1, 0.8, 0.1)):
+        self.answer, self.probability, self.entailment = answer, probability, list(entailment)
+
+    def reply(self, prompt):
+        return self.answer, self.probability
+
+    def chances(self, prompt, labels):
+        if verdict := re.search(r"The result: (.*)\.", prompt):
+            return MEANINGS.get(verdict[1], [0.1, 0.3, 0.6])
+        options = re.findall(r"^\([A-Z]\) (.*)", prompt, re.MULTILINE)
+        return [0.999 if each == self.answer else 0.0005 for each in options] or self.entailment
+
+
+@pytest.fixture
+def ask_both(ask, monkeypatch):
+    def run(script, second, *arguments, **options):
+        monkeypatch.setattr("branchwise.models.auxiliary.t5.load_t5", lambda name: second)
+        return ask(script, *arguments, profile=PROFILE, **options)
+
+    return run
+
+
+def leaning(favourite, chance):
+    def script(asked):
+        options = options_in(asked)
+        others = (1 - chance) / max(len(options) - 1, 1)
+        chances = {key: chance if each == favourite else others for key, each in options.items()}
+        return readout(**chances) if options else small_reader(EXPORT)(asked)
+
+    return script
+
+
+@pytest.mark.parametrize(
+    ("stated", "second", "status"),
+    [
+        (0.99, "revenue export", "answered"),
+        (0.99, GATEWAY, "needs_review"),
+        (0.99, "unanswerable", "needs_review"),
+        (0.7, "revenue export", "answered"),
+        (0.1, "revenue export", "needs_review"),
+        (0.1, GATEWAY, "no_answer"),
+        (0.001, "revenue export", "no_answer"),
+    ],
+)
+def test_an_open_answer_is_surer_if_both_readers_give_it(ask_both, stated, second, status):
+    assert ask_both(small_reader("The revenue export", stated), FakeT5(second)).status == status
+
+
+def test_a_sentence_that_differs_does_not_displace_what_both_readers_gave(ask_both):
+    script = small_reader("09:40", in_full="The revenue export held 180 connections.")
+    result = ask_both(script, FakeT5("09:40"))
+    assert (result.choice, result.status) == ("09:40", "needs_review")
+
+
+@pytest.mark.parametrize("method", ["auto", "rag"])
+def test_it_tips_a_close_choice_and_does_not_make_it_sure(ask_both, method):
+    result = ask_both(leaning(RELEASE, 0.55), FakeT5(EXPORT), choices=[RELEASE, EXPORT], method=method)
+    assert (result.choice, result.status) == (EXPORT, "needs_review")
+
+
+@pytest.mark.parametrize(("second", "status"), [(EXPORT, "answered"), (RELEASE, "needs_review")])
+def test_a_sure_choice_needs_review_if_it_picks_another(ask_both, second, status):
+    assert ask_both(leaning(EXPORT, 0.999), FakeT5(second), choices=[RELEASE, EXPORT]).status == status
+
+
+@pytest.mark.parametrize("method", ["auto", "rag"])
+@pytest.mark.parametrize("choices", [[*MEANINGS], [*MEANINGS][::-1]])
+@pytest.mark.parametrize("verdict", MEANINGS)
+def test_a_claim_gets_the_verdict_that_the_evidence_entails(ask_both, method, choices, verdict):
+    second = FakeT5("", entailment=[0.8 if each == verdict else 0.1 for each in MEANINGS])
+    result = ask_both(leaning("holds", 0.9), second, CLAIM, choices=choices, method=method)
+    assert (result.choice, result.status) == (verdict, "needs_review")
+
+
+def test_a_verdict_cites_the_sentence_closest_to_the_claim(ask_both):
+    result = ask_both(small_reader(), FakeT5(""), CLAIM, choices=[*MEANINGS])
+    assert result.answer == "refuted. (inferred) [e1]"
+    assert result.citations[0].quote.startswith("The payment gateway was healthy")
+
+
+def test_choices_that_are_no_verdicts_are_compared_as_answers(ask_both):
+    result = ask_both(
+        small_reader(), FakeT5(EXPORT), "Checkout failed on 14 March.", choices=[RELEASE, EXPORT]
+    )
+    assert (result.choice, result.status) == (EXPORT, "answered")
+
+
+def test_a_run_goes_on_without_a_model_that_cannot_be_had(ask, monkeypatch):
+    tries = []
+
+    def load(name):
+        tries.append(name)
+        raise RuntimeError("the download broke off")
+
+    monkeypatch.setattr("branchwise.models.auxiliary.t5.load_t5", load)
+    result = ask(small_reader(), choices=[RELEASE, EXPORT], profile=PROFILE)
+    assert (result.choice, result.status, len(tries)) == (EXPORT, "answered", 1)
+    assert "without google/flan-t5-small" in result.warnings[0]
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize(("answer", "status"), [("Ida Kestrel", "answered"), ("Bram", "needs_review")])
+def test_the_real_one_checks_an_answer(ask, notes, answer, status):
+    folder = notes(a="The pump in the cellar was repaired by Ida Kestrel. Bram painted the roof.")
+    assert ask(small_reader(answer), "Who repaired the pump?", folder, profile=PROFILE).status == status
