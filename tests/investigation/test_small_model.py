@@ -222,6 +222,12 @@ def test_an_excerpt_from_a_chat_keeps_its_speaker(ask, archive):
     assert f"Bram: {talk}The pump" in ask.server.asked[0].prompt
 
 
+def test_a_speaker_is_cited_with_what_they_said(ask, notes):
+    said = "Bram: Hello there! The pump stopped for ice."
+    folder = notes({"chat.txt": f"Ida: Any news?\n{said} See you."})
+    assert ask(small_reader("Bram"), "Who said why the pump stopped?", folder).citations[0].quote == said
+
+
 @pytest.mark.parametrize(
     ("stated", "last", "choice", "status"),
     [

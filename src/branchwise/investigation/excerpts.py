@@ -110,14 +110,16 @@ def windows_of(passage: Passage) -> list[Window]:
         while last + 1 < len(spans) and spans[last][1] - spans[first][0] < WINDOW:
             last += 1
         start = spans[first][0]
-        line = passage.text.rfind("\n", 0, start) + 1  # in a chat, a line starts with who is speaking
-        is_labelled = LABELLED.match(passage.text, line) and start - line <= 2 * WINDOW
-        windows.append(
-            Window(passage, line if is_labelled else start, min(spans[last][1], start + 4 * WINDOW))
-        )
+        windows.append(Window(passage, from_speaker(passage, start), min(spans[last][1], start + 4 * WINDOW)))
         if last + 1 == len(spans):
             return list(dict.fromkeys(windows))
         first = last if last > first + 1 else last + 1
+
+
+def from_speaker(passage: Passage, start: int) -> int:
+    """Where a sentence's line starts, if that is near and says who is speaking. Or else its own start."""
+    line = passage.text.rfind("\n", 0, start) + 1
+    return line if LABELLED.match(passage.text, line) and start - line <= 2 * WINDOW else start
 
 
 def window_of(quote: Citation, passages: Sequence[Passage]) -> Window | None:

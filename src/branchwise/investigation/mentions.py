@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from branchwise.documents import Passage
 from branchwise.investigation.citations import are_counts, figures_in, figures_of
+from branchwise.investigation.excerpts import from_speaker
 from branchwise.investigation.hypotheses import Claim
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.term_overlap import passage_terms, sentences_of, terms_of
@@ -45,9 +46,13 @@ def _mentions(inquiry: Inquiry, quotes: Sequence[Citation], answer: str) -> bool
 def _best_sentences(inquiry: Inquiry, answer: str, evidence: Sequence[Passage]) -> list[Citation]:
     """By how much of the answer they hold, with prose before rows, and then by how much of the question."""
     wanted, weights = inquiry.own_terms(answer) & passage_terms(*evidence), inquiry.weights
-    is_prose = {
-        each.cite(*span): not each.by_line for each in evidence for span in sentences_of(each).values()
-    }
+    spans = [(each, *span) for each in evidence for span in sentences_of(each).values()]
+    # A sentence in a chat is quoted from its speaker on, where the speaker is the answer.
+    spoken = [(each, from_speaker(each, start), end) for each, start, end in spans]
+    spans += [
+        (p, start, end) for p, start, end in spoken if wanted & terms_of(p.text[start:end].partition(": ")[0])
+    ]
+    is_prose = {each.cite(start, end): not each.by_line for each, start, end in spans}
 
     def fit(quote: Citation) -> tuple[float, bool, float]:
         said = terms_of(quote.quote)
