@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from outage import EXPORT, GATEWAY, RELEASE, SMALL, options_in, readout, small_reader
+from outage import EXPLANATION, EXPORT, GATEWAY, QUESTION, RELEASE, SMALL, options_in, readout, small_reader
 
 from branchwise.llm.profile import shipped_profile
 
@@ -16,8 +16,10 @@ MEANINGS = {"holds": [0.9, 0.0, 0.1], "refuted": [0.0, 1.0, 0.0], "cannot tell":
 class FakeT5:
     def __init__(self, answer, probability=0.95, entailment=(0.1, 0.8, 0.1)):
         self.answer, self.probability, self.entailment = answer, probability, list(entailment)
+        self.prompts = []
 
     def reply(self, prompt):
+        self.prompts.append(prompt)
         return self.answer, self.probability
 
     def chances(self, prompt, labels):
@@ -52,13 +54,13 @@ def leaning(favourite, chance):
         (0.99, "revenue export", "answered"),
         (0.99, GATEWAY, "needs_review"),
         (0.99, "unanswerable", "needs_review"),
-        (0.7, "revenue export", "answered"),
+        (0.7, "revenue export", "needs_review"),
         (0.1, "revenue export", "needs_review"),
         (0.1, GATEWAY, "no_answer"),
         (0.001, "revenue export", "no_answer"),
     ],
 )
-def test_an_open_answer_is_surer_if_both_readers_give_it(ask_both, stated, second, status):
+def test_it_can_doubt_an_open_answer_or_save_it_from_being_declined(ask_both, stated, second, status):
     assert ask_both(small_reader("The revenue export", stated), FakeT5(second)).status == status
 
 
@@ -66,6 +68,27 @@ def test_a_sentence_that_differs_does_not_displace_what_both_readers_gave(ask_bo
     script = small_reader("09:40", in_full="The revenue export held 180 connections.")
     result = ask_both(script, FakeT5("09:40"))
     assert (result.choice, result.status) == ("09:40", "needs_review")
+
+
+def test_an_invented_answer_is_not_borne_out_by_a_sentence_that_repeats_it(ask, notes):
+    folder = notes(a="A fitter repaired the pump in the flooded north cellar on Monday.")
+    script = small_reader("Zed", in_full="Zed, a fitter, repaired it in the flooded north cellar.")
+    assert ask(script, "Who repaired the pump?", folder).status == "needs_review"
+    script = small_reader("a robot", in_full="It was a robot, a fitter in the flooded north cellar.")
+    result = ask(script, "Who repaired the pump?", folder)
+    assert (result.status, "(inferred)" in result.answer) == ("needs_review", True)
+
+
+def test_a_long_answer_that_one_reader_gave_is_asked_for_again(ask):
+    script = small_reader(EXPLANATION, in_full="The payment gateway was healthy.")
+    assert ask(script).status == "needs_review"
+
+
+def test_it_is_not_shown_an_earlier_answer(ask_both):
+    first = ask_both(small_reader(), second := FakeT5("revenue export"))
+    ask_both(small_reader(), second, "How many connections did the export hold?", after=first.run)
+    assert "How many" in second.prompts[-1]
+    assert QUESTION not in second.prompts[-1]
 
 
 @pytest.mark.parametrize("method", ["auto", "rag"])
@@ -94,6 +117,15 @@ def test_a_verdict_cites_the_sentence_closest_to_the_claim(ask_both):
     assert result.citations[0].quote.startswith("The payment gateway was healthy")
 
 
+@pytest.mark.parametrize(
+    ("question", "entailment"), [(CLAIM, (0.06, 0.04, 0.9)), ("Was the gateway down? Check.", (0.9, 0.1, 0))]
+)
+def test_entailment_decides_neither_a_question_nor_what_it_cannot_tell(ask_both, question, entailment):
+    second = FakeT5("refuted", entailment=entailment)
+    result = ask_both(leaning("refuted", 0.9), second, question, choices=["holds", "refuted"])
+    assert result.choice == "refuted"
+
+
 def test_choices_that_are_no_verdicts_are_compared_as_answers(ask_both):
     result = ask_both(
         small_reader(), FakeT5(EXPORT), "Checkout failed on 14 March.", choices=[RELEASE, EXPORT]
@@ -101,12 +133,15 @@ def test_choices_that_are_no_verdicts_are_compared_as_answers(ask_both):
     assert (result.choice, result.status) == (EXPORT, "answered")
 
 
-def test_a_run_goes_on_without_a_model_that_cannot_be_had(ask, monkeypatch):
+@pytest.mark.parametrize("fails_to_load", [True, False])
+def test_a_run_goes_on_without_a_model_that_fails(ask, monkeypatch, fails_to_load):
     tries = []
 
     def load(name):
         tries.append(name)
-        raise RuntimeError("the download broke off")
+        if fails_to_load:
+            raise RuntimeError("the download broke off")
+        return object()
 
     monkeypatch.setattr("branchwise.models.auxiliary.t5.load_t5", load)
     result = ask(small_reader(), choices=[RELEASE, EXPORT], profile=PROFILE)

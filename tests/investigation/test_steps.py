@@ -56,6 +56,11 @@ def test_steps_that_lead_nowhere_leave_the_question_declined(ask, archive, scrip
     assert not any(word in result.text for word in ("Atlantis", "Styx", "1987"))
 
 
+def test_a_hash_sign_in_a_name_is_no_earlier_answer(ask, archive):
+    result = ask(stepping((STEPS[0], "Which river in C# runs through #?")), QUESTION, archive(**NOTES))
+    assert 'search "Which river in C# runs through Sarn?"' in result.details["lookups"]
+
+
 def test_an_answer_that_the_steps_find_again_is_not_declined(ask, archive):
     result = ask(stepping(first="Tolvik", last="Tolvik"), QUESTION, archive(**NOTES))
     assert (result.choice, result.status) == ("Tolvik", "needs_review")

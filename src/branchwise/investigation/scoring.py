@@ -16,13 +16,12 @@ def open_scores(
     """The chance that the evidence states an answer, and the confidence in this one.
 
     `second` is the second reader's probability for it: 0 if it gave another, None if it did not read.
+    It is easily misled, so it can save an answer from being declined, but cannot raise the confidence.
     """
     if not (stated and likelihood):
         return stated, None
-    if not second:
-        return stated, likelihood * stated * (1 if second is None else DISPUTED)
-    either = 1 - (1 - stated) * (1 - second) if stated >= 1 / 2 else stated  # it cannot outvote a No
-    return max(stated, math.sqrt(stated * second)), likelihood * either
+    confidence = likelihood * stated * (DISPUTED if second == 0 else 1)
+    return max(stated, math.sqrt(stated * (second or 0))), confidence
 
 
 def choice_scores(

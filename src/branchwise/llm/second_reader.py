@@ -57,7 +57,7 @@ class SecondReader:
 
     async def verdicts(self, options: Sequence[str]) -> list[float] | None:
         """Each option's probability by entailment, if the question is a claim and they are verdicts on it."""
-        if self.question.endswith("?") or not 2 <= len(options) <= len(VERDICTS):
+        if "?" in self.question or not 2 <= len(options) <= len(VERDICTS):
             return None
         meanings = [
             await self._entailment(VERDICT.format(option=each), "The claim is true.") or [0.0, 0.0]
@@ -67,6 +67,8 @@ class SecondReader:
         if meanings[true][TRUE] < MEANS_TRUE or meanings[false][FALSE] < MEANS_FALSE:
             return None
         found = await self._entailment(self.text, self.question)
+        if found and len(options) < len(VERDICTS) and found[UNKNOWN] == max(found):
+            return None  # no option says so
         return found and [found[{true: TRUE, false: FALSE}.get(n, UNKNOWN)] for n in range(len(options))]
 
     async def _entailment(self, text: str, claim: str) -> list[float] | None:

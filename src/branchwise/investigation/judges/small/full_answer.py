@@ -10,7 +10,7 @@ from branchwise.investigation.mentions import claim_for
 from branchwise.investigation.term_overlap import terms_of
 from branchwise.investigation.titles import is_name_or_figure
 
-A_SENTENCE = 8  # words: an answer so long is not asked for again
+A_SENTENCE = 8  # words: an answer so long is not asked for again, if the second reader has checked it
 LONGEST_CHOICE = 150  # characters
 INCONSISTENT = "The model gave another answer when it was asked again."
 
@@ -18,20 +18,23 @@ INCONSISTENT = "The model gave another answer when it was asked again."
 async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment:
     """A sentence that has quotes takes over, unless it bears out a name or a figure, or adds nothing."""
     inquiry, leader = reader.inquiry, known.hypotheses[0]
-    if len(leader.answer.split()) >= A_SENTENCE or not (sentence := await reader.sentence()):
+    is_long, second = len(leader.answer.split()) >= A_SENTENCE, leader.measures.get("second")
+    if (is_long and second is not None) or not (sentence := await reader.sentence()):
         return known
     short, full = terms_of(leader.answer) - inquiry.asked, terms_of(sentence) - inquiry.asked
     repeated = re.search(rf"(?<!\w){re.escape(leader.answer)}(?!\w)", sentence, re.IGNORECASE)
     # A phrase may be put in other words, but a name may not. Only the sentence's capitals tell them apart.
-    is_named = is_name_or_figure(repeated[0] if repeated else leader.answer)
+    is_named = not is_long and is_name_or_figure(repeated[0] if repeated else leader.answer)
     agrees = repeated or (short and short <= full if is_named else is_same(inquiry, leader.answer, sentence))
-    if agrees and (is_named or full <= short):
+    if agrees and (is_named or is_long or full <= short):
         return known
     if not agrees:
         known = replace(known, doubts=(*known.doubts, INCONSISTENT))
-    is_outvoted = not agrees and leader.measures.get("second")
+    is_outvoted = second and not agrees
     if is_outvoted or not (claim := claim_for(inquiry, sentence, reader.evidence)) or claim.inferred:
         return known
     leader = replace(leader, answer=leader.answer if agrees else sentence, quotes=claim.quotes)
     choice = sentence if len(sentence) <= LONGEST_CHOICE else leader.answer
+    # Words that no source has are no better founded for standing among words that one has.
+    claim = claim._replace(inferred=bool(agrees) and known.claims[0].inferred)
     return replace(known, hypotheses=(leader,), choice=choice, claims=(claim,))

@@ -27,7 +27,6 @@ from branchwise.search.citation import Citation
 CHAINS_READ = 4
 LEVELS_A_READING = 2  # it reads slowly and gains little from reading again, so it goes half as deep
 SAMPLE = 300  # characters that show which language the sources are in
-WORTH_TESTING = 0.3  # an answer with less confidence needs review whatever other documents say
 UNJOINED = "The question seemed to have two parts, which could not both be looked up."
 BEST_SUPPORTED = "The evidence bears it out best."
 
@@ -226,18 +225,18 @@ class SmallModelJudge:
     async def _tested(self, reader: SmallReader, known: Assessment) -> Assessment:
         """Have a sure choice confirmed, and see whether other documents dispute a likely answer."""
         least = self._thresholds.answered_from
-        if known.confidence is not None and known.confidence < min(WORTH_TESTING, least or 1):
-            return known
+        if known.confidence is not None and known.confidence < min(steps.UNSURE, least or 1):
+            return known  # it needs review whatever other documents say
         is_sure = (known.confidence or 0) >= (least or 0)
         if self.inquiry.choices and is_sure:
             known = await rivals.with_confirmation(reader, known)
         quotes = known.hypotheses[0].quotes
         if not _is_chained(known):
-            return await rivals.with_conflict(reader, known, quotes[:1], is_sure=is_sure)
+            return await rivals.with_conflict(reader, known, quotes[:1])
         # Half of a chain would answer otherwise, so all of it is set aside. So would any other pair of facts.
         followed = [each.cite() for each in known.evidence if _was_followed([each.cite()], known)]
         own = followed or (quotes if len(quotes) == 1 else ())
-        return await rivals.with_conflict(reader, known, own, is_sure=True) if is_sure else known
+        return await rivals.with_conflict(reader, known, own) if is_sure else known
 
 
 def _is_chained(known: Assessment) -> bool:

@@ -36,12 +36,10 @@ class SmallReader:
     second_model: str | None = None  # the second reader's
 
     @property
-    def shown(self) -> tuple[str, ...]:
-        return (*self.inquiry.background, *in_brief(self.evidence))
-
-    @property
     def second(self) -> SecondReader:
-        return SecondReader(self.inquiry.ctx, self.second_model, "\n".join(self.shown), self.inquiry.question)
+        """It is not shown the earlier turns, whose answers it would take for evidence."""
+        text = "\n".join(in_brief(self.evidence))
+        return SecondReader(self.inquiry.ctx, self.second_model, text, self.inquiry.question)
 
     async def backing(self, answer: str) -> float | None:
         """The second reader's probability for its own answer if either holds the other, and otherwise 0."""
@@ -135,6 +133,5 @@ class SmallReader:
 
     def _draft(self, prompt: str, temperature: float = 0.0) -> RequestDraft:
         asked = f"Question: {self.inquiry.question}\n\n{prompt}"
-        return RequestDraft(
-            asked, self.shown, max_tokens=REPLY_TOKENS, temperature=temperature, logprobs=True
-        )
+        shown = (*self.inquiry.background, *in_brief(self.evidence))
+        return RequestDraft(asked, shown, max_tokens=REPLY_TOKENS, temperature=temperature, logprobs=True)

@@ -61,19 +61,14 @@ async def with_confirmation(reader: SmallReader, known: Assessment) -> Assessmen
     return known if is_confirmed else replace(known, doubts=(*known.doubts, UNCONFIRMED))
 
 
-async def with_conflict(
-    reader: SmallReader, known: Assessment, own: Sequence[Citation], *, is_sure: bool
-) -> Assessment:
+async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Citation]) -> Assessment:
     """Read the evidence without the answer's `own` documents. If the rest answers otherwise, show both.
 
     The other answer leads if a third document agrees with it.
     """
     inquiry, leader = reader.inquiry, known.hypotheses[0]
     others = _without(reader, own)
-    if not (own and others.evidence):
-        return known
-    # The second reader's word is quick, and too easily misled for an answer that could go unreviewed.
-    if (not is_sure and await others.backing(leader.answer)) or await gives(others, leader.answer):
+    if not (own and others.evidence) or await gives(others, leader.answer):
         return known
     if (stated := await others.check(prompts.ANSWERABLE)) is not None and stated < SILENT:
         return known

@@ -3,6 +3,7 @@
 The steps only find the evidence. They are often put badly, so the whole question is then asked of it.
 """
 
+import re
 from dataclasses import replace
 from itertools import chain
 
@@ -15,7 +16,7 @@ from branchwise.investigation.judges.small.rivals import is_same
 from branchwise.investigation.mentions import claim_for, invented_figures
 
 STEP = "step"  # starts the id of each
-EARLIER_ANSWER = "#"
+EARLIER_ANSWER = re.compile(r"(?<!\w)#(?!\w)")  # not that of "C#" or "#42"
 UNSURE = 0.35  # below this confidence a first answer is in doubt, and the last is not taken
 READING = 1200  # characters
 BY_STEPS, UNCHECKED = "The steps lead to it.", "The answer rests on steps that were not checked."
@@ -27,7 +28,7 @@ async def first_step(reader: SmallReader, known: Assessment) -> tuple[Hypothesis
     is_doubted = known.confidence is not None and known.confidence < UNSURE
     if not is_doubted or known.hypotheses[0].measures.get("second") or known.has_tried(Inquiry.EVERYTHING):
         return ()
-    questions = sorted(await reader.steps(), key=lambda each: EARLIER_ANSWER in each)
+    questions = sorted(await reader.steps(), key=lambda each: bool(EARLIER_ANSWER.search(each)))
     if len(questions) < 2 or invented_figures(reader.inquiry, " ".join(questions), ()):
         return ()
     first, *later = (Hypothesis(f"{STEP}{n}", part=each) for n, each in enumerate(questions, 1))
@@ -54,19 +55,20 @@ async def after_step(reader: SmallReader, excerpter: Excerpter, known: Assessmen
         steps[place + 1] = _searching(steps[place + 1], hop.text, known)
         if steps[place + 1].lookups:
             return replace(known, hypotheses=(*steps, guess))
+    standing = replace(known, hypotheses=(guess,))
     if not steps[0].quotes:
-        return replace(known, hypotheses=(guess,))
+        return standing
     claim, likelihood, reader = await read(reader.inquiry.question, steps)
     # If the first step gives the whole answer, the question was a simple one.
     if not claim or likelihood < UNSURE or is_same(reader.inquiry, claim.text, steps[0].reason):
-        return replace(known, hypotheses=(guess,))
+        return standing
     if is_same(reader.inquiry, claim.text, guess.answer):
-        return replace(known, hypotheses=(guess,), stated=None)  # found twice, it is not declined
+        return replace(standing, stated=None)  # found twice, it is not declined
     claim = claim._replace(quotes=tuple(dict.fromkeys(chain(*(h.quotes for h in steps), claim.quotes))))
     rival = replace(guess, probability=None, reason=TOO_EARLY)
     return known.worked_out(claim, reader.evidence, BY_STEPS, UNCHECKED, rival)
 
 
 def _searching(step: Hypothesis, earlier_answer: str, known: Assessment) -> Hypothesis:
-    lookup = Lookup("search", step.part.replace(EARLIER_ANSWER, earlier_answer))
+    lookup = Lookup("search", EARLIER_ANSWER.sub(lambda _: earlier_answer, step.part))
     return replace(step, part=lookup.target, lookups=() if known.has_tried(lookup) else (lookup,))
