@@ -22,7 +22,7 @@ def question(number):
 
 
 def kiln(prompt):
-    return int(re.search(r"Question: .*?K(\d+)", prompt)[1])
+    return int(re.search(r"What fuel heats kiln K(\d+)", prompt)[1])
 
 
 def golden_set(folder, *, misleading=False, choices=FUELS, unanswerable=()):

@@ -11,7 +11,7 @@ from scripted import HANG, Refused, anything
 import branchwise as bw
 from branchwise.cli import main
 from branchwise.problems.game24 import game24
-from branchwise.questions.baselines import direct
+from branchwise.questions.baselines import one_request
 from branchwise.runs.database import database
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -41,7 +41,7 @@ def test_a_change_is_not_reused(serve, golden, write_set, cases, monkeypatch, ch
         case "option":
             options["budget"] = bw.Budget(calls=3)
         case "prompt":
-            monkeypatch.setitem(direct.PROMPTS, "direct", "new")
+            monkeypatch.setitem(one_request.DIRECT_PROMPTS, "direct", "new")
         case "source":
             corpus = golden.with_name("corpus.jsonl")
             corpus.write_text(corpus.read_text().replace("Lyon", "Nice"))

@@ -14,7 +14,7 @@ MEANINGS = {"holds": [0.9, 0.0, 0.1], "refuted": [0.0, 1.0, 0.0], "cannot tell":
 
 
 class FakeT5:
-    def __init__(self, answer, probability=0.95, entailment=(0.1, 0.8, 0.1)):
+    def __init__(self, answer, probability=0.95, entailment=(0.98, 0.01, 0.01)):
         self.answer, self.probability, self.entailment = answer, probability, list(entailment)
         self.prompts = []
 
@@ -62,6 +62,13 @@ def leaning(favourite, chance):
 )
 def test_it_can_doubt_an_open_answer_or_save_it_from_being_declined(ask_both, stated, second, status):
     assert ask_both(small_reader("The revenue export", stated), FakeT5(second)).status == status
+
+
+@pytest.mark.parametrize("answer", ["The revenue export", EXPLANATION])
+def test_an_answer_that_both_give_needs_review_unless_the_evidence_entails_it(ask_both, answer):
+    result = ask_both(small_reader(answer), FakeT5("revenue export", entailment=(0.7, 0.1, 0.2)))
+    assert result.status == "needs_review"
+    assert "bears the answer out" in result.details["doubts"][0]
 
 
 def test_a_sentence_that_differs_does_not_displace_what_both_readers_gave(ask_both):
@@ -112,7 +119,7 @@ def test_a_claim_gets_the_verdict_that_the_evidence_entails(ask_both, method, ch
 
 
 def test_a_verdict_cites_the_sentence_closest_to_the_claim(ask_both):
-    result = ask_both(small_reader(), FakeT5(""), CLAIM, choices=[*MEANINGS])
+    result = ask_both(small_reader(), FakeT5("", entailment=(0.1, 0.8, 0.1)), CLAIM, choices=[*MEANINGS])
     assert result.answer == "refuted. (inferred) [e1]"
     assert result.citations[0].quote.startswith("The payment gateway was healthy")
 
@@ -150,7 +157,8 @@ def test_a_run_goes_on_without_a_model_that_fails(ask, monkeypatch, fails_to_loa
 
 
 @pytest.mark.real_model
-@pytest.mark.parametrize(("answer", "status"), [("Ida Kestrel", "answered"), ("Bram", "needs_review")])
-def test_the_real_one_checks_an_answer(ask, notes, answer, status):
+@pytest.mark.parametrize(("answer", "status"), [("Ida Kestrel", "needs_review"), ("Bram", "no_answer")])
+def test_the_real_one_saves_only_the_right_answer_from_being_declined(ask, notes, answer, status):
     folder = notes(a="The pump in the cellar was repaired by Ida Kestrel. Bram painted the roof.")
-    assert ask(small_reader(answer), "Who repaired the pump?", folder, profile=PROFILE).status == status
+    script = small_reader(answer, 0.1)
+    assert ask(script, "Who repaired the pump?", folder, profile=PROFILE).status == status

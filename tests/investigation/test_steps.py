@@ -56,6 +56,11 @@ def test_steps_that_lead_nowhere_leave_the_question_declined(ask, archive, scrip
     assert not any(word in result.text for word in ("Atlantis", "Styx", "1987"))
 
 
+def test_steps_about_something_else_are_not_looked_up(ask, archive):
+    result = ask(stepping(("Which service failed on Monday?", "Who owns #?")), QUESTION, archive(**NOTES))
+    assert "Monday" not in str(result.details["lookups"])
+
+
 def test_a_hash_sign_in_a_name_is_no_earlier_answer(ask, archive):
     result = ask(stepping((STEPS[0], "Which river in C# runs through #?")), QUESTION, archive(**NOTES))
     assert 'search "Which river in C# runs through Sarn?"' in result.details["lookups"]

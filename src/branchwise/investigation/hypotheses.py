@@ -81,15 +81,18 @@ class Assessment:
     def has_tried(self, lookup: Lookup) -> bool:
         return any(lookup == each.lookup for each in self.observations)
 
+    def led_by(self, claim: Claim | None, evidence: Iterable[Passage], *ranking: Hypothesis) -> "Assessment":
+        """With the first hypothesis as its answer, and as sure as that one is."""
+        read = replace(self, hypotheses=ranking, evidence=tuple(evidence), claims=(claim,) if claim else ())
+        return replace(read, choice=ranking[0].answer, confidence=ranking[0].probability)
+
     def worked_out(
         self, claim: Claim, evidence: Iterable[Passage], reason: str, doubt: str, *rivals: Hypothesis
     ) -> "Assessment":
         """Settled on an answer that joins the question's parts. Its confidence is unknown."""
         found = Hypothesis("whole", claim.text, standing="supported", reason=reason, quotes=claim.quotes)
-        unsure = replace(self, progress="settled", doubts=(doubt,), confidence=None, stated=None)
-        return replace(
-            unsure, hypotheses=(found, *rivals), evidence=(*evidence,), choice=claim.text, claims=(claim,)
-        )
+        joined = self.led_by(claim, evidence, found, *rivals)
+        return replace(joined, progress="settled", doubts=(doubt,), stated=None)
 
 
 def leaders(hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:

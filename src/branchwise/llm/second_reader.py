@@ -4,7 +4,7 @@ It reads ten times as fast as the embedded model, and wording misleads it more e
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import Any, TypeVar
 
@@ -60,19 +60,21 @@ class SecondReader:
         if "?" in self.question or not 2 <= len(options) <= len(VERDICTS):
             return None
         meanings = [
-            await self._entailment(VERDICT.format(option=each), "The claim is true.") or [0.0, 0.0]
+            await replace(self, text=VERDICT.format(option=each)).entailment("The claim is true.")
+            or [0.0, 0.0]
             for each in options
         ]
         true, false = (max(range(len(options)), key=lambda n: meanings[n][each]) for each in (TRUE, FALSE))
         if meanings[true][TRUE] < MEANS_TRUE or meanings[false][FALSE] < MEANS_FALSE:
             return None
-        found = await self._entailment(self.text, self.question)
+        found = await self.entailment(self.question)
         if found and len(options) < len(VERDICTS) and found[UNKNOWN] == max(found):
             return None  # no option says so
         return found and [found[{true: TRUE, false: FALSE}.get(n, UNKNOWN)] for n in range(len(options))]
 
-    async def _entailment(self, text: str, claim: str) -> list[float] | None:
-        prompt = ENTAILMENT.format(text=text, claim=claim)
+    async def entailment(self, claim: str) -> list[float] | None:
+        """The probability of each of the `VERDICTS` on a claim."""
+        prompt = ENTAILMENT.format(text=self.text, claim=claim)
         return await self._run(lambda model: model.chances(prompt, ("Yes", "No", "It's impossible to say")))
 
     async def _run(self, use: Callable[[Any], T]) -> T | None:

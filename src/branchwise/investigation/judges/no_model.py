@@ -32,15 +32,8 @@ class NoModelJudge:
         if not (hypotheses and (best := hypotheses[0]).quotes):
             return replace(known, hypotheses=hypotheses, progress="not in the sources")
         text = best.answer if self.inquiry.choices else f'"{best.answer}"'
-        claims, evidence = (Claim(text, best.quotes),), tuple(known.passages)
-        return replace(
-            known,
-            hypotheses=hypotheses,
-            evidence=evidence,
-            choice=best.answer,
-            claims=claims,
-            gap=WORDING_ALONE,
-        )
+        laid_out = known.led_by(Claim(text, best.quotes), known.passages, *hypotheses)
+        return replace(laid_out, confidence=None, gap=WORDING_ALONE)
 
     async def answer(self, known: Assessment, temperature: float = 0.0, thoughts: str = "") -> Assessment:
         return await self.assess(known, known.observations, 0)

@@ -20,29 +20,18 @@ UNMENTIONED = "The search found nothing that ties it to the question."
 UNSETTLED = "The model doubts that the evidence settles the question."
 
 
-async def pick(reader: SmallReader, temperature: float = 0.0, thoughts: str = "") -> str | None:
-    """The likeliest choice by one request and, unless that is a sample, by the second reader."""
-    options, second = reader.inquiry.choices[: len(prompts.LETTERS)], reader.second
-    if not (readout := await reader.choose(options, temperature, thoughts)):
-        return None
-    if temperature or not (own := readout.probabilities):
-        return options[readout.best]
-    chances = await second.verdicts(options) or geometric_mean(own, await second.compare(options) or own)
-    return options[chances.index(max(chances))]
-
-
 async def compare_choices(
     reader: SmallReader, known: Assessment, chains: list[EvidenceChain], thresholds: Thresholds
 ) -> Assessment | None:
     """Compare the choices together, and join both readers' probabilities with what code measured."""
-    inquiry, choices, second = reader.inquiry, reader.inquiry.choices, reader.second
-    if verdicts := await second.verdicts(choices):
+    inquiry, choices = reader.inquiry, reader.inquiry.choices
+    if verdicts := await reader.second.verdicts(choices):
         return _inferred(reader, known, dict(zip(choices, verdicts, strict=True)))
     shown = sorted(sorted(range(len(choices)), key=lambda place: -chains[place].support)[:MOST_OPTIONS])
     if not (readout := await reader.compare(options := [choices[place] for place in shown])):
         return None
     own = readout.probabilities or []
-    joint = own and geometric_mean(own, await second.compare(options) or own)
+    joint = await reader.with_second(own, options)
     measured = dict(zip(shown, joint, strict=False))
     # A chain's measure adds to a reading only where it found a link that the model may have missed.
     supports = [
@@ -96,14 +85,9 @@ def _inferred(reader: SmallReader, known: Assessment, chances: Mapping[str, floa
         each.answer: replace(each, probability=chances.get(each.answer), reason=each.reason or LESS_LIKELY)
         for each in known.hypotheses
     }
-    return replace(
-        known,
-        hypotheses=(replace(every.pop(verdict), quotes=quotes, measures={}), *ranked([*every.values()])),
-        evidence=tuple(reader.evidence),
-        choice=verdict,
-        claims=(Claim(verdict, quotes, inferred=True),),
-        confidence=None,
-    )
+    claim = Claim(verdict, quotes, inferred=True)
+    leader = replace(every.pop(verdict), quotes=quotes, measures={})
+    return replace(known.led_by(claim, reader.evidence, leader, *ranked([*every.values()])), confidence=None)
 
 
 async def _with_prior(reader: SmallReader, known: Assessment, options: list[str]) -> Assessment:
@@ -123,11 +107,4 @@ def _led_by_best(reader: SmallReader, known: Assessment, hypotheses: list[Hypoth
     leader, *rivals = ranked(hypotheses)
     quoted = Claim(leader.answer, leader.quotes) if leader.quotes else None
     claim = quoted or claim_for(reader.inquiry, leader.answer, reader.evidence)
-    return replace(
-        known,
-        hypotheses=(leader, *rivals),
-        evidence=tuple(reader.evidence),
-        choice=leader.answer,
-        claims=(claim,) if claim else (),
-        confidence=leader.probability,
-    )
+    return known.led_by(claim, reader.evidence, leader, *rivals)

@@ -9,18 +9,23 @@ from branchwise.investigation.judges.small.rivals import is_same
 from branchwise.investigation.mentions import claim_for
 from branchwise.investigation.term_overlap import terms_of
 from branchwise.investigation.titles import is_name_or_figure
+from branchwise.llm.second_reader import TRUE
 
-A_SENTENCE = 8  # words: an answer so long is not asked for again, if the second reader has checked it
+A_SENTENCE = 8  # words: an answer so long is not asked for again, if both readers gave it
 LONGEST_CHOICE = 150  # characters
+ENTAILED = 0.9
+NOT_ENTAILED = "The second reader does not find that the evidence bears the answer out."
 INCONSISTENT = "The model gave another answer when it was asked again."
 
 
 async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment:
     """A sentence that has quotes takes over, unless it bears out a name or a figure, or adds nothing."""
     inquiry, leader = reader.inquiry, known.hypotheses[0]
-    is_long, second = len(leader.answer.split()) >= A_SENTENCE, leader.measures.get("second")
-    if (is_long and second is not None) or not (sentence := await reader.sentence()):
-        return known
+    is_long, is_backed = len(leader.answer.split()) >= A_SENTENCE, leader.measures.get("second")
+    sentence = leader.answer if is_long and is_backed else await reader.sentence() or leader.answer
+    # A sentence restates the question, so this catches the right words about the wrong person or thing.
+    if (chances := await reader.second.entailment(sentence)) and chances[TRUE] < ENTAILED:
+        known = replace(known, doubts=(*known.doubts, NOT_ENTAILED))
     short, full = terms_of(leader.answer) - inquiry.asked, terms_of(sentence) - inquiry.asked
     repeated = re.search(rf"(?<!\w){re.escape(leader.answer)}(?!\w)", sentence, re.IGNORECASE)
     # A phrase may be put in other words, but a name may not. Only the sentence's capitals tell them apart.
@@ -30,7 +35,7 @@ async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment
         return known
     if not agrees:
         known = replace(known, doubts=(*known.doubts, INCONSISTENT))
-    is_outvoted = second and not agrees
+    is_outvoted = is_backed and not agrees
     if is_outvoted or not (claim := claim_for(inquiry, sentence, reader.evidence)) or claim.inferred:
         return known
     leader = replace(leader, answer=leader.answer if agrees else sentence, quotes=claim.quotes)

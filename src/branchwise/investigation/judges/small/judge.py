@@ -12,7 +12,7 @@ from branchwise.investigation.excerpts import Excerpter, excerpts, window_of
 from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Claim, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts, rivals, steps
-from branchwise.investigation.judges.small.choices import compare_choices, pick, with_doubt_if_unsettled
+from branchwise.investigation.judges.small.choices import compare_choices, with_doubt_if_unsettled
 from branchwise.investigation.judges.small.full_answer import with_full_answer
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
@@ -67,15 +67,10 @@ class SmallModelJudge:
         self, known: Assessment, temperature: float = 0.0, thoughts: str = ""
     ) -> Assessment | None:
         evidence = excerpts(await self._excerpter.in_turns(known.observations), self._room(known))
-        reader = self._reader(evidence)
-        if self.inquiry.choices:
-            said = ShortAnswer(picked) if (picked := await pick(reader, temperature, thoughts)) else None
-        else:
-            said = await reader.answer(temperature, thoughts)
-        if not said:
+        if not (said := await self._reader(evidence).best_answer(temperature, thoughts)):
             return None
-        claims = tuple(filter(None, [claim_for(self.inquiry, said.text, evidence)]))
-        return replace(known, evidence=tuple(evidence), choice=said.text if claims else None, claims=claims)
+        claims = tuple(filter(None, [claim_for(self.inquiry, said, evidence)]))
+        return replace(known, evidence=tuple(evidence), choice=said if claims else None, claims=claims)
 
     @property
     def _thresholds(self) -> Thresholds:
@@ -122,7 +117,6 @@ class SmallModelJudge:
         """Read an answer, and ask whether the evidence states one. A better earlier answer stands."""
         if not (said := await reader.answer()):
             return None
-        latest = replace(known, evidence=tuple(reader.evidence))
         if not (claim := claim_for(self.inquiry, said.text, reader.evidence)):
             # Its words cannot be shown, but the evidence may still hold the answer.
             quote = self.inquiry.weights.best_sentence(reader.evidence[0], self.inquiry.asked)
@@ -140,14 +134,7 @@ class SmallModelJudge:
         is_linked = _was_followed([each.cite() for each in reader.evidence], known) and not claim.inferred
         stated = None if (is_comparison or is_linked) and declines(stated) else stated
         found = Hypothesis("h1", claim.text, probability=confidence, quotes=claim.quotes, measures=measures)
-        return replace(
-            latest,
-            hypotheses=(found,),
-            choice=claim.text,
-            claims=(claim,),
-            confidence=confidence,
-            stated=stated,
-        )
+        return replace(known.led_by(claim, reader.evidence, found), stated=stated)
 
     async def _deeper(self, known: Assessment, levels_left: int) -> Assessment:
         """The same, with the lookups to make next if the reading left a doubt that they may settle."""

@@ -60,6 +60,21 @@ class SmallReader:
             return None
         return ShortAnswer(tidy(said["short_answer"]), likelihood(reply, said["short_answer"]))
 
+    async def best_answer(self, temperature: float = 0.0, thoughts: str = "") -> str | None:
+        """An answer or a choice, by one request. The second reader has a say in a choice but no sample."""
+        if not (options := self.inquiry.choices[: len(prompts.LETTERS)]):
+            return said.text if (said := await self.answer(temperature, thoughts)) else None
+        if not (readout := await self.choose(options, temperature, thoughts)):
+            return None
+        if temperature or not (own := readout.probabilities):
+            return options[readout.best]
+        chances = await self.second.verdicts(options) or await self.with_second(own, options)
+        return options[chances.index(max(chances))]
+
+    async def with_second(self, own: list[float], options: Sequence[str]) -> list[float]:
+        """The model's `own` probabilities for the options, joined with the second reader's."""
+        return own and geometric_mean(own, await self.second.compare(options) or own)
+
     async def sentence(self) -> str:
         said, _ = await self.unless_limited(self._ask(prompts.SENTENCE, str)) or (None, None)
         return tidy(said) if said and len(said) <= LONGEST_SENTENCE else ""

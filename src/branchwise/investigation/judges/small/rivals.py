@@ -72,7 +72,8 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
         return known
     if (stated := await others.check(prompts.ANSWERABLE)) is not None and stated < SILENT:
         return known
-    answer = await _answer(others) if (stated or 0) >= LIKELY else None
+    alone = replace(others, second_model=None)  # which would pick whatever echoes the question
+    answer = await alone.unless_limited(alone.best_answer()) if (stated or 0) >= LIKELY else None
     if answer and is_same(inquiry, answer, leader.answer):
         return known
     if not (answer and (claim := claim_for(inquiry, answer, others.evidence))):
@@ -105,14 +106,6 @@ def _without(reader: SmallReader, quotes: Sequence[Citation]) -> SmallReader:
 async def gives(reader: SmallReader, answer: str) -> bool:
     """Whether, by the model's reading, the evidence gives this answer."""
     return (await reader.check(prompts.AGREES.format(answer=answer)) or 0) >= LIKELY
-
-
-async def _answer(reader: SmallReader) -> str | None:
-    if choices := reader.inquiry.choices[: len(prompts.LETTERS)]:
-        readout = await reader.unless_limited(reader.choose(choices))
-        return choices[readout.best] if readout else None
-    said = await reader.unless_limited(reader.answer())
-    return said.text if said else None
 
 
 def is_same(inquiry: Inquiry, text: str, answer: str) -> bool:

@@ -14,6 +14,7 @@ from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.rivals import is_same
 from branchwise.investigation.mentions import claim_for, invented_figures
+from branchwise.investigation.term_overlap import terms_of
 
 STEP = "step"  # starts the id of each
 EARLIER_ANSWER = re.compile(r"(?<!\w)#(?!\w)")  # not that of "C#" or "#42"
@@ -30,6 +31,8 @@ async def first_step(reader: SmallReader, known: Assessment) -> tuple[Hypothesis
         return ()
     questions = sorted(await reader.steps(), key=lambda each: bool(EARLIER_ANSWER.search(each)))
     if len(questions) < 2 or invented_figures(reader.inquiry, " ".join(questions), ()):
+        return ()
+    if not terms_of(questions[0]) & reader.inquiry.asked:  # it copied one of the prompt's examples
         return ()
     first, *later = (Hypothesis(f"{STEP}{n}", part=each) for n, each in enumerate(questions, 1))
     return (first, *later) if (first := _searching(first, "", known)).lookups else ()

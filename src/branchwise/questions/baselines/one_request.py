@@ -1,4 +1,4 @@
-"""No retrieval: what the model knows already."""
+"""The baselines of one request: plain RAG, and what the model knows with no retrieval."""
 
 from typing import Literal
 
@@ -6,20 +6,27 @@ from branchwise.investigation.citations import tidy
 from branchwise.investigation.hypotheses import Assessment
 from branchwise.llm import Context
 from branchwise.llm.sampling import record
-from branchwise.questions.baselines.common import Brief, concluded, require_model
+from branchwise.questions.baselines.common import ANSWER_PROMPTS, Brief, concluded, require_model
 from branchwise.running.options import Effort, Shape
 from branchwise.search.budget import Budget, LimitReached
 from branchwise.search.outcome import Outcome
 from branchwise.search.problem import Problem
 from branchwise.search.result import Conclusion
 
-PROMPTS = {"direct": "2"}
+DIRECT_PROMPTS = {"direct": "2"}
 ANSWER = '{posed}\n\nReply in JSON. The "answer" is {wanted}.'
 ANSWER_TOKENS = 200
 SHAPES: dict[Effort, Shape] = dict.fromkeys(("low", "medium", "high"), Shape(1, 1, Budget(calls=8, depth=1)))
 
 
-def problem(brief: Brief) -> Problem:
+def rag(brief: Brief) -> Problem:
+    async def conclude(_: Outcome, ctx: Context) -> Conclusion:
+        return concluded(brief, await brief.answer(await brief.first_look(ctx), ctx))
+
+    return Problem(brief.question, lambda _: (), conclude=conclude, name="ask", prompts=ANSWER_PROMPTS)
+
+
+def direct(brief: Brief) -> Problem:
     async def conclude(_: Outcome, ctx: Context) -> Conclusion:
         require_model("direct", ctx.answer_model)
         prompt = ANSWER.format(
@@ -33,4 +40,4 @@ def problem(brief: Brief) -> Problem:
         choice = reply and (reply["answer"] if brief.choices else tidy(reply["answer"]))
         return concluded(brief, Assessment(choice=choice or None))
 
-    return Problem(brief.question, lambda _: (), conclude=conclude, name="ask", prompts=PROMPTS)
+    return Problem(brief.question, lambda _: (), conclude=conclude, name="ask", prompts=DIRECT_PROMPTS)
