@@ -71,6 +71,21 @@ def test_an_answer_that_both_give_needs_review_unless_the_evidence_entails_it(as
     assert "bears the answer out" in result.details["doubts"][0]
 
 
+@pytest.mark.parametrize(("denial", "status"), [(0.01, "answered"), (0.7, "needs_review")])
+def test_a_choice_that_another_document_denies_needs_review(ask_both, notes, denial, status):
+    folder = notes(a="The fridge warmed because its door was ajar.", b="The fridge was shut throughout.")
+
+    def in_report(value, otherwise):
+        return lambda evidence: value if "ajar" in evidence else otherwise
+
+    script = small_reader(in_report("Its door was ajar", ""), in_report(0.99, 0.01))
+    second = FakeT5("Its door was ajar", entailment=(0.01, denial, 0.99 - denial))
+    result = ask_both(
+        script, second, "Why did the fridge warm?", folder, choices=[second.answer, "A power cut"]
+    )
+    assert (result.choice, result.status) == (second.answer, status)
+
+
 def test_a_sentence_that_differs_does_not_displace_what_both_readers_gave(ask_both):
     script = small_reader("09:40", in_full="The revenue export held 180 connections.")
     result = ask_both(script, FakeT5("09:40"))

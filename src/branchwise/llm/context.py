@@ -16,10 +16,11 @@ from branchwise.documents.prompt_injection import without_instructions
 from branchwise.errors import BranchwiseError, InputError
 from branchwise.llm.probabilities import Readout, read_choice
 from branchwise.llm.profile import profile_of
-from branchwise.llm.prompt_fitting import RequestDraft
+from branchwise.llm.prompt_fitting import FENCE_TAG, RequestDraft
 from branchwise.llm.reply_cache import ReplyCache
 from branchwise.llm.sender import Sender
 from branchwise.models import Model, Reply
+from branchwise.models.chat_format import END_THINK, THINK
 from branchwise.search.effects import Effects, fingerprint
 from branchwise.search.feedback import Feedback, current_feedback
 from branchwise.search.functions import call_in_thread
@@ -165,6 +166,14 @@ class Context:
         if not (readout := read_choice(reply, labels, sampled=draft.temperature > 0)):
             self.warn(f"A reply from {self._model_for(final).name} named no option, so it counts as unknown.")
         return readout
+
+    async def after_thinking(self, draft: RequestDraft, tokens: int, *, final: bool = False) -> RequestDraft:
+        """Have the model think for at most so many tokens, and return a draft whose reply follows that."""
+        start = f"{THINK}\nOkay,"  # left to begin, it often thinks nothing
+        reply = await self._send(replace(draft, opening=start, max_tokens=tokens, logprobs=False), final)
+        if not (reply and (thought := FENCE_TAG.sub("(", reply.text.partition(END_THINK)[0].rstrip()))):
+            return draft
+        return replace(draft, opening=f"{start}{thought}\n{END_THINK}\n{draft.opening}")
 
     async def preload(self) -> None:
         """Start the model ahead of its first request. That request reports any failure."""

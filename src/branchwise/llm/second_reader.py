@@ -77,6 +77,11 @@ class SecondReader:
         prompt = ENTAILMENT.format(text=self.text, claim=claim)
         return await self._run(lambda model: model.chances(prompt, ("Yes", "No", "It's impossible to say")))
 
+    async def contradicts(self, claim: str) -> bool:
+        """Whether the text more likely than not says that the claim is false."""
+        chances = await self.entailment(claim)
+        return chances is not None and chances[FALSE] > 1 / 2
+
     async def _run(self, use: Callable[[Any], T]) -> T | None:
         from branchwise.models.auxiliary.t5 import load_t5  # numpy is slow to import
 

@@ -13,6 +13,7 @@ Json = dict[str, Any]
 MANY_LOGPROBS = 20  # the most that OpenAI and vLLM allow
 FEW_LOGPROBS = 5  # the most that Alibaba and some Azure deployments allow
 THINKING_TOKENS = 4096
+THINK, END_THINK = "<think>", "</think>"
 FINISHES: dict[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
 DECODING_ERRORS = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 ABORTED = ("error", "abort", "insufficient_system_resource")
@@ -98,7 +99,7 @@ def without_surrogates(text: str) -> str:
 
 def was_spent_thinking(reply: Reply) -> bool:
     """Whether the output limit ran out before the answer began: the mark of a model that reasons first."""
-    unfinished_thought = reply.text.lstrip().startswith("<think>") and "</think>" not in reply.text
+    unfinished_thought = reply.text.lstrip().startswith(THINK) and END_THINK not in reply.text
     return reply.finish == "length" and (not reply.text or unfinished_thought)
 
 

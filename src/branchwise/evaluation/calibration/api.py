@@ -55,9 +55,8 @@ async def calibrate_async(
 
     assumed = profile_of(model)
     if small:
-        assumed = replace(
-            shipped_profile("small"), reranker=assumed.reranker, second_reader=assumed.second_reader
-        )
+        reading = {name: getattr(assumed, name) for name in ("reranker", "second_reader", "thinking")}
+        assumed = replace(shipped_profile("small"), **reading)
     # No earlier fit has a say in these runs, so fitting again reuses them and gives the same profile.
     undeclined = {kind: replace(each, decline_below=0.0) for kind, each in assumed.thresholds.items()}
     arm = Arm(TREE, options, replace(assumed, thresholds=undeclined))

@@ -58,8 +58,13 @@ class Example:
         choice, confidence, measures = level["choice"], level["confidence"], level["measures"]
         scores = {answer: each.get("judge") or 0.0 for answer, each in measures.items()}
         if measures and all("evidence" in each for each in measures.values()):
-            supports = [each["evidence"] for each in measures.values()]
-            scores = dict(zip(measures, choice_scores(thresholds, supports, [*scores.values()]), strict=True))
+            scores, first = (_scores(thresholds, measures, reading) for reading in ("judge", "first"))
             choice = max(scores, key=scores.__getitem__)
-            confidence = confidence and scores[choice]
+            confidence = confidence and min(scores[choice], first[choice])
         return LevelResult(self.accepts(choice), confidence, level["stated"], scores)
+
+
+def _scores(thresholds: Thresholds, measures: Mapping[str, Any], reading: str) -> dict[str, float]:
+    """Each choice's score, by the probabilities of that reading."""
+    supports, chances = ([each.get(key) for each in measures.values()] for key in ("evidence", reading))
+    return dict(zip(measures, choice_scores(thresholds, supports, chances), strict=True))

@@ -19,6 +19,7 @@ from branchwise.threads import in_thread
 
 # A template that knows this flag otherwise adds a preamble with today's date, so replies would vary by day.
 NO_PREAMBLE = "/system_override"
+THINKING_ON = "/think"  # without it, that template begins each reply with an empty think block
 MARKER_SHAPE = re.compile(r"<[^<>\s]{1,40}>|\[/?[A-Z_]{3,30}\]")  # <|im_end|>, </s>, [INST]
 # One line, spaced as models have mostly seen it. Left free, they spend a third of their tokens on layout.
 JSON_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
@@ -50,7 +51,8 @@ class EmbeddedModel:
             )
             request = await self._escape_control_tokens(request, endpoint, llama.url)
             if NO_PREAMBLE in llama.chat_template:
-                request = replace(request, system=request.system + NO_PREAMBLE)
+                flags = NO_PREAMBLE + THINKING_ON * request.opening.startswith(chat_format.THINK)
+                request = replace(request, system=request.system + flags)
             try:
                 return await self._chat(llama, endpoint, request)
             except SettingRefused:

@@ -28,21 +28,21 @@ async def compare_choices(
     if verdicts := await reader.second.verdicts(choices):
         return _inferred(reader, known, dict(zip(choices, verdicts, strict=True)))
     shown = sorted(sorted(range(len(choices)), key=lambda place: -chains[place].support)[:MOST_OPTIONS])
-    if not (readout := await reader.compare(options := [choices[place] for place in shown])):
-        return None
-    own = readout.probabilities or []
-    joint = await reader.with_second(own, options)
-    measured = dict(zip(shown, joint, strict=False))
     # A chain's measure adds to a reading only where it found a link that the model may have missed.
     supports = [
         each.support * (each.is_of_facts and not known.has_tried(Inquiry.EVERYTHING)) for each in chains
     ]
+    reader = replace(reader, thinking=0) if max(supports) > thresholds.floor else reader
+    if not (readout := await reader.compare(options := [choices[place] for place in shown])):
+        return None
+    joint = (own := readout.probabilities or []) and await reader.revised(own, options)
+    first, last = (dict(zip(shown, each, strict=False)) for each in (own, joint))
 
-    def scored(probabilities: list[float]) -> list[float]:
-        chances = dict(zip(shown, probabilities, strict=False)) or {shown[readout.best]: 1.0}
+    def scored(chances: Mapping[int, float]) -> list[float]:
+        chances = chances or {shown[readout.best]: 1.0}
         return choice_scores(thresholds, supports, [chances.get(place) for place in range(len(choices))])
 
-    scores = scored(joint)
+    scores = scored(last)
 
     def hypothesis(place: int) -> Hypothesis:
         is_strong = chains[place].support > thresholds.floor
@@ -53,14 +53,13 @@ async def compare_choices(
             probability=scores[place],
             reason=LESS_LIKELY if quotes else UNMENTIONED,
             quotes=quotes,
-            measures={"judge": measured.get(place), "evidence": supports[place]},
+            measures={"judge": last.get(place), "first": first.get(place), "evidence": supports[place]},
         )
 
     latest = _led_by_best(reader, known, [hypothesis(place) for place in range(len(choices))])
-    # The second reader is sure of what merely echoes the question, so it can only lower the confidence.
-    return replace(
-        latest, confidence=min(max(scores), scored(own)[scores.index(max(scores))]) if own else None
-    )
+    # The second reader, and the model once it has thought, are sure when wrong too. So they only lower this.
+    confidence = min(max(scores), scored(first)[scores.index(max(scores))])
+    return replace(latest, confidence=confidence if own else None)
 
 
 async def with_doubt_if_unsettled(reader: SmallReader, known: Assessment) -> Assessment:

@@ -58,7 +58,7 @@ class SmallModelJudge:
             if joined := await from_timeline(reader, excerpter, known):
                 return joined
             known = replace(known, doubts=(UNJOINED,))  # a doubt also saves the requests that test an answer
-        if not (latest := await self._read(known, new)):
+        if not (latest := await self._read(known, new, thinks=levels_left >= LEVELS_A_READING)):
             return None
         deeper = await self._deeper(latest, levels_left) if levels_left else latest
         return deeper if any(each.lookups for each in deeper.hypotheses) else await self._closed(latest)
@@ -67,7 +67,7 @@ class SmallModelJudge:
         self, known: Assessment, temperature: float = 0.0, thoughts: str = ""
     ) -> Assessment | None:
         evidence = excerpts(await self._excerpter.in_turns(known.observations), self._room(known))
-        if not (said := await self._reader(evidence).best_answer(temperature, thoughts)):
+        if not (said := await self._reader(evidence, thinks=True).best_answer(temperature, thoughts)):
             return None
         claims = tuple(filter(None, [claim_for(self.inquiry, said, evidence)]))
         return replace(known, evidence=tuple(evidence), choice=said if claims else None, claims=claims)
@@ -85,10 +85,11 @@ class SmallModelJudge:
         choices = 0 if known.has_tried(Inquiry.EVERYTHING) else sum(map(len, self.inquiry.choices))
         return max(self.profile.reading - choices, self.profile.reading // 2)
 
-    def _reader(self, evidence: Sequence[Passage]) -> SmallReader:
-        return SmallReader(self.inquiry, evidence, self.final, self.profile.second_reader)
+    def _reader(self, evidence: Sequence[Passage], *, thinks: bool = False) -> SmallReader:
+        thinking = self.profile.thinking if thinks else 0
+        return SmallReader(self.inquiry, evidence, self.final, self.profile.second_reader, thinking)
 
-    async def _read(self, known: Assessment, new: Sequence[Observation]) -> Assessment | None:
+    async def _read(self, known: Assessment, new: Sequence[Observation], thinks: bool) -> Assessment | None:
         """Read what the leader rests on, the strongest chains, and the best of what is new."""
         known = replace(known, hypotheses=tuple(replace(h, lookups=()) for h in known.hypotheses if h.answer))
         passages = known.passages
@@ -108,7 +109,7 @@ class SmallModelJudge:
         if not (fresh := await self._excerpter.in_turns(new, known.evidence)):
             return known
         resting = filter(None, (window_of(quote, passages) for quote in quotes))
-        reader = self._reader(excerpts([fresh[0], *resting, *fresh[1:]], self._room(known)))
+        reader = self._reader(excerpts([fresh[0], *resting, *fresh[1:]], self._room(known)), thinks=thinks)
         if chains:
             return await compare_choices(reader, known, chains, self._thresholds)
         return await self._answer_openly(reader, known)
@@ -205,16 +206,17 @@ class SmallModelJudge:
             known = await with_full_answer(reader, known)
         if any(each.inferred for each in known.claims):
             known = replace(known, doubts=(*known.doubts, "No sentence that was read states the answer."))
-        known = known if self.inquiry.choices else await rivals.with_rivals(reader, known)
-        known = await rivals.with_reasons(reader, known)
-        return known if known.doubts else await self._tested(reader, known)
+        if not self.inquiry.choices:
+            return await self._tested(reader, await rivals.with_rivals(reader, known))
+        known = await self._tested(reader, known)  # a conflict leaves no requests for reasons
+        return known if known.conflicts else await rivals.with_reasons(reader, known)
 
     async def _tested(self, reader: SmallReader, known: Assessment) -> Assessment:
         """Have a sure choice confirmed, and see whether other documents dispute a likely answer."""
-        least = self._thresholds.answered_from
-        if known.confidence is not None and known.confidence < min(steps.UNSURE, least or 1):
+        least, confidence = self._thresholds.answered_from, known.confidence
+        if known.doubts or (confidence is not None and confidence < min(steps.UNSURE, least or 1)):
             return known  # it needs review whatever other documents say
-        is_sure = (known.confidence or 0) >= (least or 0)
+        is_sure = (confidence or 0) >= (least or 0)
         if self.inquiry.choices and is_sure:
             known = await rivals.with_confirmation(reader, known)
         quotes = known.hypotheses[0].quotes

@@ -23,7 +23,7 @@ REPLY_TOKENS = 120
 LONGEST_TEXT = 160  # characters
 LONGEST_SENTENCE = 240
 MOST_STEPS = 4
-SURE = 0.9
+DECIDED, SURE = 0.8, 0.9  # of a choice after thinking, and of a Yes
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class SmallReader:
     evidence: Sequence[Passage]
     final: bool = False  # whether it is the answer model
     second_model: str | None = None  # the second reader's
+    thinking: int = 0  # tokens, for a second look at the choices
 
     @property
     def second(self) -> SecondReader:
@@ -61,27 +62,33 @@ class SmallReader:
         return ShortAnswer(tidy(said["short_answer"]), likelihood(reply, said["short_answer"]))
 
     async def best_answer(self, temperature: float = 0.0, thoughts: str = "") -> str | None:
-        """An answer or a choice, by one request. The second reader has a say in a choice but no sample."""
+        """An answer or a choice, by one reading. A choice that is no sample is `revised`."""
         if not (options := self.inquiry.choices[: len(prompts.LETTERS)]):
             return said.text if (said := await self.answer(temperature, thoughts)) else None
         if not (readout := await self.choose(options, temperature, thoughts)):
             return None
         if temperature or not (own := readout.probabilities):
             return options[readout.best]
-        chances = await self.second.verdicts(options) or await self.with_second(own, options)
+        chances = await self.second.verdicts(options) or await self.revised(own, options)
         return options[chances.index(max(chances))]
 
-    async def with_second(self, own: list[float], options: Sequence[str]) -> list[float]:
-        """The model's `own` probabilities for the options, joined with the second reader's."""
-        return own and geometric_mean(own, await self.second.compare(options) or own)
+    async def revised(self, own: list[float], options: Sequence[str]) -> list[float]:
+        """The model's `own` probabilities joined with the second reader's, unless thinking makes it sure."""
+        think = self.thinking
+        later = await self.unless_limited(self.choose(options[::-1], think=think)) if think else None
+        if later and (chances := later.probabilities):
+            if max(chances) >= DECIDED:
+                return chances[::-1]
+            own = geometric_mean(own, chances[::-1])
+        return geometric_mean(own, await self.second.compare(options) or own)
 
     async def sentence(self) -> str:
         said, _ = await self.unless_limited(self._ask(prompts.SENTENCE, str)) or (None, None)
         return tidy(said) if said and len(said) <= LONGEST_SENTENCE else ""
 
     async def compare(self, options: Sequence[str]) -> Readout | None:
-        """Choose among the options in both orders, since a small model favours some places in a list."""
-        if not (forward := await self.choose(options)) or not forward.probabilities:
+        """Choose in both orders, as it favours some places. If it thinks, `revised` reads the second."""
+        if not (forward := await self.choose(options)) or not forward.probabilities or self.thinking:
             return forward
         backward = await self.unless_limited(self.choose(options[::-1]))
         if not (backward and backward.probabilities):
@@ -90,9 +97,10 @@ class SmallReader:
         return Readout(means.index(max(means)), means)
 
     async def choose(
-        self, options: Sequence[str], temperature: float = 0.0, thoughts: str = ""
+        self, options: Sequence[str], temperature: float = 0.0, thoughts: str = "", think: int = 0
     ) -> Readout | None:
         draft = replace(self._draft(thoughts + prompts.choose(options), temperature), opening=prompts.OPTION)
+        draft = await self.inquiry.ctx.after_thinking(draft, think, final=self.final) if think else draft
         return await self.inquiry.ctx.read_out(draft, prompts.LETTERS[: len(options)], final=self.final)
 
     async def abstaining(self, options: Sequence[str]) -> str | None:

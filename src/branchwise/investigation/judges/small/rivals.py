@@ -27,7 +27,7 @@ MAJORITY = "No rival has more sources behind it."
 
 
 async def with_rivals(reader: SmallReader, known: Assessment) -> Assessment:
-    """Add the other answers that the evidence suggests. Those that it does not mention are left out.
+    """Add the other answers that the evidence suggests and mentions, with a reason against each.
 
     After a second reading the rival is the first one's answer, which keeps a run to ten requests.
     """
@@ -42,7 +42,7 @@ async def with_rivals(reader: SmallReader, known: Assessment) -> Assessment:
         is_grounded = quotes and not invented_figures(inquiry, text, reader.evidence)
         if is_grounded and is_new and quotes[0] not in hypotheses[0].quotes:
             hypotheses.append(Hypothesis(f"h{len(hypotheses) + 1}", text, reason=LESS_LIKELY, quotes=quotes))
-    return replace(known, hypotheses=tuple(hypotheses))
+    return await with_reasons(reader, replace(known, hypotheses=tuple(hypotheses)))
 
 
 async def with_reasons(reader: SmallReader, known: Assessment) -> Assessment:
@@ -70,7 +70,8 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
     others = _without(reader, own)
     if not (own and others.evidence) or await gives(others, leader.answer):
         return known
-    if (stated := await others.check(prompts.ANSWERABLE)) is not None and stated < SILENT:
+    is_denied = inquiry.choices and await others.second.contradicts(leader.answer)
+    if (stated := await others.check(prompts.ANSWERABLE)) is not None and stated < SILENT and not is_denied:
         return known
     alone = replace(others, second_model=None)  # which would pick whatever echoes the question
     answer = await alone.unless_limited(alone.best_answer()) if (stated or 0) >= LIKELY else None
