@@ -86,6 +86,14 @@ def test_a_choice_that_another_document_denies_needs_review(ask_both, notes, den
     assert (result.choice, result.status) == (second.answer, status)
 
 
+def test_a_conflict_is_shown_though_the_second_reader_already_doubts_the_answer(ask_both, notes):
+    folder = notes(a="The billing queue is named Marigold.", b="Our queue for billing has the name Kestrel.")
+    script = small_reader(lambda evidence: "Marigold" if "Marigold" in evidence else "Kestrel")
+    second = FakeT5("Kestrel", entailment=(0.3, 0.6, 0.1))
+    result = ask_both(script, second, "What is the billing queue named?", folder)
+    assert (len(result.details["conflicts"]), result.status) == (1, "needs_review")
+
+
 def test_a_sentence_that_differs_does_not_displace_what_both_readers_gave(ask_both):
     script = small_reader("09:40", in_full="The revenue export held 180 connections.")
     result = ask_both(script, FakeT5("09:40"))

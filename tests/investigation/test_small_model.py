@@ -61,7 +61,9 @@ HELD = "The revenue export held 180 connections, which left too few for checkout
     ],
 )
 def test_a_sentence_fills_out_a_phrase_and_tests_it(ask, short, in_full, choice, status):
-    result = ask(small_reader(short, in_full=in_full))
+    result = ask(
+        small_reader(short, lambda evidence: 0.99 if "too few" in evidence else 0.01, in_full=in_full)
+    )
     assert (result.choice, result.status) == (choice or short, status)
     assert result.answer.startswith(result.choice.rstrip("."))
 

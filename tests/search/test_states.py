@@ -1,5 +1,6 @@
 """Any value is a state, and any form of function may give its key."""
 
+import gc
 from collections import deque
 from dataclasses import dataclass, field
 from itertools import count
@@ -8,6 +9,12 @@ from types import SimpleNamespace
 import pytest
 
 import branchwise as bw
+
+
+@pytest.fixture(autouse=True)
+def no_garbage():
+    """Another test's finalizer would fail if it ran while a state is read up to the recursion limit."""
+    gc.collect()
 
 
 class Jugs:

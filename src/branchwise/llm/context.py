@@ -167,7 +167,7 @@ class Context:
             self.warn(f"A reply from {self._model_for(final).name} named no option, so it counts as unknown.")
         return readout
 
-    async def after_thinking(self, draft: RequestDraft, tokens: int, *, final: bool = False) -> RequestDraft:
+    async def after_thinking(self, draft: RequestDraft, tokens: int, final: bool = False) -> RequestDraft:
         """Have the model think for at most so many tokens, and return a draft whose reply follows that."""
         start = f"{THINK}\nOkay,"  # left to begin, it often thinks nothing
         reply = await self._send(replace(draft, opening=start, max_tokens=tokens, logprobs=False), final)

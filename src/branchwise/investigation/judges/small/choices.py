@@ -58,8 +58,8 @@ async def compare_choices(
 
     latest = _led_by_best(reader, known, [hypothesis(place) for place in range(len(choices))])
     # The second reader, and the model once it has thought, are sure when wrong too. So they only lower this.
-    confidence = min(max(scores), scored(first)[scores.index(max(scores))])
-    return replace(latest, confidence=confidence if own else None)
+    at_first = scored(first)[scores.index(max(scores))]
+    return replace(latest, confidence=min(max(scores), at_first) if own else None)
 
 
 async def with_doubt_if_unsettled(reader: SmallReader, known: Assessment) -> Assessment:

@@ -16,6 +16,7 @@ LONGEST_CHOICE = 150  # characters
 ENTAILED = 0.9
 NOT_ENTAILED = "The second reader does not find that the evidence bears the answer out."
 INCONSISTENT = "The model gave another answer when it was asked again."
+SIGNS_OF_CONFLICT = {NOT_ENTAILED, INCONSISTENT}
 
 
 async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment:
@@ -35,8 +36,8 @@ async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment
         return known
     if not agrees:
         known = replace(known, doubts=(*known.doubts, INCONSISTENT))
-    is_outvoted = is_backed and not agrees
-    if is_outvoted or not (claim := claim_for(inquiry, sentence, reader.evidence)) or claim.inferred:
+    claim = claim_for(inquiry, sentence, reader.evidence)
+    if (is_backed and not agrees) or not claim or claim.inferred:
         return known
     leader = replace(leader, answer=leader.answer if agrees else sentence, quotes=claim.quotes)
     choice = sentence if len(sentence) <= LONGEST_CHOICE else leader.answer

@@ -13,7 +13,7 @@ from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Cla
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts, rivals, steps
 from branchwise.investigation.judges.small.choices import compare_choices, with_doubt_if_unsettled
-from branchwise.investigation.judges.small.full_answer import with_full_answer
+from branchwise.investigation.judges.small.full_answer import SIGNS_OF_CONFLICT, with_full_answer
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
 from branchwise.investigation.mentions import claim_for
@@ -192,10 +192,8 @@ class SmallModelJudge:
     async def _closed(self, known: Assessment, *, stepped: bool = False) -> Assessment:
         """Decline if the evidence states no answer. Otherwise settle, with a reason against each rival."""
         if not known.choice or self._thresholds.declines(known.stated):
-            hypotheses = known.hypotheses if self.inquiry.choices else ()
-            return replace(
-                known, hypotheses=hypotheses, progress="not in the sources", choice=None, claims=()
-            )
+            kept = known.hypotheses if self.inquiry.choices else ()
+            return replace(known, hypotheses=kept, progress="not in the sources", choice=None, claims=())
         reader = self._reader(known.evidence)
         if self.inquiry.choices and known.hypotheses[0].measures.get("judge") and not _is_chained(known):
             known = await with_doubt_if_unsettled(reader, known)
@@ -214,7 +212,8 @@ class SmallModelJudge:
     async def _tested(self, reader: SmallReader, known: Assessment) -> Assessment:
         """Have a sure choice confirmed, and see whether other documents dispute a likely answer."""
         least, confidence = self._thresholds.answered_from, known.confidence
-        if known.doubts or (confidence is not None and confidence < min(steps.UNSURE, least or 1)):
+        is_unlikely = confidence is not None and confidence < min(steps.UNSURE, least or 1)
+        if is_unlikely or set(known.doubts) - SIGNS_OF_CONFLICT:
             return known  # it needs review whatever other documents say
         is_sure = (confidence or 0) >= (least or 0)
         if self.inquiry.choices and is_sure:

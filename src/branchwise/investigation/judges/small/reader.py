@@ -74,8 +74,7 @@ class SmallReader:
 
     async def revised(self, own: list[float], options: Sequence[str]) -> list[float]:
         """The model's `own` probabilities joined with the second reader's, unless thinking makes it sure."""
-        think = self.thinking
-        later = await self.unless_limited(self.choose(options[::-1], think=think)) if think else None
+        later = await self.unless_limited(self.choose(options[::-1], think=True)) if self.thinking else None
         if later and (chances := later.probabilities):
             if max(chances) >= DECIDED:
                 return chances[::-1]
@@ -97,10 +96,10 @@ class SmallReader:
         return Readout(means.index(max(means)), means)
 
     async def choose(
-        self, options: Sequence[str], temperature: float = 0.0, thoughts: str = "", think: int = 0
+        self, options: Sequence[str], temperature: float = 0.0, thoughts: str = "", think: bool = False
     ) -> Readout | None:
         draft = replace(self._draft(thoughts + prompts.choose(options), temperature), opening=prompts.OPTION)
-        draft = await self.inquiry.ctx.after_thinking(draft, think, final=self.final) if think else draft
+        draft = await self.inquiry.ctx.after_thinking(draft, self.thinking, self.final) if think else draft
         return await self.inquiry.ctx.read_out(draft, prompts.LETTERS[: len(options)], final=self.final)
 
     async def abstaining(self, options: Sequence[str]) -> str | None:
