@@ -69,5 +69,5 @@ def test_the_choice_follows_on_from_the_thought_alone(choose):
     ("options", "choice"),
     [({"method": "rag"}, EXPORT), ({"effort": "low"}, RELEASE), ({"budget": bw.Budget(calls=2)}, RELEASE)],
 )
-def test_plain_rag_thinks_too_but_a_run_with_little_to_spend_does_not(choose, options, choice):
+def test_plain_rag_thinks_too_but_a_run_with_little_to_spend_keeps_its_first_pick(choose, options, choice):
     assert choose(thinker(RELEASE, EXPORT), **options).choice == choice

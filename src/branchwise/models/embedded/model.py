@@ -51,8 +51,8 @@ class EmbeddedModel:
             )
             request = await self._escape_control_tokens(request, endpoint, llama.url)
             if NO_PREAMBLE in llama.chat_template:
-                flags = NO_PREAMBLE + THINKING_ON * request.opening.startswith(chat_format.THINK)
-                request = replace(request, system=request.system + flags)
+                thinking = THINKING_ON if request.opening.startswith(chat_format.THINK) else ""
+                request = replace(request, system=request.system + NO_PREAMBLE + thinking)
             try:
                 return await self._chat(llama, endpoint, request)
             except SettingRefused:

@@ -70,8 +70,8 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
     others = _without(reader, own)
     if not (own and others.evidence) or await gives(others, leader.answer):
         return known
-    is_denied = inquiry.choices and await others.second.contradicts(leader.answer)
-    if (stated := await others.check(prompts.ANSWERABLE)) is not None and stated < SILENT and not is_denied:
+    is_silent = (stated := await others.check(prompts.ANSWERABLE)) is not None and stated < SILENT
+    if is_silent and not (inquiry.choices and await others.second.contradicts(leader.answer)):
         return known
     alone = replace(others, second_model=None)  # which would pick whatever echoes the question
     answer = await alone.unless_limited(alone.best_answer()) if (stated or 0) >= LIKELY else None
