@@ -41,8 +41,17 @@ def test_the_converted_model_knows_things_and_gives_logprobs(model):
 
 
 def test_a_reply_follows_on_from_its_opening(model):
-    request = Request("Name a city.", max_tokens=1, opening="The capital of France is")
-    assert complete(model, request).text == " Paris"
+    request = Request("Name a city.", max_tokens=1, logprobs=True, opening="The capital of France is")
+    reply = complete(model, request)
+    assert (reply.text, len(reply.tokens[0].alternatives) > 10) == (" Paris", True)
+
+
+def test_an_opening_leaves_the_model_where_its_own_words_would(model):
+    own = complete(model, Request("What is the capital of France?", max_tokens=3, logprobs=True))
+    *begun, last = own.tokens
+    opening = "".join(each.text for each in begun)
+    reply = complete(model, Request("What is the capital of France?", max_tokens=1, opening=opening))
+    assert (reply.text, reply.input_tokens) == (last.text, own.input_tokens + len(begun))
 
 
 def test_a_shared_prefix_is_read_once(model):

@@ -70,9 +70,9 @@ def status_of(error: Any) -> int:
 
 
 def decode(body: Json) -> Reply:
-    """The reply in a chat completion. Raises one of `DECODING_ERRORS` if it is malformed."""
+    """The reply in a completion, of a chat or a text. Raises one of `DECODING_ERRORS` if it is malformed."""
     choice = body["choices"][0]
-    message = choice["message"]
+    message = choice["message"] if "message" in choice else {"content": choice["text"]}
     usage = body.get("usage") or {}
     finish = "refusal" if message.get("refusal") else finish_of(choice.get("finish_reason"))
     text = _text(message.get("content") or message.get("refusal") or "")

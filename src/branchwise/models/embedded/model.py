@@ -68,16 +68,21 @@ class EmbeddedModel:
     async def _chat(self, llama: process.LlamaProcess, endpoint: Endpoint, request: Request) -> Reply:
         """Raises `SettingRefused` if it sent a grammar for LLGuidance, and the build lacks that."""
         body, _ = chat_format.encode(self.name, replace(request, schema=None))
+        client, url = self._connections.client, f"{llama.url}/v1/chat/completions"
         if request.opening:
-            body["messages"].append({"role": "assistant", "content": request.opening})
+            # Sent as a message, it would follow a think block in a form that the model was never trained on.
+            rendered = await post(client, endpoint, f"{llama.url}/apply-template", body)
+            body |= {"prompt": rendered.json()["prompt"] + request.opening}
+            body |= {"logprobs": chat_format.MANY_LOGPROBS} if request.logprobs else {}
+            body |= {"stop": [chat_format.END_THINK]}  # where a thought that was begun ends
+            url = f"{llama.url}/v1/completions"
         if request.schema and llama.has_llguidance:
             body["grammar"] = _grammar(request.schema)
         elif request.schema:
             body["json_schema"] = closed(request.schema)
-        url, sent = f"{llama.url}/v1/chat/completions", {"llguidance"} if "grammar" in body else set()
-        reply = await chat(self._connections.client, endpoint, url, body, sent)
-        # llama.cpp returns the line break that ends a template's empty think block, and the opening.
-        return replace(reply, text=reply.text.lstrip("\n").removeprefix(request.opening))
+        reply = await chat(client, endpoint, url, body, {"llguidance"} if "grammar" in body else set())
+        # llama.cpp returns the line break that ends a template's empty think block.
+        return replace(reply, text=reply.text.lstrip("\n"))
 
     async def _escape_control_tokens(self, request: Request, endpoint: Endpoint, url: str) -> Request:
         """The request with a space in each control token, so that a document cannot start a chat turn."""
