@@ -28,9 +28,11 @@ def converted(repo: str, convert: Callable[[Json, Path, Path], None]) -> Path:
             config = json.loads(download(repo, "config.json").read_bytes())
             checkpoint = download(repo, "model.safetensors", cache=scratch)
             (draft := scratch / CONVERTED).mkdir(parents=True, exist_ok=True)
-            convert(config, checkpoint, draft)
-            draft.rename(target)
-            shutil.rmtree(scratch, ignore_errors=True)
+            try:
+                convert(config, checkpoint, draft)
+                draft.rename(target)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
     return target
 
 
