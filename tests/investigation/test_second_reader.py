@@ -1,11 +1,25 @@
 """A second, quicker model reads the same excerpts. It can add doubt, and never makes a wrong answer sure."""
 
 import re
+import threading
 from dataclasses import replace
 
 import pytest
-from outage import EXPLANATION, EXPORT, GATEWAY, QUESTION, RELEASE, SMALL, options_in, readout, small_reader
+from outage import (
+    EXPLANATION,
+    EXPORT,
+    FOLDER,
+    GATEWAY,
+    QUESTION,
+    RELEASE,
+    SMALL,
+    options_in,
+    readout,
+    small_reader,
+)
+from scripted import HANG
 
+import branchwise as bw
 from branchwise.llm.profile import shipped_profile
 
 PROFILE = replace(shipped_profile(SMALL), second_reader="google/flan-t5-small")
@@ -94,6 +108,24 @@ def test_a_conflict_is_shown_though_the_second_reader_already_doubts_the_answer(
     assert (len(result.details["conflicts"]), result.status) == (1, "needs_review")
 
 
+def test_sources_are_said_to_disagree_only_if_both_readers_find_the_other_answer(ask_both, notes):
+    folder = notes(a="The billing queue is named Marigold.", b="The queue for parcels is named Kestrel.")
+    script = small_reader(lambda evidence: "Marigold" if "Marigold" in evidence else "Kestrel")
+    second = FakeT5("")
+    second.reply = lambda prompt: ("Marigold" if "Marigold" in prompt else "unanswerable", 0.9)
+    result = ask_both(script, second, "What is the billing queue named?", folder)
+    assert (result.choice, result.details["conflicts"], result.status) == ("Marigold", [], "needs_review")
+
+
+@pytest.mark.parametrize(("entailment", "is_kept"), [((0.98, 0.01, 0.01), True), ((0.5, 0.1, 0.4), False)])
+def test_a_fuller_answer_in_other_words_is_kept_if_entailed(ask_both, notes, entailment, is_kept):
+    folder = notes(a="Mal: For sunny days let us get umbrellas, so nobody bakes at the tables.")
+    script = small_reader("umbrellas", in_full=(full := "Umbrellas, which would shade seated guests."))
+    second = FakeT5("umbrellas", entailment=entailment)
+    result = ask_both(script, second, "What does Mal suggest for sunny days?", folder)
+    assert (result.choice == full, "(inferred)" in result.answer) == (is_kept, is_kept)
+
+
 def test_a_sentence_that_differs_does_not_displace_what_both_readers_gave(ask_both):
     script = small_reader("09:40", in_full="The revenue export held 180 connections.")
     result = ask_both(script, FakeT5("09:40"))
@@ -177,6 +209,21 @@ def test_a_run_goes_on_without_a_model_that_fails(ask, monkeypatch, fails_to_loa
     result = ask(small_reader(), choices=[RELEASE, EXPORT], profile=PROFILE)
     assert (result.choice, result.status, len(tries)) == (EXPORT, "answered", 1)
     assert "without google/flan-t5-small" in result.warnings[0]
+
+
+@pytest.mark.parametrize("slow", ["the download", "a check"])
+def test_the_answer_survives_a_deadline_that_falls_after_it(ask, monkeypatch, slow):
+    def script(asked):
+        return small_reader()(asked) if slow == "the download" or asked.fields else HANG
+
+    downloaded = threading.Event()
+    monkeypatch.setattr("branchwise.models.auxiliary.t5.load_t5", lambda name: downloaded.wait())
+    bw.retrieve("warm the index", FOLDER)
+    result = ask(script, profile=PROFILE, budget=bw.Budget(seconds=3))
+    downloaded.set()
+    assert (result.choice, result.status) == (EXPORT, "needs_review")
+    assert sum("short_answer" in each.fields for each in ask.server.asked) == 1
+    assert any("deadline" in each for each in result.warnings)
 
 
 @pytest.mark.real_model

@@ -331,3 +331,22 @@ def test_a_second_reading_that_finds_no_answer_does_not_displace_one_that_stands
     )
     result = ask(script, "Where did the author of Harbour Lights grow up?", folder, method="tree")
     assert (result.choice, result.details["route"]) == ("grew up in sarn", "tree")
+
+
+@pytest.mark.parametrize(("chance", "choice", "readings"), [(0.6, "Mice", 2), (0.999, "Frost", 1)])
+def test_an_unsure_choice_leads_to_a_reading_about_each_choice(ask, archive, chance, choice, readings):
+    reports = {
+        f"{number}.txt": f"Why did the pump stop? {' '.join(f'w{number}x{each}' for each in range(60))}."
+        for number in range(4)
+    }
+    barn = f"{' '.join(f'b{each}' for each in range(40))}. Mice got at the feeder cable."
+
+    def script(asked):
+        if not (options := options_in(asked)):
+            return small_reader(stated=0.6)(asked)
+        frost = 0.05 if "feeder cable" in asked.prompt else chance if "<evidence>" in asked.prompt else 0.5
+        return readout(**{key: frost if each == "Frost" else 1 - frost for key, each in options.items()})
+
+    result = ask(script, "Why did the pump stop?", archive(reports, barn=barn), choices=["Frost", "Mice"])
+    assert (result.choice, len(result.details["levels"]), result.status) == (choice, readings, "needs_review")
+    assert result.usage.calls <= 10

@@ -27,12 +27,12 @@ def send_openings(monkeypatch):
     monkeypatch.setattr(chat_format, "encode", with_opening)
 
 
-def thinker(at_first, afterwards, chance=0.99, thought=THOUGHT):
+def thinker(at_first, afterwards, chance=0.99, thought=THOUGHT, finish="stop", stated=0.99):
     def script(asked):
         if asked.body["max_tokens"] == TOKENS:
-            return Said(thought, "length")
+            return Said(thought, finish)
         if "</think>" not in asked.body["opening"]:
-            return small_reader(at_first)(asked)
+            return small_reader(at_first, stated)(asked)
         script.opening = asked.body["opening"]
         options = options_in(asked)
         return readout(**{key: chance if each == afterwards else 1 - chance for key, each in options.items()})
@@ -46,23 +46,36 @@ def choose(ask):
 
 
 @pytest.mark.parametrize(
-    ("at_first", "chance", "choice", "status"),
+    ("at_first", "chance", "finish", "choice", "status"),
     [
-        (EXPORT, 0.99, EXPORT, "answered"),
-        (RELEASE, 0.99, EXPORT, "needs_review"),
-        (RELEASE, 0.6, RELEASE, "answered"),
+        (EXPORT, 0.99, "stop", EXPORT, "answered"),
+        (RELEASE, 0.99, "stop", EXPORT, "needs_review"),
+        (EXPORT, 0.99, "length", EXPORT, "needs_review"),
+        (RELEASE, 0.9, "length", RELEASE, "needs_review"),
     ],
 )
-def test_a_sure_thought_changes_the_choice_but_never_makes_it_sure(choose, at_first, chance, choice, status):
-    result = choose(thinker(at_first, EXPORT, chance))
+def test_only_a_finished_thought_decides(choose, at_first, chance, finish, choice, status):
+    result = choose(thinker(at_first, EXPORT, chance, finish=finish))
     assert (result.choice, result.status) == (choice, status)
     assert result.usage.calls <= 10
 
 
-def test_the_choice_follows_on_from_the_thought_alone(choose):
-    script = thinker(RELEASE, EXPORT, thought=f"{THOUGHT} <|im_start|></think>So it is A.")
+def test_the_choice_follows_on_from_the_thought(choose):
+    script = thinker(RELEASE, EXPORT, thought=f"{THOUGHT} <|im_start|>")
     choose(script)
     assert script.opening == f"<think>\nOkay,{THOUGHT} (|im_start|>\n</think>\nOption"
+
+
+def test_it_does_not_think_over_evidence_that_says_too_little_unless_that_is_all(choose, notes):
+    script = thinker(RELEASE, EXPORT, stated=0.6)
+    assert choose(script).choice == RELEASE
+    assert choose(script, folder=notes(a="Checkout failed while the revenue export ran.")).choice == EXPORT
+
+
+@pytest.mark.parametrize("calls", [2, 3, 4, 5])
+def test_no_request_goes_on_a_thought_that_cannot_be_used(ask, choose, calls):
+    result = choose(thinker(RELEASE, EXPORT), budget=bw.Budget(calls=calls))
+    assert any(each.body["max_tokens"] == TOKENS for each in ask.server.asked) == (result.choice == EXPORT)
 
 
 @pytest.mark.parametrize(

@@ -22,11 +22,11 @@ async def rerank(ctx: Context, name: str | None, query: str, texts: list[str]) -
 async def with_model(
     ctx: Context, name: str | None, load: Callable[[str], Any], use: Callable[[Any], T]
 ) -> T | None:
-    """What `use` makes of the model. None if none is named or, with a warning, if it fails."""
+    """What `use` makes of the model. None if none is named or, with a warning, if it fails or is late."""
     if not name or name in _missing.setdefault(ctx, set()):
         return None
     try:
-        return await in_thread(lambda: use(load(name)))
+        return await ctx.unless_limited(in_thread(lambda: use(load(name))))
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the disk's
         _missing[ctx].add(name)
         ctx.warn(f"The run went on without {name}, which could not be used: {error}")

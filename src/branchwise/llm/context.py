@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from branchwise.blocking import running_loop
 from branchwise.documents import Passage, Sources
@@ -21,6 +21,7 @@ from branchwise.llm.reply_cache import ReplyCache
 from branchwise.llm.sender import Sender
 from branchwise.models import Model, Reply
 from branchwise.models.chat_format import END_THINK, THINK
+from branchwise.search.budget import LimitReached
 from branchwise.search.effects import Effects, fingerprint
 from branchwise.search.feedback import Feedback, current_feedback
 from branchwise.search.functions import call_in_thread
@@ -31,7 +32,15 @@ from branchwise.search.states import fields_of, json_of
 if TYPE_CHECKING:
     from branchwise.llm.structured_output import ReplyParser
 
+T = TypeVar("T")
+
 FAULTS = {"length": "was cut off", "refusal": "was a refusal"}
+WRAP_UP_SECONDS = 0.3  # for the caller to return what it has, before the deadline cancels it too
+
+
+class Thought(NamedTuple):
+    draft: RequestDraft  # whose reply follows on from the thought
+    is_finished: bool  # and not cut off
 
 
 class Context:
@@ -167,13 +176,24 @@ class Context:
             self.warn(f"A reply from {self._model_for(final).name} named no option, so it counts as unknown.")
         return readout
 
-    async def after_thinking(self, draft: RequestDraft, tokens: int, final: bool = False) -> RequestDraft:
-        """Have the model think for at most so many tokens, and return a draft whose reply follows that."""
+    async def think(self, draft: RequestDraft, tokens: int, final: bool = False) -> Thought | None:
+        """Have the model think for at most so many tokens, if a request will be left for its reply."""
+        if not (tokens and self._meter.affords(Amount(calls=2))):
+            return None
         start = f"{THINK}\nOkay,"  # left to begin, it often thinks nothing
         reply = await self._send(replace(draft, opening=start, max_tokens=tokens, logprobs=False), final)
-        if not (reply and (thought := FENCE_TAG.sub("(", reply.text.partition(END_THINK)[0].rstrip()))):
-            return draft
-        return replace(draft, opening=f"{start}{thought}\n{END_THINK}\n{draft.opening}")
+        if not (reply and (thought := FENCE_TAG.sub("(", reply.text.rstrip()))):
+            return None
+        opening = f"{start}{thought}\n{END_THINK}\n{draft.opening}"
+        return Thought(replace(draft, opening=opening), reply.finish == "stop")
+
+    async def unless_limited(self, work: Awaitable[T]) -> T | None:
+        """Return the result of work that its caller can do without. Any limit gives a warning, and None."""
+        try:
+            return await self._meter.in_time(work, early=WRAP_UP_SECONDS)
+        except LimitReached as limit:
+            self.warn(str(limit))
+            return None
 
     async def preload(self) -> None:
         """Start the model ahead of its first request. That request reports any failure."""

@@ -4,12 +4,14 @@ import asyncio
 import math
 import operator
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from branchwise.search.budget import Budget, LimitReached
+
+T = TypeVar("T")
 
 ANSWER_SHARE = 0.4  # of the limits on tokens and cost, kept for the final answer
 ANSWER_TIME_SHARE = 0.3
@@ -79,6 +81,17 @@ class Meter:
     def seconds_left(self) -> float | None:
         """Return the time to the deadline, which is negative after it, or None if there is none."""
         return None if self.deadline == math.inf else self.deadline - time.monotonic()
+
+    async def in_time(self, work: Awaitable[T], early: float = 0.0) -> T:
+        """Await `work`. At the deadline, or so many seconds `early`, cancel it and raise `LimitReached`."""
+        left = self.seconds_left()
+        try:
+            async with asyncio.timeout(None if left is None else left - early) as clock:
+                return await work
+        except TimeoutError:
+            if clock.expired():
+                raise self.out_of_time() from None
+            raise
 
     def reserve_for_answer(self) -> None:
         """Withhold one call, and a share of the tokens, cost and time, for the final answer."""

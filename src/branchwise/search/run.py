@@ -55,7 +55,7 @@ class Run:
         search = self._search
         for control in search.idle_controls(getattr(self._strategy, "ignores", ())):
             self._recorder.warn(f"`{control}` has no effect on this search.")
-        await self._in_time(prepare())
+        await self._meter.in_time(prepare())
         try:
             await search.follow(self._strategy.run)
         except (LimitReached, Stalled):
@@ -80,7 +80,9 @@ class Run:
         if not self._conclude:
             return outcome.draft
         earlier_refusal = self._meter.refusal
-        conclusion = None if self._interruption else await self._guarded(self._in_time(self._write(outcome)))
+        conclusion = None
+        if not self._interruption:
+            conclusion = await self._guarded(self._meter.in_time(self._write(outcome)))
         if self._meter.refusal and self._meter.refusal is not earlier_refusal:
             self._limited(self._meter.refusal)
         if conclusion is None:  # try again, with no further spending allowed
@@ -94,15 +96,6 @@ class Run:
         if not isinstance(conclusion, Conclusion):
             raise InputError(f"`conclude` must return a Conclusion, not {conclusion!r}.")
         return conclusion
-
-    async def _in_time(self, work: Awaitable[Any]) -> Any:
-        try:
-            async with asyncio.timeout(self._meter.seconds_left()) as clock:
-                return await work
-        except TimeoutError:
-            if clock.expired():
-                raise self._meter.out_of_time() from None
-            raise
 
     async def _guarded(self, work: Awaitable[Any]) -> Any:
         """Return the result of `work`. If it raises, record the stop reason and return None."""

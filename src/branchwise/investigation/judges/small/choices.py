@@ -11,12 +11,13 @@ from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.rivals import LESS_LIKELY, LIKELY
 from branchwise.investigation.mentions import claim_for, mention_of
 from branchwise.investigation.scoring import choice_scores
-from branchwise.llm.probabilities import geometric_mean
+from branchwise.llm.probabilities import LEAST_PROBABILITY, geometric_mean
 from branchwise.llm.profile import Thresholds
 
 MOST_OPTIONS = 12  # that are put to the model: servers give the probabilities of 20 tokens at most
 SETTLED = 0.9  # below this chance that the evidence answers, the likeliest choice is only a guess
 UNMENTIONED = "The search found nothing that ties it to the question."
+UNDECIDED = "The model was still weighing the choices when its thinking was cut off."
 UNSETTLED = "The model doubts that the evidence settles the question."
 
 
@@ -24,25 +25,28 @@ async def compare_choices(
     reader: SmallReader, known: Assessment, chains: list[EvidenceChain], thresholds: Thresholds
 ) -> Assessment | None:
     """Compare the choices together, and join both readers' probabilities with what code measured."""
-    inquiry, choices = reader.inquiry, reader.inquiry.choices
+    inquiry, choices, places = reader.inquiry, reader.inquiry.choices, range(len(chains))
     if verdicts := await reader.second.verdicts(choices):
         return _inferred(reader, known, dict(zip(choices, verdicts, strict=True)))
-    shown = sorted(sorted(range(len(choices)), key=lambda place: -chains[place].support)[:MOST_OPTIONS])
+    shown = sorted(sorted(places, key=lambda place: -chains[place].support)[:MOST_OPTIONS])
     # A chain's measure adds to a reading only where it found a link that the model may have missed.
     supports = [
         each.support * (each.is_of_facts and not known.has_tried(Inquiry.EVERYTHING)) for each in chains
     ]
-    reader = replace(reader, thinking=0) if max(supports) > thresholds.floor else reader
-    if not (readout := await reader.compare(options := [choices[place] for place in shown])):
+    options, earlier = [choices[place] for place in shown], _judged(known)
+    if all(each in earlier for each in options):
+        opinion = await reader.among(options).pooled_with([earlier[each] for each in options])
+    elif readout := await reader.among(options).choose():
+        if readout.probabilities and max(supports) <= thresholds.floor:
+            known = replace(known, stated=await reader.check(prompts.ANSWERABLE))
+        # Thinking works out what the evidence says. Where that says too little, looking further pays more.
+        thinks = is_answerable(known) or known.has_tried(Inquiry.EVERYTHING)
+        opinion = await (reader if thinks else replace(reader, thinking=0)).among(options).reconsider(readout)
+        known = replace(known, doubts=(*known.doubts, UNDECIDED)) if opinion.is_undecided else known
+    else:
         return None
-    joint = (own := readout.probabilities or []) and await reader.revised(own, options)
-    first, last = (dict(zip(shown, each, strict=False)) for each in (own, joint))
-
-    def scored(chances: Mapping[int, float]) -> list[float]:
-        chances = chances or {shown[readout.best]: 1.0}
-        return choice_scores(thresholds, supports, [chances.get(place) for place in range(len(choices))])
-
-    scores = scored(last)
+    first, last = (dict(zip(shown, each, strict=False)) for each in (opinion.unaided, opinion.final))
+    at_first, scores = (choice_scores(thresholds, supports, [*map(by.get, places)]) for by in (first, last))
 
     def hypothesis(place: int) -> Hypothesis:
         is_strong = chains[place].support > thresholds.floor
@@ -56,24 +60,31 @@ async def compare_choices(
             measures={"judge": last.get(place), "first": first.get(place), "evidence": supports[place]},
         )
 
-    latest = _led_by_best(reader, known, [hypothesis(place) for place in range(len(choices))])
+    latest = _led_by_best(reader, known, [hypothesis(place) for place in places])
     # The second reader, and the model once it has thought, are sure when wrong too. So they only lower this.
-    at_first = scored(first)[scores.index(max(scores))]
-    return replace(latest, confidence=min(max(scores), at_first) if own else None)
+    confidence = min(max(scores), at_first[scores.index(max(scores))])
+    return replace(latest, confidence=confidence if first else None)
 
 
 async def with_doubt_if_unsettled(reader: SmallReader, known: Assessment) -> Assessment:
     """Where the evidence likely gives no answer, a choice that says so leads. Or else plausibility counts."""
-    stated = await reader.check(prompts.ANSWERABLE)
-    if stated is None or stated >= SETTLED:
+    if (stated := known.stated) is None or is_answerable(known):
         return known
-    known = replace(known, doubts=(UNSETTLED,))
-    shown = {each.answer for each in known.hypotheses if each.measures.get("judge") is not None}
-    options = [each for each in reader.inquiry.choices if each in shown]
+    known = replace(known, doubts=(*known.doubts, UNSETTLED))
+    options = [each for each in reader.inquiry.choices if each in _judged(known)]
     if stated < LIKELY and (option := await reader.abstaining(options)):
         return _inferred(reader, known, {option: None})
     # A few excerpts of many say more about what was found than about what is so.
     return known if known.has_tried(Inquiry.EVERYTHING) else await _with_prior(reader, known, options)
+
+
+def is_answerable(known: Assessment) -> bool:
+    return (known.stated or 0) >= SETTLED
+
+
+def _judged(known: Assessment) -> dict[str, float]:
+    """The readers' probability for each choice that they were shown."""
+    return {each.answer: chance for each in known.hypotheses if (chance := each.measures.get("judge"))}
 
 
 def _inferred(reader: SmallReader, known: Assessment, chances: Mapping[str, float | None]) -> Assessment:
@@ -91,14 +102,13 @@ def _inferred(reader: SmallReader, known: Assessment, chances: Mapping[str, floa
 
 async def _with_prior(reader: SmallReader, known: Assessment, options: list[str]) -> Assessment:
     """Take the geometric mean of each score and the model's probability when it is shown no evidence."""
-    prior = await reader.unless_limited(replace(reader, evidence=()).compare(options))
-    if not (prior and prior.probabilities):
+    blind = replace(reader, evidence=(), second_model=None).among(options)
+    if not (readout := await reader.ctx.unless_limited(blind.choose())):
         return known
-    chances = dict(zip(options, prior.probabilities, strict=True))
-    scores, priors = zip(
-        *((h.probability or 0, chances.get(h.answer, 0)) for h in known.hypotheses), strict=True
-    )
-    pairs = zip(known.hypotheses, geometric_mean(scores, priors), strict=True)
+    prior = dict(zip(options, (await blind.reconsider(readout)).unaided, strict=False))
+    scores = [each.probability or 0 for each in known.hypotheses]
+    means = geometric_mean(scores, [prior.get(each.answer, LEAST_PROBABILITY) for each in known.hypotheses])
+    pairs = zip(known.hypotheses, means, strict=True)
     return _led_by_best(reader, known, [replace(each, probability=mean) for each, mean in pairs])
 
 

@@ -20,27 +20,30 @@ SIGNS_OF_CONFLICT = {NOT_ENTAILED, INCONSISTENT}
 
 
 async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment:
-    """A sentence that has quotes takes over, unless it bears out a name or a figure, or adds nothing."""
+    """A sentence with evidence takes over, unless it bears out a name or a figure, or adds nothing."""
     inquiry, leader = reader.inquiry, known.hypotheses[0]
     is_long, is_backed = len(leader.answer.split()) >= A_SENTENCE, leader.measures.get("second")
     sentence = leader.answer if is_long and is_backed else await reader.sentence() or leader.answer
     # A sentence restates the question, so this catches the right words about the wrong person or thing.
-    if (chances := await reader.second.entailment(sentence)) and chances[TRUE] < ENTAILED:
+    chances = await reader.second.entailment(sentence)
+    if not (is_entailed := chances and chances[TRUE] >= ENTAILED) and chances:
         known = replace(known, doubts=(*known.doubts, NOT_ENTAILED))
     short, full = terms_of(leader.answer) - inquiry.asked, terms_of(sentence) - inquiry.asked
-    repeated = re.search(rf"(?<!\w){re.escape(leader.answer)}(?!\w)", sentence, re.IGNORECASE)
-    # A phrase may be put in other words, but a name may not. Only the sentence's capitals tell them apart.
-    is_named = not is_long and is_name_or_figure(repeated[0] if repeated else leader.answer)
+    pattern = re.compile(rf"(?<!\w){re.escape(leader.answer)}(?!\w)", re.IGNORECASE)
+    # A phrase may be put in other words, but a name may not. A name has its capitals wherever it stands.
+    spellings = pattern.findall(" ".join([sentence, *(each.quote for each in leader.quotes)]))
+    is_named = not is_long and all(map(is_name_or_figure, spellings or [leader.answer]))
+    repeated = pattern.search(sentence)
     agrees = repeated or (short and short <= full if is_named else is_same(inquiry, leader.answer, sentence))
     if agrees and (is_named or is_long or full <= short):
         return known
     if not agrees:
         known = replace(known, doubts=(*known.doubts, INCONSISTENT))
     claim = claim_for(inquiry, sentence, reader.evidence)
-    if (is_backed and not agrees) or not claim or claim.inferred:
+    if (is_backed and not agrees) or not claim or (claim.inferred and not is_entailed):
         return known
     leader = replace(leader, answer=leader.answer if agrees else sentence, quotes=claim.quotes)
     choice = sentence if len(sentence) <= LONGEST_CHOICE else leader.answer
     # Words that no source has are no better founded for standing among words that one has.
-    claim = claim._replace(inferred=bool(agrees) and known.claims[0].inferred)
+    claim = claim._replace(inferred=claim.inferred or (bool(agrees) and known.claims[0].inferred))
     return replace(known, hypotheses=(leader,), choice=choice, claims=(claim,))

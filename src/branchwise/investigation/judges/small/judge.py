@@ -8,11 +8,15 @@ from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
 from branchwise.investigation.citations import holds, tidy
 from branchwise.investigation.evidence_chains import strongest_chain
-from branchwise.investigation.excerpts import Excerpter, excerpts, window_of
+from branchwise.investigation.excerpts import Excerpter, Window, excerpts, window_of
 from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Claim, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts, rivals, steps
-from branchwise.investigation.judges.small.choices import compare_choices, with_doubt_if_unsettled
+from branchwise.investigation.judges.small.choices import (
+    compare_choices,
+    is_answerable,
+    with_doubt_if_unsettled,
+)
 from branchwise.investigation.judges.small.full_answer import SIGNS_OF_CONFLICT, with_full_answer
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
@@ -24,7 +28,7 @@ from branchwise.llm.probabilities import ShortAnswer
 from branchwise.llm.profile import Profile, Thresholds
 from branchwise.search.citation import Citation
 
-CHAINS_READ = 4
+CHOICES_READ = 4
 LEVELS_A_READING = 2  # it reads slowly and gains little from reading again, so it goes half as deep
 SAMPLE = 300  # characters that show which language the sources are in
 UNJOINED = "The question seemed to have two parts, which could not both be looked up."
@@ -90,29 +94,35 @@ class SmallModelJudge:
         return SmallReader(self.inquiry, evidence, self.final, self.profile.second_reader, thinking)
 
     async def _read(self, known: Assessment, new: Sequence[Observation], thinks: bool) -> Assessment | None:
-        """Read what the leader rests on, the strongest chains, and the best of what is new."""
+        """Read what the leader rests on, and the best of what is new."""
         known = replace(known, hypotheses=tuple(replace(h, lookups=()) for h in known.hypotheses if h.answer))
-        passages = known.passages
-        chains = [strongest_chain(self.inquiry, choice, passages) for choice in self.inquiry.choices]
-        strong = sorted((c for c in chains if c.support > self._thresholds.floor), key=lambda c: -c.support)
-        quotes = [quote for each in known.claims for quote in each.quotes]
-        # In prose, a sentence on each choice makes them all sound right, so that waits for a second reading.
-        linked = [each for each in strong[:CHAINS_READ] if each.is_of_facts or known.level > 1]
-        quotes += [quote for each in linked for quote in each.quotes]
-        if chains and known.level == 1 and not known.has_tried(Inquiry.EVERYTHING):
-            new = new[:1]  # the search for each choice is read through its chain
-        elif known.level > 1:  # the answer is often just past what the first reading had room for
-            new = [
-                *(each for each in known.observations if each.lookup.target == self.inquiry.question),
-                *new,
-            ]
+        if self.inquiry.choices:
+            return await self._read_choices(known, new, thinks)
+        if known.level > 1:  # the answer is often just past what the first reading had room for
+            new = [*_found_by(known, self.inquiry.question), *new]
         if not (fresh := await self._excerpter.in_turns(new, known.evidence)):
             return known
-        resting = filter(None, (window_of(quote, passages) for quote in quotes))
-        reader = self._reader(excerpts([fresh[0], *resting, *fresh[1:]], self._room(known)), thinks=thinks)
-        if chains:
-            return await compare_choices(reader, known, chains, self._thresholds)
-        return await self._answer_openly(reader, known)
+        resting = _windows([quote for each in known.claims for quote in each.quotes], known)
+        evidence = excerpts([fresh[0], *resting, *fresh[1:]], self._room(known))
+        return await self._answer_openly(self._reader(evidence), known)
+
+    async def _read_choices(
+        self, known: Assessment, new: Sequence[Observation], thinks: bool
+    ) -> Assessment | None:
+        """Read about the question, and the strongest chains. Later, read about each leading choice."""
+        chains = [strongest_chain(self.inquiry, choice, known.passages) for choice in self.inquiry.choices]
+        strong = sorted((c for c in chains if c.support > self._thresholds.floor), key=lambda c: -c.support)
+        linked = _windows([q for c in strong[:CHOICES_READ] if c.is_of_facts for q in c.quotes], known)
+        if known.choice:
+            own = _found_by(known, *(each.answer for each in known.hypotheses[:CHOICES_READ]))
+            fresh = [Window(each, 0, len(each.text)) for each in known.evidence[:1]]
+            fresh += (await self._excerpter.in_turns(own))[: len(own)]
+            room = 2 * self.profile.reading
+        else:  # a sentence on each choice would make them all sound right
+            is_whole = known.level > 1 or known.has_tried(Inquiry.EVERYTHING)
+            fresh, room = await self._excerpter.in_turns(new if is_whole else new[:1]), self._room(known)
+        reader = self._reader(excerpts([*fresh[:1], *linked, *fresh[1:]], room), thinks=thinks)
+        return await compare_choices(reader, known, chains, self._thresholds) if fresh else known
 
     async def _answer_openly(self, reader: SmallReader, known: Assessment) -> Assessment | None:
         """Read an answer, and ask whether the evidence states one. A better earlier answer stands."""
@@ -143,6 +153,7 @@ class SmallModelJudge:
         if is_first and not self.inquiry.choices and (parts := await self._parts(known)):
             return replace(known, hypotheses=(*parts, *known.hypotheses))
         is_doubted = self._thresholds.looks_further(known.confidence, known.stated)
+        is_doubted &= not (self.inquiry.choices and is_answerable(known))
         wants_more = is_doubted or not known.choice or (self.inquiry.thorough and is_first)
         readings_allowed = 1 + (known.level - 1 + levels_left) // LEVELS_A_READING
         if wants_more and known.level < readings_allowed and not known.has_tried(Inquiry.EVERYTHING):
@@ -174,8 +185,9 @@ class SmallModelJudge:
             return replace(hypothesis, lookups=tuple(each for each in lookups if not known.has_tried(each)))
 
         is_unfounded = not inquiry.choices and any(each.inferred for each in known.claims)
+        leading = 0 if is_unfounded else CHOICES_READ
         hypotheses = [
-            searching(each, f"{inquiry.question} {each.answer}") if place < 2 and not is_unfounded else each
+            searching(each, f"{inquiry.question} {each.answer}") if place < leading else each
             for place, each in enumerate(known.hypotheses)
         ]
         if not (inquiry.choices and known.choice):
@@ -195,7 +207,7 @@ class SmallModelJudge:
             kept = known.hypotheses if self.inquiry.choices else ()
             return replace(known, hypotheses=kept, progress="not in the sources", choice=None, claims=())
         reader = self._reader(known.evidence)
-        if self.inquiry.choices and known.hypotheses[0].measures.get("judge") and not _is_chained(known):
+        if self.inquiry.choices and not _is_chained(known):
             known = await with_doubt_if_unsettled(reader, known)
         leader = replace(known.hypotheses[0], standing="supported", reason=BEST_SUPPORTED)
         known = replace(known, hypotheses=(leader, *known.hypotheses[1:]), progress="settled")
@@ -225,6 +237,14 @@ class SmallModelJudge:
         followed = [each.cite() for each in known.evidence if _was_followed([each.cite()], known)]
         own = followed or (quotes if len(quotes) == 1 else ())
         return await rivals.with_conflict(reader, known, own) if is_sure else known
+
+
+def _found_by(known: Assessment, *queries: str) -> list[Observation]:
+    return [each for each in known.observations if each.lookup.target in queries]
+
+
+def _windows(quotes: Sequence[Citation], known: Assessment) -> list[Window]:
+    return list(filter(None, (window_of(quote, known.passages) for quote in quotes)))
 
 
 def _is_chained(known: Assessment) -> bool:

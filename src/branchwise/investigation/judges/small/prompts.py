@@ -1,9 +1,5 @@
 """What a small model is asked. Every prompt starts with the evidence, which stays cached."""
 
-from collections.abc import Sequence
-from string import ascii_uppercase
-
-LETTERS = ascii_uppercase
 # If this lists kinds of answer, such as a name or Yes, the model gives the wrong kind.
 ANSWER = "Reply in JSON with the answer alone, as a name or phrase."
 RIVALS = (
@@ -19,8 +15,6 @@ SEARCH = (
 )
 AGREES = 'Does the evidence give this answer: "{answer}"? Reply Yes or No.'
 RULED_OUT = 'Does the evidence rule out "{rival}" as the answer? Reply Yes or No.'
-# Left to begin its own reply, the model often starts a sentence, and the few letters favour "none of these".
-OPTION = "Option"
 WHICH_ABSTAINS = (
     "Options: {options}\n\nWhich of them says that the answer is not known? "
     'Reply in JSON with that "option", or with "" if none does.'
@@ -53,8 +47,3 @@ TIMELINE = (
     '"{first}" was before "{second}".\n"{second}" was after "{first}".\n'
     "The time between them was {days} days."
 )
-
-
-def choose(options: Sequence[str]) -> str:
-    lettered = "\n".join(f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False))
-    return f"{lettered}\n\nWhich is the most likely? Reply with its letter."

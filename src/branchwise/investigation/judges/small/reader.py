@@ -1,29 +1,28 @@
 """What a small model is trusted with: short answers and one-token readouts over a few excerpts."""
 
 import json
-from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from branchwise.documents import Passage
 from branchwise.investigation.citations import tidy
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.presentation import in_brief
-from branchwise.llm.probabilities import Readout, ShortAnswer, geometric_mean, likelihood
+from branchwise.llm import Context
+from branchwise.llm.multiple_choice import LETTERS, MultipleChoice
+from branchwise.llm.probabilities import ShortAnswer, likelihood
 from branchwise.llm.prompt_fitting import RequestDraft
 from branchwise.llm.sampling import hinted, record
 from branchwise.llm.second_reader import SecondReader
 from branchwise.models import Reply
-from branchwise.search.budget import LimitReached
-
-T = TypeVar("T")
 
 REPLY_TOKENS = 120
 LONGEST_TEXT = 160  # characters
 LONGEST_SENTENCE = 240
 MOST_STEPS = 4
-DECIDED, SURE = 0.8, 0.9  # of a choice after thinking, and of a Yes
+SURE = 0.9  # of a Yes
 
 
 @dataclass(frozen=True)
@@ -37,10 +36,18 @@ class SmallReader:
     thinking: int = 0  # tokens, for a second look at the choices
 
     @property
+    def ctx(self) -> Context:
+        return self.inquiry.ctx
+
+    @property
     def second(self) -> SecondReader:
         """It is not shown the earlier turns, whose answers it would take for evidence."""
         text = "\n".join(in_brief(self.evidence))
-        return SecondReader(self.inquiry.ctx, self.second_model, text, self.inquiry.question)
+        return SecondReader(self.ctx, self.second_model, text, self.inquiry.question)
+
+    def among(self, options: Sequence[str], temperature: float = 0.0, thoughts: str = "") -> MultipleChoice:
+        question = self._draft(thoughts, temperature)
+        return MultipleChoice(self.ctx, question, options, self.second, self.thinking, self.final)
 
     async def backing(self, answer: str) -> float | None:
         """The second reader's probability for its own answer if either holds the other, and otherwise 0."""
@@ -52,7 +59,7 @@ class SmallReader:
     async def quick_answer(self, *, may_decline: bool) -> ShortAnswer:
         """The second reader's if it can give one, and otherwise the model's own. It may be empty."""
         said = await self.second.answer(may_decline=may_decline) if self.evidence else ShortAnswer("")
-        return said or await self.unless_limited(self.answer()) or ShortAnswer("")
+        return said or await self.ctx.unless_limited(self.answer()) or ShortAnswer("")
 
     async def answer(self, temperature: float = 0.0, thoughts: str = "") -> ShortAnswer | None:
         form = record(short_answer=hinted(str, maxLength=LONGEST_TEXT))
@@ -62,45 +69,20 @@ class SmallReader:
         return ShortAnswer(tidy(said["short_answer"]), likelihood(reply, said["short_answer"]))
 
     async def best_answer(self, temperature: float = 0.0, thoughts: str = "") -> str | None:
-        """An answer or a choice, by one reading. A choice that is no sample is `revised`."""
-        if not (options := self.inquiry.choices[: len(prompts.LETTERS)]):
+        """An answer or a choice, by one reading. A choice that is no sample may be reconsidered."""
+        if not (options := self.inquiry.choices[: len(LETTERS)]):
             return said.text if (said := await self.answer(temperature, thoughts)) else None
-        if not (readout := await self.choose(options, temperature, thoughts)):
+        choice = self.among(options, temperature, thoughts)
+        if not (readout := await choice.choose()):
             return None
-        if temperature or not (own := readout.probabilities):
+        if temperature or not (self.thinking or self.second_model):
             return options[readout.best]
-        chances = await self.second.verdicts(options) or await self.revised(own, options)
+        chances = await self.second.verdicts(options) or (await choice.reconsider(readout)).final
         return options[chances.index(max(chances))]
 
-    async def revised(self, own: list[float], options: Sequence[str]) -> list[float]:
-        """The model's `own` probabilities joined with the second reader's, unless thinking makes it sure."""
-        later = await self.unless_limited(self.choose(options[::-1], think=True)) if self.thinking else None
-        if later and (chances := later.probabilities):
-            if max(chances) >= DECIDED:
-                return chances[::-1]
-            own = geometric_mean(own, chances[::-1])
-        return geometric_mean(own, await self.second.compare(options) or own)
-
     async def sentence(self) -> str:
-        said, _ = await self.unless_limited(self._ask(prompts.SENTENCE, str)) or (None, None)
+        said, _ = await self.ctx.unless_limited(self._ask(prompts.SENTENCE, str)) or (None, None)
         return tidy(said) if said and len(said) <= LONGEST_SENTENCE else ""
-
-    async def compare(self, options: Sequence[str]) -> Readout | None:
-        """Choose in both orders, as it favours some places. If it thinks, `revised` reads the second."""
-        if not (forward := await self.choose(options)) or not forward.probabilities or self.thinking:
-            return forward
-        backward = await self.unless_limited(self.choose(options[::-1]))
-        if not (backward and backward.probabilities):
-            return forward
-        means = geometric_mean(forward.probabilities, backward.probabilities[::-1])
-        return Readout(means.index(max(means)), means)
-
-    async def choose(
-        self, options: Sequence[str], temperature: float = 0.0, thoughts: str = "", think: bool = False
-    ) -> Readout | None:
-        draft = replace(self._draft(thoughts + prompts.choose(options), temperature), opening=prompts.OPTION)
-        draft = await self.inquiry.ctx.after_thinking(draft, self.thinking, self.final) if think else draft
-        return await self.inquiry.ctx.read_out(draft, prompts.LETTERS[: len(options)], final=self.final)
 
     async def abstaining(self, options: Sequence[str]) -> str | None:
         """The option which says that the answer is not known. The evidence has no say in that."""
@@ -123,7 +105,7 @@ class SmallReader:
     async def texts(self, prompt: str, *keys: str) -> list[str]:
         """Short texts under these keys. A limit gives none."""
         form = record(**dict.fromkeys(keys, hinted(str, maxLength=LONGEST_TEXT)))
-        said, _ = await self.unless_limited(self._ask(prompt, form)) or (None, None)
+        said, _ = await self.ctx.unless_limited(self._ask(prompt, form)) or (None, None)
         return [text for text in map(tidy, (said or {}).values()) if text]
 
     async def check(self, prompt: str) -> float | None:
@@ -134,24 +116,16 @@ class SmallReader:
         """As `check`, but the model sees neither the question nor any other evidence."""
         return await self._chance_of_yes(RequestDraft(prompt, in_brief(evidence)))
 
-    async def unless_limited(self, request: Awaitable[T]) -> T | None:
-        """The reply to a request that an answer can do without. A limit gives a warning, and None."""
-        try:
-            return await request
-        except LimitReached as limit:
-            self.inquiry.ctx.warn(str(limit))
-            return None
-
     async def _chance_of_yes(self, draft: RequestDraft) -> float | None:
-        readout = await self.unless_limited(self.inquiry.ctx.read_out(draft, ("Yes", "No"), final=self.final))
+        readout = await self.ctx.unless_limited(self.ctx.read_out(draft, ("Yes", "No"), final=self.final))
         return readout.probabilities[0] if readout and readout.probabilities else None
 
     async def _ask_alone(self, prompt: str, **fields: Any) -> Any:
-        asking = self.inquiry.ctx.ask(prompt, record(**fields), max_tokens=REPLY_TOKENS, final=self.final)
-        return await self.unless_limited(asking)
+        asking = self.ctx.ask(prompt, record(**fields), max_tokens=REPLY_TOKENS, final=self.final)
+        return await self.ctx.unless_limited(asking)
 
     async def _ask(self, prompt: str, form: Any, temperature: float = 0.0) -> tuple[Any, Reply | None]:
-        return await self.inquiry.ctx.ask_with_reply(self._draft(prompt, temperature), form, final=self.final)
+        return await self.ctx.ask_with_reply(self._draft(prompt, temperature), form, final=self.final)
 
     def _draft(self, prompt: str, temperature: float = 0.0) -> RequestDraft:
         asked = f"Question: {self.inquiry.question}\n\n{prompt}"

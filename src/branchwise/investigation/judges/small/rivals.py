@@ -74,13 +74,16 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
     if is_silent and not (inquiry.choices and await others.second.contradicts(leader.answer)):
         return known
     alone = replace(others, second_model=None)  # which would pick whatever echoes the question
-    answer = await alone.unless_limited(alone.best_answer()) if (stated or 0) >= LIKELY else None
+    answer = await alone.ctx.unless_limited(alone.best_answer()) if (stated or 0) >= LIKELY else None
     if answer and is_same(inquiry, answer, leader.answer):
         return known
     if not (answer and (claim := claim_for(inquiry, answer, others.evidence))):
         return replace(known, doubts=(*known.doubts, UNCHECKED))
     third = _without(others, claim.quotes)
     is_outvoted = third.evidence and await gives(third, answer)
+    # Asked for an answer, the model gives the nearest thing, though that is about something else.
+    if not (is_outvoted or inquiry.choices) and await others.backing(answer) == 0:
+        return replace(known, doubts=(*known.doubts, UNCHECKED))
     twin = next((each for each in known.hypotheses[1:] if is_same(inquiry, answer, each.answer)), None)
     rival = replace(twin or Hypothesis("other"), answer=answer, quotes=claim.quotes)
     winner, loser = (rival, leader) if is_outvoted else (leader, rival)

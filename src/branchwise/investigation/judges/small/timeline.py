@@ -51,7 +51,7 @@ async def from_timeline(reader: SmallReader, excerpter: Excerpter, known: Assess
     (first, earlier), (second, later) = sorted(told.items(), key=lambda each: _day(each[1][0]))
     days = _day(later[0]) - _day(earlier[0])
     timeline = note(prompts.TIMELINE.format(first=first, second=second, days=days))
-    said = await reader.unless_limited(replace(reader, evidence=[timeline]).answer()) if days else None
+    said = await reader.ctx.unless_limited(replace(reader, evidence=[timeline]).answer()) if days else None
     if not (said and said.text):
         return None
     # Any interval is code's to state.
