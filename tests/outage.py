@@ -103,6 +103,13 @@ def options_in(asked):
     return dict(re.findall(r"^([A-Z])\. (.*)", asked.prompt.rpartition("Question: ")[2], re.MULTILINE))
 
 
+def picking(asked, favourite, chance):
+    """A readout in which the other options share what is left."""
+    options = options_in(asked)
+    others = (1 - chance) / max(len(options) - 1, 1)
+    return readout(**{key: chance if each == favourite else others for key, each in options.items()})
+
+
 def small_reader(answer=EXPORT, stated=0.99, rivals=("", ""), search="", standing=(), in_full=None, steps=()):
     """A small model. An argument may be a function of the evidence. It rules out all but the `standing`."""
 

@@ -8,13 +8,12 @@ import pytest
 from outage import (
     EXPLANATION,
     EXPORT,
-    FOLDER,
     GATEWAY,
     QUESTION,
     RELEASE,
     SMALL,
     options_in,
-    readout,
+    picking,
     small_reader,
 )
 from scripted import HANG
@@ -54,10 +53,7 @@ def ask_both(ask, monkeypatch):
 
 def leaning(favourite, chance):
     def script(asked):
-        options = options_in(asked)
-        others = (1 - chance) / max(len(options) - 1, 1)
-        chances = {key: chance if each == favourite else others for key, each in options.items()}
-        return readout(**chances) if options else small_reader(EXPORT)(asked)
+        return picking(asked, favourite, chance) if options_in(asked) else small_reader(EXPORT)(asked)
 
     return script
 
@@ -212,14 +208,14 @@ def test_a_run_goes_on_without_a_model_that_fails(ask, monkeypatch, fails_to_loa
 
 
 @pytest.mark.parametrize("slow", ["the download", "a check"])
-def test_the_answer_survives_a_deadline_that_falls_after_it(ask, monkeypatch, slow):
+def test_the_answer_survives_a_deadline_that_falls_after_it(ask, notes, monkeypatch, slow):
     def script(asked):
         return small_reader()(asked) if slow == "the download" or asked.fields else HANG
 
     downloaded = threading.Event()
     monkeypatch.setattr("branchwise.models.auxiliary.t5.load_t5", lambda name: downloaded.wait())
-    bw.retrieve("warm the index", FOLDER)
-    result = ask(script, profile=PROFILE, budget=bw.Budget(seconds=3))
+    bw.retrieve("warm the index", folder := notes(a=f"Checkout failed on 14 March. {EXPORT}."))
+    result = ask(script, QUESTION, folder, profile=PROFILE, budget=bw.Budget(seconds=3))
     downloaded.set()
     assert (result.choice, result.status) == (EXPORT, "needs_review")
     assert sum("short_answer" in each.fields for each in ask.server.asked) == 1

@@ -12,6 +12,7 @@ from outage import (
     SMALL,
     UNKNOWN,
     options_in,
+    picking,
     readout,
     small_reader,
 )
@@ -333,20 +334,50 @@ def test_a_second_reading_that_finds_no_answer_does_not_displace_one_that_stands
     assert (result.choice, result.details["route"]) == ("grew up in sarn", "tree")
 
 
-@pytest.mark.parametrize(("chance", "choice", "readings"), [(0.6, "Mice", 2), (0.999, "Frost", 1)])
-def test_an_unsure_choice_leads_to_a_reading_about_each_choice(ask, archive, chance, choice, readings):
-    reports = {
-        f"{number}.txt": f"Why did the pump stop? {' '.join(f'w{number}x{each}' for each in range(60))}."
-        for number in range(4)
-    }
-    barn = f"{' '.join(f'b{each}' for each in range(40))}. Mice got at the feeder cable."
+def words(stem, count):
+    return " ".join(f"{stem}{number}" for number in range(count))
 
+
+@pytest.mark.parametrize(
+    ("chance", "stated", "choice", "readings"),
+    [(0.6, 0.6, "Mice", 2), (0.6, 0.1, "Mice", 2), (0.999, 0.6, "Frost", 1), (0.6, 0.99, "Frost", 1)],
+)
+def test_an_unsure_choice_leads_to_a_reading_about_each(ask, archive, chance, stated, choice, readings):
     def script(asked):
-        if not (options := options_in(asked)):
-            return small_reader(stated=0.6)(asked)
-        frost = 0.05 if "feeder cable" in asked.prompt else chance if "<evidence>" in asked.prompt else 0.5
-        return readout(**{key: frost if each == "Frost" else 1 - frost for key, each in options.items()})
+        if not options_in(asked):
+            return small_reader(stated=lambda read: 0.99 if "feeder cable" in read else stated)(asked)
+        if "feeder cable" in asked.prompt:
+            return picking(asked, "Mice", 0.95)
+        return picking(asked, "Frost", chance if "<evidence>" in asked.prompt else 1 / 3)
 
-    result = ask(script, "Why did the pump stop?", archive(reports, barn=barn), choices=["Frost", "Mice"])
+    reports = {f"{n}.txt": f"Why did the pump stop? {words(f'w{n}x', 60)}." for n in range(4)}
+    folder = archive(reports, barn=f"{words('b', 40)}. Mice got at the feeder cable.")
+    result = ask(script, "Why did the pump stop?", folder, choices=["Frost", "Mice", UNKNOWN])
     assert (result.choice, len(result.details["levels"]), result.status) == (choice, readings, "needs_review")
     assert result.usage.calls <= 10
+
+
+@pytest.mark.parametrize("method", ["auto", "tree"])
+def test_a_second_reading_does_not_hide_a_conflict_in_the_first(ask, archive, method):
+    folder = archive(
+        a=f"Is the billing queue durable? Yes, it is durable, as the operators set it up {words('a', 22)}.",
+        b=f"Audit finding: messages on the billing queue vanish at each restart {words('b', 22)}.",
+        c=f"No parking on Fridays, no exceptions {words('c', 22)}.",
+        d=f"Yes, lunch is at noon, yes {words('d', 22)}.",
+    )
+    script = small_reader(
+        lambda read: "Yes" if "operators" in read else "No", lambda read: 0.99 if "billing" in read else 0.01
+    )
+    result = ask(script, "Is the billing queue durable?", folder, choices=["Yes", "No"], method=method)
+    assert (result.status, len(result.details["conflicts"])) == ("needs_review", 1)
+    assert result.usage.calls <= 10
+
+
+def test_a_rivals_chain_does_not_spare_the_answer_from_being_checked(ask, archive):
+    def script(asked):
+        return picking(asked, "Mice", 0.9999) if options_in(asked) else small_reader("Mice", 0.05)(asked)
+
+    folder = archive(a="Frost made the pump stop.", b=f"The pump's barn has mice, {words('q', 25)}.")
+    result = ask(script, "Why did the pump stop last Tuesday night?", folder, choices=["Frost", "Mice"])
+    assert result.details["levels"][0]["measures"]["Frost"]["evidence"] > 0.55
+    assert (result.choice, result.status) == ("Mice", "needs_review")

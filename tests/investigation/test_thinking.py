@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from outage import EXPORT, RELEASE, SMALL, options_in, readout, small_reader
+from outage import EXPORT, RELEASE, SMALL, options_in, picking, readout, small_reader
 from scripted import Said
 
 import branchwise as bw
@@ -58,6 +58,17 @@ def test_only_a_finished_thought_decides(choose, at_first, chance, finish, choic
     result = choose(thinker(at_first, EXPORT, chance, finish=finish))
     assert (result.choice, result.status) == (choice, status)
     assert result.usage.calls <= 10
+
+
+def test_a_further_reading_does_not_make_a_thought_sure(choose):
+    script, picks = thinker(RELEASE, EXPORT, 0.999), iter([0.99, 0.7])
+
+    def hesitant(asked):
+        is_plain_pick = options_in(asked) and asked.body["opening"] == "Option"
+        return picking(asked, RELEASE, next(picks)) if is_plain_pick else script(asked)
+
+    result = choose(hesitant, method="tree")
+    assert (result.choice, len(result.details["levels"]), result.status) == (EXPORT, 2, "needs_review")
 
 
 def test_the_choice_follows_on_from_the_thought(choose):

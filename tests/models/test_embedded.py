@@ -54,6 +54,11 @@ def test_an_opening_leaves_the_model_where_its_own_words_would(model):
     assert (reply.text, reply.input_tokens) == (last.text, own.input_tokens + len(begun))
 
 
+def test_a_reply_that_was_begun_ends_with_its_thought(model):
+    reply = complete(model, Request("Go on.", max_tokens=30, opening="one </think> two " * 8 + "one"))
+    assert (reply.text.strip(), reply.finish) == ("", "stop")
+
+
 def test_a_shared_prefix_is_read_once(model):
     evidence = " ".join(f"Pump {number} ran at {number * 7} bar." for number in range(40))
 

@@ -95,6 +95,7 @@ def _doubts(known: Assessment, inquiry: Inquiry, least_confidence: float | None,
         "The judge's confidence is low, or unknown.": not is_sure,
         "The judge ranked another choice higher.": inquiry.choices
         and known.hypotheses[0].answer != known.choice,
+        "The deadline cut a check short.": inquiry.ctx.ran_late,
         "The sources leave something unsaid.": known.gap,
         "The sources disagree.": known.conflicts,
         "Less trusted text was read.": any(each.doubtful for each in known.evidence),

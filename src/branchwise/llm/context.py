@@ -67,6 +67,7 @@ class Context:
         self.sources = sources
         self.branches = branches  # proposals wanted from each state; None if not set
         self.tokens_used = 0  # by the replies so far. Unlike the meter, it starts again when a run resumes
+        self.ran_late = False  # whether the deadline cut short work that was to be done `unless_limited`
         self._meter = meter
         self._effects = effects
         self._recorder = recorder
@@ -193,6 +194,7 @@ class Context:
             return await self._meter.in_time(work, early=WRAP_UP_SECONDS)
         except LimitReached as limit:
             self.warn(str(limit))
+            self.ran_late |= limit.stop == "deadline"
             return None
 
     async def preload(self) -> None:

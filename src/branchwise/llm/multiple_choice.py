@@ -49,12 +49,13 @@ class MultipleChoice:
             return Opinion(before, later)
         own = geometric_mean(before, later or before)
         joint = geometric_mean(own, await self.second.compare(self.options) or own)
-        return Opinion(before if thought else own, joint, is_undecided=bool(thought))
+        return Opinion(before if thought else own, joint, bool(thought and not thought.is_finished))
 
-    async def pooled_with(self, earlier: list[float]) -> Opinion:
-        """Choose once, and join that with the probabilities that other evidence gave."""
-        pooled = geometric_mean(earlier, await self._choose_backwards() or earlier)
-        return Opinion(pooled, pooled)
+    async def pooled_with(self, earlier: Opinion) -> Opinion:
+        """Choose once, and join that with the opinion that other evidence gave."""
+        if not (later := await self._choose_backwards()):
+            return earlier
+        return Opinion(geometric_mean(earlier.unaided, later), geometric_mean(earlier.final, later))
 
     async def _choose_backwards(self, after: Thought | None = None) -> list[float]:
         draft = after.draft if after else self._listing(self.options[::-1])

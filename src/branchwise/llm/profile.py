@@ -12,6 +12,7 @@ from branchwise.models import Model
 Kind = Literal["choice", "open"]  # whether the user named the candidates
 
 SHIPPED = Path(__file__).with_name("profiles.toml")
+ANSWERABLE = 0.9
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,13 @@ class Thresholds:
 
     def looks_further(self, confidence: float | None, stated: float | None) -> bool:
         """Whether a reading calls for another: nothing is declined on the first evidence alone."""
-        return self.declines(stated) or (confidence is not None and confidence < self.look_further_below)
+        is_unsure = confidence is not None and confidence < self.look_further_below
+        return self.declines(stated) or (is_unsure and not is_answerable(stated))
+
+
+def is_answerable(stated: float | None) -> bool:
+    """Whether the evidence that was read surely holds the answer, so that more would not help."""
+    return (stated or 0) >= ANSWERABLE
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,11 +11,11 @@ from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.rivals import LESS_LIKELY, LIKELY
 from branchwise.investigation.mentions import claim_for, mention_of
 from branchwise.investigation.scoring import choice_scores
+from branchwise.llm.multiple_choice import Opinion
 from branchwise.llm.probabilities import LEAST_PROBABILITY, geometric_mean
-from branchwise.llm.profile import Thresholds
+from branchwise.llm.profile import Thresholds, is_answerable
 
 MOST_OPTIONS = 12  # that are put to the model: servers give the probabilities of 20 tokens at most
-SETTLED = 0.9  # below this chance that the evidence answers, the likeliest choice is only a guess
 UNMENTIONED = "The search found nothing that ties it to the question."
 UNDECIDED = "The model was still weighing the choices when its thinking was cut off."
 UNSETTLED = "The model doubts that the evidence settles the question."
@@ -28,19 +28,26 @@ async def compare_choices(
     inquiry, choices, places = reader.inquiry, reader.inquiry.choices, range(len(chains))
     if verdicts := await reader.second.verdicts(choices):
         return _inferred(reader, known, dict(zip(choices, verdicts, strict=True)))
-    shown = sorted(sorted(places, key=lambda place: -chains[place].support)[:MOST_OPTIONS])
+    earlier = judged(known)
+    strongest = sorted(places, key=lambda place: -chains[place].support)[:MOST_OPTIONS]
+    shown = [place for place in places if (choices[place] in earlier if earlier else place in strongest)]
     # A chain's measure adds to a reading only where it found a link that the model may have missed.
     supports = [
         each.support * (each.is_of_facts and not known.has_tried(Inquiry.EVERYTHING)) for each in chains
     ]
-    options, earlier = [choices[place] for place in shown], _judged(known)
-    if all(each in earlier for each in options):
-        opinion = await reader.among(options).pooled_with([earlier[each] for each in options])
+    options = [choices[place] for place in shown]
+    if earlier:
+        unaided, final = ([earlier[each][key] or 0 for each in options] for key in ("first", "judge"))
+        opinion = await reader.among(options).pooled_with(Opinion(unaided, final))
+        if known.stated is not None and not is_answerable(known.stated):
+            known = replace(known, stated=max(known.stated, await reader.check(prompts.ANSWERABLE) or 0))
+        # The answer is cited from, and tested against, all that was read.
+        reader = replace(reader, evidence=[*dict.fromkeys([*known.evidence, *reader.evidence])])
     elif readout := await reader.among(options).choose():
         if readout.probabilities and max(supports) <= thresholds.floor:
             known = replace(known, stated=await reader.check(prompts.ANSWERABLE))
         # Thinking works out what the evidence says. Where that says too little, looking further pays more.
-        thinks = is_answerable(known) or known.has_tried(Inquiry.EVERYTHING)
+        thinks = is_answerable(known.stated) or known.has_tried(Inquiry.EVERYTHING)
         opinion = await (reader if thinks else replace(reader, thinking=0)).among(options).reconsider(readout)
         known = replace(known, doubts=(*known.doubts, UNDECIDED)) if opinion.is_undecided else known
     else:
@@ -68,23 +75,20 @@ async def compare_choices(
 
 async def with_doubt_if_unsettled(reader: SmallReader, known: Assessment) -> Assessment:
     """Where the evidence likely gives no answer, a choice that says so leads. Or else plausibility counts."""
-    if (stated := known.stated) is None or is_answerable(known):
+    options = [each for each in reader.inquiry.choices if each in judged(known)]
+    stated = known.stated or (await reader.check(prompts.ANSWERABLE) if options else None)
+    if stated is None or is_answerable(stated):
         return known
     known = replace(known, doubts=(*known.doubts, UNSETTLED))
-    options = [each for each in reader.inquiry.choices if each in _judged(known)]
     if stated < LIKELY and (option := await reader.abstaining(options)):
         return _inferred(reader, known, {option: None})
     # A few excerpts of many say more about what was found than about what is so.
     return known if known.has_tried(Inquiry.EVERYTHING) else await _with_prior(reader, known, options)
 
 
-def is_answerable(known: Assessment) -> bool:
-    return (known.stated or 0) >= SETTLED
-
-
-def _judged(known: Assessment) -> dict[str, float]:
-    """The readers' probability for each choice that they were shown."""
-    return {each.answer: chance for each in known.hypotheses if (chance := each.measures.get("judge"))}
+def judged(known: Assessment) -> dict[str, Mapping[str, float | None]]:
+    """The measures of each choice that the model has given a probability."""
+    return {each.answer: each.measures for each in known.hypotheses if each.measures.get("first")}
 
 
 def _inferred(reader: SmallReader, known: Assessment, chances: Mapping[str, float | None]) -> Assessment:

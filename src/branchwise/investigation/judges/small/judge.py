@@ -12,11 +12,7 @@ from branchwise.investigation.excerpts import Excerpter, Window, excerpts, windo
 from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Claim, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts, rivals, steps
-from branchwise.investigation.judges.small.choices import (
-    compare_choices,
-    is_answerable,
-    with_doubt_if_unsettled,
-)
+from branchwise.investigation.judges.small.choices import compare_choices, judged, with_doubt_if_unsettled
 from branchwise.investigation.judges.small.full_answer import SIGNS_OF_CONFLICT, with_full_answer
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
@@ -113,12 +109,12 @@ class SmallModelJudge:
         chains = [strongest_chain(self.inquiry, choice, known.passages) for choice in self.inquiry.choices]
         strong = sorted((c for c in chains if c.support > self._thresholds.floor), key=lambda c: -c.support)
         linked = _windows([q for c in strong[:CHOICES_READ] if c.is_of_facts for q in c.quotes], known)
-        if known.choice:
+        if judged(known):
             own = _found_by(known, *(each.answer for each in known.hypotheses[:CHOICES_READ]))
             fresh = [Window(each, 0, len(each.text)) for each in known.evidence[:1]]
             fresh += (await self._excerpter.in_turns(own))[: len(own)]
             room = 2 * self.profile.reading
-        else:  # a sentence on each choice would make them all sound right
+        else:  # at first, a sentence on each choice would make them all sound right
             is_whole = known.level > 1 or known.has_tried(Inquiry.EVERYTHING)
             fresh, room = await self._excerpter.in_turns(new if is_whole else new[:1]), self._room(known)
         reader = self._reader(excerpts([*fresh[:1], *linked, *fresh[1:]], room), thinks=thinks)
@@ -153,7 +149,6 @@ class SmallModelJudge:
         if is_first and not self.inquiry.choices and (parts := await self._parts(known)):
             return replace(known, hypotheses=(*parts, *known.hypotheses))
         is_doubted = self._thresholds.looks_further(known.confidence, known.stated)
-        is_doubted &= not (self.inquiry.choices and is_answerable(known))
         wants_more = is_doubted or not known.choice or (self.inquiry.thorough and is_first)
         readings_allowed = 1 + (known.level - 1 + levels_left) // LEVELS_A_READING
         if wants_more and known.level < readings_allowed and not known.has_tried(Inquiry.EVERYTHING):
