@@ -111,6 +111,7 @@ def test_sources_are_said_to_disagree_only_if_both_readers_find_the_other_answer
     second.reply = lambda prompt: ("Marigold" if "Marigold" in prompt else "unanswerable", 0.9)
     result = ask_both(script, second, "What is the billing queue named?", folder)
     assert (result.choice, result.details["conflicts"], result.status) == ("Marigold", [], "needs_review")
+    assert [(each.choice, bool(each.citations)) for each in result.rivals] == [("Kestrel", True)]
 
 
 @pytest.mark.parametrize(("entailment", "is_kept"), [((0.98, 0.01, 0.01), True), ((0.5, 0.1, 0.4), False)])

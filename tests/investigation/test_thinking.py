@@ -71,6 +71,14 @@ def test_a_further_reading_does_not_make_a_thought_sure(choose):
     assert (result.choice, len(result.details["levels"]), result.status) == (EXPORT, 2, "needs_review")
 
 
+def test_a_thought_that_is_cut_off_may_be_torn_between_two_sources(choose, notes):
+    def script(asked):
+        return thinker(*[EXPORT if "the export" in asked.prompt else RELEASE] * 2, finish="length")(asked)
+
+    folder = notes(a=f"We blame the export: {EXPORT}.", b=f"{RELEASE} broke checkout.")
+    assert len(choose(script, folder=folder).details["conflicts"]) == 1
+
+
 def test_the_choice_follows_on_from_the_thought(choose):
     script = thinker(RELEASE, EXPORT, thought=f"{THOUGHT} <|im_start|>")
     choose(script)

@@ -19,7 +19,7 @@ OPENING = "Option"
 class Opinion(NamedTuple):
     """Each option's probability."""
 
-    unaided: list[float]  # by the model alone, without thinking. Empty if its server gives none
+    unaided: list[float]  # by the model alone, on the first evidence. Empty if its server gives none
     final: list[float]
     is_undecided: bool = False  # whether its thought was cut off
 
@@ -53,9 +53,8 @@ class MultipleChoice:
 
     async def pooled_with(self, earlier: Opinion) -> Opinion:
         """Choose once, and join that with the opinion that other evidence gave."""
-        if not (later := await self._choose_backwards()):
-            return earlier
-        return Opinion(geometric_mean(earlier.unaided, later), geometric_mean(earlier.final, later))
+        later = await self._choose_backwards()
+        return earlier._replace(final=geometric_mean(earlier.final, later or earlier.final))
 
     async def _choose_backwards(self, after: Thought | None = None) -> list[float]:
         draft = after.draft if after else self._listing(self.options[::-1])

@@ -39,7 +39,7 @@ class Poll:
         while self.samples < brief.branches if brief.allowance is None else ctx.tokens_used < brief.allowance:
             before = ctx.tokens_used
             read = await brief.answer(observations, ctx, TEMPERATURE if self.samples else 0.0)
-            if ctx.tokens_used == before:  # a limit was reached, which the engine notes
+            if ctx.tokens_used == before and (self.samples or not read.choice):  # a limit was reached
                 break
             self.samples += 1
             if read.choice:

@@ -68,7 +68,7 @@ async def compare_choices(
         )
 
     latest = _led_by_best(reader, known, [hypothesis(place) for place in places])
-    # The second reader, and the model once it has thought, are sure when wrong too. So they only lower this.
+    # A thought, the second reader and a later reading are sure when wrong too. So they only lower this.
     confidence = min(max(scores), at_first[scores.index(max(scores))])
     return replace(latest, confidence=confidence if first else None)
 

@@ -16,7 +16,6 @@ LONGEST_CHOICE = 150  # characters
 ENTAILED = 0.9
 NOT_ENTAILED = "The second reader does not find that the evidence bears the answer out."
 INCONSISTENT = "The model gave another answer when it was asked again."
-SIGNS_OF_CONFLICT = {NOT_ENTAILED, INCONSISTENT}
 
 
 async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment:

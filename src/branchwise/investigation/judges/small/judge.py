@@ -12,8 +12,13 @@ from branchwise.investigation.excerpts import Excerpter, Window, excerpts, windo
 from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Claim, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts, rivals, steps
-from branchwise.investigation.judges.small.choices import compare_choices, judged, with_doubt_if_unsettled
-from branchwise.investigation.judges.small.full_answer import SIGNS_OF_CONFLICT, with_full_answer
+from branchwise.investigation.judges.small.choices import (
+    UNDECIDED,
+    compare_choices,
+    judged,
+    with_doubt_if_unsettled,
+)
+from branchwise.investigation.judges.small.full_answer import INCONSISTENT, NOT_ENTAILED, with_full_answer
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
 from branchwise.investigation.mentions import claim_for
@@ -28,6 +33,7 @@ CHOICES_READ = 4
 LEVELS_A_READING = 2  # it reads slowly and gains little from reading again, so it goes half as deep
 SAMPLE = 300  # characters that show which language the sources are in
 UNJOINED = "The question seemed to have two parts, which could not both be looked up."
+SIGNS_OF_CONFLICT = {NOT_ENTAILED, INCONSISTENT, UNDECIDED}
 BEST_SUPPORTED = "The evidence bears it out best."
 
 

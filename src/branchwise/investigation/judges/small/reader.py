@@ -72,12 +72,14 @@ class SmallReader:
         """An answer or a choice, by one reading. A choice that is no sample may be reconsidered."""
         if not (options := self.inquiry.choices[: len(LETTERS)]):
             return said.text if (said := await self.answer(temperature, thoughts)) else None
+        if not temperature and (chances := await self.second.verdicts(options)):
+            return options[chances.index(max(chances))]
         choice = self.among(options, temperature, thoughts)
         if not (readout := await choice.choose()):
             return None
         if temperature or not (self.thinking or self.second_model):
             return options[readout.best]
-        chances = await self.second.verdicts(options) or (await choice.reconsider(readout)).final
+        chances = (await choice.reconsider(readout)).final
         return options[chances.index(max(chances))]
 
     async def sentence(self) -> str:

@@ -20,7 +20,7 @@ MOST_EXPLAINED = 2  # or none after a second reading, which keeps a run to ten r
 LESS_LIKELY = "The model found the evidence for it weaker."
 RULED_OUT = "The sources rule it out."
 NOT_GIVEN = "The sources mention it, but do not give it as the answer."
-CONTRARY = "Not ruled out: another source gives it as the answer."
+CONTRARY = "Not ruled out: another source seems to give it as the answer."
 UNCONFIRMED = "The model did not confirm that the evidence gives this answer."
 UNCHECKED = "Another document may give another answer."
 MAJORITY = "No rival has more sources behind it."
@@ -81,23 +81,17 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
         return replace(known, doubts=(*known.doubts, UNCHECKED))
     third = _without(others, claim.quotes)
     is_outvoted = third.evidence and await gives(third, answer)
-    # Asked for an answer, the model gives the nearest thing, though that is about something else.
-    if not (is_outvoted or inquiry.choices) and await others.backing(answer) == 0:
-        return replace(known, doubts=(*known.doubts, UNCHECKED))
     twin = next((each for each in known.hypotheses[1:] if is_same(inquiry, answer, each.answer)), None)
     rival = replace(twin or Hypothesis("other"), answer=answer, quotes=claim.quotes)
     winner, loser = (rival, leader) if is_outvoted else (leader, rival)
-    return replace(
-        known,
-        hypotheses=(
-            replace(winner, standing="supported", reason=MAJORITY),
-            replace(loser, standing="open", reason=CONTRARY),
-            *(each for each in known.hypotheses[1:] if each is not twin),
-        ),
-        choice=winner.answer,
-        claims=(Claim(winner.answer, winner.quotes),),
-        conflicts=((winner.quotes[0], loser.quotes[0]),),
-    )
+    rest = (each for each in known.hypotheses[1:] if each is not twin)
+    first = replace(winner, standing="supported", reason=MAJORITY)
+    known = replace(known, hypotheses=(first, replace(loser, standing="open", reason=CONTRARY), *rest))
+    # Asked for an answer, the model may give the nearest thing. So both readers must find a conflict.
+    if not (is_outvoted or inquiry.choices) and await others.backing(answer) == 0:
+        return replace(known, doubts=(*known.doubts, UNCHECKED))
+    claims, conflict = (Claim(winner.answer, winner.quotes),), (winner.quotes[0], loser.quotes[0])
+    return replace(known, choice=winner.answer, claims=claims, conflicts=(conflict,))
 
 
 def _without(reader: SmallReader, quotes: Sequence[Citation]) -> SmallReader:
