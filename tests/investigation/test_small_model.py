@@ -271,11 +271,9 @@ def test_an_answer_that_joins_two_sentences_cites_both(ask, archive):
 @pytest.mark.parametrize(("stated", "choice"), [(0.99, RELEASE), (0.3, EXPORT)])
 def test_plausibility_counts_only_where_the_evidence_does_not_settle_it(ask, stated, choice):
     def script(asked):
-        options = options_in(asked)
-        if not options:
+        if not options_in(asked):
             return small_reader(stated=stated)(asked)
-        release = 0.7 if "<evidence>" in asked.prompt else 0.05
-        return readout(**{key: release if each == RELEASE else 1 - release for key, each in options.items()})
+        return picking(asked, RELEASE, 0.7 if "<evidence>" in asked.prompt else 0.05)
 
     result = ask(script, choices=[RELEASE, EXPORT])
     assert (result.choice, result.status) == (choice, "needs_review")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from outage import EXPORT, RELEASE, SMALL, options_in, picking, readout, small_reader
+from outage import EXPORT, RELEASE, SMALL, options_in, picking, small_reader
 from scripted import Said
 
 import branchwise as bw
@@ -34,8 +34,7 @@ def thinker(at_first, afterwards, chance=0.99, thought=THOUGHT, finish="stop", s
         if "</think>" not in asked.body["opening"]:
             return small_reader(at_first, stated)(asked)
         script.opening = asked.body["opening"]
-        options = options_in(asked)
-        return readout(**{key: chance if each == afterwards else 1 - chance for key, each in options.items()})
+        return picking(asked, afterwards, chance)
 
     return script
 

@@ -25,7 +25,8 @@ async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment
     sentence = leader.answer if is_long and is_backed else await reader.sentence() or leader.answer
     # A sentence restates the question, so this catches the right words about the wrong person or thing.
     chances = await reader.second.entailment(sentence)
-    if chances and chances[TRUE] < ENTAILED:
+    is_entailed = chances and chances[TRUE] >= ENTAILED
+    if chances and not is_entailed:
         known = replace(known, doubts=(*known.doubts, NOT_ENTAILED))
     short, full = terms_of(leader.answer) - inquiry.asked, terms_of(sentence) - inquiry.asked
     pattern = re.compile(rf"(?<!\w){re.escape(leader.answer)}(?!\w)", re.IGNORECASE)
@@ -39,7 +40,6 @@ async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment
     if not agrees:
         known = replace(known, doubts=(*known.doubts, INCONSISTENT))
     claim = claim_for(inquiry, sentence, reader.evidence)
-    is_entailed = chances and NOT_ENTAILED not in known.doubts
     if (is_backed and not agrees) or not claim or (claim.inferred and not is_entailed):
         return known
     leader = replace(leader, answer=leader.answer if agrees else sentence, quotes=claim.quotes)
