@@ -110,7 +110,9 @@ def picking(asked, favourite, chance):
     return readout(**{key: chance if each == favourite else others for key, each in options.items()})
 
 
-def small_reader(answer=EXPORT, stated=0.99, rivals=("", ""), search="", standing=(), in_full=None, steps=()):
+def small_reader(
+    answer=EXPORT, stated=0.99, rivals=("", ""), search="", standing=(), in_full=None, descriptions=()
+):
     """A small model. An argument may be a function of the evidence. It rules out all but the `standing`."""
 
     def script(asked):
@@ -125,8 +127,8 @@ def small_reader(answer=EXPORT, stated=0.99, rivals=("", ""), search="", standin
         if "option" in asked.fields:
             options = json.loads(re.search(r"Options: (.*)", asked.prompt)[1])
             return {"option": UNKNOWN if UNKNOWN in options else options[-1]}
-        if "questions" in asked.fields:
-            return {"questions": list(steps)}
+        if "descriptions" in asked.fields:
+            return {"descriptions": list(descriptions)}
         if asked.fields:
             return dict(
                 zip(

@@ -1,12 +1,14 @@
-"""A question that one reading cannot answer is split into steps, and each is looked up in turn."""
+"""What a question describes without naming it is looked up, and its name is put into the question."""
+
+import re
 
 import pytest
 from outage import small_reader
 
 import branchwise as bw
 
-QUESTION = "Which river runs through the town where the kiln was built?"
-STEPS = ("In which town was the kiln built?", "Which river runs through #?")
+TOWN = "the town where the kiln was built"
+QUESTION = f"Which river runs through {TOWN}?"
 NOTES = {
     "kiln": "The kiln was built in the town of Sarn.",
     "sarn": "Sarn stands on the Elda.",
@@ -14,56 +16,78 @@ NOTES = {
 }
 
 
-def stepping(steps=STEPS, first="Tolvik", last="the Elda", town="Sarn", **more):
+def stepping(descriptions=(TOWN,), first="Tolvik", last="the Elda", town="Sarn", names=(), **more):
     """It finds the river only once the document about Sarn has been looked up."""
+    answers = {f"What is {TOWN}?": town, **dict(names)}
 
     def script(asked):
-        if f"Question: {STEPS[0]}" in asked.prompt:
-            return small_reader(town)(asked)
-        is_found = "Sarn stands" in asked.prompt
-        return small_reader(last if is_found else first, stated=0.01, steps=steps, **more)(asked)
+        question = re.search("^Question: (.*)", asked.prompt, re.MULTILINE)
+        if question and question[1] in answers:
+            return small_reader(answers[question[1]])(asked)
+        answer = last if "Sarn stands" in asked.prompt else first
+        return small_reader(answer, stated=0.01, descriptions=descriptions, **more)(asked)
 
     return script
 
 
-@pytest.mark.parametrize("steps", [STEPS, STEPS[::-1]], ids=["in order", "reversed"])
-def test_each_step_is_a_level_and_the_answer_cites_them_all(ask, archive, steps):
-    result = ask(stepping(steps), QUESTION, archive(**NOTES))
+@pytest.mark.parametrize("copied", [TOWN, TOWN.upper(), f" {TOWN} "])
+def test_each_step_is_a_level_and_the_answer_cites_them_all(ask, archive, copied):
+    result = ask(stepping([copied]), QUESTION, archive(**NOTES))
     assert (result.choice, result.status) == ("the Elda", "needs_review")
     assert [each.quote for each in result.citations][:2] == [NOTES["kiln"], NOTES["sarn"]]
-    assert result.details["lookups"][1:] == [
-        f'search "{STEPS[0]}"',
-        'search "Which river runs through Sarn?"',
-    ]
+    assert result.details["lookups"][1:] == [f'search "{TOWN}"', 'search "Which river runs through Sarn?"']
     assert len(result.details["levels"]) == 3
     assert [each.choice for each in result.rivals] == ["Tolvik"]
 
 
+NESTED = "the town where the oven that cracked was built"
+CRACKED = {"What is the oven that cracked?": "the kiln"}
+
+
+def overlooking(asked):
+    """It sees the inner description only when it is asked about the outer one alone."""
+    inner = asked.prompt.endswith(f'"What is {NESTED}?"')
+    return stepping(["the oven that cracked" if inner else NESTED], names=CRACKED)(asked)
+
+
+@pytest.mark.parametrize("script", [stepping([NESTED, "the oven that cracked"], names=CRACKED), overlooking])
+def test_a_description_inside_another_is_looked_up_first(ask, archive, script):
+    folder = archive(**NOTES, crack="One oven cracked: the kiln.")
+    result = ask(script, f"Which river runs through {NESTED}?", folder)
+    assert result.choice == "the Elda"
+    assert result.details["lookups"][1:3] == ['search "the oven that cracked"', f'search "{TOWN}"']
+    assert result.usage.calls <= 10
+
+
 @pytest.mark.parametrize(
     "script",
-    [
-        stepping(town="Atlantis"),
-        stepping(last="the Styx"),
-        stepping(last="Sarn"),
-        stepping((STEPS[0], "Which river ran through # in 1987?")),
-        stepping(STEPS[:1]),
-    ],
-    ids=["invented step", "invented answer", "no further", "invented figure", "one step"],
+    [stepping(town="Atlantis"), stepping(last="the Styx"), stepping(last="Sarn"), stepping([])],
+    ids=["invented name", "invented answer", "no further", "no description"],
 )
 def test_steps_that_lead_nowhere_leave_the_question_declined(ask, archive, script):
     result = ask(script, QUESTION, archive(**NOTES))
     assert result.status == "no_answer"
-    assert not any(word in result.text for word in ("Atlantis", "Styx", "1987"))
+    assert not any(word in result.text for word in ("Atlantis", "Styx"))
 
 
-def test_steps_about_something_else_are_not_looked_up(ask, archive):
-    result = ask(stepping(("Which service failed on Monday?", "Who owns #?")), QUESTION, archive(**NOTES))
-    assert "Monday" not in str(result.details["lookups"])
+@pytest.mark.parametrize(
+    "copied", ["the service which failed on Monday", "Old Kiln", "river runs past Old Kiln"]
+)
+def test_other_words_a_name_or_the_whole_question_are_no_step(ask, archive, copied):
+    result = ask(stepping([copied]), "Which river runs past Old Kiln?", archive(**NOTES))
+    assert f'search "{copied}"' not in result.details["lookups"]
 
 
-def test_a_hash_sign_in_a_name_is_no_earlier_answer(ask, archive):
-    result = ask(stepping((STEPS[0], "Which river in C# runs through #?")), QUESTION, archive(**NOTES))
-    assert 'search "Which river in C# runs through Sarn?"' in result.details["lookups"]
+def test_a_name_is_read_only_from_what_tells_of_the_thing_described(ask, archive):
+    described = "the town where Brenn was born"
+
+    def script(asked):
+        if f"Question: What is {described}?" in asked.prompt:
+            return small_reader("Tolvik" if "Tolvik" in asked.prompt else "Sarn")(asked)
+        return stepping([described])(asked)
+
+    folder = archive(**NOTES, brenn="Brenn hails from Sarn.", ulf="The town where Ulf was born is Tolvik.")
+    assert ask(script, f"Which river runs through {described}?", folder).choice == "the Elda"
 
 
 def test_an_answer_that_the_steps_find_again_is_not_declined(ask, archive):
@@ -83,8 +107,11 @@ def test_other_words_are_tried_after_steps_that_fail(ask, archive):
 
 
 @pytest.mark.parametrize("depth", [1, 2, 3])
-def test_four_steps_keep_to_the_depth_and_to_ten_requests(ask, archive, depth):
-    steps = (*STEPS, "What flows into #?", "What lives in #?")
-    result = ask(stepping(steps), QUESTION, archive(**NOTES), budget=bw.Budget(depth=depth))
-    assert len(result.details["levels"]) == depth + 1
+def test_many_descriptions_keep_to_the_depth_and_to_ten_requests(ask, archive, depth):
+    question = (
+        f"Which river runs through {TOWN}, between the mill that burned down and the old northern bridge?"
+    )
+    script = stepping([TOWN, "the mill that burned down", "the old northern bridge"])
+    result = ask(script, question, archive(**NOTES), budget=bw.Budget(depth=depth))
+    assert len(result.details["levels"]) <= depth + 1
     assert result.usage.calls <= 10

@@ -23,6 +23,8 @@ WORKER = Path(__file__).with_name("worker.py")
 # By default an OpenMP thread spins for milliseconds as it waits for another. When the cores are
 # shared, that takes the core from the very thread it waits for, and decoding collapses.
 BRIEF_SPIN = {"GOMP_SPINCOUNT": "1000"}
+# Loading copies the weights into fresh memory, which takes half a million page faults in small pages.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 class LlamaProcess:
@@ -39,7 +41,7 @@ class LlamaProcess:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
-            env=BRIEF_SPIN | dict(os.environ),
+            env=BRIEF_SPIN | HUGE_PAGES | dict(os.environ),
             # Ctrl-C is for the parent, which may still want the model.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),

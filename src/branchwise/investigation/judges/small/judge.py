@@ -31,6 +31,7 @@ from branchwise.search.citation import Citation
 
 CHOICES_READ = 4
 LEVELS_A_READING = 2  # it reads slowly and gains little from reading again, so it goes half as deep
+UNSURE = 0.35  # a confidence, below which an answer is in doubt
 SAMPLE = 300  # characters that show which language the sources are in
 UNJOINED = "The question seemed to have two parts, which could not both be looked up."
 SIGNS_OF_CONFLICT = {NOT_ENTAILED, INCONSISTENT, UNDECIDED}
@@ -59,7 +60,7 @@ class SmallModelJudge:
         if parts := [each for each in known.hypotheses if each.part]:
             reader, excerpter = self._reader(()), self._excerpter
             if parts[0].id.startswith(steps.STEP):
-                known = await steps.after_step(reader, excerpter, known, levels_left)
+                known = await steps.after_step(reader, excerpter, known)
                 return known if len(known.hypotheses) > 1 else await self._after_steps(known, levels_left)
             if joined := await from_timeline(reader, excerpter, known):
                 return joined
@@ -152,7 +153,7 @@ class SmallModelJudge:
     async def _deeper(self, known: Assessment, levels_left: int) -> Assessment:
         """The same, with the lookups to make next if the reading left a doubt that they may settle."""
         is_first = known.level == 1
-        if is_first and not self.inquiry.choices and (parts := await self._parts(known)):
+        if is_first and not self.inquiry.choices and (parts := await self._parts(known, levels_left)):
             return replace(known, hypotheses=(*parts, *known.hypotheses))
         is_doubted = self._thresholds.looks_further(known.confidence, known.stated)
         wants_more = is_doubted or not known.choice or (self.inquiry.thorough and is_first)
@@ -161,13 +162,16 @@ class SmallModelJudge:
             return await self._with_lookups(known)
         return known
 
-    async def _parts(self, known: Assessment) -> tuple[Hypothesis, ...]:
+    async def _parts(self, known: Assessment, levels_left: int) -> tuple[Hypothesis, ...]:
         """The parts of a question that one reading did not cover: two events to date, or its steps."""
         reader = self._reader(known.evidence)
         is_unstated = self._thresholds.declines(known.stated) or any(each.inferred for each in known.claims)
         if is_unstated and any(each.date for each in known.evidence):
             return await events_to_date(reader)
-        return await steps.first_step(reader, known)
+        is_doubted = known.confidence is not None and known.confidence < UNSURE
+        if not is_doubted or known.has_tried(Inquiry.EVERYTHING):
+            return ()
+        return await steps.planned_steps(reader, levels_left)
 
     async def _after_steps(self, known: Assessment, levels_left: int) -> Assessment:
         """The steps left the first answer standing. Before it is declined, other words are tried."""
@@ -225,7 +229,7 @@ class SmallModelJudge:
     async def _tested(self, reader: SmallReader, known: Assessment) -> Assessment:
         """Have a sure choice confirmed, and see whether other documents dispute a likely answer."""
         least, confidence = self._thresholds.answered_from, known.confidence
-        is_unlikely = confidence is not None and confidence < min(steps.UNSURE, least or 1)
+        is_unlikely = confidence is not None and confidence < min(UNSURE, least or 1)
         if is_unlikely or set(known.doubts) - SIGNS_OF_CONFLICT:
             return known  # it needs review whatever other documents say
         is_sure = (confidence or 0) >= (least or 0)

@@ -29,19 +29,22 @@ EVENTS = (
     'Reply in JSON with the "first" and the "second" that the question mentions, '
     "each in the question's own words."
 )
-STEPS = """Split a question into simple questions, innermost first. Each asks for one fact, and has # in \
-place of the answer to the one before. Do not answer them.
+DESCRIPTIONS = """A question may describe something in place of naming it. \
+Copy out each such description, word for word, shortest first.
 
 Examples:
 "Who manages the team that owns the service which failed on Monday?"
-{"questions": ["Which service failed on Monday?", "Which team owns #?", "Who manages #?"]}
+{"descriptions": ["the service which failed on Monday", "the team that owns the service which failed on Monday"]}
 "When was the maker of the Corolla founded?"
-{"questions": ["Who is the maker of the Corolla?", "When was # founded?"]}
-"What is the population of the town in which Ada Byrne works?"
-{"questions": ["In which town does Ada Byrne work?", "What is the population of #?"]}
+{"descriptions": ["the maker of the Corolla"]}
+"Which bridge crosses the harbour of Ada Byrne's home town?"
+{"descriptions": ["Ada Byrne's home town"]}
+"In the plant where the supplier of Valtex makes resin, how many lines stopped?"
+{"descriptions": ["the supplier of Valtex", "the plant where the supplier of Valtex makes resin"]}
 
-Now split this one:
+Now this one:
 """
+WHAT_IS = "What is {}?"
 TELLS_OF = "Does the evidence tell of this event? Reply Yes or No.\n\nEvent: {event}"
 TIMELINE = (
     '"{first}" was before "{second}".\n"{second}" was after "{first}".\n'

@@ -21,7 +21,7 @@ from branchwise.models import Reply
 REPLY_TOKENS = 120
 LONGEST_TEXT = 160  # characters
 LONGEST_SENTENCE = 240
-MOST_STEPS = 4
+MOST_STEPS = 3
 SURE = 0.9  # of a Yes
 
 
@@ -56,9 +56,9 @@ class SmallReader:
         own, other = (self.inquiry.own_terms(each) or {each.casefold()} for each in (said.text, answer))
         return said.likelihood if said.text and (own <= other or other <= own) else 0.0
 
-    async def quick_answer(self, *, may_decline: bool) -> ShortAnswer:
+    async def quick_answer(self) -> ShortAnswer:
         """The second reader's if it can give one, and otherwise the model's own. It may be empty."""
-        said = await self.second.answer(may_decline=may_decline) if self.evidence else ShortAnswer("")
+        said = await self.second.answer() if self.evidence else ShortAnswer("")
         return said or await self.ctx.unless_limited(self.answer()) or ShortAnswer("")
 
     async def answer(self, temperature: float = 0.0, thoughts: str = "") -> ShortAnswer | None:
@@ -97,12 +97,11 @@ class SmallReader:
         confirmed = await self.check_alone(prompts.ABSTAINS.format(option=option))
         return option if (confirmed or 0) >= SURE else None
 
-    async def steps(self) -> list[str]:
-        steps = hinted(
-            list[str], items={"type": "string", "maxLength": LONGEST_TEXT}, minItems=2, maxItems=MOST_STEPS
-        )
-        said = await self._ask_alone(f'{prompts.STEPS}"{self.inquiry.question}"', questions=steps)
-        return [text for text in map(tidy, said["questions"][:MOST_STEPS]) if text] if said else []
+    async def descriptions(self, question: str) -> list[str]:
+        """What a question describes in place of naming it. The evidence has no say in that."""
+        form = hinted(list[str], items={"type": "string", "maxLength": LONGEST_TEXT}, maxItems=MOST_STEPS)
+        said = await self._ask_alone(f'{prompts.DESCRIPTIONS}"{question}"', descriptions=form)
+        return [text for text in map(tidy, said["descriptions"][:MOST_STEPS]) if text] if said else []
 
     async def texts(self, prompt: str, *keys: str) -> list[str]:
         """Short texts under these keys. A limit gives none."""

@@ -1,77 +1,80 @@
-"""A small model stops at the first hop, so it splits the question into steps, one for each level.
+"""A small model stops at the first hop of a question, so each hop is made a step, one for each level.
 
-The steps only find the evidence. They are often put badly, so the whole question is then asked of it.
+The model copies out what the question describes without naming it. Each step finds one name, and code puts
+that in its description's place. Simple questions of the model's own wording often lose what was asked.
 """
 
-import re
 from dataclasses import replace
 from itertools import chain
 
 from branchwise.documents.lookups import Lookup
 from branchwise.investigation.excerpts import Excerpter, excerpts
-from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
-from branchwise.investigation.inquiry import Inquiry
+from branchwise.investigation.hypotheses import Assessment, Hypothesis
+from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.rivals import is_same
-from branchwise.investigation.mentions import claim_for, invented_figures
-from branchwise.investigation.term_overlap import terms_of
+from branchwise.investigation.mentions import claim_for
+from branchwise.investigation.term_overlap import passage_terms, terms_of
+from branchwise.investigation.titles import names_in
 
 STEP = "step"  # starts the id of each
-EARLIER_ANSWER = re.compile(r"(?<!\w)#(?!\w)")  # not that of "C#" or "#42"
-UNSURE = 0.35  # below this confidence a first answer is in doubt, and the last is not taken
+LEAST_NAME, LEAST_ANSWER = 0.35, 0.15  # likelihoods. A wrong name misleads every later step
 READING = 1200  # characters
 BY_STEPS, UNCHECKED = "The steps lead to it.", "The answer rests on steps that were not checked."
 TOO_EARLY = "It was read before each step had been looked up."
 
 
-async def first_step(reader: SmallReader, known: Assessment) -> tuple[Hypothesis, ...]:
-    """A line of inquiry for each step, if the answer is in doubt. Only the first has its lookup yet."""
-    is_doubted = known.confidence is not None and known.confidence < UNSURE
-    if not is_doubted or known.hypotheses[0].measures.get("second") or known.has_tried(Inquiry.EVERYTHING):
-        return ()
-    questions = sorted(await reader.steps(), key=lambda each: bool(EARLIER_ANSWER.search(each)))
-    if len(questions) < 2 or invented_figures(reader.inquiry, " ".join(questions), ()):
-        return ()
-    if not terms_of(questions[0]) & reader.inquiry.asked:  # it copied one of the prompt's examples
-        return ()
-    first, *later = (Hypothesis(f"{STEP}{n}", part=each) for n, each in enumerate(questions, 1))
-    return (first, *later) if (first := _searching(first, "", known)).lookups else ()
+async def planned_steps(reader: SmallReader, levels_left: int) -> tuple[Hypothesis, ...]:
+    """A step for each description, innermost first, and one for the question. The first has its lookup."""
+    question = reader.inquiry.question
+    parts = await _descriptions(reader, question) if levels_left > 1 else []
+    if len(parts) == 1 and levels_left > 2:  # it tends to overlook one that lies inside another
+        parts += await _descriptions(reader, prompts.WHAT_IS.format(parts[0]))
+    parts = [*sorted(parts, key=len)[: levels_left - 1], question]
+    first, *later = (Hypothesis(f"{STEP}{number}", part=each) for number, each in enumerate(parts, 1))
+    return (_searching(first), *later) if later else ()
 
 
-async def after_step(reader: SmallReader, excerpter: Excerpter, known: Assessment, left: int) -> Assessment:
-    """Put the latest step's answer into the next, if levels are `left`. Or else answer the question."""
-
-    async def read(
-        question: str, about: list[Hypothesis], *, may_decline: bool = False
-    ) -> tuple[Claim | None, float, SmallReader]:
-        found = [each for each in known.observations if each.lookup.target in {h.part for h in about}]
-        evidence = excerpts(await excerpter.in_turns(found), READING)
-        own = replace(reader, inquiry=replace(reader.inquiry, question=question), evidence=evidence)
-        said = await own.quick_answer(may_decline=may_decline)
-        claim = claim_for(own.inquiry, said.text, evidence)
-        return None if claim and claim.inferred else claim, said.likelihood or 1, own
-
+async def after_step(reader: SmallReader, excerpter: Excerpter, known: Assessment) -> Assessment:
+    """Go on to the next step, or give the last one's answer. Failing that, the first guess stands alone."""
     *steps, guess = known.hypotheses
     place, step = next((place, each) for place, each in enumerate(steps) if each.lookups)
-    if left and steps[place + 1 :] and (hop := (await read(step.part, [step], may_decline=not place))[0]):
-        steps[place] = replace(step, lookups=(), reason=hop.text, quotes=hop.quotes)
-        steps[place + 1] = _searching(steps[place + 1], hop.text, known)
-        if steps[place + 1].lookups:
-            return replace(known, hypotheses=(*steps, guess))
+    done, later = steps[:place], steps[place + 1 :]
+    found = dict(known.observations).get(step.lookups[0], ())
+    # What has none of a description's names is about something else, though it may read like an answer.
+    named = [p for p in found if any(terms_of(name) <= passage_terms(p) for name in names_in(step.part))]
+    evidence = excerpts(await excerpter.ranked(step.part, (later and named) or found), READING)
+    inquiry = replace(reader.inquiry, question=prompts.WHAT_IS.format(step.part) if later else step.part)
+    said = await replace(reader, inquiry=inquiry, evidence=evidence).quick_answer()
+    is_likely = (said.likelihood or 1) >= (LEAST_NAME if later else LEAST_ANSWER)
+    is_new = terms_of(said.text) - inquiry.asked - reader.inquiry.asked
+    claim = claim_for(inquiry, said.text, evidence) if is_likely and is_new else None
     standing = replace(known, hypotheses=(guess,))
-    if not steps[0].quotes:
-        return standing
-    claim, likelihood, reader = await read(reader.inquiry.question, steps)
-    # If the first step gives the whole answer, the question was a simple one.
-    if not claim or likelihood < UNSURE or is_same(reader.inquiry, claim.text, steps[0].reason):
+    if claim and not claim.inferred and later:
+        step = replace(step, reason=claim.text, quotes=claim.quotes)
+        later = [replace(each, part=each.part.replace(step.part, claim.text)) for each in later]
+    if later:
+        ahead = (*done, replace(step, lookups=()), upcoming := _searching(later[0]), *later[1:], guess)
+        return standing if known.has_tried(upcoming.lookups[0]) else replace(known, hypotheses=ahead)
+    if not claim or claim.inferred:
         return standing
     if is_same(reader.inquiry, claim.text, guess.answer):
         return replace(standing, stated=None)  # found twice, it is not declined
-    claim = claim._replace(quotes=tuple(dict.fromkeys(chain(*(h.quotes for h in steps), claim.quotes))))
+    claim = claim._replace(quotes=tuple(dict.fromkeys(chain(*(h.quotes for h in done), claim.quotes))))
     rival = replace(guess, probability=None, reason=TOO_EARLY)
-    return known.worked_out(claim, reader.evidence, BY_STEPS, UNCHECKED, rival)
+    return known.worked_out(claim, evidence, BY_STEPS, UNCHECKED, rival)
 
 
-def _searching(step: Hypothesis, earlier_answer: str, known: Assessment) -> Hypothesis:
-    lookup = Lookup("search", EARLIER_ANSWER.sub(lambda _: earlier_answer, step.part))
-    return replace(step, part=lookup.target, lookups=() if known.has_tried(lookup) else (lookup,))
+async def _descriptions(reader: SmallReader, question: str) -> list[str]:
+    """As the question spells them. A name is none, and nor is all that the question asks."""
+    starts = {each: question.lower().find(each.lower()) for each in await reader.descriptions(question)}
+    copied = dict.fromkeys(question[at : at + len(each)] for each, at in starts.items() if at >= 0)
+    return [
+        each
+        for each in copied
+        if terms_of(each) - terms_of(" ".join(names_in(each))) and terms_of(question) - terms_of(each)
+    ]
+
+
+def _searching(step: Hypothesis) -> Hypothesis:
+    return replace(step, lookups=(Lookup("search", step.part),))

@@ -17,7 +17,8 @@ from branchwise.investigation.mentions import invented_figures
 from branchwise.investigation.term_overlap import terms_of
 
 ABOUT_TIME = 0.4  # the least chance, for a question to be taken as one about two events
-TOLD = 0.2  # a document that does not tell of an event gets far less
+TOLD, PLAINLY_TOLD = 0.2, 0.8  # a document that does not tell of an event gets far less
+ASKED = 0.7  # the least share of an event's terms that the question has
 MOST_TRIED = 2  # passages for each event
 READING = 500  # characters for each event
 UNCHECKED = "The events were dated by their documents, and may have been told of at other times too."
@@ -31,6 +32,8 @@ async def events_to_date(reader: SmallReader) -> tuple[Hypothesis, ...]:
         return ()
     named = await replace(reader, evidence=()).texts(prompts.EVENTS, "first", "second")
     events = dict.fromkeys(each.rstrip(".?") for each in named)
+    if any(reader.inquiry.weights.share(terms_of(each), reader.inquiry.asked) < ASKED for each in events):
+        return ()  # it was asked for two, and made one up
     parts = (
         Hypothesis(f"e{number}", part=event, lookups=(Lookup("search", event),))
         for number, event in enumerate(events, 1)
@@ -64,13 +67,16 @@ async def from_timeline(reader: SmallReader, excerpter: Excerpter, known: Assess
 async def _telling_of(
     event: str, found: Sequence[Passage], reader: SmallReader, excerpter: Excerpter
 ) -> list[Passage]:
-    """Excerpts of the best dated passage that, by the model's reading, tells of the event."""
+    """Excerpts of the dated passage that, by the model's reading, most plainly tells of the event."""
     windows = await excerpter.ranked(event, [each for each in found if _day(each)])
+    best, least = list[Passage](), TOLD
     for passage in list(dict.fromkeys(each.passage for each in windows))[:MOST_TRIED]:
         own = excerpts([each for each in windows if each.passage == passage], READING)
-        if (await reader.check_alone(prompts.TELLS_OF.format(event=event), own) or 0) >= TOLD:
-            return own
-    return []
+        if (chance := await reader.check_alone(prompts.TELLS_OF.format(event=event), own) or 0) >= least:
+            best, least = own, chance
+        if least >= PLAINLY_TOLD:
+            break
+    return best
 
 
 def _day(passage: Passage) -> int:
