@@ -36,6 +36,13 @@ def test_the_report_has_the_answer_the_rivals_and_the_sources(run, serve):
     assert QUESTION in err
 
 
+def test_a_reason_that_several_rivals_share_is_printed_once(run):
+    choices = [part for each in (EXPORT, RELEASE, "A power cut") for part in ("--choice", each)]
+    _, out, _ = run(*ASK, *choices, "--method", "rag", "--model", "none")
+    assert out.count("No rivals were weighed.") == 1
+    assert out.index("Why not") < out.index("A power cut") < out.index("No rivals were weighed.")
+
+
 def test_json_is_one_document_and_the_run_is_stored(run, serve):
     _, out, _ = run(*ASK, "--json", *serve(reader()).flags)
     result = json.loads(out)

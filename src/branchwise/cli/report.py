@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import groupby
 
 from rich.console import Console
 from rich.text import Text
@@ -53,9 +54,14 @@ def report(result: Result, *, as_json: bool, body: Body = print_result) -> None:
 def print_rivals(out: Console, result: Result) -> None:
     if explained := _rivals(result):
         heading(out, "Why not")
-        for rival in explained:
-            indented(out, literal(one_line(rival.thought, 300), "bold"))
-            indented(out, literal(" ".join([rival.reason, *(f"[{each}]" for each in rival.citations)])), 4)
+        for reason, rivals in groupby(explained, _cited_reason):  # neighbours with one reason share it
+            for rival in rivals:
+                indented(out, literal(one_line(rival.thought, 300), "bold"))
+            indented(out, literal(reason), 4)
+
+
+def _cited_reason(rival: Candidate) -> str:
+    return " ".join([rival.reason, *(f"[{each}]" for each in rival.citations)])
 
 
 def _rivals(result: Result) -> list[Candidate]:

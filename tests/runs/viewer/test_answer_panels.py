@@ -112,6 +112,14 @@ def test_an_answer_in_free_words_is_not_its_own_rival(page, show, is_listed):
     assert [each.choice for each in result.rivals] == [outage.RELEASE, outage.GATEWAY]
 
 
+@pytest.mark.parametrize(("rest", "shown"), [(".", "Evidence:"), (" at noon.", "The pump stopped at noon.")])
+def test_an_answer_that_is_all_in_its_headline_is_shown_once(page, show, rest, shown):
+    quote = bw.Citation("log.txt", "line 1", "The pump stopped at noon.", id="e1")
+    answer = f"The pump stopped{rest} [e1]"
+    show(concluding(status="answered", answer=answer, choice="The pump stopped", citations=[quote]))
+    expect(page.locator("#answer > p")).to_have_text(re.compile(f"^{shown} .?e1"))
+
+
 def test_a_rival_has_one_score_wherever_it_is_shown(page, show):
     show(result := diagnosis())
     expect(page.locator("#rivals .scale")).to_contain_text(f"answer has {result.candidates[0].score:.2f}")

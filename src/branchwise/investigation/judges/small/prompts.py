@@ -34,7 +34,8 @@ Copy out each such description, word for word, shortest first.
 
 Examples:
 "Who manages the team that owns the service which failed on Monday?"
-{"descriptions": ["the service which failed on Monday", "the team that owns the service which failed on Monday"]}
+{"descriptions": ["the service which failed on Monday", \
+"the team that owns the service which failed on Monday"]}
 "When was the maker of the Corolla founded?"
 {"descriptions": ["the maker of the Corolla"]}
 "Which bridge crosses the harbour of Ada Byrne's home town?"

@@ -34,10 +34,16 @@ function textOf(run) {
     run.answer_parts.map(({ text, is_laid_out }) =>
       is_laid_out
         ? h("pre", { tabindex: 0 }, text)
-        : text.split("\n").map((line) => h("p", withMarks(run, line))),
+        : text.split("\n").map((line) => h("p", withMarks(run, withoutHeadline(run, line)))),
     ),
     steps && h("ol.steps", steps),
   ];
+}
+
+/** A line that only cites the headline does not say it again. */
+function withoutHeadline(run, line) {
+  const rest = run.choice && line.startsWith(run.choice) ? line.slice(run.choice.length) : "";
+  return /^\.? (\[e\d+\])+$/.test(rest) ? rest.replace(/^\.?/, "Evidence:") : line;
 }
 
 function diagnosisOf(run) {
