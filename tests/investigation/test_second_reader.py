@@ -3,6 +3,7 @@
 import re
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from outage import (
@@ -27,9 +28,9 @@ MEANINGS = {"holds": [0.9, 0.0, 0.1], "refuted": [0.0, 1.0, 0.0], "cannot tell":
 
 
 class FakeT5:
-    def __init__(self, answer, probability=0.95, entailment=(0.98, 0.01, 0.01)):
+    def __init__(self, answer, probability=0.95, entailment=(0.98, 0.01, 0.01), truth=None):
         self.answer, self.probability, self.entailment = answer, probability, list(entailment)
-        self.prompts = []
+        self.truth, self.prompts = truth, []
 
     def reply(self, prompt):
         self.prompts.append(prompt)
@@ -38,6 +39,8 @@ class FakeT5:
     def chances(self, prompt, labels):
         if verdict := re.search(r"The result: (.*)\.", prompt):
             return MEANINGS.get(verdict[1], [0.1, 0.3, 0.6])
+        if "Is it true that" in prompt:
+            return self.truth or [each / sum(self.entailment[:2]) for each in self.entailment[:2]]
         options = re.findall(r"^\([A-Z]\) (.*)", prompt, re.MULTILINE)
         return [0.999 if each == self.answer else 0.0005 for each in options] or self.entailment
 
@@ -46,7 +49,7 @@ class FakeT5:
 def ask_both(ask, monkeypatch):
     def run(script, second, *arguments, **options):
         monkeypatch.setattr("branchwise.models.auxiliary.t5.load_t5", lambda name: second)
-        return ask(script, *arguments, profile=PROFILE, **options)
+        return ask(script, *arguments, **{"profile": PROFILE} | options)
 
     return run
 
@@ -143,6 +146,27 @@ def test_a_long_answer_that_one_reader_gave_is_asked_for_again(ask):
     assert ask(script).status == "needs_review"
 
 
+@pytest.mark.parametrize(("likelihood", "choice"), [(0.6, "Tolvik"), (0.9, "the Elda")])
+def test_steps_displace_what_both_readers_gave_only_with_a_likelier_answer(
+    ask_both, archive, likelihood, choice
+):
+    town = "the town where the kiln was built"
+
+    class Stepping(FakeT5):
+        def reply(self, prompt):
+            if "through Sarn?" in prompt:
+                return "the Elda", likelihood
+            return ("Sarn", 0.9) if f"What is {town}?" in prompt else ("Tolvik", 0.8)
+
+    folder = archive(
+        kiln="The kiln was built in the town of Sarn.",
+        sarn="Sarn stands on the Elda.",
+        vans="Boats from Tolvik come up the river to the town.",
+    )
+    script = small_reader("Tolvik", stated=0.3, descriptions=[town])
+    assert ask_both(script, Stepping(""), f"Which river runs through {town}?", folder).choice == choice
+
+
 def test_it_is_not_shown_an_earlier_answer(ask_both):
     first = ask_both(small_reader(), second := FakeT5("revenue export"))
     ask_both(small_reader(), second, "How many connections did the export hold?", after=first.run)
@@ -168,6 +192,23 @@ def test_a_claim_gets_the_verdict_that_the_evidence_entails(ask_both, method, ch
     second = FakeT5("", entailment=[0.8 if each == verdict else 0.1 for each in MEANINGS])
     result = ask_both(leaning("holds", 0.9), second, CLAIM, choices=choices, method=method)
     assert (result.choice, result.status) == (verdict, "needs_review")
+
+
+def test_a_plain_question_tells_a_true_claim_from_a_false_one(ask_both):
+    second = FakeT5("", entailment=(0.6, 0.3, 0.1), truth=[0.2, 0.8])
+    assert ask_both(small_reader(), second, CLAIM, choices=[*MEANINGS]).choice == "refuted"
+
+
+@pytest.mark.parametrize("method", ["auto", "rag"])
+@pytest.mark.parametrize(("relevance", "verdict"), [(8.0, "holds"), (-5.0, "cannot tell")])
+def test_evidence_that_is_about_something_else_settles_no_claim(
+    ask_both, monkeypatch, method, relevance, verdict
+):
+    reranker = SimpleNamespace(scores=lambda query, texts: [relevance] * len(texts))
+    monkeypatch.setattr("branchwise.models.auxiliary.reranker.load_reranker", lambda name: reranker)
+    second, profile = FakeT5("", entailment=(0.7, 0.1, 0.2)), replace(PROFILE, reranker="fake")
+    result = ask_both(small_reader(), second, CLAIM, choices=[*MEANINGS], method=method, profile=profile)
+    assert result.choice == verdict
 
 
 def test_a_verdict_cites_the_sentence_closest_to_the_claim(ask_both):

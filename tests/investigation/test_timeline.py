@@ -56,25 +56,52 @@ def test_an_interval_that_the_model_invents_never_appears(ask, said):
     assert result.choice == "24 days"
 
 
+def test_an_event_that_the_question_does_not_mention_is_not_dated(ask):
+    result = ask("When was the valve replaced?")
+    assert f'search "{LEAK}"' not in result.details["lookups"]
+    assert result.choice is None
+
+
+def test_an_event_is_dated_by_the_document_that_tells_of_it_more_plainly(serve, archive):
+    def script(asked):
+        if f"Event: {VALVE}" in asked.prompt:
+            return readout(Yes=0.3, No=0.7) if "asked whether" in asked.prompt else readout(Yes=0.9, No=0.1)
+        return reader_of_notes(asked)
+
+    files = {
+        "2024-04-01.txt": "Someone asked whether the valve was replaced.",
+        "2024-02-10.txt": "A fitter put in a new valve, and took the old one away to the workshop.",
+        "2024-03-05.txt": f"{LEAK} overnight.",
+    }
+    result = bw.ask(ORDER, archive(files | PADDING), model=SMALL, base_url=serve(script).url)
+    assert result.choice == "Yes"
+    assert result.usage.calls <= 10
+
+
 def test_a_retrievers_dates_count(serve):
     found = [{"text": f"{VALVE}.", "date": "2024-04-01"}, {"text": f"{LEAK}.", "date": "2024-03-05"}]
     result = bw.ask(ORDER, retriever=lambda query: found, model=SMALL, base_url=serve(reader_of_notes).url)
     assert result.choice == "No"
 
 
-def test_a_question_that_is_not_about_time_after_all_still_gets_its_second_reading(serve, archive):
+@pytest.mark.parametrize(
+    ("event", "search"), [("The old pump stopped by cable", ""), ("A fuse blew", "cable")]
+)
+def test_a_question_that_is_not_about_time_after_all_still_gets_its_second_reading(
+    serve, archive, event, search
+):
     def script(asked):
         if "first" in asked.fields:
-            return {"first": "A cable failed", "second": "The pump stopped"}
+            return {"first": event, "second": "The pump stopped"}
         if "order of two events" in asked.prompt:
             return readout(Yes=0.9, No=0.1)
         if "Event: " in asked.prompt:
             return readout(Yes=0.01, No=0.99)
-        return small_reader("Mice", lambda read: 0.99 if "Mice" in read else 0.01)(asked)
+        return small_reader("Mice", lambda read: 0.99 if "Mice" in read else 0.01, search=search)(asked)
 
     files = {"2024-01-01.txt": "The pump stopped at night.", "2024-01-02.txt": "Mice chewed through a cable."}
     result = bw.ask(
-        "Why did the pump stop?", archive(files | PADDING), model=SMALL, base_url=serve(script).url
+        "Why did the old pump stop?", archive(files | PADDING), model=SMALL, base_url=serve(script).url
     )
     assert (result.choice, result.details["route"]) == ("Mice", "tree")
     assert result.usage.calls <= 10

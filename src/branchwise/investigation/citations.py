@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import permutations
+from itertools import chain, permutations
 
 from branchwise.documents import Passage
 from branchwise.investigation.hypotheses import Claim
@@ -54,9 +54,7 @@ def _pattern(words: list[str]) -> re.Pattern[str]:
 def _whole_sentences(passage: Passage, start: int, end: int) -> Citation:
     """Half a sentence can say the opposite of the whole."""
     touched = [span for span in passage.sentences() if span[0] < end and start < span[1]]
-    return passage.cite(
-        min([start, *(span[0] for span in touched)]), max([end, *(span[1] for span in touched)])
-    )
+    return passage.cite(min(chain([start], *touched)), max(chain([end], *touched)))
 
 
 def figures_in(text: str) -> set[float]:

@@ -83,13 +83,11 @@ def _joined(winners: list[Hypothesis], choice: str, known: Assessment) -> Hypoth
     return Hypothesis("", choice, probability=known.confidence, reason=reason, quotes=quotes)
 
 
-def _doubts(known: Assessment, inquiry: Inquiry, least_confidence: float | None, stop: Stop) -> list[str]:
-    """Each reason why the answer needs review."""
+def _doubts(known: Assessment, inquiry: Inquiry, least: float | None, stop: Stop) -> list[str]:
+    """Each reason why the answer needs review, given the `least` confidence that is enough."""
     if not (inquiry.ctx.model or inquiry.ctx.answer_model):
         return ["No model has judged it."]
-    is_sure = (
-        least_confidence is not None and known.confidence is not None and known.confidence >= least_confidence
-    )
+    is_sure = least is not None and known.confidence is not None and known.confidence >= least
     found = {
         "The search did not settle it.": known.progress != "settled" or stop in ("error", "cancelled"),
         "The judge's confidence is low, or unknown.": not is_sure,
@@ -126,13 +124,8 @@ def _levels(known: Assessment | None) -> list[dict[str, Any]]:
     if not known:
         return []
     measures = {each.answer: dict(each.measures) for each in known.hypotheses if each.answer}
-    level = {
-        "choice": known.choice,
-        "confidence": known.confidence,
-        "stated": known.stated,
-        "measures": measures,
-    }
-    return [*_levels(known.earlier), level]
+    level = {"choice": known.choice, "confidence": known.confidence, "stated": known.stated}
+    return [*_levels(known.earlier), {**level, "measures": measures}]
 
 
 def _warn_of_sources(known: Assessment, inquiry: Inquiry) -> None:

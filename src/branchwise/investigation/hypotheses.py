@@ -81,6 +81,9 @@ class Assessment:
     def has_tried(self, lookup: Lookup) -> bool:
         return any(lookup == each.lookup for each in self.observations)
 
+    def doubting(self, doubt: str) -> "Assessment":
+        return replace(self, doubts=(*self.doubts, doubt))
+
     def led_by(self, claim: Claim | None, evidence: Iterable[Passage], *ranking: Hypothesis) -> "Assessment":
         """With the first hypothesis as its answer, and as sure as that one is."""
         read = replace(self, hypotheses=ranking, evidence=tuple(evidence), claims=(claim,) if claim else ())
@@ -106,6 +109,5 @@ def leaders(hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:
 
 def ranked(hypotheses: list[Hypothesis]) -> tuple[Hypothesis, ...]:
     """Best first: answers that stand, then lines of inquiry, then what is ruled out."""
-    return tuple(
-        sorted(hypotheses, key=lambda h: (h.standing == "ruled out", not h.answer, -(h.probability or 0)))
-    )
+    likeliest = sorted(hypotheses, key=lambda each: -(each.probability or 0))
+    return tuple(sorted(likeliest, key=lambda each: (each.standing == "ruled out", not each.answer)))

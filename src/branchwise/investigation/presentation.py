@@ -35,7 +35,6 @@ def labelled(passages: Sequence[Passage]) -> dict[str, Passage]:
 
 def in_full(passages: Sequence[Passage]) -> tuple[str, ...]:
     """Each passage under its label and its place, for a model that cites by label. Copies are marked."""
-
     shown, originals = [], dict[str, Passage]()
     for label, passage in labelled(passages).items():
         copied = next((name for name, other in originals.items() if is_copy(passage, other)), None)
@@ -61,9 +60,7 @@ def for_reading(
     in_turns = (each for each in chain(*zip_longest(*(found for _, found in new))) if each and each.source)
     room = profile.reading * (MOST_READING if profile.trusted else 1)
     kept = {*within(dict.fromkeys(chain(relied_on, in_turns, reversed(every))), room)}
-    in_order = chain(
-        relied_on, *(found for _, found in new), every
-    )  # so that a file reads from top to bottom
+    in_order = chain(relied_on, *(found for _, found in new), every)  # a file reads from top to bottom
     passages = [each for each in dict.fromkeys(in_order) if each in kept]
     notes = [
         f"({lookup}: {each.text})\n" for lookup, found in observations for each in found if not each.source

@@ -134,9 +134,8 @@ class Investigation:
             return so_far
         with suppress(LimitReached):
             found = Observation(Lookup("search", inquiry.question), tuple(await inquiry.first_search()))
-            return (
-                await self._advance(NoModelJudge(inquiry, profile_of(None)), self.start, [found], 0) or so_far
-            )
+            by_wording = NoModelJudge(inquiry, profile_of(None))
+            return await self._advance(by_wording, self.start, [found], 0) or so_far
         return so_far
 
     async def _advance(

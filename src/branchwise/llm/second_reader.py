@@ -3,12 +3,13 @@
 It reads ten times as fast as the embedded model, and wording misleads it more easily.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import Any, TypeVar
 
-from branchwise.llm.auxiliary import with_model
+from branchwise.llm.auxiliary import rerank, with_model
 from branchwise.llm.context import Context
 from branchwise.llm.probabilities import ShortAnswer, geometric_mean
 
@@ -24,9 +25,12 @@ ENTAILMENT = (
     '{text}\n\nBased on the paragraph above can we conclude that "{claim}"?\n\n'
     "OPTIONS:\n- Yes\n- It's impossible to say\n- No"
 )
+TRUTH = "{text}\n\nIs it true that {claim}?\n\nOPTIONS:\n- yes\n- no"
 VERDICTS = TRUE, FALSE, UNKNOWN = range(3)
 VERDICT = "The claim was checked against the evidence. The result: {option}."
 MEANS_TRUE, MEANS_FALSE = 0.5, 0.8  # the least chances, for an option to be that verdict
+RELEVANT = 4  # the reranker's score at which a text is as likely as not to settle a claim
+RELEVANCE_WEIGHT = 0.4  # in log-odds, for each point of that score
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class SecondReader:
     model: str | None
     text: str
     question: str
+    reranker: str | None = None
 
     async def answer(self, *, may_decline: bool = False) -> ShortAnswer | None:
         """Its text is empty if it declines."""
@@ -67,7 +72,7 @@ class SecondReader:
         true, false = (max(range(len(options)), key=lambda n: meanings[n][each]) for each in (TRUE, FALSE))
         if meanings[true][TRUE] < MEANS_TRUE or meanings[false][FALSE] < MEANS_FALSE:
             return None
-        found = await self.entailment(self.question)
+        found = await self._on_claim()
         if found and len(options) < len(VERDICTS) and found[UNKNOWN] == max(found):
             return None  # no option says so
         return found and [found[{true: TRUE, false: FALSE}.get(n, UNKNOWN)] for n in range(len(options))]
@@ -81,6 +86,21 @@ class SecondReader:
         """Whether the text more likely than not says that the claim is false."""
         chances = await self.entailment(claim)
         return chances is not None and chances[FALSE] > 1 / 2
+
+    async def _on_claim(self) -> list[float] | None:
+        """The probability of each of the `VERDICTS`, where the question is a claim.
+
+        Entailment says whether the text settles it, which is less likely the less the text is about it.
+        A plain question tells true from false better.
+        """
+        if not (entailed := await self.entailment(self.question)):
+            return None
+        prompt = TRUTH.format(text=self.text, claim=self.question.rstrip("."))
+        sides = await self._run(lambda model: model.chances(prompt, ("yes", "no")))
+        settled = [(1 - entailed[UNKNOWN]) * each for each in sides] if sides else entailed[:UNKNOWN]
+        scores = await rerank(self.ctx, self.reranker, self.question, self.text.split("\n\n"))
+        unknown = entailed[UNKNOWN] * math.exp(RELEVANCE_WEIGHT * (RELEVANT - max(scores or [RELEVANT])))
+        return [each / (sum(settled) + unknown) for each in (*settled, unknown)]
 
     async def _run(self, use: Callable[[Any], T]) -> T | None:
         from branchwise.models.auxiliary.t5 import load_t5  # numpy is slow to import

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Unpack, get_args
 
 from branchwise.blocking import blocking
@@ -13,7 +14,6 @@ from branchwise.investigation.hypotheses import Assessment
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges import PROMPTS
 from branchwise.investigation.tree import Investigation
-from branchwise.llm import Context
 from branchwise.llm.profile import Profile
 from branchwise.masking import mask
 from branchwise.questions.baselines import BASELINES, Brief
@@ -77,22 +77,15 @@ async def ask_async(
     # Here depth is the tree's shape, not a limit that cuts the work short.
     budget = options["budget"] or Budget()
     require_count("depth", budget.depth)
-    options["budget"] = replace(budget, depth=None)
+    depth, options["budget"] = budget.depth or 0, replace(budget, depth=None)
     if baseline:
-        problem = baseline.problem(
-            Brief(question, candidates, branches, budget.depth or 0, allowance, profile, earlier.findings)
-        )
+        brief = Brief(question, candidates, branches, depth, allowance, profile, earlier.findings)
+        problem = baseline.problem(brief)
     else:
         distrusts = Distrust(inputs.distrusted_names, inputs.distrusted_places).among(paths)
-
-        def inquire(ctx: Context) -> Inquiry:
-            return Inquiry(
-                question, ctx, candidates, branches, distrusts, method == "tree", earlier=earlier.findings
-            )
-
-        problem = Investigation(inquire, Assessment.of(candidates), budget.depth or 0, profile).problem(
-            "ask", question
-        )
+        given = partial(Inquiry, question, choices=candidates, branches=branches, earlier=earlier.findings)
+        inquire = partial(given, distrusts=distrusts, thorough=method == "tree")
+        problem = Investigation(inquire, Assessment.of(candidates), depth, profile).problem("ask", question)
     if baseline and not baseline.retrieves:
         return await solve_async(problem, **options)
     with earlier.sources(paths, retriever, options.get("kept_open")) as sources:

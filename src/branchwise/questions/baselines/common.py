@@ -86,9 +86,8 @@ def concluded(
     if choice := read.choice:
         claims = [*(read.claims or [Claim(choice, ())]), *([Claim(read.gap, ())] if read.gap else [])]
         answer, ids = cited(claims, notes), notes.add(quote for each in claims for quote in each.quotes)
-        candidates.insert(
-            0, replace(chosen or Candidate(choice, choice, "final", None, NOT_WEIGHED), citations=ids)
-        )
+        chosen = chosen or Candidate(choice, choice, "final", None, NOT_WEIGHED)
+        candidates.insert(0, replace(chosen, status="final", citations=ids))
     named = {each.choice for each in candidates}
     candidates += [
         Candidate(each, each, "open", None, NOT_WEIGHED) for each in brief.choices if each not in named

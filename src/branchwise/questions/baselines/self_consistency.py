@@ -43,9 +43,8 @@ class Poll:
                 break
             self.samples += 1
             if read.choice:
-                self.votes.setdefault(read.choice if brief.choices else normalised(read.choice), []).append(
-                    read
-                )
+                vote = read.choice if brief.choices else normalised(read.choice)
+                self.votes.setdefault(vote, []).append(read)
         return list(self.votes)
 
     def score(self, answer: str) -> Score:
@@ -58,9 +57,7 @@ class Poll:
 
         def candidate(answer: str) -> Candidate:
             choice, score = self.votes[answer][0].choice or answer, self.score(answer)
-            return Candidate(
-                choice, choice, "final" if answer == ranked[0] else "evaluated", score.value, score.reason
-            )
+            return Candidate(choice, choice, "evaluated", score.value, score.reason)
 
         chosen, *rivals = map(candidate, ranked)
         return concluded(self.brief, self.votes[ranked[0]][0], chosen, rivals)

@@ -20,6 +20,8 @@ UNMENTIONED = "The search found nothing that ties it to the question."
 UNDECIDED = "The model was still weighing the choices when its thinking was cut off."
 UNSETTLED = "The model doubts that the evidence settles the question."
 
+Reading = tuple[Opinion, Assessment]
+
 
 async def compare_choices(
     reader: SmallReader, known: Assessment, chains: list[EvidenceChain], thresholds: Thresholds
@@ -37,19 +39,11 @@ async def compare_choices(
     ]
     options = [choices[place] for place in shown]
     if earlier:
-        unaided, final = ([earlier[each][key] or 0 for each in options] for key in ("first", "judge"))
-        opinion = await reader.among(options).pooled_with(Opinion(unaided, final))
-        if known.stated is not None and not is_answerable(known.stated):
-            known = replace(known, stated=max(known.stated, await reader.check(prompts.ANSWERABLE) or 0))
+        opinion, known = await _later_reading(reader, known, options)
         # The answer is cited from, and tested against, all that was read.
         reader = replace(reader, evidence=[*dict.fromkeys([*known.evidence, *reader.evidence])])
-    elif readout := await reader.among(options).choose():
-        if readout.probabilities and max(supports) <= thresholds.floor:
-            known = replace(known, stated=await reader.check(prompts.ANSWERABLE))
-        # Thinking works out what the evidence says. Where that says too little, looking further pays more.
-        thinks = is_answerable(known.stated) or known.has_tried(Inquiry.EVERYTHING)
-        opinion = await (reader if thinks else replace(reader, thinking=0)).among(options).reconsider(readout)
-        known = replace(known, doubts=(*known.doubts, UNDECIDED)) if opinion.is_undecided else known
+    elif read := await _first_reading(reader, known, options, is_chained=max(supports) > thresholds.floor):
+        opinion, known = read
     else:
         return None
     first, last = (dict(zip(shown, each, strict=False)) for each in (opinion.unaided, opinion.final))
@@ -79,7 +73,7 @@ async def with_doubt_if_unsettled(reader: SmallReader, known: Assessment) -> Ass
     stated = known.stated or (await reader.check(prompts.ANSWERABLE) if options else None)
     if stated is None or is_answerable(stated):
         return known
-    known = replace(known, doubts=(*known.doubts, UNSETTLED))
+    known = known.doubting(UNSETTLED)
     if stated < LIKELY and (option := await reader.abstaining(options)):
         return _inferred(reader, known, {option: None})
     # A few excerpts of many say more about what was found than about what is so.
@@ -89,6 +83,27 @@ async def with_doubt_if_unsettled(reader: SmallReader, known: Assessment) -> Ass
 def judged(known: Assessment) -> dict[str, Mapping[str, float | None]]:
     """The measures of each choice that the model has given a probability."""
     return {each.answer: each.measures for each in known.hypotheses if each.measures.get("first")}
+
+
+async def _first_reading(
+    reader: SmallReader, known: Assessment, options: list[str], *, is_chained: bool
+) -> Reading | None:
+    if not (readout := await reader.among(options).choose()):
+        return None
+    if readout.probabilities and not is_chained:
+        known = replace(known, stated=await reader.check(prompts.ANSWERABLE))
+    # Thinking works out what the evidence says. Where that says too little, looking further pays more.
+    thinks = is_answerable(known.stated) or known.has_tried(Inquiry.EVERYTHING)
+    opinion = await (reader if thinks else replace(reader, thinking=0)).among(options).reconsider(readout)
+    return opinion, known.doubting(UNDECIDED) if opinion.is_undecided else known
+
+
+async def _later_reading(reader: SmallReader, known: Assessment, options: list[str]) -> Reading:
+    unaided, final = ([judged(known)[each][key] or 0 for each in options] for key in ("first", "judge"))
+    opinion = await reader.among(options).pooled_with(Opinion(unaided, final))
+    if known.stated is not None and not is_answerable(known.stated):
+        known = replace(known, stated=max(known.stated, await reader.check(prompts.ANSWERABLE) or 0))
+    return opinion, known
 
 
 def _inferred(reader: SmallReader, known: Assessment, chances: Mapping[str, float | None]) -> Assessment:

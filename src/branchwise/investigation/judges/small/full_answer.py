@@ -27,7 +27,7 @@ async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment
     chances = await reader.second.entailment(sentence)
     is_entailed = chances and chances[TRUE] >= ENTAILED
     if chances and not is_entailed:
-        known = replace(known, doubts=(*known.doubts, NOT_ENTAILED))
+        known = known.doubting(NOT_ENTAILED)
     short, full = terms_of(leader.answer) - inquiry.asked, terms_of(sentence) - inquiry.asked
     pattern = re.compile(rf"(?<!\w){re.escape(leader.answer)}(?!\w)", re.IGNORECASE)
     # A phrase may be put in other words, but a name may not. A name has its capitals wherever it stands.
@@ -38,7 +38,7 @@ async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment
     if agrees and (is_named or is_long or full <= short):
         return known
     if not agrees:
-        known = replace(known, doubts=(*known.doubts, INCONSISTENT))
+        known = known.doubting(INCONSISTENT)
     claim = claim_for(inquiry, sentence, reader.evidence)
     if (is_backed and not agrees) or not claim or (claim.inferred and not is_entailed):
         return known

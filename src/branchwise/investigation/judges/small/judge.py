@@ -93,8 +93,10 @@ class SmallModelJudge:
         return max(self.profile.reading - choices, self.profile.reading // 2)
 
     def _reader(self, evidence: Sequence[Passage], *, thinks: bool = False) -> SmallReader:
-        thinking = self.profile.thinking if thinks else 0
-        return SmallReader(self.inquiry, evidence, self.final, self.profile.second_reader, thinking)
+        profile, thinking = self.profile, self.profile.thinking if thinks else 0
+        return SmallReader(
+            self.inquiry, evidence, self.final, profile.second_reader, thinking, profile.reranker
+        )
 
     async def _read(self, known: Assessment, new: Sequence[Observation], thinks: bool) -> Assessment | None:
         """Read what the leader rests on, and the best of what is new."""
@@ -202,9 +204,7 @@ class SmallModelJudge:
 
     async def _sample(self) -> list[Passage]:
         _, found = await self.inquiry.look_up(Lookup("read"))
-        return [
-            replace(each, text=each.text[:SAMPLE]) for each in found if each.source and not each.doubtful
-        ][:1]
+        return [replace(p, text=p.text[:SAMPLE]) for p in found if p.source and not p.doubtful][:1]
 
     async def _closed(self, known: Assessment, *, stepped: bool = False) -> Assessment:
         """Decline if the evidence states no answer. Otherwise settle, with a reason against each rival."""
@@ -220,7 +220,7 @@ class SmallModelJudge:
         if not self.inquiry.choices and (known.level == 1 or stepped) and known.stated:
             known = await with_full_answer(reader, known)
         if any(each.inferred for each in known.claims):
-            known = replace(known, doubts=(*known.doubts, "No sentence that was read states the answer."))
+            known = known.doubting("No sentence that was read states the answer.")
         if not self.inquiry.choices:
             return await self._tested(reader, await rivals.with_rivals(reader, known))
         known = await self._tested(reader, known)  # a conflict leaves no requests for reasons

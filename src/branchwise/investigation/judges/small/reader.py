@@ -34,6 +34,7 @@ class SmallReader:
     final: bool = False  # whether it is the answer model
     second_model: str | None = None  # the second reader's
     thinking: int = 0  # tokens, for a second look at the choices
+    reranker: str | None = None
 
     @property
     def ctx(self) -> Context:
@@ -43,7 +44,7 @@ class SmallReader:
     def second(self) -> SecondReader:
         """It is not shown the earlier turns, whose answers it would take for evidence."""
         text = "\n".join(in_brief(self.evidence))
-        return SecondReader(self.ctx, self.second_model, text, self.inquiry.question)
+        return SecondReader(self.ctx, self.second_model, text, self.inquiry.question, self.reranker)
 
     def among(self, options: Sequence[str], temperature: float = 0.0, thoughts: str = "") -> MultipleChoice:
         question = self._draft(thoughts, temperature)
@@ -55,11 +56,6 @@ class SmallReader:
             return None
         own, other = (self.inquiry.own_terms(each) or {each.casefold()} for each in (said.text, answer))
         return said.likelihood if said.text and (own <= other or other <= own) else 0.0
-
-    async def quick_answer(self) -> ShortAnswer:
-        """The second reader's if it can give one, and otherwise the model's own. It may be empty."""
-        said = await self.second.answer() if self.evidence else ShortAnswer("")
-        return said or await self.ctx.unless_limited(self.answer()) or ShortAnswer("")
 
     async def answer(self, temperature: float = 0.0, thoughts: str = "") -> ShortAnswer | None:
         form = record(short_answer=hinted(str, maxLength=LONGEST_TEXT))

@@ -58,7 +58,7 @@ async def with_reasons(reader: SmallReader, known: Assessment) -> Assessment:
 async def with_confirmation(reader: SmallReader, known: Assessment) -> Assessment:
     """Ask whether the evidence gives the chosen answer at all: the best choice may still be wrong."""
     is_confirmed = await gives(reader, known.hypotheses[0].answer)
-    return known if is_confirmed else replace(known, doubts=(*known.doubts, UNCONFIRMED))
+    return known if is_confirmed else known.doubting(UNCONFIRMED)
 
 
 async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Citation]) -> Assessment:
@@ -78,7 +78,7 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
     if answer and is_same(inquiry, answer, leader.answer):
         return known
     if not (answer and (claim := claim_for(inquiry, answer, others.evidence))):
-        return replace(known, doubts=(*known.doubts, UNCHECKED))
+        return known.doubting(UNCHECKED)
     third = _without(others, claim.quotes)
     is_outvoted = third.evidence and await gives(third, answer)
     twin = next((each for each in known.hypotheses[1:] if is_same(inquiry, answer, each.answer)), None)
@@ -89,7 +89,7 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
     known = replace(known, hypotheses=(first, replace(loser, standing="open", reason=CONTRARY), *rest))
     # Asked for an answer, the model may give the nearest thing. So both readers must find a conflict.
     if not (is_outvoted or inquiry.choices) and await others.backing(answer) == 0:
-        return replace(known, doubts=(*known.doubts, UNCHECKED))
+        return known.doubting(UNCHECKED)
     claims, conflict = (Claim(winner.answer, winner.quotes),), (winner.quotes[0], loser.quotes[0])
     return replace(known, choice=winner.answer, claims=claims, conflicts=(conflict,))
 

@@ -9,7 +9,7 @@ from itertools import chain
 
 from branchwise.documents.lookups import Lookup
 from branchwise.investigation.excerpts import Excerpter, excerpts
-from branchwise.investigation.hypotheses import Assessment, Hypothesis
+from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.rivals import is_same
@@ -39,30 +39,36 @@ async def after_step(reader: SmallReader, excerpter: Excerpter, known: Assessmen
     """Go on to the next step, or give the last one's answer. Failing that, the first guess stands alone."""
     *steps, guess = known.hypotheses
     place, step = next((place, each) for place, each in enumerate(steps) if each.lookups)
-    done, later = steps[:place], steps[place + 1 :]
+    done, later, standing = steps[:place], steps[place + 1 :], replace(known, hypotheses=(guess,))
     found = dict(known.observations).get(step.lookups[0], ())
     # What has none of a description's names is about something else, though it may read like an answer.
     named = [p for p in found if any(terms_of(name) <= passage_terms(p) for name in names_in(step.part))]
-    evidence = excerpts(await excerpter.ranked(step.part, (later and named) or found), READING)
-    inquiry = replace(reader.inquiry, question=prompts.WHAT_IS.format(step.part) if later else step.part)
-    said = await replace(reader, inquiry=inquiry, evidence=evidence).quick_answer()
-    is_likely = (said.likelihood or 1) >= (LEAST_NAME if later else LEAST_ANSWER)
-    is_new = terms_of(said.text) - inquiry.asked - reader.inquiry.asked
-    claim = claim_for(inquiry, said.text, evidence) if is_likely and is_new else None
-    standing = replace(known, hypotheses=(guess,))
-    if claim and not claim.inferred and later:
-        step = replace(step, reason=claim.text, quotes=claim.quotes)
-        later = [replace(each, part=each.part.replace(step.part, claim.text)) for each in later]
+    evidence = excerpts(await excerpter.ranked(step.part, named if later and named else found), READING)
+    reader = replace(reader, evidence=evidence)
     if later:
+        if name := await _answer(reader, prompts.WHAT_IS.format(step.part), LEAST_NAME):
+            step = replace(step, reason=name.text, quotes=name.quotes)
+            later = [replace(each, part=each.part.replace(step.part, name.text)) for each in later]
         ahead = (*done, replace(step, lookups=()), upcoming := _searching(later[0]), *later[1:], guess)
         return standing if known.has_tried(upcoming.lookups[0]) else replace(known, hypotheses=ahead)
-    if not claim or claim.inferred:
+    # A guess that both readers gave yields only to a likelier answer.
+    if not (claim := await _answer(reader, step.part, max(LEAST_ANSWER, guess.measures.get("second") or 0))):
         return standing
     if is_same(reader.inquiry, claim.text, guess.answer):
         return replace(standing, stated=None)  # found twice, it is not declined
     claim = claim._replace(quotes=tuple(dict.fromkeys(chain(*(h.quotes for h in done), claim.quotes))))
     rival = replace(guess, probability=None, reason=TOO_EARLY)
     return known.worked_out(claim, evidence, BY_STEPS, UNCHECKED, rival)
+
+
+async def _answer(reader: SmallReader, question: str, least: float) -> Claim | None:
+    """The second reader's answer, or else the model's, if it is that likely, new, and in the evidence."""
+    own = replace(reader, inquiry=replace(reader.inquiry, question=question))
+    said = own.evidence and (await own.second.answer() or await own.ctx.unless_limited(own.answer()))
+    if not said or (said.likelihood or 1) < least:
+        return None
+    claim, asked = claim_for(own.inquiry, said.text, own.evidence), own.inquiry.asked | reader.inquiry.asked
+    return claim if claim and not claim.inferred and terms_of(claim.text) - asked else None
 
 
 async def _descriptions(reader: SmallReader, question: str) -> list[str]:

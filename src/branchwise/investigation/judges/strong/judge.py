@@ -28,9 +28,8 @@ class StrongModelJudge:
     async def first_look(self) -> list[Observation]:
         inquiry, reading = self.inquiry, self.profile.reading
         found, trail = await survey(inquiry)
-        observations = [
-            Observation(Lookup("search", inquiry.question), tuple(within([*trail, *found], reading)))
-        ]
+        best = within([*trail, *found], reading)
+        observations = [Observation(Lookup("search", inquiry.question), tuple(best))]
         # A cap counts a token for each byte, and a window holds two bytes or more in each.
         paid_for, window = self._room()
         fitting = min(WHOLE_SOURCES * reading, (paid_for - LEAST_TOKENS) / 2, 2 * (window - REPLY_TOKENS))
@@ -50,9 +49,8 @@ class StrongModelJudge:
         inquiry, quoted = self.inquiry, [quote for each in known.hypotheses for quote in each.quotes]
         evidence, shown = for_reading(known.observations, new, quoted, self.profile)
         rounds = 0 if known.has_tried(Inquiry.EVERYTHING) else levels_left
-        if not (
-            reply := await self._ask(prompts.investigate(inquiry, known, rounds), prompts.Judgement, shown)
-        ):
+        prompt = prompts.investigate(inquiry, known, rounds)
+        if not (reply := await self._ask(prompt, prompts.Judgement, shown)):
             return None
         may_look = rounds > 0 and reply["progress"] == "look further"
         wanted = reply["lookups"][: prompts.most_lookups(inquiry)] if may_look else []
@@ -77,10 +75,11 @@ class StrongModelJudge:
         return min(paid_for, budget.tokens or math.inf), model.window or math.inf
 
     async def _ask(self, prompt: str, form: Any, shown: Sequence[str], temperature: float = 0.0) -> Any:
+        evidence = [*self.inquiry.background, *shown]
         return await self.inquiry.ctx.ask(
             prompt,
             form,
-            evidence=[*self.inquiry.background, *shown],
+            evidence=evidence,
             temperature=temperature,
             max_tokens=REPLY_TOKENS,
             final=self.final,

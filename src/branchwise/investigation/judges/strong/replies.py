@@ -68,19 +68,10 @@ class ReplyReader:
         choice = self._choice(said, claims, known.hypotheses) if said else None
         if choice and not claims:
             self.doubts.append("No sentence of the answer has a quote.")
-        if any(
-            normalised(h.answer) == normalised(said) for h in known.hypotheses if h.standing == "ruled out"
-        ):
+        if normalised(said) in {normalised(h.answer) for h in known.hypotheses if h.standing == "ruled out"}:
             self.doubts.append("The model also ruled its answer out.")
-        gap = gap if self._is_backed(gap) else SOME_GAP
-        return replace(
-            known,
-            evidence=tuple(self.evidence),
-            choice=choice,
-            claims=claims,
-            gap=gap,
-            doubts=tuple(self.doubts),
-        )
+        read = replace(known, evidence=tuple(self.evidence), doubts=tuple(self.doubts))
+        return replace(read, choice=choice, claims=claims, gap=gap if self._is_backed(gap) else SOME_GAP)
 
     def _quotes(self, said: Iterable[prompts.Quote]) -> tuple[Citation, ...]:
         """Those that are in the evidence. Each is sought first in the passage that it names."""
@@ -174,9 +165,8 @@ class ReplyReader:
 
     @cached_property
     def _shown_figures(self) -> set[float]:
-        return figures_of(self.evidence) | figures_in(
-            " ".join([self.inquiry.question, *self.inquiry.choices])
-        )
+        posed = " ".join([self.inquiry.question, *self.inquiry.choices])
+        return figures_of(self.evidence) | figures_in(posed)
 
 
 def _with_lookups(
