@@ -211,6 +211,14 @@ def test_evidence_that_is_about_something_else_settles_no_claim(
     assert result.choice == verdict
 
 
+def test_with_no_choice_for_unknown_a_denial_stands_however_irrelevant_it_seems(ask_both, monkeypatch):
+    reranker = SimpleNamespace(scores=lambda query, texts: [-5.0] * len(texts))
+    monkeypatch.setattr("branchwise.models.auxiliary.reranker.load_reranker", lambda name: reranker)
+    second, profile = FakeT5("holds", entailment=(0.05, 0.75, 0.2)), replace(PROFILE, reranker="fake")
+    result = ask_both(small_reader("holds"), second, CLAIM, choices=["holds", "refuted"], profile=profile)
+    assert (result.choice, result.status) == ("refuted", "needs_review")
+
+
 def test_a_verdict_cites_the_sentence_closest_to_the_claim(ask_both):
     result = ask_both(small_reader(), FakeT5("", entailment=(0.1, 0.8, 0.1)), CLAIM, choices=[*MEANINGS])
     assert result.answer == "refuted. (inferred) [e1]"

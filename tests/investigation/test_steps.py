@@ -90,6 +90,28 @@ def test_a_name_is_read_only_from_what_tells_of_the_thing_described(ask, archive
     assert ask(script, f"Which river runs through {described}?", folder).choice == "the Elda"
 
 
+def test_a_name_that_no_source_has_leads_to_no_answer(ask, archive):
+    described = "the town where Brenn was born"
+    script = stepping([described], names={f"What is {described}?": "Sarn"})
+    assert ask(script, f"Which river runs through {described}?", archive(**NOTES)).status == "no_answer"
+
+
+@pytest.mark.parametrize("other", [TOWN.removeprefix("the "), "runs through the town", "the"])
+def test_what_repeats_or_overlaps_a_description_does_not_garble_the_question(ask, archive, other):
+    result = ask(stepping([TOWN, other]), QUESTION, archive(**NOTES))
+    assert result.details["lookups"][1:] == [f'search "{TOWN}"', 'search "Which river runs through Sarn?"']
+
+
+def test_a_description_is_found_after_a_letter_whose_case_changes_its_length(ask, archive):
+    result = ask(stepping(), f"İzmir asks: which river runs through {TOWN}?", archive(**NOTES))
+    assert result.details["lookups"][1] == f'search "{TOWN}"'
+
+
+@pytest.mark.parametrize("nodes", [2, 3])
+def test_a_cap_does_not_leave_a_guess_that_would_be_declined(ask, archive, nodes):
+    assert ask(stepping(), QUESTION, archive(**NOTES), budget=bw.Budget(nodes=nodes)).choice != "Tolvik"
+
+
 def test_an_answer_that_the_steps_find_again_is_not_declined(ask, archive):
     result = ask(stepping(first="Tolvik", last="Tolvik"), QUESTION, archive(**NOTES))
     assert (result.choice, result.status) == ("Tolvik", "needs_review")

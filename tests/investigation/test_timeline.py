@@ -57,16 +57,21 @@ def test_an_interval_that_the_model_invents_never_appears(ask, said):
 
 
 def test_an_event_that_the_question_does_not_mention_is_not_dated(ask):
-    result = ask("When was the valve replaced?")
-    assert f'search "{LEAK}"' not in result.details["lookups"]
-    assert result.choice is None
+    assert ask("When was the valve replaced?").choice is None
 
 
-def test_an_event_is_dated_by_the_document_that_tells_of_it_more_plainly(serve, archive):
+@pytest.mark.parametrize("question", ["Was the valve replaced before it leaked?", "New valve or leak first?"])
+def test_the_model_may_put_the_events_in_its_own_words(ask, question):
+    assert ask(question).choice == "Yes"
+
+
+@pytest.mark.parametrize(("plain", "choice"), [(0.9, "Yes"), (0.4, "No")])
+def test_an_event_is_dated_by_a_document_that_tells_of_it_far_more_plainly(serve, archive, plain, choice):
     def script(asked):
-        if f"Event: {VALVE}" in asked.prompt:
-            return readout(Yes=0.3, No=0.7) if "asked whether" in asked.prompt else readout(Yes=0.9, No=0.1)
-        return reader_of_notes(asked)
+        if f"Event: {VALVE}" not in asked.prompt:
+            return reader_of_notes(asked)
+        chance = 0.3 if "asked whether" in asked.prompt else plain
+        return readout(Yes=chance, No=1 - chance)
 
     files = {
         "2024-04-01.txt": "Someone asked whether the valve was replaced.",
@@ -74,8 +79,15 @@ def test_an_event_is_dated_by_the_document_that_tells_of_it_more_plainly(serve, 
         "2024-03-05.txt": f"{LEAK} overnight.",
     }
     result = bw.ask(ORDER, archive(files | PADDING), model=SMALL, base_url=serve(script).url)
-    assert result.choice == "Yes"
+    assert result.choice == choice
     assert result.usage.calls <= 10
+
+
+def test_the_order_is_the_answer_if_the_model_makes_nothing_of_it(ask):
+    def silent(asked):
+        return small_reader("")(asked) if "24 days" in asked.prompt else reader_of_notes(asked)
+
+    assert ask(ORDER, script=silent).choice == f'"{VALVE}" was before "{LEAK}".'
 
 
 def test_a_retrievers_dates_count(serve):
@@ -84,24 +96,19 @@ def test_a_retrievers_dates_count(serve):
     assert result.choice == "No"
 
 
-@pytest.mark.parametrize(
-    ("event", "search"), [("The old pump stopped by cable", ""), ("A fuse blew", "cable")]
-)
-def test_a_question_that_is_not_about_time_after_all_still_gets_its_second_reading(
-    serve, archive, event, search
-):
+def test_a_question_that_is_not_about_time_after_all_still_gets_its_second_reading(serve, archive):
     def script(asked):
         if "first" in asked.fields:
-            return {"first": event, "second": "The pump stopped"}
+            return {"first": "A cable failed", "second": "The pump stopped"}
         if "order of two events" in asked.prompt:
             return readout(Yes=0.9, No=0.1)
         if "Event: " in asked.prompt:
             return readout(Yes=0.01, No=0.99)
-        return small_reader("Mice", lambda read: 0.99 if "Mice" in read else 0.01, search=search)(asked)
+        return small_reader("Mice", lambda read: 0.99 if "Mice" in read else 0.01)(asked)
 
     files = {"2024-01-01.txt": "The pump stopped at night.", "2024-01-02.txt": "Mice chewed through a cable."}
     result = bw.ask(
-        "Why did the old pump stop?", archive(files | PADDING), model=SMALL, base_url=serve(script).url
+        "Why did the pump stop?", archive(files | PADDING), model=SMALL, base_url=serve(script).url
     )
     assert (result.choice, result.details["route"]) == ("Mice", "tree")
     assert result.usage.calls <= 10

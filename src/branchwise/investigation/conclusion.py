@@ -20,7 +20,7 @@ NOT_WEIGHED = "It was not weighed."
 
 def conclusion_of(known: Assessment, inquiry: Inquiry, profile: Profile, stop: Stop) -> Conclusion:
     thresholds, notes = profile.thresholds[inquiry.kind], Footnotes()
-    choice, winners = _answer(known, inquiry)
+    choice, winners = (None, []) if thresholds.declines(known.stated) else _answer(known, inquiry)
     claims = list(known.claims) or [Claim(choice, each.quotes) for each in winners[:1] if choice]
     # The other side is cited and not quoted, so that a false claim does not end up in the answer.
     disagreement = [Claim("The sources disagree.", sum(known.conflicts, ()))] if known.conflicts else []

@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from branchwise.documents import Passage, Sources
+from branchwise.documents.keyword_stuffing import is_keyword_stuffed
 from branchwise.documents.lookups import Lookup, everything, note
 from branchwise.documents.prompt_injection import concerns_instructions
 from branchwise.errors import blaming_retriever
-from branchwise.investigation.duplicates import is_keyword_stuffed, split_copies
+from branchwise.investigation.duplicates import split_copies
 from branchwise.investigation.hypotheses import Observation
 from branchwise.investigation.term_overlap import Terms, TermWeights, terms_of
 from branchwise.llm import Context

@@ -29,7 +29,7 @@ TRUTH = "{text}\n\nIs it true that {claim}?\n\nOPTIONS:\n- yes\n- no"
 VERDICTS = TRUE, FALSE, UNKNOWN = range(3)
 VERDICT = "The claim was checked against the evidence. The result: {option}."
 MEANS_TRUE, MEANS_FALSE = 0.5, 0.8  # the least chances, for an option to be that verdict
-RELEVANT = 4  # the reranker's score at which a text is as likely as not to settle a claim
+RELEVANT = 4  # the reranker's score that leaves entailment's odds as they are
 RELEVANCE_WEIGHT = 0.4  # in log-odds, for each point of that score
 
 
@@ -72,8 +72,9 @@ class SecondReader:
         true, false = (max(range(len(options)), key=lambda n: meanings[n][each]) for each in (TRUE, FALSE))
         if meanings[true][TRUE] < MEANS_TRUE or meanings[false][FALSE] < MEANS_FALSE:
             return None
-        found = await self._on_claim()
-        if found and len(options) < len(VERDICTS) and found[UNKNOWN] == max(found):
+        may_be_unknown = len(options) == len(VERDICTS)
+        found = await (self._on_claim() if may_be_unknown else self.entailment(self.question))
+        if found and not may_be_unknown and found[UNKNOWN] == max(found):
             return None  # no option says so
         return found and [found[{true: TRUE, false: FALSE}.get(n, UNKNOWN)] for n in range(len(options))]
 

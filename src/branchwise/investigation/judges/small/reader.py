@@ -21,7 +21,7 @@ from branchwise.models import Reply
 REPLY_TOKENS = 120
 LONGEST_TEXT = 160  # characters
 LONGEST_SENTENCE = 240
-MOST_STEPS = 3
+MOST_LISTED = 3
 SURE = 0.9  # of a Yes
 
 
@@ -95,9 +95,9 @@ class SmallReader:
 
     async def descriptions(self, question: str) -> list[str]:
         """What a question describes in place of naming it. The evidence has no say in that."""
-        form = hinted(list[str], items={"type": "string", "maxLength": LONGEST_TEXT}, maxItems=MOST_STEPS)
+        form = hinted(list[str], items={"type": "string", "maxLength": LONGEST_TEXT}, maxItems=MOST_LISTED)
         said = await self._ask_alone(f'{prompts.DESCRIPTIONS}"{question}"', descriptions=form)
-        return [text for text in map(tidy, said["descriptions"][:MOST_STEPS]) if text] if said else []
+        return [text for text in map(tidy, said["descriptions"][:MOST_LISTED]) if text] if said else []
 
     async def texts(self, prompt: str, *keys: str) -> list[str]:
         """Short texts under these keys. A limit gives none."""

@@ -4,9 +4,12 @@ The model copies out what the question describes without naming it. Each step fi
 that in its description's place. Simple questions of the model's own wording often lose what was asked.
 """
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
+from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
 from branchwise.investigation.excerpts import Excerpter, excerpts
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
@@ -27,9 +30,9 @@ TOO_EARLY = "It was read before each step had been looked up."
 async def planned_steps(reader: SmallReader, levels_left: int) -> tuple[Hypothesis, ...]:
     """A step for each description, innermost first, and one for the question. The first has its lookup."""
     question = reader.inquiry.question
-    parts = await _descriptions(reader, question) if levels_left > 1 else []
-    if len(parts) == 1 and levels_left > 2:  # it tends to overlook one that lies inside another
-        parts += await _descriptions(reader, prompts.WHAT_IS.format(parts[0]))
+    said = await reader.descriptions(question) if levels_left > 1 else []
+    if len(parts := _descriptions(said, question)) == 1 and levels_left > 2:  # it overlooks one in another
+        parts = _descriptions(parts + await reader.descriptions(prompts.WHAT_IS.format(*parts)), question)
     parts = [*sorted(parts, key=len)[: levels_left - 1], question]
     first, *later = (Hypothesis(f"{STEP}{number}", part=each) for number, each in enumerate(parts, 1))
     return (_searching(first), *later) if later else ()
@@ -39,26 +42,30 @@ async def after_step(reader: SmallReader, excerpter: Excerpter, known: Assessmen
     """Go on to the next step, or give the last one's answer. Failing that, the first guess stands alone."""
     *steps, guess = known.hypotheses
     place, step = next((place, each) for place, each in enumerate(steps) if each.lookups)
-    done, later, standing = steps[:place], steps[place + 1 :], replace(known, hypotheses=(guess,))
-    found = dict(known.observations).get(step.lookups[0], ())
-    # What has none of a description's names is about something else, though it may read like an answer.
-    named = [p for p in found if any(terms_of(name) <= passage_terms(p) for name in names_in(step.part))]
-    evidence = excerpts(await excerpter.ranked(step.part, named if later and named else found), READING)
-    reader = replace(reader, evidence=evidence)
-    if later:
-        if name := await _answer(reader, prompts.WHAT_IS.format(step.part), LEAST_NAME):
-            step = replace(step, reason=name.text, quotes=name.quotes)
-            later = [replace(each, part=each.part.replace(step.part, name.text)) for each in later]
-        ahead = (*done, replace(step, lookups=()), upcoming := _searching(later[0]), *later[1:], guess)
-        return standing if known.has_tried(upcoming.lookups[0]) else replace(known, hypotheses=ahead)
-    # A guess that both readers gave yields only to a likelier answer.
-    if not (claim := await _answer(reader, step.part, max(LEAST_ANSWER, guess.measures.get("second") or 0))):
-        return standing
-    if is_same(reader.inquiry, claim.text, guess.answer):
-        return replace(standing, stated=None)  # found twice, it is not declined
-    claim = claim._replace(quotes=tuple(dict.fromkeys(chain(*(h.quotes for h in done), claim.quotes))))
+    found: Sequence[Passage] = dict(known.observations).get(step.lookups[0], ())
+    if (later := steps[place + 1 :]) and (names := names_in(step.part)):
+        # What has none of a description's names is about something else, though it may read like an answer.
+        found = [each for each in found if any(terms_of(name) <= passage_terms(each) for name in names)]
+    reader = replace(reader, evidence=excerpts(await excerpter.ranked(step.part, found), READING))
+    if not later:
+        return await _concluded(reader, known)
+    if name := await _answer(reader, prompts.WHAT_IS.format(step.part), LEAST_NAME):
+        step = replace(step, reason=name.text, quotes=name.quotes)
+        later = [replace(each, part=each.part.replace(step.part, name.text, 1)) for each in later]
+    ahead = (*steps[:place], replace(step, lookups=()), _searching(later[0]), *later[1:])
+    is_stuck = known.has_tried(Lookup("search", later[0].part))
+    return replace(known, hypotheses=(guess,) if is_stuck else (*ahead, guess))
+
+
+async def _concluded(reader: SmallReader, known: Assessment) -> Assessment:
+    """A guess that both readers gave yields only to a likelier answer."""
+    *steps, last, guess = known.hypotheses
+    claim = await _answer(reader, last.part, max(LEAST_ANSWER, guess.measures.get("second") or 0))
+    if not claim or is_same(reader.inquiry, claim.text, guess.answer):  # found twice, it is not declined
+        return replace(known, hypotheses=(guess,), stated=None if claim else known.stated)
+    claim = claim._replace(quotes=tuple(dict.fromkeys(chain(*(h.quotes for h in steps), claim.quotes))))
     rival = replace(guess, probability=None, reason=TOO_EARLY)
-    return known.worked_out(claim, evidence, BY_STEPS, UNCHECKED, rival)
+    return known.worked_out(claim, reader.evidence, BY_STEPS, UNCHECKED, rival)
 
 
 async def _answer(reader: SmallReader, question: str, least: float) -> Claim | None:
@@ -71,15 +78,17 @@ async def _answer(reader: SmallReader, question: str, least: float) -> Claim | N
     return claim if claim and not claim.inferred and terms_of(claim.text) - asked else None
 
 
-async def _descriptions(reader: SmallReader, question: str) -> list[str]:
-    """As the question spells them. A name is none, and nor is all that the question asks."""
-    starts = {each: question.lower().find(each.lower()) for each in await reader.descriptions(question)}
-    copied = dict.fromkeys(question[at : at + len(each)] for each, at in starts.items() if at >= 0)
-    return [
-        each
-        for each in copied
-        if terms_of(each) - terms_of(" ".join(names_in(each))) and terms_of(question) - terms_of(each)
-    ]
+def _descriptions(said: list[str], question: str) -> list[str]:
+    """Those that a name can replace: each stands once in the question, and is more than a name itself."""
+    kept: dict[str, set[int]] = {}  # with their places in the question
+    for text in said:
+        found, own = [*re.finditer(re.escape(text), question, re.IGNORECASE)], terms_of(text)
+        is_new = own not in map(terms_of, [question, *kept])
+        if len(found) == 1 and is_new and own - terms_of(" ".join(names_in(found[0][0]))):
+            span = set(range(*found[0].span()))
+            if all(span & other in (set(), span, other) for other in kept.values()):  # apart, or nested
+                kept[found[0][0]] = span
+    return [*kept]
 
 
 def _searching(step: Hypothesis) -> Hypothesis:

@@ -18,7 +18,7 @@ from branchwise.investigation.term_overlap import terms_of
 
 ABOUT_TIME = 0.4  # the least chance, for a question to be taken as one about two events
 TOLD, PLAINLY_TOLD = 0.2, 0.8  # a document that does not tell of an event gets far less
-ASKED = 0.7  # the least share of an event's terms that the question has
+MARGIN = 0.2  # by which a passage must beat one that the search put before it
 MOST_TRIED = 2  # passages for each event
 READING = 500  # characters for each event
 UNCHECKED = "The events were dated by their documents, and may have been told of at other times too."
@@ -32,8 +32,6 @@ async def events_to_date(reader: SmallReader) -> tuple[Hypothesis, ...]:
         return ()
     named = await replace(reader, evidence=()).texts(prompts.EVENTS, "first", "second")
     events = dict.fromkeys(each.rstrip(".?") for each in named)
-    if any(reader.inquiry.weights.share(terms_of(each), reader.inquiry.asked) < ASKED for each in events):
-        return ()  # it was asked for two, and made one up
     parts = (
         Hypothesis(f"e{number}", part=event, lookups=(Lookup("search", event),))
         for number, event in enumerate(events, 1)
@@ -43,22 +41,25 @@ async def events_to_date(reader: SmallReader) -> tuple[Hypothesis, ...]:
 
 async def from_timeline(reader: SmallReader, excerpter: Excerpter, known: Assessment) -> Assessment | None:
     """The answer that the two events' dates give. None unless documents of different days tell of them."""
-    told: dict[str, list[Passage]] = {}
-    for event in (each for each in known.hypotheses if each.part):
+    events, told = [each for each in known.hypotheses if each.part], dict[str, list[Passage]]()
+    # Asked for two events where there is one, the model makes the other up, or says the same again.
+    asked = [terms_of(each.part) & reader.inquiry.asked for each in events]
+    if len(events) != 2 or asked[0] <= asked[1] or asked[1] <= asked[0]:
+        return None
+    for event in events:
         found = dict(known.observations).get(event.lookups[0], ())
         if not (own := await _telling_of(event.part, found, reader, excerpter)):
             return None
         told[event.part] = own
-    if len(told) != 2:
-        return None
     (first, earlier), (second, later) = sorted(told.items(), key=lambda each: _day(each[1][0]))
     days = _day(later[0]) - _day(earlier[0])
     timeline = note(prompts.TIMELINE.format(first=first, second=second, days=days))
     said = await reader.ctx.unless_limited(replace(reader, evidence=[timeline]).answer()) if days else None
-    if not (said and said.text):
+    if not said:
         return None
+    text = said.text or timeline.text.splitlines()[0]
     # Any interval is code's to state.
-    answer = f"{days} day{'s' * (days > 1)}" if invented_figures(reader.inquiry, said.text, ()) else said.text
+    answer = f"{days} day{'s' * (days > 1)}" if invented_figures(reader.inquiry, text, ()) else text
     weights = reader.inquiry.weights
     quotes = tuple(weights.best_sentence(own[0], terms_of(event)) for event, own in told.items())
     return known.worked_out(Claim(answer, quotes, inferred=True), (*earlier, *later), BY_DATES, UNCHECKED)
@@ -73,8 +74,8 @@ async def _telling_of(
     for passage in list(dict.fromkeys(each.passage for each in windows))[:MOST_TRIED]:
         own = excerpts([each for each in windows if each.passage == passage], READING)
         if (chance := await reader.check_alone(prompts.TELLS_OF.format(event=event), own) or 0) >= least:
-            best, least = own, chance
-        if least >= PLAINLY_TOLD:
+            best, least = own, chance + MARGIN
+        if chance >= PLAINLY_TOLD:
             break
     return best
 
