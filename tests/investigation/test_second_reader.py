@@ -167,6 +167,28 @@ def test_steps_displace_what_both_readers_gave_only_with_a_likelier_answer(
     assert ask_both(script, Stepping(""), f"Which river runs through {town}?", folder).choice == choice
 
 
+@pytest.mark.parametrize(
+    ("backing", "choice", "rivals"), [(0.8, "Thursday", ["Monday"]), (0.2, "Monday", [])]
+)
+def test_an_answer_that_is_not_borne_out_yields_to_one_that_is_better_backed(
+    ask_both, archive, backing, choice, rivals
+):
+    def day(read):
+        return "Thursday" if "on Thursday" in read else "Monday"
+
+    class Doubting(FakeT5):
+        def reply(self, prompt):
+            return day(prompt), backing if "on Thursday" in prompt else 0.4
+
+    folder = archive(plan="The pump will be fitted on Monday.", change="Not Monday after all: on Thursday.")
+    second = Doubting("", entailment=(0.3, 0.1, 0.6))
+    result = ask_both(small_reader(day), second, "When will the pump be fitted?", folder)
+    assert (result.choice, result.status) == (choice, "needs_review")
+    assert [each.choice for each in result.rivals] == rivals
+    assert len(result.details["levels"]) == 2
+    assert result.usage.calls <= 10
+
+
 def test_it_is_not_shown_an_earlier_answer(ask_both):
     first = ask_both(small_reader(), second := FakeT5("revenue export"))
     ask_both(small_reader(), second, "How many connections did the export hold?", after=first.run)

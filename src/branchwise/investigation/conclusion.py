@@ -57,9 +57,7 @@ def conclusion_of(known: Assessment, inquiry: Inquiry, profile: Profile, stop: S
 
 def places(passages: Iterable[Passage]) -> list[dict[str, str]]:
     """Where some passages stand, for a result's details."""
-    return [
-        {"id": each.id, "source": each.source, "locator": each.locator} for each in dict.fromkeys(passages)
-    ]
+    return [{"id": p.id, "source": p.source, "locator": p.locator} for p in dict.fromkeys(passages)]
 
 
 def _answer(known: Assessment, inquiry: Inquiry) -> tuple[str | None, list[Hypothesis]]:
@@ -131,7 +129,6 @@ def _levels(known: Assessment | None) -> list[dict[str, Any]]:
 def _warn_of_sources(known: Assessment, inquiry: Inquiry) -> None:
     for pair in known.conflicts:
         inquiry.ctx.warn(f"The sources disagree: see {' and '.join(sorted({each.source for each in pair}))}.")
-    if sources := list(dict.fromkeys(each.source for each in known.withheld)):
-        inquiry.ctx.warn(
-            f"Less trusted text was set aside, as other sources speak to the question: {listed(sources)}."
-        )
+    if known.withheld:
+        files = listed(list(dict.fromkeys(each.source for each in known.withheld)))
+        inquiry.ctx.warn(f"Less trusted text was set aside, as other sources speak to the question: {files}.")

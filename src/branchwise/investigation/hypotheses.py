@@ -78,6 +78,10 @@ class Assessment:
         """Every passage that was found, in the order of its first finding."""
         return list(dict.fromkeys(each for _, found in self.observations for each in found if each.source))
 
+    @property
+    def has_lookups(self) -> bool:
+        return any(each.lookups for each in self.hypotheses)
+
     def has_tried(self, lookup: Lookup) -> bool:
         return any(lookup == each.lookup for each in self.observations)
 

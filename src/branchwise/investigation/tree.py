@@ -143,11 +143,10 @@ class Investigation:
     ) -> Assessment | None:
         """Have the judge read the trusted passages, and the doubtful ones only if those do not tell."""
         trusted = [Observation(lookup, tuple(p for p in found if not p.doubtful)) for lookup, found in new]
-        withheld = tuple(
-            dict.fromkeys([*known.withheld, *(p for _, found in new for p in found if p.doubtful)])
-        )
+        every = chain(known.withheld, *(found for _, found in new))
+        withheld = tuple(dict.fromkeys(each for each in every if each.doubtful))
         latest = await _read(judge, replace(known, withheld=withheld), trusted, levels_left)
-        if latest and withheld and not latest.choice and not any(each.lookups for each in latest.hypotheses):
+        if latest and withheld and not latest.choice and not latest.has_lookups:
             doubtful = Observation(Lookup("search", judge.inquiry.question), withheld)
             return await _read(judge, replace(latest, withheld=()), [doubtful], 0) or latest
         return latest
@@ -209,9 +208,7 @@ def _scores(branches: Sequence[Branch], known: Assessment, latest: Assessment) -
 def _growing(branches: Sequence[Branch], known: Assessment, latest: Assessment) -> list[Hypothesis]:
     """The hypotheses that need a new node: those with lookups, those that changed, and a leader with none."""
     leader = next(iter(latest.hypotheses), LINE_OF_INQUIRY)
-    has_node = any(
-        (each.hypothesis.id, each.hypothesis.answer) == (leader.id, leader.answer) for each in branches
-    )
+    has_node = (leader.id, leader.answer) in {(b.hypothesis.id, b.hypothesis.answer) for b in branches}
     if latest.progress == "not in the sources" or (latest.progress == "settled" and has_node):
         return []
     unchanged = {(each.id, each.answer) for each in known.hypotheses}

@@ -59,10 +59,8 @@ class NoModelJudge:
 
     def _sentences(self, known: Assessment) -> tuple[Hypothesis, ...]:
         """The sentence that best fits the question, from each of the first few passages."""
-        inquiry = self.inquiry
-        quotes = (
-            inquiry.weights.best_sentence(each, inquiry.asked) for each in known.passages[: inquiry.branches]
-        )
+        inquiry, first_few = self.inquiry, known.passages[: self.inquiry.branches]
+        quotes = (inquiry.weights.best_sentence(each, inquiry.asked) for each in first_few)
         return tuple(
             Hypothesis(f"h{number}", tidy(quote.quote), reason=UNREAD, quotes=(quote,))
             for number, quote in enumerate(quotes, 1)

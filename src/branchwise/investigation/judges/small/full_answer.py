@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from branchwise.investigation.hypotheses import Assessment
+from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.rivals import is_same
 from branchwise.investigation.mentions import claim_for
@@ -47,3 +48,9 @@ async def with_full_answer(reader: SmallReader, known: Assessment) -> Assessment
     # Words that no source has are no better founded for standing among words that one has.
     claim = claim._replace(inferred=claim.inferred or (bool(agrees) and known.claims[0].inferred))
     return replace(known, hypotheses=(leader,), choice=choice, claims=(claim,))
+
+
+def is_revisable(known: Assessment) -> bool:
+    """Whether a short answer was not borne out, and there is more to read."""
+    is_short = len((known.choice or "").split()) < A_SENTENCE
+    return is_short and NOT_ENTAILED in known.doubts and not known.has_tried(Inquiry.EVERYTHING)

@@ -11,14 +11,7 @@ from branchwise.investigation.evidence_chains import strongest_chain
 from branchwise.investigation.excerpts import Excerpter, Window, excerpts, window_of
 from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Claim, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
-from branchwise.investigation.judges.small import prompts, rivals, steps
-from branchwise.investigation.judges.small.choices import (
-    UNDECIDED,
-    compare_choices,
-    judged,
-    with_doubt_if_unsettled,
-)
-from branchwise.investigation.judges.small.full_answer import INCONSISTENT, NOT_ENTAILED, with_full_answer
+from branchwise.investigation.judges.small import choices, full_answer, prompts, rivals, steps
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
 from branchwise.investigation.mentions import claim_for
@@ -34,7 +27,8 @@ LEVELS_A_READING = 2  # it reads slowly and gains little from reading again, so 
 UNSURE = 0.35  # a confidence, below which an answer is in doubt
 SAMPLE = 300  # characters that show which language the sources are in
 UNJOINED = "The question seemed to have two parts, which could not both be looked up."
-SIGNS_OF_CONFLICT = {NOT_ENTAILED, INCONSISTENT, UNDECIDED}
+REVISED = "The first reading gave another answer."
+SIGNS_OF_CONFLICT = {full_answer.NOT_ENTAILED, full_answer.INCONSISTENT, choices.UNDECIDED}
 BEST_SUPPORTED = "The evidence bears it out best."
 
 
@@ -46,9 +40,9 @@ class SmallModelJudge:
 
     async def first_look(self) -> list[Observation]:
         observations = await first_observations(self.inquiry)
-        if choices := self.inquiry.choices:
+        if options := self.inquiry.choices:
             (lookup, found), *rest = observations
-            together = await self.inquiry.search(" ".join([self.inquiry.question, *choices]), len(found) or 1)
+            together = await self.inquiry.search(" ".join([self.inquiry.question, *options]), len(found) or 1)
             merged = dict.fromkeys(filter(None, chain(*zip_longest(together, found))))
             observations = [Observation(lookup, tuple(merged)), *rest]
         whole = await self.inquiry.everything(self.profile.reading)
@@ -65,10 +59,15 @@ class SmallModelJudge:
             if joined := await from_timeline(reader, excerpter, known):
                 return joined
             known = replace(known, doubts=(UNJOINED,))  # a doubt also saves the requests that test an answer
-        if not (latest := await self._read(known, new, thinks=levels_left >= LEVELS_A_READING)):
+        has_room = levels_left >= LEVELS_A_READING
+        if not (latest := await self._read(known, new, thinks=has_room)):
             return None
         deeper = await self._deeper(latest, levels_left) if levels_left else latest
-        return deeper if any(each.lookups for each in deeper.hypotheses) else await self._closed(latest)
+        if latest.level == 1 and not deeper.has_lookups:  # later on, asking again would pass ten requests
+            latest = await self._in_full(latest)
+            if has_room and full_answer.is_revisable(latest):
+                deeper = await self._with_lookups(latest)
+        return deeper if deeper.has_lookups else await self._closed(latest)
 
     async def answer(
         self, known: Assessment, temperature: float = 0.0, thoughts: str = ""
@@ -89,14 +88,12 @@ class SmallModelJudge:
 
     def _room(self, known: Assessment) -> int:
         """The characters of evidence for one reading. Long choices take up to half, unless all of it fits."""
-        choices = 0 if known.has_tried(Inquiry.EVERYTHING) else sum(map(len, self.inquiry.choices))
-        return max(self.profile.reading - choices, self.profile.reading // 2)
+        listed = 0 if known.has_tried(Inquiry.EVERYTHING) else sum(map(len, self.inquiry.choices))
+        return max(self.profile.reading - listed, self.profile.reading // 2)
 
     def _reader(self, evidence: Sequence[Passage], *, thinks: bool = False) -> SmallReader:
-        profile, thinking = self.profile, self.profile.thinking if thinks else 0
-        return SmallReader(
-            self.inquiry, evidence, self.final, profile.second_reader, thinking, profile.reranker
-        )
+        auxiliary = self.profile.second_reader, self.profile.reranker
+        return SmallReader(self.inquiry, evidence, self.final, *auxiliary, self.profile.thinking * thinks)
 
     async def _read(self, known: Assessment, new: Sequence[Observation], thinks: bool) -> Assessment | None:
         """Read what the leader rests on, and the best of what is new."""
@@ -118,7 +115,7 @@ class SmallModelJudge:
         chains = [strongest_chain(self.inquiry, choice, known.passages) for choice in self.inquiry.choices]
         strong = sorted((c for c in chains if c.support > self._thresholds.floor), key=lambda c: -c.support)
         linked = _windows([q for c in strong[:CHOICES_READ] if c.is_of_facts for q in c.quotes], known)
-        if judged(known):
+        if choices.judged(known):
             own = _found_by(known, *(each.answer for each in known.hypotheses[:CHOICES_READ]))
             fresh = [Window(each, 0, len(each.text)) for each in known.evidence[:1]]
             fresh += (await self._excerpter.in_turns(own))[: len(own)]
@@ -127,7 +124,7 @@ class SmallModelJudge:
             is_whole = known.level > 1 or known.has_tried(Inquiry.EVERYTHING)
             fresh, room = await self._excerpter.in_turns(new if is_whole else new[:1]), self._room(known)
         reader = self._reader(excerpts([*fresh[:1], *linked, *fresh[1:]], room), thinks=thinks)
-        return await compare_choices(reader, known, chains, self._thresholds) if fresh else known
+        return await choices.compare_choices(reader, known, chains, self._thresholds) if fresh else known
 
     async def _answer_openly(self, reader: SmallReader, known: Assessment) -> Assessment | None:
         """Read an answer, and ask whether the evidence states one. A better earlier answer stands."""
@@ -143,7 +140,12 @@ class SmallModelJudge:
         stated, confidence = open_scores(said.likelihood, stated, second)
         declines = self._thresholds.declines
         before = not declines(known.stated), known.confidence or 0
-        if known.choice and before >= (not declines(stated), confidence or 0):
+        if full_answer.is_revisable(known):  # the model is sure when wrong too, so the second reader decides
+            is_new = not rivals.is_same(self.inquiry, claim.text, known.hypotheses[0].answer)
+            if not is_new or (second or 0) <= (known.hypotheses[0].measures.get("second") or 0):
+                return known
+            known, stated = replace(known, doubts=(REVISED,)), None
+        elif known.choice and before >= (not declines(stated), confidence or 0):
             return known
         # It says No to much that two documents answer together, so there its No is no ground to decline.
         is_comparison = len(titled_in(self.inquiry.question, list(reader.evidence))) > 1
@@ -179,9 +181,9 @@ class SmallModelJudge:
         """The steps left the first answer standing. Before it is declined, other words are tried."""
         if levels_left and self._thresholds.declines(known.stated):
             deeper = await self._with_lookups(replace(known, doubts=(UNJOINED,)))
-            if any(each.lookups for each in deeper.hypotheses):
+            if deeper.has_lookups:
                 return deeper
-        return await self._closed(known, stepped=True)
+        return await self._closed(await self._in_full(known))
 
     async def _with_lookups(self, known: Assessment) -> Assessment:
         """Code searches with each leading answer, and the model gives other words to search for."""
@@ -206,19 +208,21 @@ class SmallModelJudge:
         _, found = await self.inquiry.look_up(Lookup("read"))
         return [replace(p, text=p.text[:SAMPLE]) for p in found if p.source and not p.doubtful][:1]
 
-    async def _closed(self, known: Assessment, *, stepped: bool = False) -> Assessment:
+    async def _in_full(self, known: Assessment) -> Assessment:
+        if self.inquiry.choices or not known.stated or self._thresholds.declines(known.stated):
+            return known
+        return await full_answer.with_full_answer(self._reader(known.evidence), known)
+
+    async def _closed(self, known: Assessment) -> Assessment:
         """Decline if the evidence states no answer. Otherwise settle, with a reason against each rival."""
         if not known.choice or self._thresholds.declines(known.stated):
             kept = known.hypotheses if self.inquiry.choices else ()
             return replace(known, hypotheses=kept, progress="not in the sources", choice=None, claims=())
         reader = self._reader(known.evidence)
         if self.inquiry.choices and not _is_chained(known):
-            known = await with_doubt_if_unsettled(reader, known)
+            known = await choices.with_doubt_if_unsettled(reader, known)
         leader = replace(known.hypotheses[0], standing="supported", reason=BEST_SUPPORTED)
         known = replace(known, hypotheses=(leader, *known.hypotheses[1:]), progress="settled")
-        # After a second reading, this would pass ten requests.
-        if not self.inquiry.choices and (known.level == 1 or stepped) and known.stated:
-            known = await with_full_answer(reader, known)
         if any(each.inferred for each in known.claims):
             known = known.doubting("No sentence that was read states the answer.")
         if not self.inquiry.choices:

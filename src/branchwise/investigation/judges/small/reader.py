@@ -33,8 +33,8 @@ class SmallReader:
     evidence: Sequence[Passage]
     final: bool = False  # whether it is the answer model
     second_model: str | None = None  # the second reader's
-    thinking: int = 0  # tokens, for a second look at the choices
     reranker: str | None = None
+    thinking: int = 0  # tokens, for a second look at the choices
 
     @property
     def ctx(self) -> Context:

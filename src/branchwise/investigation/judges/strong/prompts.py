@@ -125,9 +125,7 @@ def investigate(inquiry: Inquiry, known: Assessment, rounds: int) -> str:
     sight = SEEN_ALL if known.has_tried(Inquiry.EVERYTHING) else SEEN_PART
     sight += BE_THOROUGH if inquiry.thorough and known.level == 1 and rounds else ""
     next_step = NEXT_STEP if rounds else LAST_STEP
-    lookups = [
-        f"{lookup}: {sum(bool(p.source) for p in found)} passages" for lookup, found in known.observations
-    ]
+    lookups = [f"{each}: {sum(bool(p.source) for p in found)} passages" for each, found in known.observations]
     hypotheses = [
         f"{h.id} ({h.standing}): {h.label}" + f" ({h.reason})" * bool(h.reason)
         for h in known.hypotheses
@@ -150,9 +148,8 @@ def plain(inquiry: Inquiry) -> str:
 
 
 def _answer_keys(inquiry: Inquiry) -> str:
-    return ANSWER.format(
-        wanted="the right option, word for word" if inquiry.choices else "in as few words as will do"
-    )
+    wanted = "the right option, word for word" if inquiry.choices else "in as few words as will do"
+    return ANSWER.format(wanted=wanted)
 
 
 def _section(heading: str, items: list[str]) -> str:
