@@ -78,6 +78,11 @@ def test_other_words_a_name_or_the_whole_question_are_no_step(ask, archive, copi
     assert f'search "{copied}"' not in result.details["lookups"]
 
 
+def test_a_common_noun_alone_is_no_step(ask, archive):
+    result = ask(stepping(["the old town"]), "Which river runs through the old town?", archive(**NOTES))
+    assert 'search "the old town"' not in result.details["lookups"]
+
+
 def test_a_name_is_read_only_from_what_tells_of_the_thing_described(ask, archive):
     described = "the town where Brenn was born"
 
@@ -88,6 +93,21 @@ def test_a_name_is_read_only_from_what_tells_of_the_thing_described(ask, archive
 
     folder = archive(**NOTES, brenn="Brenn hails from Sarn.", ulf="The town where Ulf was born is Tolvik.")
     assert ask(script, f"Which river runs through {described}?", folder).choice == "the Elda"
+
+
+def test_a_conflict_that_a_second_reading_of_dated_documents_finds_keeps_to_ten_requests(ask, archive):
+    def answer(read):
+        return "Mice" if "Mice" in read else "Frost" if "Frost" in read else "Unclear"
+
+    def stated(read):
+        return 0.01 if answer(read) == "Unclear" else 0.99
+
+    notes = ["The pump stopped at night.", "Mice chewed a cable.", "Frost split the cable in the yard."]
+    notes += ["A fitter says that Frost ruined one cable."]
+    folder = archive(**{f"2024-01-0{day}": text for day, text in enumerate(notes, 1)})
+    result = ask(small_reader(answer, stated, search="cable"), "Why did the pump stop?", folder)
+    assert result.details["conflicts"]
+    assert result.usage.calls <= 10
 
 
 def test_a_name_that_no_source_has_leads_to_no_answer(ask, archive):

@@ -171,7 +171,7 @@ class SmallModelJudge:
         reader = self._reader(known.evidence)
         is_unstated = self._thresholds.declines(known.stated) or any(each.inferred for each in known.claims)
         if is_unstated and any(each.date for each in known.evidence):
-            return await events_to_date(reader)
+            return await events_to_date(reader)  # in a record of events, steps find false answers
         is_doubted = known.confidence is not None and known.confidence < UNSURE
         if not is_doubted or known.has_tried(Inquiry.EVERYTHING):
             return ()

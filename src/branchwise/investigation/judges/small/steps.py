@@ -22,6 +22,7 @@ from branchwise.investigation.titles import names_in
 
 STEP = "step"  # starts the id of each
 LEAST_NAME, LEAST_ANSWER = 0.35, 0.15  # likelihoods. A wrong name misleads every later step
+SPECIFIC = 3  # terms, or words after an article: fewer pick no one thing out, unless with a name
 READING = 1200  # characters
 BY_STEPS, UNCHECKED = "The steps lead to it.", "The answer rests on steps that were not checked."
 TOO_EARLY = "It was read before each step had been looked up."
@@ -83,11 +84,13 @@ def _descriptions(said: list[str], question: str) -> list[str]:
     kept: dict[str, set[int]] = {}  # with their places in the question
     for text in said:
         found, own = [*re.finditer(re.escape(text), question, re.IGNORECASE)], terms_of(text)
-        is_new = own not in map(terms_of, [question, *kept])
-        if len(found) == 1 and is_new and own - terms_of(" ".join(names_in(found[0][0]))):
-            span = set(range(*found[0].span()))
-            if all(span & other in (set(), span, other) for other in kept.values()):  # apart, or nested
-                kept[found[0][0]] = span
+        if len(found) != 1 or own in map(terms_of, [question, *kept]):
+            continue
+        named, span = terms_of(" ".join(names_in(found[0][0]))), set(range(*found[0].span()))
+        is_vague = not named and len(own) < SPECIFIC and len(text.split()) <= SPECIFIC  # as "the gym" is
+        fits = all(span & other in (set(), span, other) for other in kept.values())  # apart, or nested
+        if fits and own - named and not is_vague:
+            kept[found[0][0]] = span
     return [*kept]
 
 
