@@ -110,6 +110,11 @@ def test_a_conflict_that_a_second_reading_of_dated_documents_finds_keeps_to_ten_
     assert result.usage.calls <= 10
 
 
+def test_dated_documents_are_taken_in_steps_too(ask, archive):
+    folder = archive(**{f"2024-01-0{day} {name}": text for day, (name, text) in enumerate(NOTES.items(), 1)})
+    assert ask(stepping(), QUESTION, folder).choice == "the Elda"
+
+
 def test_a_name_that_no_source_has_leads_to_no_answer(ask, archive):
     described = "the town where Brenn was born"
     script = stepping([described], names={f"What is {described}?": "Sarn"})

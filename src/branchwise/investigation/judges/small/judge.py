@@ -170,8 +170,12 @@ class SmallModelJudge:
         """The parts of a question that one reading did not cover: two events to date, or its steps."""
         reader = self._reader(known.evidence)
         is_unstated = self._thresholds.declines(known.stated) or any(each.inferred for each in known.claims)
-        if is_unstated and any(each.date for each in known.evidence):
-            return await events_to_date(reader)  # in a record of events, steps find false answers
+        if (
+            is_unstated
+            and any(each.date for each in known.evidence)
+            and (events := await events_to_date(reader))
+        ):
+            return events
         is_doubted = known.confidence is not None and known.confidence < UNSURE
         if not is_doubted or known.has_tried(Inquiry.EVERYTHING):
             return ()

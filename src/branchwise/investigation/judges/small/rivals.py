@@ -80,7 +80,9 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
     if not (answer and (claim := claim_for(inquiry, answer, others.evidence))):
         return known.doubting(UNCHECKED)
     third = _without(others, claim.quotes)
-    is_outvoted = third.evidence and await gives(third, answer)
+    # Asking about both dates and steps, and then reading again, leaves none of a run's ten requests for this.
+    is_spent = known.earlier and not inquiry.choices and any(each.date for each in known.earlier.evidence)
+    is_outvoted = third.evidence and not is_spent and await gives(third, answer)
     twin = next((each for each in known.hypotheses[1:] if is_same(inquiry, answer, each.answer)), None)
     rival = replace(twin or Hypothesis("other"), answer=answer, quotes=claim.quotes)
     winner, loser = (rival, leader) if is_outvoted else (leader, rival)
