@@ -170,11 +170,8 @@ class SmallModelJudge:
         """The parts of a question that one reading did not cover: two events to date, or its steps."""
         reader = self._reader(known.evidence)
         is_unstated = self._thresholds.declines(known.stated) or any(each.inferred for each in known.claims)
-        if (
-            is_unstated
-            and any(each.date for each in known.evidence)
-            and (events := await events_to_date(reader))
-        ):
+        is_dated = any(each.date for each in known.evidence)
+        if is_unstated and is_dated and (events := await events_to_date(reader)):
             return events
         is_doubted = known.confidence is not None and known.confidence < UNSURE
         if not is_doubted or known.has_tried(Inquiry.EVERYTHING):
@@ -213,6 +210,7 @@ class SmallModelJudge:
         return [replace(p, text=p.text[:SAMPLE]) for p in found if p.source and not p.doubtful][:1]
 
     async def _in_full(self, known: Assessment) -> Assessment:
+        """The same, once an open answer that the evidence states has been asked for as a sentence."""
         if self.inquiry.choices or not known.stated or self._thresholds.declines(known.stated):
             return known
         return await full_answer.with_full_answer(self._reader(known.evidence), known)
