@@ -134,7 +134,9 @@ def test_a_description_is_found_after_a_letter_whose_case_changes_its_length(ask
 
 @pytest.mark.parametrize("nodes", [2, 3])
 def test_a_cap_does_not_leave_a_guess_that_would_be_declined(ask, archive, nodes):
-    assert ask(stepping(), QUESTION, archive(**NOTES), budget=bw.Budget(nodes=nodes)).choice != "Tolvik"
+    result = ask(stepping(), QUESTION, archive(**NOTES), budget=bw.Budget(nodes=nodes))
+    assert result.choice != "Tolvik"
+    assert "Tolvik" not in result.text
 
 
 def test_an_answer_that_the_steps_find_again_is_not_declined(ask, archive):

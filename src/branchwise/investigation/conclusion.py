@@ -1,6 +1,7 @@
 """From an investigation's last assessment to its result: the answer, its status, and why not each rival."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from branchwise.documents import Passage
@@ -20,7 +21,9 @@ NOT_WEIGHED = "It was not weighed."
 
 def conclusion_of(known: Assessment, inquiry: Inquiry, profile: Profile, stop: Stop) -> Conclusion:
     thresholds, notes = profile.thresholds[inquiry.kind], Footnotes()
-    choice, winners = (None, []) if thresholds.declines(known.stated) else _answer(known, inquiry)
+    if known.choice and thresholds.declines(known.stated):  # the run ended before the judge could decline it
+        known = replace(known, hypotheses=(), choice=None, claims=())
+    choice, winners = _answer(known, inquiry)
     claims = list(known.claims) or [Claim(choice, each.quotes) for each in winners[:1] if choice]
     # The other side is cited and not quoted, so that a false claim does not end up in the answer.
     disagreement = [Claim("The sources disagree.", sum(known.conflicts, ()))] if known.conflicts else []
