@@ -113,5 +113,6 @@ def leaders(hypotheses: Iterable[Hypothesis]) -> list[Hypothesis]:
 
 def ranked(hypotheses: list[Hypothesis]) -> tuple[Hypothesis, ...]:
     """Best first: answers that stand, then lines of inquiry, then what is ruled out."""
-    likeliest = sorted(hypotheses, key=lambda each: -(each.probability or 0))
-    return tuple(sorted(likeliest, key=lambda each: (each.standing == "ruled out", not each.answer)))
+    return tuple(
+        sorted(hypotheses, key=lambda h: (h.standing == "ruled out", not h.answer, -(h.probability or 0)))
+    )

@@ -168,9 +168,8 @@ class SmallModelJudge:
 
     async def _parts(self, known: Assessment, levels_left: int) -> tuple[Hypothesis, ...]:
         """The parts of a question that one reading did not cover: two events to date, or its steps."""
-        reader = self._reader(known.evidence)
+        reader, is_dated = self._reader(known.evidence), any(each.date for each in known.evidence)
         is_unstated = self._thresholds.declines(known.stated) or any(each.inferred for each in known.claims)
-        is_dated = any(each.date for each in known.evidence)
         if is_unstated and is_dated and (events := await events_to_date(reader)):
             return events
         is_doubted = known.confidence is not None and known.confidence < UNSURE

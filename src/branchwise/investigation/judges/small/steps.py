@@ -5,11 +5,9 @@ that in its description's place. Simple questions of the model's own wording oft
 """
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
 from branchwise.investigation.excerpts import Excerpter, excerpts
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
@@ -43,10 +41,10 @@ async def after_step(reader: SmallReader, excerpter: Excerpter, known: Assessmen
     """Go on to the next step, or give the last one's answer. Failing that, the first guess stands alone."""
     *steps, guess = known.hypotheses
     place, step = next((place, each) for place, each in enumerate(steps) if each.lookups)
-    found: Sequence[Passage] = dict(known.observations).get(step.lookups[0], ())
+    found = dict(known.observations).get(step.lookups[0], ())
     if (later := steps[place + 1 :]) and (names := names_in(step.part)):
         # What has none of a description's names is about something else, though it may read like an answer.
-        found = [each for each in found if any(terms_of(name) <= passage_terms(each) for name in names)]
+        found = tuple(each for each in found if any(terms_of(name) <= passage_terms(each) for name in names))
     reader = replace(reader, evidence=excerpts(await excerpter.ranked(step.part, found), READING))
     if not later:
         return await _concluded(reader, known)
