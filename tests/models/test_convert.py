@@ -34,16 +34,27 @@ LLAMA_3 = {
 }
 
 
-def converted(folder, **config):
+def converted(folder, matrix=None, **config):
     (folder / "config.json").write_text(json.dumps(CONFIG | config))
     (folder / "tokenizer.json").write_text(json.dumps(TOKENIZER))
-    entry = {"dtype": "F32", "shape": [64], "data_offsets": [0, 256]}
-    header = json.dumps({"model.norm.weight": entry}).encode()
+    name, tensor = ("norm", np.ones(64)) if matrix is None else ("layers.0.mlp.up_proj", matrix)
+    entry = {"dtype": "F32", "shape": tensor.shape, "data_offsets": [0, 4 * tensor.size]}
+    header = json.dumps({f"model.{name}.weight": entry}).encode()
     shard = folder / "model.safetensors"
-    shard.write_bytes(len(header).to_bytes(8, "little") + header + np.ones(64, "<f4").tobytes())
+    shard.write_bytes(len(header).to_bytes(8, "little") + header + tensor.astype("<f4").tobytes())
     check_convertible(folder)
     convert(folder, [shard], folder / "model.gguf")
     return gguf.GGUFReader(folder / "model.gguf")
+
+
+@pytest.mark.parametrize(("columns", "kind"), [(512, "Q4_K"), (576, "Q4_0")])
+def test_weights_read_back_within_the_rounding_of_four_bits(tmp_path, columns, kind):
+    matrix = np.random.default_rng(1).normal(0, 0.02, (200, columns))
+    matrix[0], matrix[1], matrix[2] = 0, abs(matrix[1]), -abs(matrix[2])
+    [tensor] = converted(tmp_path, matrix).tensors
+    errors = gguf.dequantize(tensor.data, tensor.tensor_type) - matrix
+    assert tensor.tensor_type.name == kind
+    assert errors.std(axis=1).max() < 0.1 * 0.02
 
 
 def test_smollm3_keeps_its_architecture_and_gets_no_start_token(tmp_path):

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from branchwise.errors import ModelError
 from branchwise.models.embedded.progress import ProgressStep
+from branchwise.models.embedded.quantize import BLOCK, Floats, to_q4_k
 
 Json = dict[str, Any]
-Floats = NDArray[np.float32]
 
 # By `model_type`. SmolLM3 is Llama without RoPE in every fourth layer.
 ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "smollm3": gguf.MODEL_ARCH.SMOLLM3}
@@ -24,7 +24,9 @@ PRE_TOKENIZERS = {
     ("Split", "ByteLevel"): "llama-bpe",
     ("ByteLevel",): "gpt-2",
 }
-ROWS_AT_ONCE = 512  # keeps the quantiser's temporaries small
+# These keep eight bits. Rounding in the first two lands straight on the logits, and the others are small.
+DELICATE = ("token_embd", "output", "attn_k", "attn_v")
+ROWS_AT_ONCE = 128  # keeps the quantiser's temporaries small
 
 
 class Tensor(NamedTuple):
@@ -72,7 +74,7 @@ def convert(folder: Path, shards: Sequence[Path], target: Path) -> None:
 
 
 def _describe_network(writer: gguf.GGUFWriter, config: Json) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_K_S)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_block_count(config["num_hidden_layers"])
@@ -152,13 +154,14 @@ def _add_tensor(writer: gguf.GGUFWriter, name: str, stored: NDArray[Any]) -> Non
     if stored.ndim == 1:
         writer.add_tensor(name, _floats(stored))
         return
-    # Rounding in the vocabulary's matrices lands straight on the logits, so they keep eight bits.
-    delicate = name in ("token_embd.weight", "output.weight")
-    # Of the four-bit types, llama.cpp reads Q4_0 fastest with AVX-512.
-    kind = gguf.GGMLQuantizationType.Q8_0 if delicate else gguf.GGMLQuantizationType.Q4_0
-    slices = (stored[row : row + ROWS_AT_ONCE] for row in range(0, len(stored), ROWS_AT_ONCE))
-    blocks = np.concatenate([gguf.quantize(_floats(rows), kind) for rows in slices])
-    writer.add_tensor(name, blocks, raw_dtype=kind)
+    slices = (_floats(stored[row : row + ROWS_AT_ONCE]) for row in range(0, len(stored), ROWS_AT_ONCE))
+    if name.split(".")[-2] in DELICATE:
+        kind = gguf.GGMLQuantizationType.Q8_0
+    else:  # Q4_K rounds less and the usual wheel reads it faster, but it needs rows of whole blocks
+        kind = gguf.GGMLQuantizationType.Q4_0 if stored.shape[1] % BLOCK else gguf.GGMLQuantizationType.Q4_K
+    is_q4_k = kind == gguf.GGMLQuantizationType.Q4_K
+    blocks = [to_q4_k(rows) if is_q4_k else gguf.quantize(rows, kind) for rows in slices]
+    writer.add_tensor(name, np.concatenate(blocks), raw_dtype=kind)
 
 
 def _floats(stored: NDArray[Any]) -> Floats:

@@ -11,7 +11,7 @@ from branchwise.models.embedded.download import cache_folder, download, locked, 
 DEFAULT_SOURCE = "HuggingFaceTB/SmolLM3-3B"
 # Repositories of safetensors, and where the same model is ready as a GGUF file a third of the size.
 GGUF_BUILDS = {DEFAULT_SOURCE: "ggml-org/SmolLM3-3B-GGUF"}
-CONVERTED = "converted-v1.Q4_0.gguf"  # a change to the converter's output needs a new name
+CONVERTED = "converted-v2.gguf"
 CHOSEN = "chosen.txt"  # which of a GGUF repository's files to use, so that later runs need no network
 CONFIG = "config.json"
 TOKENIZER_FILES = ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja"]
@@ -54,8 +54,8 @@ def _from_repository(repo: str) -> Path:
 
     # Beside the repository's snapshots, so that deleting it from the cache deletes these too.
     folder = cache_folder(repo) / "branchwise"
-    if (folder / CONVERTED).exists():
-        return folder / CONVERTED
+    if converted := max(folder.glob("converted-*.gguf"), default=None):  # an earlier converter's file serves
+        return converted
     if (folder / CHOSEN).exists():
         return download(repo, (folder / CHOSEN).read_text("utf-8"))
 
