@@ -164,7 +164,8 @@ def test_steps_displace_what_both_readers_gave_only_with_a_likelier_answer(
         vans="Boats from Tolvik come up the river to the town.",
     )
     script = small_reader("Tolvik", stated=0.3, descriptions=[town])
-    assert ask_both(script, Stepping(""), f"Which river runs through {town}?", folder).choice == choice
+    second = Stepping("", entailment=(0.4, 0.1, 0.5))
+    assert ask_both(script, second, f"Which river runs through {town}?", folder).choice == choice
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ HELD = "The revenue export held 180 connections, which left too few for checkout
         ("the revenue export", "Checkout failed on the revenue export.", "the revenue export", "answered"),
         ("180", HELD, "180", "answered"),
         ("Connections", HELD, HELD, "answered"),
-        ("It held 180 connections from 09:10, too many for checkout", HELD, None, "answered"),
+        ("It held 180 connections from 09:10, too many for checkout", HELD, HELD, "answered"),
         ("09:40", HELD, HELD, "needs_review"),
         ("the revenue export", HELD.replace("180", "740"), "the revenue export", "answered"),
         ("the revenue export", "Sunspots upset the ionosphere.", "the revenue export", "needs_review"),
@@ -55,7 +55,7 @@ HELD = "The revenue export held 180 connections, which left too few for checkout
         "adds nothing",
         "a figure",
         "a capital",
-        "already long",
+        "long",
         "another answer",
         "invented figure",
         "invented answer",
@@ -65,13 +65,13 @@ def test_a_sentence_fills_out_a_phrase_and_tests_it(ask, short, in_full, choice,
     result = ask(
         small_reader(short, lambda evidence: 0.99 if "too few" in evidence else 0.01, in_full=in_full)
     )
-    assert (result.choice, result.status) == (choice or short, status)
+    assert (result.choice, result.status) == (choice, status)
     assert result.answer.startswith(result.choice.rstrip("."))
 
 
 def test_the_requests_about_a_reading_start_with_the_same_evidence(ask):
     ask(small_reader(rivals=(RELEASE, GATEWAY)))
-    assert len({each.prompt.partition("</evidence>")[0] for each in ask.server.asked[:5]}) == 1
+    assert len({each.prompt.partition("</evidence>")[0] for each in ask.server.asked[:3]}) == 1
 
 
 def test_a_rival_that_the_evidence_never_mentions_is_left_out(ask):

@@ -43,6 +43,11 @@ class Lookup:
         if self.action not in get_args(Action):
             raise InputError(f"The action must be one of {', '.join(get_args(Action))}, not {self.action!r}.")
 
+    @classmethod
+    def around(cls, passage: Passage) -> "Lookup":
+        """Reads the passage's file around it or, if its place has no number, from the start."""
+        return cls("read", place[1] if (place := LINES.search(passage.locator)) else "", passage.source)
+
     def __str__(self) -> str:
         target = f'"{self.target}"' if self.target else ""
         return " ".join(filter(None, (self.action, target, target and self.source and "in", self.source)))

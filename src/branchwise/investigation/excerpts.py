@@ -78,6 +78,12 @@ class Excerpter:
         least = score_of[best_first[0]] - WORTH_READING
         return [each for each in best_first if each in firsts or score_of[each] >= least]
 
+    async def of_file(self, passages: Sequence[Passage]) -> list[Window]:
+        """The windows of one file. Its opening comes second, since a summary need not echo the question."""
+        own = [each for each in passages if each.source]
+        best = await self.ranked(self.inquiry.question, own, keep_all=True)
+        return best and [best[0], *windows_of(own[0]), *best]
+
     async def in_turns(
         self, observations: Sequence[Observation], read: Sequence[Passage] = ()
     ) -> list[Window]:

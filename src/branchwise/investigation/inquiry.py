@@ -1,5 +1,6 @@
 """What an investigation is given: a question, any choices, and guarded access to the sources."""
 
+import math
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,6 +29,7 @@ class Inquiry:
     ctx: Context
     choices: tuple[str, ...] = ()
     branches: int = 3  # how many hypotheses to weigh, where there are no choices
+    requests: float = math.inf  # past these, a small model is asked for no checks or reasons
     distrusts: Callable[[str], bool] = lambda source: False
     thorough: bool = False  # look further after the first reading, however sure it was
     guarded: bool = True  # if not, what is retrieved is taken as it comes, as by the baselines

@@ -1,4 +1,4 @@
-"""Ties a short answer to the sentences that mention it."""
+"""Ties a short answer to the sentences that mention it, and to other answers that say the same."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ from branchwise.investigation.excerpts import from_speaker
 from branchwise.investigation.hypotheses import Claim
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.term_overlap import passage_terms, sentences_of, terms_of
+from branchwise.llm.probabilities import ShortAnswer
 from branchwise.search.citation import Citation
 
 MENTIONED = 0.5  # of an answer's terms, for a sentence to mention it
@@ -36,6 +37,20 @@ def mention_of(
     """The few sentences that have most of the answer's words, if they have enough of them."""
     best = _best_sentences(inquiry, answer, evidence)[:most]
     return tuple(each for each in best if _mentions(inquiry, [each], answer))
+
+
+def is_same(inquiry: Inquiry, text: str, answer: str) -> bool:
+    """Whether `text` is that choice or, with no choices, adds little to that answer and the question."""
+    own = terms_of(text) - inquiry.asked
+    return text == answer if inquiry.choices else len(own & terms_of(answer)) >= len(own) / 2
+
+
+def backing(inquiry: Inquiry, other: ShortAnswer | None, answer: str) -> float | None:
+    """Another reader's likelihood if its answer holds this one, or lies mostly within it. Otherwise 0."""
+    if not other:
+        return None
+    its, own = (inquiry.own_terms(each) or {each.casefold()} for each in (other.text, answer))
+    return other.likelihood if other.text and (own <= its or len(its & own) > len(its) / 2) else 0.0
 
 
 def _mentions(inquiry: Inquiry, quotes: Sequence[Citation], answer: str) -> bool:

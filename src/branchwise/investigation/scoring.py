@@ -7,19 +7,23 @@ from branchwise.llm.probabilities import LEAST_PROBABILITY
 from branchwise.llm.profile import Thresholds
 
 DISPUTED = 0.7  # what is left of the confidence in an answer that the second reader does not give
+ENTAILED = 0.9
 TIE_BREAK = 0.01  # of support, where it is all under the floor
 
 
 def open_scores(
-    likelihood: float | None, stated: float | None, second: float | None
+    likelihood: float | None, stated: float | None, second: float | None, entailed: float | None
 ) -> tuple[float | None, float | None]:
     """The chance that the evidence states an answer, and the confidence in this one.
 
     `second` is the second reader's probability for it: 0 if it gave another, None if it did not read.
-    It is easily misled, so it can save an answer from being declined, but cannot raise the confidence.
+    Where both gave it and it is `entailed`, that counts in place of the likelihood, which falls with length.
     """
     if not (stated and likelihood):
         return stated, None
+    if second and entailed and entailed >= ENTAILED:
+        stated = max(stated, math.sqrt(stated * entailed))
+        return stated, stated * entailed
     confidence = likelihood * stated * (DISPUTED if second == 0 else 1)
     return max(stated, math.sqrt(stated * (second or 0))), confidence
 

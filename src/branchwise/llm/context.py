@@ -67,6 +67,7 @@ class Context:
         self.sources = sources
         self.branches = branches  # proposals wanted from each state; None if not set
         self.tokens_used = 0  # by the replies so far. Unlike the meter, it starts again when a run resumes
+        self.requests_used = 0  # counted likewise
         self.ran_late = False  # whether the deadline cut short work that was to be done `unless_limited`
         self._meter = meter
         self._effects = effects
@@ -231,6 +232,7 @@ class Context:
     async def _send(self, draft: RequestDraft, final: bool) -> Reply | None:
         reply = await self._senders[id(self._model_for(final))].send(draft)
         if reply:
+            self.requests_used += 1
             guessed = (draft.evidence_bytes + len(draft.prompt) + len(reply.text)) // 4
             self.tokens_used += (
                 reply.input_tokens + (reply.output_tokens or 0) if reply.input_tokens else guessed

@@ -30,6 +30,7 @@ SHAPES: dict[Effort, Shape] = {
     "medium": Shape(2, 3, Budget(calls=20, retrievals=400, depth=3)),
     "high": Shape(3, 4, Budget(calls=40, retrievals=600, depth=5)),
 }
+REQUESTS_A_LEVEL, USUAL_DEPTH = 3, 3
 LONGEST_QUESTION = 20_000  # characters
 MOST_CANDIDATES = 50
 
@@ -83,8 +84,16 @@ async def ask_async(
         problem = baseline.problem(brief)
     else:
         distrusts = Distrust(inputs.distrusted_names, inputs.distrusted_places).among(paths)
-        given = partial(Inquiry, question, choices=candidates, branches=branches, earlier=earlier.findings)
-        inquire = partial(given, distrusts=distrusts, thorough=method == "tree")
+        inquire = partial(
+            Inquiry,
+            question,
+            choices=candidates,
+            branches=branches,
+            requests=1 + REQUESTS_A_LEVEL * max(depth, USUAL_DEPTH),
+            distrusts=distrusts,
+            thorough=method == "tree",
+            earlier=earlier.findings,
+        )
         problem = Investigation(inquire, Assessment.of(candidates), depth, profile).problem("ask", question)
     if baseline and not baseline.retrieves:
         return await solve_async(problem, **options)

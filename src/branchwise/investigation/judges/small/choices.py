@@ -94,12 +94,13 @@ async def _first_reading(
         known = replace(known, stated=await reader.check(prompts.ANSWERABLE))
     # Thinking works out what the evidence says. Where that says too little, looking further pays more.
     thinks = is_answerable(known.stated) or known.has_tried(Inquiry.EVERYTHING)
-    opinion = await (reader if thinks else replace(reader, thinking=0)).among(options).reconsider(readout)
+    opinion = await (reader if thinks else reader.with_profile(thinking=0)).among(options).reconsider(readout)
     return opinion, known.doubting(UNDECIDED) if opinion.is_undecided else known
 
 
 async def _later_reading(reader: SmallReader, known: Assessment, options: list[str]) -> Reading:
-    unaided, final = ([judged(known)[each][key] or 0 for each in options] for key in ("first", "judge"))
+    measures = judged(known)
+    unaided, final = ([measures[each][key] or 0 for each in options] for key in ("first", "judge"))
     opinion = await reader.among(options).pooled_with(Opinion(unaided, final))
     if known.stated is not None and not is_answerable(known.stated):
         known = replace(known, stated=max(known.stated, await reader.check(prompts.ANSWERABLE) or 0))
@@ -121,7 +122,7 @@ def _inferred(reader: SmallReader, known: Assessment, chances: Mapping[str, floa
 
 async def _with_prior(reader: SmallReader, known: Assessment, options: list[str]) -> Assessment:
     """Take the geometric mean of each score and the model's probability when it is shown no evidence."""
-    blind = replace(reader, evidence=(), second_model=None).among(options)
+    blind = replace(reader, evidence=()).with_profile(second_reader=None).among(options)
     if not (readout := await reader.ctx.unless_limited(blind.choose())):
         return known
     prior = dict(zip(options, (await blind.reconsider(readout)).unaided, strict=False))

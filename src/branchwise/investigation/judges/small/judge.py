@@ -1,34 +1,32 @@
 """A small model reads a few chosen excerpts, and its one-token probabilities say how far to believe it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from itertools import chain, filterfalse, zip_longest
 
 from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
-from branchwise.investigation.citations import holds, tidy
+from branchwise.investigation.citations import holds
 from branchwise.investigation.evidence_chains import strongest_chain
 from branchwise.investigation.excerpts import Excerpter, Window, excerpts, window_of
-from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Claim, Hypothesis, Observation
+from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
-from branchwise.investigation.judges.small import choices, full_answer, prompts, rivals, steps
+from branchwise.investigation.judges.small import choices, open_answer, prompts, rivals, steps
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
-from branchwise.investigation.mentions import claim_for
-from branchwise.investigation.scoring import open_scores
+from branchwise.investigation.mentions import claim_for, is_same
 from branchwise.investigation.survey import first_observations
 from branchwise.investigation.titles import titled_in
-from branchwise.llm.probabilities import ShortAnswer
 from branchwise.llm.profile import Profile, Thresholds
 from branchwise.search.citation import Citation
 
 CHOICES_READ = 4
 LEVELS_A_READING = 2  # it reads slowly and gains little from reading again, so it goes half as deep
+REQUESTS_A_READING = 3  # words to search for, an answer, and whether the evidence states it
 UNSURE = 0.35  # a confidence, below which an answer is in doubt
 SAMPLE = 300  # characters that show which language the sources are in
-UNJOINED = "The question seemed to have two parts, which could not both be looked up."
 REVISED = "The first reading gave another answer."
-SIGNS_OF_CONFLICT = {full_answer.NOT_ENTAILED, full_answer.INCONSISTENT, choices.UNDECIDED}
+SIGNS_OF_CONFLICT = {open_answer.NOT_ENTAILED, open_answer.INCONSISTENT, choices.UNDECIDED}
 BEST_SUPPORTED = "The evidence bears it out best."
 
 
@@ -55,19 +53,15 @@ class SmallModelJudge:
             reader, excerpter = self._reader(()), self._excerpter
             if parts[0].id.startswith(steps.STEP):
                 known = await steps.after_step(reader, excerpter, known)
-                return known if len(known.hypotheses) > 1 else await self._after_steps(known, levels_left)
+                return known if len(known.hypotheses) > 1 else await self._went_on(known, levels_left)
             if joined := await from_timeline(reader, excerpter, known):
                 return joined
-            known = replace(known, doubts=(UNJOINED,))  # a doubt also saves the requests that test an answer
-        has_room = levels_left >= LEVELS_A_READING
-        if not (latest := await self._read(known, new, thinks=has_room)):
+        if not (latest := await self._read(known, new, thinks=levels_left >= LEVELS_A_READING)):
             return None
-        deeper = await self._deeper(latest, levels_left) if levels_left else latest
-        if latest.level == 1 and not deeper.has_lookups:  # later on, asking again would pass ten requests
-            latest = await self._in_full(latest)
-            if has_room and full_answer.is_revisable(latest):
-                deeper = await self._with_lookups(latest)
-        return deeper if deeper.has_lookups else await self._closed(latest)
+        if latest.level == 1 and levels_left and (planned := await self._parts(latest, levels_left)):
+            return replace(latest, hypotheses=(*planned, *latest.hypotheses))
+        readings = 1 + (latest.level - 1 + levels_left) // LEVELS_A_READING
+        return await self._went_on(latest, levels_left if latest.level < readings else 0)
 
     async def answer(
         self, known: Assessment, temperature: float = 0.0, thoughts: str = ""
@@ -92,8 +86,8 @@ class SmallModelJudge:
         return max(self.profile.reading - listed, self.profile.reading // 2)
 
     def _reader(self, evidence: Sequence[Passage], *, thinks: bool = False) -> SmallReader:
-        auxiliary = self.profile.second_reader, self.profile.reranker
-        return SmallReader(self.inquiry, evidence, self.final, *auxiliary, self.profile.thinking * thinks)
+        profile = self.profile if thinks else replace(self.profile, thinking=0)
+        return SmallReader(self.inquiry, evidence, profile, self.final)
 
     async def _read(self, known: Assessment, new: Sequence[Observation], thinks: bool) -> Assessment | None:
         """Read what the leader rests on, and the best of what is new."""
@@ -102,11 +96,16 @@ class SmallModelJudge:
             return await self._read_choices(known, new, thinks)
         if known.level > 1:  # the answer is often just past what the first reading had room for
             new = [*_found_by(known, self.inquiry.question), *new]
-        if not (fresh := await self._excerpter.in_turns(new, known.evidence)):
+        files = [each for each in new if known.choice and each.lookup == Lookup.around(known.evidence[0])]
+        fresh = await self._excerpter.in_turns([each for each in new if each not in files], known.evidence)
+        around = [each for _, found in files for each in await self._excerpter.of_file(found)]
+        if not (fresh or around) or (known.choice and not self._reader(()).affords(2)):
             return known
         resting = _windows([quote for each in known.claims for quote in each.quotes], known)
-        evidence = excerpts([fresh[0], *resting, *fresh[1:]], self._room(known))
-        return await self._answer_openly(self._reader(evidence), known)
+        room = self._room(known) * (2 if around else 1)
+        reader = self._reader(excerpts([*around[:1], *fresh[:1], *resting, *around, *fresh], room))
+        latest = await open_answer.read_answer(reader, known)
+        return latest and self._better(known, latest)
 
     async def _read_choices(
         self, known: Assessment, new: Sequence[Observation], thinks: bool
@@ -126,48 +125,27 @@ class SmallModelJudge:
         reader = self._reader(excerpts([*fresh[:1], *linked, *fresh[1:]], room), thinks=thinks)
         return await choices.compare_choices(reader, known, chains, self._thresholds) if fresh else known
 
-    async def _answer_openly(self, reader: SmallReader, known: Assessment) -> Assessment | None:
-        """Read an answer, and ask whether the evidence states one. A better earlier answer stands."""
-        if not (said := await reader.answer()):
-            return None
-        if not (claim := claim_for(self.inquiry, said.text, reader.evidence)):
-            # Its words cannot be shown, but the evidence may still hold the answer.
-            quote = self.inquiry.weights.best_sentence(reader.evidence[0], self.inquiry.asked)
-            claim, said = Claim(f'"{tidy(quote.quote)}"', (quote,)), ShortAnswer("")
-        stated = await reader.check(prompts.STATED)
-        second = await reader.backing(said.text)
-        measures = {"judge": said.likelihood, "stated": stated, "second": second}
-        stated, confidence = open_scores(said.likelihood, stated, second)
+    def _better(self, known: Assessment, latest: Assessment) -> Assessment:
+        """The latest open answer, unless an earlier one is better."""
         declines = self._thresholds.declines
-        before = not declines(known.stated), known.confidence or 0
-        if full_answer.is_revisable(known):  # the model is sure when wrong too, so the second reader decides
-            is_new = not rivals.is_same(self.inquiry, claim.text, known.hypotheses[0].answer)
-            if not is_new or (second or 0) <= (known.hypotheses[0].measures.get("second") or 0):
-                return known
-            known, stated = replace(known, doubts=(REVISED,)), None
-        elif known.choice and before >= (not declines(stated), confidence or 0):
+        is_new = not is_same(self.inquiry, latest.hypotheses[0].answer, known.choice or "")
+        if is_new and open_answer.is_revisable(known):
+            # The model is sure when wrong too, so the second reader decides.
+            old, new = (each.hypotheses[0].measures["second"] or 0 for each in (known, latest))
+            return replace(latest.doubting(REVISED), stated=None) if new > old else known
+        before, now = ((not declines(each.stated), each.confidence or 0) for each in (known, latest))
+        if known.choice and before >= now:
             return known
-        # It says No to much that two documents answer together, so there its No is no ground to decline.
-        is_comparison = len(titled_in(self.inquiry.question, list(reader.evidence))) > 1
-        is_linked = _was_followed([each.cite() for each in reader.evidence], known) and not claim.inferred
-        stated = None if (is_comparison or is_linked) and declines(stated) else stated
-        found = Hypothesis("h1", claim.text, probability=confidence, quotes=claim.quotes, measures=measures)
-        return replace(known.led_by(claim, reader.evidence, found), stated=stated)
-
-    async def _deeper(self, known: Assessment, levels_left: int) -> Assessment:
-        """The same, with the lookups to make next if the reading left a doubt that they may settle."""
-        is_first = known.level == 1
-        if is_first and not self.inquiry.choices and (parts := await self._parts(known, levels_left)):
-            return replace(known, hypotheses=(*parts, *known.hypotheses))
-        is_doubted = self._thresholds.looks_further(known.confidence, known.stated)
-        wants_more = is_doubted or not known.choice or (self.inquiry.thorough and is_first)
-        readings_allowed = 1 + (known.level - 1 + levels_left) // LEVELS_A_READING
-        if wants_more and known.level < readings_allowed and not known.has_tried(Inquiry.EVERYTHING):
-            return await self._with_lookups(known)
-        return known
+        # The model says No to much that two documents answer together, so there its No declines nothing.
+        is_comparison = len(titled_in(self.inquiry.question, list(latest.evidence))) > 1
+        is_linked = _followed(latest, map(Passage.cite, latest.evidence)) and not latest.claims[0].inferred
+        is_spared = declines(latest.stated) and (is_comparison or is_linked)
+        return replace(latest, stated=None) if is_spared else latest
 
     async def _parts(self, known: Assessment, levels_left: int) -> tuple[Hypothesis, ...]:
         """The parts of a question that one reading did not cover: two events to date, or its steps."""
+        if self.inquiry.choices:
+            return ()
         reader, is_dated = self._reader(known.evidence), any(each.date for each in known.evidence)
         is_unstated = self._thresholds.declines(known.stated) or any(each.inferred for each in known.claims)
         if is_unstated and is_dated and (events := await events_to_date(reader)):
@@ -177,42 +155,34 @@ class SmallModelJudge:
             return ()
         return await steps.planned_steps(reader, levels_left)
 
-    async def _after_steps(self, known: Assessment, levels_left: int) -> Assessment:
-        """The steps left the first answer standing. Before it is declined, other words are tried."""
-        if levels_left and self._thresholds.declines(known.stated):
-            deeper = await self._with_lookups(replace(known, doubts=(UNJOINED,)))
-            if deeper.has_lookups:
-                return deeper
-        return await self._closed(await self._in_full(known))
+    async def _went_on(self, known: Assessment, levels_left: int) -> Assessment:
+        """The same with the lookups to make next, if they may settle a doubt, and otherwise closed."""
+        is_doubted = self._thresholds.looks_further(known.confidence, known.stated) or not known.choice
+        is_unproven = known.level == 1 and (self.inquiry.thorough or open_answer.is_revisable(known))
+        has_room = levels_left and self._reader(()).affords(REQUESTS_A_READING)
+        if (is_doubted or is_unproven) and has_room and not known.has_tried(Inquiry.EVERYTHING):
+            known = await self._with_lookups(known)
+        return known if known.has_lookups else await self._closed(known)
 
     async def _with_lookups(self, known: Assessment) -> Assessment:
-        """Code searches with each leading answer, and the model gives other words to search for."""
+        """Code searches with each leading answer, and reads around an open one. The model gives words too."""
         inquiry = self.inquiry
-
-        def searching(hypothesis: Hypothesis, *queries: str) -> Hypothesis:
-            lookups = (Lookup("search", query) for query in queries if query)
-            return replace(hypothesis, lookups=tuple(each for each in lookups if not known.has_tried(each)))
-
         is_unfounded = not inquiry.choices and any(each.inferred for each in known.claims)
-        leading = 0 if is_unfounded else CHOICES_READ
-        hypotheses = [
-            searching(each, f"{inquiry.question} {each.answer}") if place < leading else each
-            for place, each in enumerate(known.hypotheses)
-        ]
+        leading = () if is_unfounded else known.hypotheses[:CHOICES_READ]
+        wanted = {each.id: [Lookup("search", f"{inquiry.question} {each.answer}")] for each in leading}
         if not (inquiry.choices and known.choice):
             words = await self._reader(known.evidence or await self._sample()).texts(prompts.SEARCH, "search")
-            hypotheses += [each for each in [searching(LINE_OF_INQUIRY, *words)] if each.lookups]
-        return replace(known, hypotheses=tuple(hypotheses))
+            around = [Lookup.around(each) for each in known.evidence[:1] if each.locator and not each.id]
+            wanted[LINE_OF_INQUIRY.id] = [*around, *(Lookup("search", each) for each in words)]
+        hypotheses = (
+            replace(each, lookups=tuple(filterfalse(known.has_tried, wanted.get(each.id, ()))))
+            for each in (*known.hypotheses, LINE_OF_INQUIRY)
+        )
+        return replace(known, hypotheses=tuple(each for each in hypotheses if each.answer or each.lookups))
 
     async def _sample(self) -> list[Passage]:
         _, found = await self.inquiry.look_up(Lookup("read"))
         return [replace(p, text=p.text[:SAMPLE]) for p in found if p.source and not p.doubtful][:1]
-
-    async def _in_full(self, known: Assessment) -> Assessment:
-        """The same, once an open answer that the evidence states has been asked for as a sentence."""
-        if self.inquiry.choices or not known.stated or self._thresholds.declines(known.stated):
-            return known
-        return await full_answer.with_full_answer(self._reader(known.evidence), known)
 
     async def _closed(self, known: Assessment) -> Assessment:
         """Decline if the evidence states no answer. Otherwise settle, with a reason against each rival."""
@@ -226,10 +196,9 @@ class SmallModelJudge:
         known = replace(known, hypotheses=(leader, *known.hypotheses[1:]), progress="settled")
         if any(each.inferred for each in known.claims):
             known = known.doubting("No sentence that was read states the answer.")
-        if not self.inquiry.choices:
-            return await self._tested(reader, await rivals.with_rivals(reader, known))
-        known = await self._tested(reader, known)  # a conflict leaves no requests for reasons
-        return known if known.conflicts else await rivals.with_reasons(reader, known)
+        known = await self._tested(reader, known)  # first, since the requests may run out
+        known = known if self.inquiry.choices else await rivals.with_rivals(reader, known)
+        return await rivals.with_reasons(reader, known)
 
     async def _tested(self, reader: SmallReader, known: Assessment) -> Assessment:
         """Have a sure choice confirmed, and see whether other documents dispute a likely answer."""
@@ -244,8 +213,7 @@ class SmallModelJudge:
         if not _is_chained(known):
             return await rivals.with_conflict(reader, known, quotes[:1])
         # Half of a chain would answer otherwise, so all of it is set aside. So would any other pair of facts.
-        followed = [each.cite() for each in known.evidence if _was_followed([each.cite()], known)]
-        own = followed or (quotes if len(quotes) == 1 else ())
+        own = _followed(known, map(Passage.cite, known.evidence)) or (quotes if len(quotes) == 1 else ())
         return await rivals.with_conflict(reader, known, own) if is_sure else known
 
 
@@ -260,10 +228,10 @@ def _windows(quotes: Sequence[Citation], known: Assessment) -> list[Window]:
 def _is_chained(known: Assessment) -> bool:
     """Whether the leading answer rests on two facts, or on a document that another led to."""
     leader = known.hypotheses[0]
-    return bool(leader.measures.get("evidence")) or _was_followed(leader.quotes, known)
+    return bool(leader.measures.get("evidence") or _followed(known, leader.quotes))
 
 
-def _was_followed(quotes: Sequence[Citation], known: Assessment) -> bool:
-    """Whether a quote is from a document that was reached by following a name."""
-    followed = (each for lookup, found in known.observations if lookup.action == "follow" for each in found)
-    return any(holds(passage, quote) for passage in followed for quote in quotes)
+def _followed(known: Assessment, quotes: Iterable[Citation]) -> list[Citation]:
+    """The quotes from documents that were reached by following a name."""
+    reached = [each for lookup, found in known.observations if lookup.action == "follow" for each in found]
+    return [quote for quote in quotes if any(holds(each, quote) for each in reached)]

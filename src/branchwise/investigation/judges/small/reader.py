@@ -1,9 +1,11 @@
 """What a small model is trusted with: short answers and one-token readouts over a few excerpts."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+import textwrap
+from collections.abc import Coroutine, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from branchwise.documents import Passage
 from branchwise.investigation.citations import tidy
@@ -13,14 +15,18 @@ from branchwise.investigation.presentation import in_brief
 from branchwise.llm import Context
 from branchwise.llm.multiple_choice import LETTERS, MultipleChoice
 from branchwise.llm.probabilities import ShortAnswer, likelihood
+from branchwise.llm.profile import Profile
 from branchwise.llm.prompt_fitting import RequestDraft
 from branchwise.llm.sampling import hinted, record
 from branchwise.llm.second_reader import SecondReader
 from branchwise.models import Reply
 
+T = TypeVar("T")
+
 REPLY_TOKENS = 120
 LONGEST_TEXT = 160  # characters
-LONGEST_SENTENCE = 240
+LONGEST_SENTENCE = 400
+CUT = "..."  # ends an answer that ran out of room
 MOST_LISTED = 3
 SURE = 0.9  # of a Yes
 
@@ -31,10 +37,8 @@ class SmallReader:
 
     inquiry: Inquiry
     evidence: Sequence[Passage]
-    final: bool = False  # whether it is the answer model
-    second_model: str | None = None  # the second reader's
-    reranker: str | None = None
-    thinking: int = 0  # tokens, for a second look at the choices
+    profile: Profile
+    final: bool  # whether it is the answer model
 
     @property
     def ctx(self) -> Context:
@@ -43,26 +47,32 @@ class SmallReader:
     @property
     def second(self) -> SecondReader:
         """It is not shown the earlier turns, whose answers it would take for evidence."""
-        text = "\n".join(in_brief(self.evidence))
-        return SecondReader(self.ctx, self.second_model, text, self.inquiry.question, self.reranker)
+        text, profile = "\n".join(in_brief(self.evidence)), self.profile
+        return SecondReader(self.ctx, profile.second_reader, text, self.inquiry.question, profile.reranker)
+
+    def with_profile(self, **changes: Any) -> "SmallReader":
+        return replace(self, profile=replace(self.profile, **changes))
 
     def among(self, options: Sequence[str], temperature: float = 0.0, thoughts: str = "") -> MultipleChoice:
         question = self._draft(thoughts, temperature)
-        return MultipleChoice(self.ctx, question, options, self.second, self.thinking, self.final)
+        return MultipleChoice(self.ctx, question, options, self.second, self.profile.thinking, self.final)
 
-    async def backing(self, answer: str) -> float | None:
-        """The second reader's probability for its own answer if either holds the other, and otherwise 0."""
-        if not (said := await self.second.answer(may_decline=True)):
-            return None
-        own, other = (self.inquiry.own_terms(each) or {each.casefold()} for each in (said.text, answer))
-        return said.likelihood if said.text and (own <= other or other <= own) else 0.0
+    def affords(self, requests: int) -> bool:
+        """Whether so many more requests are within the inquiry's allowance. The answer model has no bound."""
+        return self.final or self.ctx.requests_used + requests <= self.inquiry.requests
+
+    async def if_allowed(self, request: Coroutine[Any, Any, T]) -> T | None:
+        """The result of a request that the judge can do without. The allowance or a limit gives None."""
+        with closing(request):
+            return await self.ctx.unless_limited(request) if self.affords(1) else None
 
     async def answer(self, temperature: float = 0.0, thoughts: str = "") -> ShortAnswer | None:
         form = record(short_answer=hinted(str, maxLength=LONGEST_TEXT))
         said, reply = await self._ask(f"{thoughts}{prompts.ANSWER}", form, temperature)
         if not reply:
             return None
-        return ShortAnswer(tidy(said["short_answer"]), likelihood(reply, said["short_answer"]))
+        text = textwrap.shorten(tidy(said["short_answer"]), LONGEST_TEXT - 1, placeholder=CUT)
+        return ShortAnswer(text, likelihood(reply, said["short_answer"]))
 
     async def best_answer(self, temperature: float = 0.0, thoughts: str = "") -> str | None:
         """An answer or a choice, by one reading. A choice that is no sample may be reconsidered."""
@@ -73,13 +83,13 @@ class SmallReader:
         choice = self.among(options, temperature, thoughts)
         if not (readout := await choice.choose()):
             return None
-        if temperature or not (self.thinking or self.second_model):
+        if temperature or not (self.profile.thinking or self.profile.second_reader):
             return options[readout.best]
         chances = (await choice.reconsider(readout)).final
         return options[chances.index(max(chances))]
 
     async def sentence(self) -> str:
-        said, _ = await self.ctx.unless_limited(self._ask(prompts.SENTENCE, str)) or (None, None)
+        said, _ = await self.if_allowed(self._ask(prompts.SENTENCE, str)) or (None, None)
         return tidy(said) if said and len(said) <= LONGEST_SENTENCE else ""
 
     async def abstaining(self, options: Sequence[str]) -> str | None:
@@ -102,7 +112,7 @@ class SmallReader:
     async def texts(self, prompt: str, *keys: str) -> list[str]:
         """Short texts under these keys. A limit gives none."""
         form = record(**dict.fromkeys(keys, hinted(str, maxLength=LONGEST_TEXT)))
-        said, _ = await self.ctx.unless_limited(self._ask(prompt, form)) or (None, None)
+        said, _ = await self.if_allowed(self._ask(prompt, form)) or (None, None)
         return [text for text in map(tidy, (said or {}).values()) if text]
 
     async def check(self, prompt: str) -> float | None:
@@ -114,12 +124,12 @@ class SmallReader:
         return await self._chance_of_yes(RequestDraft(prompt, in_brief(evidence)))
 
     async def _chance_of_yes(self, draft: RequestDraft) -> float | None:
-        readout = await self.ctx.unless_limited(self.ctx.read_out(draft, ("Yes", "No"), final=self.final))
+        readout = await self.if_allowed(self.ctx.read_out(draft, ("Yes", "No"), final=self.final))
         return readout.probabilities[0] if readout and readout.probabilities else None
 
     async def _ask_alone(self, prompt: str, **fields: Any) -> Any:
         asking = self.ctx.ask(prompt, record(**fields), max_tokens=REPLY_TOKENS, final=self.final)
-        return await self.ctx.unless_limited(asking)
+        return await self.if_allowed(asking)
 
     async def _ask(self, prompt: str, form: Any, temperature: float = 0.0) -> tuple[Any, Reply | None]:
         return await self.ctx.ask_with_reply(self._draft(prompt, temperature), form, final=self.final)

@@ -6,17 +6,15 @@ from dataclasses import replace
 from branchwise.investigation.citations import holds
 from branchwise.investigation.duplicates import document, is_copy
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, ranked
-from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import SmallReader
-from branchwise.investigation.mentions import claim_for, invented_figures, mention_of
-from branchwise.investigation.term_overlap import terms_of
+from branchwise.investigation.mentions import backing, claim_for, invented_figures, is_same, mention_of
 from branchwise.search.citation import Citation
 
 SILENT = 0.2  # evidence that answers only by implication gets more than this
 LIKELY = 0.5
 EXCLUDED = 0.6  # the least chance that the evidence rules a rival out
-MOST_EXPLAINED = 2  # or none after a second reading, which keeps a run to ten requests
+MOST_EXPLAINED = 2
 LESS_LIKELY = "The model found the evidence for it weaker."
 RULED_OUT = "The sources rule it out."
 NOT_GIVEN = "The sources mention it, but do not give it as the answer."
@@ -27,28 +25,22 @@ MAJORITY = "No rival has more sources behind it."
 
 
 async def with_rivals(reader: SmallReader, known: Assessment) -> Assessment:
-    """Add the other answers that the evidence suggests and mentions, with a reason against each.
-
-    After a second reading the rival is the first one's answer, which keeps a run to ten requests.
-    """
+    """Add the other answers that the evidence suggests and mentions, and an earlier reading's."""
     inquiry, hypotheses = reader.inquiry, list(known.hypotheses)
-    if known.earlier:
-        others = [known.earlier.choice or ""]
-    else:
-        others = await reader.texts(prompts.RIVALS.format(answer=known.choice), "first", "second")
-    for text in others:
+    named = await reader.texts(prompts.RIVALS.format(answer=known.choice), "first", "second")
+    for text in filter(None, [known.earlier.choice if known.earlier else None, *named]):
         quotes = mention_of(inquiry, text, reader.evidence)
         is_new = not any(is_same(inquiry, text, each.answer) for each in hypotheses)
         is_grounded = quotes and not invented_figures(inquiry, text, reader.evidence)
         if is_grounded and is_new and quotes[0] not in hypotheses[0].quotes:
             hypotheses.append(Hypothesis(f"h{len(hypotheses) + 1}", text, reason=LESS_LIKELY, quotes=quotes))
-    return await with_reasons(reader, replace(known, hypotheses=tuple(hypotheses)))
+    return replace(known, hypotheses=tuple(hypotheses))
 
 
 async def with_reasons(reader: SmallReader, known: Assessment) -> Assessment:
     """Ask whether the evidence rules each of the leading rivals out."""
     leader, *rivals = known.hypotheses
-    for rival in [each for each in rivals if each.quotes][: MOST_EXPLAINED if known.level == 1 else 0]:
+    for rival in [each for each in rivals if each.quotes and each.reason != CONTRARY][:MOST_EXPLAINED]:
         if (chance := await reader.check(prompts.RULED_OUT.format(rival=rival.answer))) is not None:
             judged = replace(rival, standing="ruled out", reason=RULED_OUT)
             rivals[rivals.index(rival)] = judged if chance >= EXCLUDED else replace(rival, reason=NOT_GIVEN)
@@ -68,21 +60,20 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
     """
     inquiry, leader = reader.inquiry, known.hypotheses[0]
     others = _without(reader, own)
-    if not (own and others.evidence) or await gives(others, leader.answer):
+    # Agreement spares the two requests that would show a conflict, and must not use them up.
+    if not (own and others.evidence) or (others.affords(3) and await gives(others, leader.answer)):
         return known
     is_silent = (stated := await others.check(prompts.ANSWERABLE)) is not None and stated < SILENT
     if is_silent and not (inquiry.choices and await others.second.contradicts(leader.answer)):
         return known
-    alone = replace(others, second_model=None)  # which would pick whatever echoes the question
-    answer = await alone.ctx.unless_limited(alone.best_answer()) if (stated or 0) >= LIKELY else None
+    alone = others.with_profile(second_reader=None)  # which would pick whatever echoes the question
+    answer = await alone.if_allowed(alone.best_answer()) if (stated or 0) >= LIKELY else None
     if answer and is_same(inquiry, answer, leader.answer):
         return known
     if not (answer and (claim := claim_for(inquiry, answer, others.evidence))):
         return known.doubting(UNCHECKED)
     third = _without(others, claim.quotes)
-    # Asking about both dates and steps, and then reading again, leaves none of a run's ten requests for this.
-    is_spent = known.earlier and not inquiry.choices and any(each.date for each in known.earlier.evidence)
-    is_outvoted = third.evidence and not is_spent and await gives(third, answer)
+    is_outvoted = third.evidence and await gives(third, answer)
     twin = next((each for each in known.hypotheses[1:] if is_same(inquiry, answer, each.answer)), None)
     rival = replace(twin or Hypothesis("other"), answer=answer, quotes=claim.quotes)
     winner, loser = (rival, leader) if is_outvoted else (leader, rival)
@@ -90,7 +81,8 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
     first = replace(winner, standing="supported", reason=MAJORITY)
     known = replace(known, hypotheses=(first, replace(loser, standing="open", reason=CONTRARY), *rest))
     # Asked for an answer, the model may give the nearest thing. So both readers must find a conflict.
-    if not (is_outvoted or inquiry.choices) and await others.backing(answer) == 0:
+    other = None if is_outvoted or inquiry.choices else await others.second.answer(may_decline=True)
+    if backing(inquiry, other, answer) == 0:
         return known.doubting(UNCHECKED)
     claims, conflict = (Claim(winner.answer, winner.quotes),), (winner.quotes[0], loser.quotes[0])
     return replace(known, choice=winner.answer, claims=claims, conflicts=(conflict,))
@@ -106,9 +98,3 @@ def _without(reader: SmallReader, quotes: Sequence[Citation]) -> SmallReader:
 async def gives(reader: SmallReader, answer: str) -> bool:
     """Whether, by the model's reading, the evidence gives this answer."""
     return (await reader.check(prompts.AGREES.format(answer=answer)) or 0) >= LIKELY
-
-
-def is_same(inquiry: Inquiry, text: str, answer: str) -> bool:
-    """Whether `text` is that choice or, with no choices, adds little to that answer and the question."""
-    own = terms_of(text) - inquiry.asked
-    return text == answer if inquiry.choices else len(own & terms_of(answer)) >= len(own) / 2

@@ -13,8 +13,7 @@ from branchwise.investigation.excerpts import Excerpter, excerpts
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import SmallReader
-from branchwise.investigation.judges.small.rivals import is_same
-from branchwise.investigation.mentions import claim_for
+from branchwise.investigation.mentions import claim_for, is_same
 from branchwise.investigation.term_overlap import passage_terms, terms_of
 from branchwise.investigation.titles import names_in
 
@@ -70,7 +69,7 @@ async def _concluded(reader: SmallReader, known: Assessment) -> Assessment:
 async def _answer(reader: SmallReader, question: str, least: float) -> Claim | None:
     """The second reader's answer, or else the model's, if it is that likely, new, and in the evidence."""
     own = replace(reader, inquiry=replace(reader.inquiry, question=question))
-    said = own.evidence and (await own.second.answer() or await own.ctx.unless_limited(own.answer()))
+    said = own.evidence and (await own.second.answer() or await own.if_allowed(own.answer()))
     if not said or (said.likelihood or 1) < least:
         return None
     claim, asked = claim_for(own.inquiry, said.text, own.evidence), own.inquiry.asked | reader.inquiry.asked

@@ -54,7 +54,7 @@ async def from_timeline(reader: SmallReader, excerpter: Excerpter, known: Assess
     (first, earlier), (second, later) = sorted(told.items(), key=lambda each: _day(each[1][0]))
     days = _day(later[0]) - _day(earlier[0])
     timeline = note(prompts.TIMELINE.format(first=first, second=second, days=days))
-    said = await reader.ctx.unless_limited(replace(reader, evidence=[timeline]).answer()) if days else None
+    said = await reader.if_allowed(replace(reader, evidence=[timeline]).answer()) if days else None
     if not said:
         return None
     text = said.text or timeline.text.splitlines()[0]

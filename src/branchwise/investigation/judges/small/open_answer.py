@@ -1,0 +1,89 @@
+"""Has a small model answer a question that has no choices, and measures how far to believe it.
+
+Its short answer is often too short, or a stray figure, so it also answers in a sentence. A sentence restates
+the question, so the evidence does not entail one that has the right words about the wrong person or thing.
+"""
+
+import re
+from dataclasses import replace
+
+from branchwise.investigation.citations import tidy
+from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
+from branchwise.investigation.inquiry import Inquiry
+from branchwise.investigation.judges.small import prompts
+from branchwise.investigation.judges.small.reader import CUT, SmallReader
+from branchwise.investigation.mentions import backing, claim_for, is_same
+from branchwise.investigation.scoring import ENTAILED, open_scores
+from branchwise.investigation.term_overlap import terms_of
+from branchwise.investigation.titles import is_name_or_figure
+from branchwise.llm.probabilities import ShortAnswer
+from branchwise.llm.second_reader import TRUE
+
+A_SENTENCE = 8  # words: an answer so long is not asked for again, if both readers gave it
+LONGEST_CHOICE = 150  # characters
+HOPELESS = 0.04  # if the evidence is less likely to state an answer, no sentence can save it
+NOT_ENTAILED = "The second reader does not find that the evidence bears the answer out."
+INCONSISTENT = "The model gave another answer when it was asked again."
+
+
+async def read_answer(reader: SmallReader, known: Assessment) -> Assessment | None:
+    """The same, led by the answer that the reader's evidence gives, and with that answer's doubts alone."""
+    inquiry, evidence = reader.inquiry, reader.evidence
+    if not (said := await reader.answer()):
+        return None
+    if not (claim := claim_for(inquiry, said.text, evidence)):
+        # Its words cannot be shown, but the evidence may still hold the answer.
+        quote = inquiry.weights.best_sentence(evidence[0], inquiry.asked)
+        claim, said = Claim(f'"{tidy(quote.quote)}"', (quote,)), ShortAnswer("")
+    stated, other = await reader.check(prompts.STATED), await reader.second.answer(may_decline=True)
+    found, entailed = Hypothesis("h1", claim.text, quotes=claim.quotes), None
+    known = replace(known.led_by(claim, evidence, found), doubts=())
+    if (stated or 0) >= HOPELESS:
+        known, entailed = await _in_a_sentence(reader, known, bool(backing(inquiry, other, said.text)))
+    second = backing(inquiry, other, said.text and known.claims[0].text)
+    measures = {"judge": said.likelihood, "stated": stated, "second": second, "entailed": entailed}
+    stated, confidence = open_scores(said.likelihood, stated, second, entailed)
+    found = replace(known.hypotheses[0], probability=confidence, measures=measures)
+    return replace(known, hypotheses=(found,), stated=stated, confidence=confidence)
+
+
+def is_revisable(known: Assessment) -> bool:
+    """Whether a short answer was not borne out, and there is more to read."""
+    is_short = len((known.choice or "").split()) < A_SENTENCE
+    return is_short and NOT_ENTAILED in known.doubts and not known.has_tried(Inquiry.EVERYTHING)
+
+
+async def _in_a_sentence(
+    reader: SmallReader, known: Assessment, is_backed: bool
+) -> tuple[Assessment, float | None]:
+    """A sentence with evidence takes over, unless it bears out a name or a figure, or adds nothing.
+
+    Also returns the probability that the evidence entails the answer that is kept, if that was measured.
+    """
+    inquiry, leader = reader.inquiry, known.hypotheses[0]
+    is_long = len(leader.answer.split()) >= A_SENTENCE
+    is_whole = is_long and is_backed and not leader.answer.endswith(CUT)
+    sentence = leader.answer if is_whole else await reader.sentence() or leader.answer
+    chances = await reader.second.entailment(sentence)
+    entailed = chances[TRUE] if chances else None
+    if entailed is not None and entailed < ENTAILED:
+        known = known.doubting(NOT_ENTAILED)
+    short, full = terms_of(leader.answer) - inquiry.asked, terms_of(sentence) - inquiry.asked
+    pattern = re.compile(rf"(?<!\w){re.escape(leader.answer)}(?!\w)", re.IGNORECASE)
+    # A phrase may be put in other words, but a name may not. A name has its capitals wherever it stands.
+    spellings = pattern.findall(" ".join([sentence, *(each.quote for each in leader.quotes)]))
+    is_named = not is_long and all(map(is_name_or_figure, spellings or [leader.answer]))
+    is_repeated = short and short <= full if is_named else is_same(inquiry, leader.answer, sentence)
+    agrees = bool(is_repeated or pattern.search(sentence))
+    if agrees and (is_named or full <= short):
+        return known, entailed
+    if not agrees:
+        known = known.doubting(INCONSISTENT)
+    claim = claim_for(inquiry, sentence, reader.evidence)
+    if (is_backed and not agrees) or not claim or (claim.inferred and (entailed or 0) < ENTAILED):
+        return known, None
+    leader = replace(leader, answer=leader.answer if agrees else sentence, quotes=claim.quotes)
+    choice = sentence if len(sentence) <= LONGEST_CHOICE else leader.answer
+    # Words that no source has are no better founded for standing among words that one has.
+    claim = claim._replace(inferred=claim.inferred or (agrees and known.claims[0].inferred))
+    return replace(known, hypotheses=(leader,), choice=choice, claims=(claim,)), entailed
