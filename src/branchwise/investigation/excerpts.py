@@ -1,43 +1,26 @@
 """Picks the few sentences of some passages that are most worth a small model's time."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, zip_longest
-from typing import NamedTuple
 
 from branchwise.documents import Passage
+from branchwise.documents.windows import Window, windows_of
 from branchwise.investigation.citations import holds
 from branchwise.investigation.duplicates import document, split_copies
 from branchwise.investigation.hypotheses import Observation
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.presentation import file_stem
-from branchwise.investigation.term_overlap import passage_terms, sentences_of, terms_of
+from branchwise.investigation.term_overlap import passage_terms, terms_of
 from branchwise.llm.auxiliary import rerank
 from branchwise.search.citation import Citation
 
-WINDOW = 280  # characters: a sentence and enough of its neighbours to say who and what it is about
-LABELLED = re.compile(r"[^\n:]{1,40}: ")
 MOST_WINDOWS = 30  # that the reranker scores
 LEAST_DOCUMENTS = 3
 # These are on the scale of the reranker's scores, which run from about -10 to 10.
 WORTH_READING = 9  # the most that a window's score may lie below the best
 PLACE_WEIGHT = 4  # of its passage's place in the search
 TERMS_WEIGHT = 8  # of the share of the query that its passage and its file's name hold
-
-
-class Window(NamedTuple):
-    passage: Passage
-    start: int
-    end: int
-
-    @property
-    def body(self) -> str:
-        return self.passage.text[self.start : self.end]
-
-    @property
-    def text(self) -> str:
-        return f"{self.passage.title}\n{self.body}".strip()
 
 
 @dataclass(frozen=True)
@@ -107,51 +90,8 @@ class Excerpter:
         return [each for kept in ({*originals}, copies[:1]) for each in windows if each.passage in kept]
 
 
-def windows_of(passage: Passage) -> list[Window]:
-    """Runs of whole sentences that cover the passage. Longer ones overlap by a sentence."""
-    spans = sorted(sentences_of(passage).values())
-    windows, first = [], 0
-    while True:
-        last = first
-        while last + 1 < len(spans) and spans[last][1] - spans[first][0] < WINDOW:
-            last += 1
-        start = spans[first][0]
-        windows.append(Window(passage, from_speaker(passage, start), min(spans[last][1], start + 4 * WINDOW)))
-        if last + 1 == len(spans):
-            return list(dict.fromkeys(windows))
-        first = last if last > first + 1 else last + 1
-
-
-def from_speaker(passage: Passage, start: int) -> int:
-    """Where a sentence's line starts, if that is near and says who is speaking. Or else its own start."""
-    line = passage.text.rfind("\n", 0, start) + 1
-    return line if LABELLED.match(passage.text, line) and start - line <= 2 * WINDOW else start
-
-
 def window_of(quote: Citation, passages: Sequence[Passage]) -> Window | None:
     """Where a quote stands among some passages."""
     passage = next((each for each in passages if holds(each, quote)), None)
     start = passage.text.index(quote.quote) if passage else 0
     return Window(passage, start, start + len(quote.quote)) if passage else None
-
-
-def excerpts(windows: Sequence[Window], characters: int) -> list[Passage]:
-    """The first windows that fit, and at least two, as passages. Those that touch are joined."""
-    taken: dict[Passage, list[tuple[int, int]]] = {}
-    for count, (passage, start, end) in enumerate(windows):
-        trial = taken | {passage: _joined(passage, [*taken.get(passage, ()), (start, end)])}
-        if count > 1 and sum(end - start for spans in trial.values() for start, end in spans) > characters:
-            break
-        taken = trial
-    quotes = ((passage, passage.cite(*span)) for passage, spans in taken.items() for span in spans)
-    return [replace(passage, text=each.quote, locator=each.locator) for passage, each in quotes]
-
-
-def _joined(passage: Passage, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    joined: list[tuple[int, int]] = []
-    for start, end in sorted(spans):
-        if joined and not any(map(str.isalnum, passage.text[joined[-1][1] : start])):
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return joined

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from branchwise.documents import Passage
+from branchwise.documents.windows import from_speaker
 from branchwise.investigation.citations import are_counts, figures_in, figures_of
-from branchwise.investigation.excerpts import from_speaker
 from branchwise.investigation.hypotheses import Claim
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.term_overlap import passage_terms, sentences_of, terms_of

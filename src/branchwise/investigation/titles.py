@@ -4,7 +4,7 @@ import re
 from itertools import groupby
 
 from branchwise.documents import Passage
-from branchwise.investigation.term_overlap import WORD, terms_of
+from branchwise.investigation.term_overlap import WORD, Terms, terms_of
 
 QUALIFIER = re.compile(r" ?\([^()]*\)$")  # "Mercury (planet)"
 JOINTS = frozenset(("of", "the", "de", "la", "du", "da", "van", "von", "bin", "al"))
@@ -25,8 +25,12 @@ def names_in(text: str) -> list[str]:
     return [name for name in dict.fromkeys(found) if terms_of(name)]
 
 
+def name_terms(text: str) -> Terms:
+    return terms_of(" ".join(names_in(text)))
+
+
 def is_name_or_figure(text: str) -> bool:
-    return any(map(str.isdigit, text)) or terms_of(text) <= terms_of(" ".join(names_in(text)))
+    return any(map(str.isdigit, text)) or terms_of(text) <= name_terms(text)
 
 
 def bare_title(passage: Passage) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import branchwise as bw
-from branchwise.investigation.excerpts import Excerpter, excerpts
+from branchwise.documents.windows import excerpts
+from branchwise.investigation.excerpts import Excerpter
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.llm.profile import profile_of
 from branchwise.problems.decide.decision import Criterion, Option, Requirement

@@ -6,9 +6,10 @@ from itertools import chain, filterfalse, zip_longest
 
 from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
+from branchwise.documents.windows import Window, excerpts
 from branchwise.investigation.citations import holds
 from branchwise.investigation.evidence_chains import strongest_chain
-from branchwise.investigation.excerpts import Excerpter, Window, excerpts, window_of
+from branchwise.investigation.excerpts import Excerpter, window_of
 from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import choices, open_answer, prompts, rivals, steps

@@ -61,8 +61,8 @@ async def _in_a_sentence(
     Also returns the probability that the evidence entails the answer that is kept, if that was measured.
     """
     inquiry, leader = reader.inquiry, known.hypotheses[0]
-    is_long = len(leader.answer.split()) >= A_SENTENCE
-    is_whole = is_long and is_backed and not leader.answer.endswith(CUT)
+    is_long, is_cut = len(leader.answer.split()) >= A_SENTENCE, leader.answer.endswith(CUT)
+    is_whole = is_long and is_backed and not is_cut
     sentence = leader.answer if is_whole else await reader.sentence() or leader.answer
     chances = await reader.second.entailment(sentence)
     entailed = chances[TRUE] if chances else None
@@ -75,7 +75,7 @@ async def _in_a_sentence(
     is_named = not is_long and all(map(is_name_or_figure, spellings or [leader.answer]))
     is_repeated = short and short <= full if is_named else is_same(inquiry, leader.answer, sentence)
     agrees = bool(is_repeated or pattern.search(sentence))
-    if agrees and (is_named or full <= short):
+    if agrees and (is_named or (full <= short and not is_cut)):
         return known, entailed
     if not agrees:
         known = known.doubting(INCONSISTENT)

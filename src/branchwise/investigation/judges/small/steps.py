@@ -9,13 +9,14 @@ from dataclasses import replace
 from itertools import chain
 
 from branchwise.documents.lookups import Lookup
-from branchwise.investigation.excerpts import Excerpter, excerpts
+from branchwise.documents.windows import excerpts
+from branchwise.investigation.excerpts import Excerpter
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.mentions import claim_for, is_same
 from branchwise.investigation.term_overlap import passage_terms, terms_of
-from branchwise.investigation.titles import names_in
+from branchwise.investigation.titles import name_terms, names_in
 
 STEP = "step"  # starts the id of each
 LEAST_NAME, LEAST_ANSWER = 0.35, 0.15  # likelihoods. A wrong name misleads every later step
@@ -83,7 +84,7 @@ def _descriptions(said: list[str], question: str) -> list[str]:
         found, own = [*re.finditer(re.escape(text), question, re.IGNORECASE)], terms_of(text)
         if len(found) != 1 or own in map(terms_of, [question, *kept]):
             continue
-        named, span = terms_of(" ".join(names_in(found[0][0]))), set(range(*found[0].span()))
+        named, span = name_terms(found[0][0]), set(range(*found[0].span()))
         is_vague = not named and len(own) < SPECIFIC and len(text.split()) <= SPECIFIC  # as "the gym" is
         fits = all(span & other in (set(), span, other) for other in kept.values())  # apart, or nested
         if fits and own - named and not is_vague:

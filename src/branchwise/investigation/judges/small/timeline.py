@@ -9,7 +9,8 @@ from datetime import date
 
 from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup, note
-from branchwise.investigation.excerpts import Excerpter, excerpts
+from branchwise.documents.windows import excerpts
+from branchwise.investigation.excerpts import Excerpter
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import SmallReader
