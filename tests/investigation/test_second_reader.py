@@ -1,4 +1,4 @@
-"""A second, quicker model reads the same excerpts. It can add doubt, and never makes a wrong answer sure."""
+"""A second, quicker model reads the same excerpts. It checks the answer, and cannot make it sure by itself."""
 
 import re
 import threading
@@ -75,6 +75,32 @@ def leaning(favourite, chance):
 )
 def test_it_can_doubt_an_open_answer_or_save_it_from_being_declined(ask_both, stated, second, status):
     assert ask_both(small_reader("The revenue export", stated), FakeT5(second)).status == status
+
+
+@pytest.mark.parametrize(
+    ("second", "entailed", "choice"),
+    [
+        ("export held connections", 0.98, EXPLANATION),
+        ("export held connections", 0.3, None),
+        (GATEWAY, 0.98, None),
+    ],
+)
+def test_an_answer_that_both_give_and_the_evidence_entails_is_not_declined(
+    ask_both, second, entailed, choice
+):
+    second = FakeT5(second, 0.5, entailment=(entailed, 0, 1 - entailed))
+    assert ask_both(small_reader(EXPLANATION, stated=0.06), second).choice == choice
+
+
+@pytest.mark.parametrize(("second", "status"), [("revenue export", "answered"), (GATEWAY, "needs_review")])
+def test_a_long_answer_is_believed_by_its_entailment_and_not_by_its_wording(ask_both, second, status):
+    def script(asked):
+        said = small_reader(EXPLANATION)(asked)
+        if "short_answer" in asked.fields:
+            said.logprobs[0]["logprob"] = -0.7
+        return said
+
+    assert ask_both(script, FakeT5(second)).status == status
 
 
 @pytest.mark.parametrize("answer", ["The revenue export", EXPLANATION])

@@ -1,6 +1,7 @@
 """A small model reads a few excerpts, and is believed as far as its probabilities have earned."""
 
 import json
+import random
 
 import pytest
 from outage import (
@@ -259,6 +260,48 @@ def test_a_doubted_answer_leads_to_what_the_first_reading_had_no_room_for(ask, a
     )
     result = ask(script, "Why did the pump stop?", folder)
     assert [each["choice"] for each in result.details["levels"]] == ["w0x1", "Mice"]
+
+
+@pytest.mark.parametrize("place", ["before", "after"])
+def test_a_second_reading_reads_on_in_the_leading_file(ask, archive, place):
+    cause = f"## Finding\n\nMice chewed through a cable. {words('c', 110)}."
+    symptom = f"## Log\n\nThe pump stopped at night. {words('s', 110)}."
+    folder = archive(report="\n\n".join([cause, symptom] if place == "before" else [symptom, cause]))
+    script = small_reader(
+        lambda read: "Mice" if "Mice" in read else "Night", lambda read: 0.99 if "Mice" in read else 0.01
+    )
+    result = ask(script, "Why did the pump stop?", folder)
+    assert [each["choice"] for each in result.details["levels"]] == ["Night", "Mice"]
+    assert result.citations[0].quote.startswith("Mice chewed through a cable.")
+
+
+@pytest.mark.parametrize(("in_full", "ending"), [("", "and for..."), (HELD, "too few for checkout.")])
+def test_an_answer_that_ran_out_of_room_is_asked_for_again_or_else_marked(ask, in_full, ending):
+    cut_off = (HELD[:-1] + " and for checkout" * 9)[:160]
+    assert ask(small_reader(cut_off, in_full=in_full)).answer.partition(" [")[0].endswith(ending)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_run_of_replies_takes_more_than_ten_requests(ask, archive, seed):
+    pick, causes = random.Random(seed).choice, ["ice", "silt", "rust", "mice"]
+
+    def script(asked):
+        if "order of two events" in asked.prompt or "Event: " in asked.prompt:
+            return readout(Yes=(yes := pick([0.1, 0.7])), No=1 - yes)
+        parts = ("the pump stopped", "the north well")
+        return small_reader(
+            pick(causes),
+            pick([0.01, 0.1, 0.3, 0.9]),
+            parts,
+            "cable",
+            descriptions=["the pump of the north well"],
+        )(asked)
+
+    texts = [f"The pump of the north well stopped for {each}, by the cable." for each in causes]
+    folder = archive(**{f"2024-01-0{day}": text for day, text in enumerate(texts, 1)})
+    choices = causes if seed % 4 == 0 else ()
+    result = ask(script, "Why has the pump of the north well stopped?", folder, choices=choices)
+    assert 2 <= result.usage.calls <= 10
 
 
 def test_an_answer_that_joins_two_sentences_cites_both(ask, archive):

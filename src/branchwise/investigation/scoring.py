@@ -25,7 +25,7 @@ def open_scores(
         stated = max(stated, math.sqrt(stated * entailed))
         return stated, stated * entailed
     confidence = likelihood * stated * (DISPUTED if second == 0 else 1)
-    return max(stated, math.sqrt(stated * (second or 0))), confidence
+    return max(stated, math.sqrt(stated * (second or 0) * (entailed or 1))), confidence
 
 
 def choice_scores(
