@@ -27,7 +27,7 @@ def main():
     parser.add_argument("--data", type=Path, default=Path())
     parser.add_argument("--model", default="local")
     args = parser.parse_args()
-    skip_checks(*RIVALS, "with_confirmation", "with_conflict")
+    skip_checks(*RIVALS, "with_conflict")
 
     def not_held_out(name):
         [cases] = read_sets([args.data / name / "cases.jsonl"])

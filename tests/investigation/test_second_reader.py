@@ -1,4 +1,4 @@
-"""A second, quicker model reads the same excerpts. It checks the answer, and cannot make it sure by itself."""
+"""A second, quicker model reads the same excerpts. It checks the answer, and alone makes none sure."""
 
 import re
 import threading
@@ -214,6 +214,65 @@ def test_an_answer_that_is_not_borne_out_yields_to_one_that_is_better_backed(
     assert [each.choice for each in result.rivals] == rivals
     assert len(result.details["levels"]) == 2
     assert result.usage.calls <= 10
+
+
+ROTAS = "\n\n".join(
+    f"Part {n} covers rota{n} and the duties of crew{n} in the long winter." for n in range(24)
+)
+
+
+class Reading(FakeT5):
+    """Its answer, and whether the evidence entails the model's, are functions of the prompt."""
+
+    def reply(self, prompt):
+        return self.answer(prompt), self.probability
+
+    def chances(self, prompt, labels):
+        return [0.98, 0.01, 0.01] if self.truth(prompt) else [0.3, 0.1, 0.6]
+
+
+def test_reading_on_in_one_file_does_not_hide_another_that_disagrees(ask_both, archive):
+    def name(read):
+        return "Marigold" if "Marigold" in read else "Kestrel"
+
+    folder = archive(queues=f"The billing queue is named Marigold.\n\n{ROTAS * 2}", b="Billing uses Kestrel.")
+    second = Reading(name, truth=lambda prompt: "Kestrel" not in prompt)
+    result = ask_both(small_reader(name), second, "What is the billing queue named?", folder)
+    assert (result.status, result.details["route"], len(result.details["conflicts"])) == (
+        "needs_review",
+        "tree",
+        1,
+    )
+
+
+def test_a_name_that_changes_by_one_word_on_reading_again_needs_review(ask_both, archive):
+    folder = archive(
+        a=f"Anna Berg repaired the pump, Tom thought.\n\n{ROTAS}\n\nIt was Anna Lund who mended it."
+    )
+    script = small_reader(lambda read: "Anna Lund" if "Lund" in read else "Anna Berg")
+    second = Reading(
+        lambda prompt: "Anna Lund" if "Lund" in prompt else "unanswerable", truth=lambda p: "Lund" in p
+    )
+    result = ask_both(script, second, "Who repaired the pump?", folder)
+    assert (result.choice, result.status) == ("Anna Lund", "needs_review")
+
+
+def test_doubtful_text_is_read_after_an_answer_that_was_not_borne_out(ask_both, archive):
+    def name(read):
+        return "Marigold" if "Marigold" in read else "nightly"
+
+    folder = archive(a="The billing queue is drained nightly.", b="The billing queue is named Marigold.")
+    script = small_reader(name, lambda read: 0.99 if "Marigold" in read else 0.1)
+    second = Reading(name, truth=lambda prompt: "Marigold" in prompt)
+    result = ask_both(script, second, "What is the billing queue named?", folder, distrust="b.md")
+    assert (result.choice, result.status) == ("Marigold", "needs_review")
+
+
+def test_a_sentence_that_names_both_readers_answers_is_no_agreement(ask_both, notes):
+    told = "The plumber inspected the pump and the fitter repaired it."
+    script = small_reader("the plumber", in_full=told)
+    result = ask_both(script, FakeT5("the fitter"), "Who repaired the pump?", notes(a=told))
+    assert result.status == "needs_review"
 
 
 def test_it_is_not_shown_an_earlier_answer(ask_both):

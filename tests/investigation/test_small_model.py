@@ -275,7 +275,7 @@ def test_a_second_reading_reads_on_in_the_leading_file(ask, archive, place):
     assert result.citations[0].quote.startswith("Mice chewed through a cable.")
 
 
-@pytest.mark.parametrize(("in_full", "ending"), [("", "and for..."), (HELD, "too few for checkout.")])
+@pytest.mark.parametrize(("in_full", "ending"), [("", "..."), (HELD, "too few for checkout.")])
 def test_an_answer_that_ran_out_of_room_is_asked_for_again_or_else_marked(ask, in_full, ending):
     cut_off = (HELD[:-1] + " and for checkout" * 9)[:160]
     assert ask(small_reader(cut_off, in_full=in_full)).answer.partition(" [")[0].endswith(ending)
@@ -302,6 +302,31 @@ def test_no_run_of_replies_takes_more_than_ten_requests(ask, archive, seed):
     choices = causes if seed % 4 == 0 else ()
     result = ask(script, "Why has the pump of the north well stopped?", folder, choices=choices)
     assert 2 <= result.usage.calls <= 10
+
+
+def test_a_cap_that_cuts_off_the_sentence_leaves_a_doubt(ask, notes):
+    folder = notes(a="The billing queue is named Marigold. The parcel queue is named Kestrel.")
+    result = ask(
+        small_reader("Kestrel"), "What is the billing queue named?", folder, budget=bw.Budget(calls=3)
+    )
+    assert (result.choice, result.status) == ("Kestrel", "needs_review")
+
+
+def test_doubtful_text_is_checked_though_the_ten_requests_are_spent(ask, archive):
+    files = {
+        "2024-03-01": "The billing queue is drained nightly.",
+        "2024-03-02": "The invoices channel is slow.",
+    }
+    reader = small_reader(
+        "nightly", lambda read: 0.001 if "green" in read else 0.1, search="invoices channel"
+    )
+
+    def script(asked):
+        return readout(Yes=0.1, No=0.9) if "order of two events" in asked.prompt else reader(asked)
+
+    folder = archive(**files, rumour="The billing queue is painted green.")
+    result = ask(script, "What is the billing queue named?", folder, distrust="rumour.md")
+    assert (result.status, result.usage.calls) == ("no_answer", 11)
 
 
 def test_an_answer_that_joins_two_sentences_cites_both(ask, archive):

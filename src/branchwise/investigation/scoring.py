@@ -12,18 +12,22 @@ TIE_BREAK = 0.01  # of support, where it is all under the floor
 
 
 def open_scores(
-    likelihood: float | None, stated: float | None, second: float | None, entailed: float | None
+    likelihood: float | None,
+    stated: float | None,
+    second: float | None,
+    entailed: float | None,
+    is_long: bool,
 ) -> tuple[float | None, float | None]:
     """The chance that the evidence states an answer, and the confidence in this one.
 
     `second` is the second reader's probability for it: 0 if it gave another, None if it did not read.
-    Where both gave it and it is `entailed`, that counts in place of the likelihood, which falls with length.
+    Where both gave a long one and it is `entailed`, its likelihood is ignored, as that is of its wording.
     """
     if not (stated and likelihood):
         return stated, None
     if second and entailed and entailed >= ENTAILED:
         stated = max(stated, math.sqrt(stated * entailed))
-        return stated, stated * entailed
+        return stated, stated * entailed * (1 if is_long else likelihood)
     confidence = likelihood * stated * (DISPUTED if second == 0 else 1)
     return max(stated, math.sqrt(stated * (second or 0) * (entailed or 1))), confidence
 

@@ -8,6 +8,7 @@ from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
 from branchwise.documents.windows import Window, excerpts
 from branchwise.investigation.citations import holds
+from branchwise.investigation.duplicates import document
 from branchwise.investigation.evidence_chains import strongest_chain
 from branchwise.investigation.excerpts import Excerpter, window_of
 from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Hypothesis, Observation
@@ -15,8 +16,9 @@ from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import choices, open_answer, prompts, rivals, steps
 from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
-from branchwise.investigation.mentions import claim_for, is_same
+from branchwise.investigation.mentions import claim_for
 from branchwise.investigation.survey import first_observations
+from branchwise.investigation.term_overlap import terms_of
 from branchwise.investigation.titles import titled_in
 from branchwise.llm.profile import Profile, Thresholds
 from branchwise.search.citation import Citation
@@ -26,6 +28,7 @@ LEVELS_A_READING = 2  # it reads slowly and gains little from reading again, so 
 REQUESTS_A_READING = 3  # words to search for, an answer, and whether the evidence states it
 UNSURE = 0.35  # a confidence, below which an answer is in doubt
 SAMPLE = 300  # characters that show which language the sources are in
+UNCONFIRMED = "The model did not confirm that the evidence gives this answer."
 REVISED = "The first reading gave another answer."
 SIGNS_OF_CONFLICT = {open_answer.NOT_ENTAILED, open_answer.INCONSISTENT, choices.UNDECIDED}
 BEST_SUPPORTED = "The evidence bears it out best."
@@ -97,16 +100,21 @@ class SmallModelJudge:
             return await self._read_choices(known, new, thinks)
         if known.level > 1:  # the answer is often just past what the first reading had room for
             new = [*_found_by(known, self.inquiry.question), *new]
-        files = [each for each in new if known.choice and each.lookup == Lookup.around(known.evidence[0])]
-        fresh = await self._excerpter.in_turns([each for each in new if each not in files], known.evidence)
-        around = [each for _, found in files for each in await self._excerpter.of_file(found)]
+        read_on = Lookup.around(known.evidence[0]) if known.choice else None
+        around = await self._excerpter.of_file(dict(new).get(read_on, ()) if read_on else ())
+        fresh = await self._excerpter.in_turns([o for o in new if o.lookup != read_on], known.evidence)
         if not (fresh or around) or (known.choice and not self._reader(()).affords(2)):
             return known
         resting = _windows([quote for each in known.claims for quote in each.quotes], known)
         room = self._room(known) * (2 if around else 1)
+        # The best of each kind comes first, as the room cuts the rest off.
         reader = self._reader(excerpts([*around[:1], *fresh[:1], *resting, *around, *fresh], room))
-        latest = await open_answer.read_answer(reader, known)
-        return latest and self._better(known, latest)
+        if not (latest := await open_answer.read_answer(reader, known)):
+            return None
+        # The answer is tested against every document that was read.
+        read = {*map(document, latest.evidence)}
+        others = (each for each in known.evidence if known.choice and document(each) not in read)
+        return self._better(known, replace(latest, evidence=(*latest.evidence, *others)))
 
     async def _read_choices(
         self, known: Assessment, new: Sequence[Observation], thinks: bool
@@ -129,8 +137,8 @@ class SmallModelJudge:
     def _better(self, known: Assessment, latest: Assessment) -> Assessment:
         """The latest open answer, unless an earlier one is better."""
         declines = self._thresholds.declines
-        is_new = not is_same(self.inquiry, latest.hypotheses[0].answer, known.choice or "")
-        if is_new and open_answer.is_revisable(known):
+        said, earlier = terms_of(latest.hypotheses[0].answer), terms_of(known.choice or "")
+        if open_answer.is_revisable(known) and not (said <= earlier or earlier <= said):
             # The model is sure when wrong too, so the second reader decides.
             old, new = (each.hypotheses[0].measures["second"] or 0 for each in (known, latest))
             return replace(latest.doubting(REVISED), stated=None) if new > old else known
@@ -208,8 +216,8 @@ class SmallModelJudge:
         if is_unlikely or set(known.doubts) - SIGNS_OF_CONFLICT:
             return known  # it needs review whatever other documents say
         is_sure = (confidence or 0) >= (least or 0)
-        if self.inquiry.choices and is_sure:
-            known = await rivals.with_confirmation(reader, known)
+        if self.inquiry.choices and is_sure and not await rivals.gives(reader, known.hypotheses[0].answer):
+            known = known.doubting(UNCONFIRMED)  # the best choice may still be wrong
         quotes = known.hypotheses[0].quotes
         if not _is_chained(known):
             return await rivals.with_conflict(reader, known, quotes[:1])

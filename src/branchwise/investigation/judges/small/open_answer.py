@@ -23,6 +23,7 @@ A_SENTENCE = 8  # words: an answer so long is not asked for again, if both reade
 LONGEST_CHOICE = 150  # characters
 HOPELESS = 0.04  # if the evidence is less likely to state an answer, no sentence can save it
 NOT_ENTAILED = "The second reader does not find that the evidence bears the answer out."
+UNCHECKED = "The model gave no sentence to check the answer by."
 INCONSISTENT = "The model gave another answer when it was asked again."
 
 
@@ -40,16 +41,17 @@ async def read_answer(reader: SmallReader, known: Assessment) -> Assessment | No
     known = replace(known.led_by(claim, evidence, found), doubts=())
     if (stated or 0) >= HOPELESS:
         known, entailed = await _in_a_sentence(reader, known, bool(backing(inquiry, other, said.text)))
-    second = backing(inquiry, other, said.text and known.claims[0].text)
+    # A sentence may name a rival too, so a short answer is backed, and believed, in its own words.
+    second = backing(inquiry, other, known.claims[0].text if _is_long(said.text) else said.text)
     measures = {"judge": said.likelihood, "stated": stated, "second": second, "entailed": entailed}
-    stated, confidence = open_scores(said.likelihood, stated, second, entailed)
+    stated, confidence = open_scores(said.likelihood, stated, second, entailed, _is_long(said.text))
     found = replace(known.hypotheses[0], probability=confidence, measures=measures)
     return replace(known, hypotheses=(found,), stated=stated, confidence=confidence)
 
 
 def is_revisable(known: Assessment) -> bool:
     """Whether a short answer was not borne out, and there is more to read."""
-    is_short = len((known.choice or "").split()) < A_SENTENCE
+    is_short = known.choice is not None and not _is_long(known.choice)
     return is_short and NOT_ENTAILED in known.doubts and not known.has_tried(Inquiry.EVERYTHING)
 
 
@@ -61,9 +63,11 @@ async def _in_a_sentence(
     Also returns the probability that the evidence entails the answer that is kept, if that was measured.
     """
     inquiry, leader = reader.inquiry, known.hypotheses[0]
-    is_long, is_cut = len(leader.answer.split()) >= A_SENTENCE, leader.answer.endswith(CUT)
-    is_whole = is_long and is_backed and not is_cut
-    sentence = leader.answer if is_whole else await reader.sentence() or leader.answer
+    is_long, is_cut = _is_long(leader.answer), leader.answer.endswith(CUT)
+    asked_again = "" if is_long and is_backed and not is_cut else await reader.sentence()
+    if not (asked_again or is_long):
+        return known.doubting(UNCHECKED), None
+    sentence = asked_again or leader.answer
     chances = await reader.second.entailment(sentence)
     entailed = chances[TRUE] if chances else None
     if entailed is not None and entailed < ENTAILED:
@@ -73,7 +77,7 @@ async def _in_a_sentence(
     # A phrase may be put in other words, but a name may not. A name has its capitals wherever it stands.
     spellings = pattern.findall(" ".join([sentence, *(each.quote for each in leader.quotes)]))
     is_named = not is_long and all(map(is_name_or_figure, spellings or [leader.answer]))
-    is_repeated = short and short <= full if is_named else is_same(inquiry, leader.answer, sentence)
+    is_repeated = (short and short <= full) if is_named else is_same(inquiry, leader.answer, sentence)
     agrees = bool(is_repeated or pattern.search(sentence))
     if agrees and (is_named or (full <= short and not is_cut)):
         return known, entailed
@@ -87,3 +91,7 @@ async def _in_a_sentence(
     # Words that no source has are no better founded for standing among words that one has.
     claim = claim._replace(inferred=claim.inferred or (agrees and known.claims[0].inferred))
     return replace(known, hypotheses=(leader,), choice=choice, claims=(claim,)), entailed
+
+
+def _is_long(answer: str) -> bool:
+    return len(answer.split()) >= A_SENTENCE

@@ -1,7 +1,6 @@
 """What a small model is trusted with: short answers and one-token readouts over a few excerpts."""
 
 import json
-import textwrap
 from collections.abc import Coroutine, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -58,8 +57,9 @@ class SmallReader:
         return MultipleChoice(self.ctx, question, options, self.second, self.profile.thinking, self.final)
 
     def affords(self, requests: int) -> bool:
-        """Whether so many more requests are within the inquiry's allowance. The answer model has no bound."""
-        return self.final or self.ctx.requests_used + requests <= self.inquiry.requests
+        """Whether so many more requests are within the inquiry's allowance, where that applies."""
+        is_exempt = self.final or any(each.doubtful for each in self.evidence)
+        return is_exempt or self.ctx.requests_used + requests <= self.inquiry.requests
 
     async def if_allowed(self, request: Coroutine[Any, Any, T]) -> T | None:
         """The result of a request that the judge can do without. The allowance or a limit gives None."""
@@ -71,7 +71,8 @@ class SmallReader:
         said, reply = await self._ask(f"{thoughts}{prompts.ANSWER}", form, temperature)
         if not reply:
             return None
-        text = textwrap.shorten(tidy(said["short_answer"]), LONGEST_TEXT - 1, placeholder=CUT)
+        text = tidy(said["short_answer"])
+        text = text.rsplit(" ", 1)[0] + CUT if len(said["short_answer"]) >= LONGEST_TEXT else text
         return ShortAnswer(text, likelihood(reply, said["short_answer"]))
 
     async def best_answer(self, temperature: float = 0.0, thoughts: str = "") -> str | None:

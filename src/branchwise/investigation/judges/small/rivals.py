@@ -19,7 +19,6 @@ LESS_LIKELY = "The model found the evidence for it weaker."
 RULED_OUT = "The sources rule it out."
 NOT_GIVEN = "The sources mention it, but do not give it as the answer."
 CONTRARY = "Not ruled out: another source seems to give it as the answer."
-UNCONFIRMED = "The model did not confirm that the evidence gives this answer."
 UNCHECKED = "Another document may give another answer."
 MAJORITY = "No rival has more sources behind it."
 
@@ -47,12 +46,6 @@ async def with_reasons(reader: SmallReader, known: Assessment) -> Assessment:
     return replace(known, hypotheses=(leader, *ranked(rivals)))
 
 
-async def with_confirmation(reader: SmallReader, known: Assessment) -> Assessment:
-    """Ask whether the evidence gives the chosen answer at all: the best choice may still be wrong."""
-    is_confirmed = await gives(reader, known.hypotheses[0].answer)
-    return known if is_confirmed else known.doubting(UNCONFIRMED)
-
-
 async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Citation]) -> Assessment:
     """Read the evidence without the answer's `own` documents. If the rest answers otherwise, show both.
 
@@ -60,10 +53,11 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
     """
     inquiry, leader = reader.inquiry, known.hypotheses[0]
     others = _without(reader, own)
-    # Agreement spares the two requests that would show a conflict, and must not use them up.
+    # Two checks may spare the request that would show a conflict. They must not leave it no room.
     if not (own and others.evidence) or (others.affords(3) and await gives(others, leader.answer)):
         return known
-    is_silent = (stated := await others.check(prompts.ANSWERABLE)) is not None and stated < SILENT
+    stated = await others.check(prompts.ANSWERABLE) if others.affords(2) else LIKELY
+    is_silent = stated is not None and stated < SILENT
     if is_silent and not (inquiry.choices and await others.second.contradicts(leader.answer)):
         return known
     alone = others.with_profile(second_reader=None)  # which would pick whatever echoes the question

@@ -17,7 +17,7 @@ from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.mentions import invented_figures
 from branchwise.investigation.term_overlap import terms_of
 
-ABOUT_TIME = 0.6  # the least chance, for a question to be taken as one about two events
+ABOUT_TIME = 0.4  # the least chance, for a question to be taken as one about two events
 TOLD, PLAINLY_TOLD = 0.2, 0.8  # a document that does not tell of an event gets far less
 MARGIN = 0.2  # by which a passage must beat one that the search put before it
 MOST_TRIED = 2  # passages for each event
