@@ -194,28 +194,6 @@ def test_steps_displace_what_both_readers_gave_only_with_a_likelier_answer(
     assert ask_both(script, second, f"Which river runs through {town}?", folder).choice == choice
 
 
-@pytest.mark.parametrize(
-    ("backing", "choice", "rivals"), [(0.8, "Thursday", ["Monday"]), (0.2, "Monday", [])]
-)
-def test_an_answer_that_is_not_borne_out_yields_to_one_that_is_better_backed(
-    ask_both, archive, backing, choice, rivals
-):
-    def day(read):
-        return "Thursday" if "on Thursday" in read else "Monday"
-
-    class Doubting(FakeT5):
-        def reply(self, prompt):
-            return day(prompt), backing if "on Thursday" in prompt else 0.4
-
-    folder = archive(plan="The pump will be fitted on Monday.", change="Not Monday after all: on Thursday.")
-    second = Doubting("", entailment=(0.3, 0.1, 0.6))
-    result = ask_both(small_reader(day), second, "When will the pump be fitted?", folder)
-    assert (result.choice, result.status) == (choice, "needs_review")
-    assert [each.choice for each in result.rivals] == rivals
-    assert len(result.details["levels"]) == 2
-    assert result.usage.calls <= 10
-
-
 ROTAS = "\n\n".join(
     f"Part {n} covers rota{n} and the duties of crew{n} in the long winter." for n in range(24)
 )
@@ -237,7 +215,7 @@ def test_reading_on_in_one_file_does_not_hide_another_that_disagrees(ask_both, a
 
     folder = archive(queues=f"The billing queue is named Marigold.\n\n{ROTAS * 2}", b="Billing uses Kestrel.")
     second = Reading(name, truth=lambda prompt: "Kestrel" not in prompt)
-    result = ask_both(small_reader(name), second, "What is the billing queue named?", folder)
+    result = ask_both(small_reader(name), second, "What is the billing queue named?", folder, method="tree")
     assert (result.status, result.details["route"], len(result.details["conflicts"])) == (
         "needs_review",
         "tree",
@@ -253,7 +231,7 @@ def test_a_name_that_changes_by_one_word_on_reading_again_needs_review(ask_both,
     second = Reading(
         lambda prompt: "Anna Lund" if "Lund" in prompt else "unanswerable", truth=lambda p: "Lund" in p
     )
-    result = ask_both(script, second, "Who repaired the pump?", folder)
+    result = ask_both(script, second, "Who repaired the pump?", folder, method="tree")
     assert (result.choice, result.status) == ("Anna Lund", "needs_review")
 
 
@@ -384,5 +362,5 @@ def test_the_answer_survives_a_deadline_that_falls_after_it(ask, notes, monkeypa
 @pytest.mark.parametrize(("answer", "status"), [("Ida Kestrel", "needs_review"), ("Bram", "no_answer")])
 def test_the_real_one_saves_only_the_right_answer_from_being_declined(ask, notes, answer, status):
     folder = notes(a="The pump in the cellar was repaired by Ida Kestrel. Bram painted the roof.")
-    script = small_reader(answer, 0.1)
+    script = small_reader(answer, 0.1, in_full=f"{answer} repaired the pump.")
     assert ask(script, "Who repaired the pump?", folder, profile=PROFILE).status == status

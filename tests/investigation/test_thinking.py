@@ -1,6 +1,7 @@
-"""The embedded model thinks before its second look at the choices."""
+"""The embedded model thinks before its second look at the choices, or at an open answer."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from outage import EXPORT, RELEASE, SMALL, options_in, picking, small_reader
@@ -102,3 +103,106 @@ def test_no_request_goes_on_a_thought_that_cannot_be_used(ask, choose, calls):
 )
 def test_plain_rag_thinks_too_but_a_run_with_little_to_spend_keeps_its_first_pick(choose, options, choice):
     assert choose(thinker(RELEASE, EXPORT), **options).choice == choice
+
+
+WHY = "Why did the pump stop?"
+FUSE, MICE = "A blown fuse", "Mice chewed its cable"
+RUMOUR, FINDING = f"{FUSE} stopped the pump, people say.", f"{MICE}, and the fuse was whole."
+
+
+def pondering(at_first, afterwards, finish="stop", stated=0.99):
+    def script(asked):
+        if asked.body["max_tokens"] == TOKENS:
+            return Said(THOUGHT, finish)
+        return small_reader(afterwards if asked.body["opening"] else at_first, stated)(asked)
+
+    return script
+
+
+@pytest.fixture
+def explain(ask, notes):
+    """Asks an open question of one short file."""
+
+    def run(script, **options):
+        return ask(script, WHY, notes(log=f"{RUMOUR} {FINDING}"), **{"profile": PROFILE} | options)
+
+    return run
+
+
+def has_thought(ask):
+    return any(each.body["max_tokens"] == TOKENS for each in ask.server.asked)
+
+
+@pytest.mark.parametrize(
+    ("at_first", "afterwards", "finish", "stated", "choice", "status"),
+    [
+        (MICE, MICE, "stop", 0.99, MICE, "answered"),
+        (MICE, MICE, "length", 0.99, MICE, "needs_review"),
+        (FUSE, MICE, "stop", 0.99, MICE, "needs_review"),
+        (FUSE, MICE, "length", 0.99, MICE, "needs_review"),
+        (FUSE, MICE, "stop", 0.001, MICE, "needs_review"),
+        (MICE, MICE, "stop", 0.001, MICE, "needs_review"),
+        (FUSE, "Unknown.", "stop", 0.99, None, "no_answer"),
+        (FUSE, "unknown", "length", 0.99, FUSE, "needs_review"),
+        (FUSE, "Lightning", "stop", 0.001, None, "no_answer"),
+        (FUSE, "Lightning", "length", 0.99, FUSE, "needs_review"),
+        (FUSE, "A surge of 900 volts", "stop", 0.99, FUSE, "needs_review"),
+    ],
+)
+def test_a_thought_can_change_an_open_answer_and_never_makes_it_sure(
+    explain, at_first, afterwards, finish, stated, choice, status
+):
+    result = explain(pondering(at_first, afterwards, finish, stated))
+    assert (result.choice, result.status) == (choice, status)
+    assert result.usage.calls <= 10
+
+
+def test_the_answer_that_was_given_up_is_a_rival_and_each_has_its_own_quote(explain):
+    result = explain(pondering(FUSE, MICE))
+    quotes = [[c.quote for c in result.citations if c.id in each.citations] for each in result.candidates]
+    assert ([each.choice for each in result.candidates], quotes) == ([MICE, FUSE], [[FINDING], [RUMOUR]])
+
+
+def test_a_conflict_is_shown_though_a_thought_took_a_side(ask, notes):
+    folder = notes(a=RUMOUR, b=FINDING)
+    result = ask(pondering(FUSE, MICE), WHY, folder, profile=PROFILE)
+    assert (result.choice, len(result.details["conflicts"])) == (MICE, 1)
+    assert [each.choice for each in result.rivals] == [FUSE]
+
+
+@pytest.mark.parametrize(
+    ("stated", "entailed", "choice"),
+    [(0.99, 0.98, FUSE), (0.99, 0.3, MICE), (0.05, 0.98, MICE), (0.001, 0.98, None)],
+)
+def test_among_many_documents_it_thinks_only_over_an_unentailed_answer_or_a_narrow_no(
+    ask, archive, monkeypatch, stated, entailed, choice
+):
+    second = SimpleNamespace(
+        reply=lambda _: ("unanswerable", 0.9), chances=lambda *_: [entailed, 0, 1 - entailed]
+    )
+    monkeypatch.setattr("branchwise.models.auxiliary.t5.load_t5", lambda name: second)
+    folder, profile = archive(log=f"{RUMOUR} {FINDING}"), replace(PROFILE, second_reader="a stand-in")
+    result = ask(pondering(FUSE, MICE, stated=stated), WHY, folder, profile=profile)
+    assert (result.choice, has_thought(ask)) == (choice, choice == MICE)
+    assert result.usage.calls <= 10
+
+
+@pytest.mark.parametrize("calls", range(1, 8))
+def test_a_cap_on_calls_never_loses_an_open_answer_to_a_thought(ask, explain, calls):
+    result = explain(pondering(FUSE, MICE), budget=bw.Budget(calls=calls))
+    assert (result.choice, result.status) == (MICE if has_thought(ask) else FUSE, "needs_review")
+
+
+@pytest.mark.parametrize(
+    ("afterwards", "options", "choice"),
+    [
+        (MICE, {"method": "rag"}, MICE),
+        ("unknown", {"method": "rag"}, None),
+        (MICE, {"method": "rag", "budget": bw.Budget(calls=1)}, FUSE),
+        (MICE, {"effort": "low"}, FUSE),
+    ],
+)
+def test_plain_rag_thinks_over_an_open_question_too_unless_it_has_little_to_spend(
+    explain, afterwards, options, choice
+):
+    assert explain(pondering(FUSE, afterwards), **options).choice == choice

@@ -9,14 +9,7 @@ from typing import NamedTuple
 from branchwise.documents import Passage
 from branchwise.investigation.duplicates import document
 from branchwise.investigation.inquiry import Inquiry
-from branchwise.investigation.term_overlap import (
-    Terms,
-    TermWeights,
-    passage_terms,
-    sentences_of,
-    terms_of,
-    word_pairs,
-)
+from branchwise.investigation.term_overlap import Terms, TermWeights, passage_terms, terms_of, word_pairs
 from branchwise.search.citation import Citation
 
 NAMED = 0.7  # of a title's terms
@@ -67,8 +60,8 @@ class _End(NamedTuple):
     passage: Passage
     terms: Terms
     pairs: frozenset[tuple[str, str]]  # of words, which it shares with the question
-    on_question: str  # its sentence that is most about the question
-    on_answer: str
+    on_question: Citation  # its sentence that is most about the question
+    on_answer: Citation
 
 
 def strongest_chain(inquiry: Inquiry, answer: str, passages: Sequence[Passage]) -> EvidenceChain:
@@ -81,7 +74,7 @@ def chains(inquiry: Inquiry, answer: str, passages: Sequence[Passage]) -> Iterat
     given = asked | answered
 
     def chain(opening: _End, closing: _End, bridge: Terms, link: float) -> EvidenceChain:
-        on_question, on_answer = terms_of(opening.on_question), terms_of(closing.on_answer)
+        on_question, on_answer = terms_of(opening.on_question.quote), terms_of(closing.on_answer.quote)
         said = on_question | on_answer | terms_of(closing.passage.title)
         measures = Measures(
             relevance=weights.share(asked, opening.terms | closing.terms),
@@ -93,9 +86,8 @@ def chains(inquiry: Inquiry, answer: str, passages: Sequence[Passage]) -> Iterat
             closing_focus=weights.share(on_answer, given | bridge),
             new=not answered <= asked,
         )
-        keys = dict.fromkeys([(opening.passage, opening.on_question), (closing.passage, closing.on_answer)])
-        quotes = tuple(passage.cite(*sentences_of(passage)[sentence]) for passage, sentence in keys)
-        return EvidenceChain(tuple(dict.fromkeys(passage for passage, _ in keys)), quotes, measures)
+        linked = tuple(dict.fromkeys([opening.passage, closing.passage]))
+        return EvidenceChain(linked, tuple(dict.fromkeys([opening.on_question, closing.on_answer])), measures)
 
     ends = [_end(inquiry, answered, passage) for passage in passages]
     yield from (chain(end, end, frozenset(), SURE_LINK) for end in ends if answered & end.terms)
@@ -114,10 +106,7 @@ def names_document(weights: TermWeights, text: Terms, other: Passage) -> bool:
 
 
 def _end(inquiry: Inquiry, answered: Terms, passage: Passage) -> _End:
-    on_question, on_answer = (
-        max(sentences_of(passage), key=lambda each: inquiry.weights.total(wanted & terms_of(each)))
-        for wanted in (inquiry.asked, answered)
-    )
+    on_question, on_answer = (inquiry.weights.best_sentence(passage, t) for t in (inquiry.asked, answered))
     pairs = word_pairs(inquiry.question) & word_pairs(passage.text)
     return _End(passage, passage_terms(passage), pairs, on_question, on_answer)
 

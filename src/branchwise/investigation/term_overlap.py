@@ -72,11 +72,8 @@ class TermWeights:
     def rarest(self, some: Iterable[str], count: int) -> Terms:
         return frozenset(sorted(some, key=lambda term: (-self.rarity(term), term))[:count])
 
-    def best_sentence(self, passage: Passage, wanted: Terms, tie_break: Terms = frozenset()) -> Citation:
+    def best_sentence(self, passage: Passage, wanted: Terms) -> Citation:
         """The passage's sentence that holds most of `wanted`."""
-
-        def fit(sentence: str) -> tuple[float, float]:
-            return self.total(wanted & terms_of(sentence)), self.total(tie_break & terms_of(sentence))
-
         spans = sentences_of(passage)
-        return passage.cite(*spans[max(spans, key=fit)])
+        best = max(spans, key=lambda sentence: self.total(wanted & terms_of(sentence)))
+        return passage.cite(*spans[best])

@@ -49,7 +49,7 @@ class Profile:
     reading: int = 12_000  # characters of evidence to start from
     reranker: str | None = None  # the cross-encoder that picks the sentences for a model that is not trusted
     second_reader: str | None = None  # the T5 model that reads those sentences too
-    thinking: int = 0  # the tokens for which it thinks before it picks a choice. The embedded model's alone
+    thinking: int = 0  # the tokens for which it thinks before it answers again. The embedded model's alone
     thresholds: dict[Kind, Thresholds] = field(
         default_factory=lambda: dict.fromkeys(get_args(Kind), Thresholds(answered_from=0.75))
     )

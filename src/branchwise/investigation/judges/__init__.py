@@ -12,7 +12,7 @@ from branchwise.llm.profile import Profile
 from branchwise.llm.profile_store import fitted_profile
 
 # Change a prompt's version with its text: stored evaluations and profiles hold for one version.
-PROMPTS = {"investigate": "1", "answer": "1", "small": "8"}
+PROMPTS = {"investigate": "1", "answer": "1", "small": "9"}
 
 
 class Judge(Protocol):
@@ -35,7 +35,7 @@ class Judge(Protocol):
     async def answer(
         self, known: Assessment, temperature: float = 0.0, thoughts: str = ""
     ) -> Assessment | None:
-        """Answer in one request, with no rivals and no lookups, as plain RAG does."""
+        """Answer by one reading, with no rivals and no lookups, as plain RAG does."""
 
 
 def judge_for(inquiry: Inquiry, *, final: bool = False, profile: Profile | None = None) -> Judge:

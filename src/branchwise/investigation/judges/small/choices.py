@@ -7,7 +7,7 @@ from branchwise.investigation.evidence_chains import EvidenceChain
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, ranked
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
-from branchwise.investigation.judges.small.reader import SmallReader
+from branchwise.investigation.judges.small.reader import UNDECIDED, SmallReader
 from branchwise.investigation.judges.small.rivals import LESS_LIKELY, LIKELY
 from branchwise.investigation.mentions import claim_for, mention_of
 from branchwise.investigation.scoring import choice_scores
@@ -17,7 +17,6 @@ from branchwise.llm.profile import Thresholds, is_answerable
 
 MOST_OPTIONS = 12  # that are put to the model: servers give the probabilities of 20 tokens at most
 UNMENTIONED = "The search found nothing that ties it to the question."
-UNDECIDED = "The model was still weighing the choices when its thinking was cut off."
 UNSETTLED = "The model doubts that the evidence settles the question."
 
 Reading = tuple[Opinion, Assessment]
@@ -122,7 +121,7 @@ def _inferred(reader: SmallReader, known: Assessment, chances: Mapping[str, floa
 
 async def _with_prior(reader: SmallReader, known: Assessment, options: list[str]) -> Assessment:
     """Take the geometric mean of each score and the model's probability when it is shown no evidence."""
-    blind = replace(reader, evidence=()).with_profile(second_reader=None).among(options)
+    blind = replace(reader, evidence=()).with_profile(second_reader=None, thinking=0).among(options)
     if not (readout := await reader.ctx.unless_limited(blind.choose())):
         return known
     prior = dict(zip(options, (await blind.reconsider(readout)).unaided, strict=False))

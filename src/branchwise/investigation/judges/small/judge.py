@@ -14,7 +14,7 @@ from branchwise.investigation.excerpts import Excerpter, window_of
 from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import choices, open_answer, prompts, rivals, steps
-from branchwise.investigation.judges.small.reader import SmallReader
+from branchwise.investigation.judges.small.reader import UNDECIDED, SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
 from branchwise.investigation.mentions import claim_for
 from branchwise.investigation.survey import first_observations
@@ -29,8 +29,7 @@ REQUESTS_A_READING = 3  # words to search for, an answer, and whether the eviden
 UNSURE = 0.35  # a confidence, below which an answer is in doubt
 SAMPLE = 300  # characters that show which language the sources are in
 UNCONFIRMED = "The model did not confirm that the evidence gives this answer."
-REVISED = "The first reading gave another answer."
-SIGNS_OF_CONFLICT = {open_answer.NOT_ENTAILED, open_answer.INCONSISTENT, choices.UNDECIDED}
+SIGNS_OF_CONFLICT = {open_answer.NOT_ENTAILED, open_answer.INCONSISTENT, open_answer.RECONSIDERED, UNDECIDED}
 BEST_SUPPORTED = "The evidence bears it out best."
 
 
@@ -53,6 +52,10 @@ class SmallModelJudge:
     async def assess(
         self, known: Assessment, new: Sequence[Observation], levels_left: int
     ) -> Assessment | None:
+        readings = 1 + (known.level - 1 + levels_left) // LEVELS_A_READING
+        if readings == 1 and self.profile.thinking:  # a thought takes as long as a reading
+            hasty = replace(self, profile=replace(self.profile, thinking=0))
+            return await hasty.assess(known, new, levels_left)
         if parts := [each for each in known.hypotheses if each.part]:
             reader, excerpter = self._reader(()), self._excerpter
             if parts[0].id.startswith(steps.STEP):
@@ -60,18 +63,17 @@ class SmallModelJudge:
                 return known if len(known.hypotheses) > 1 else await self._went_on(known, levels_left)
             if joined := await from_timeline(reader, excerpter, known):
                 return joined
-        if not (latest := await self._read(known, new, thinks=levels_left >= LEVELS_A_READING)):
+        if not (latest := await self._read(known, new)):
             return None
         if latest.level == 1 and levels_left and (planned := await self._parts(latest, levels_left)):
             return replace(latest, hypotheses=(*planned, *latest.hypotheses))
-        readings = 1 + (latest.level - 1 + levels_left) // LEVELS_A_READING
         return await self._went_on(latest, levels_left if latest.level < readings else 0)
 
     async def answer(
         self, known: Assessment, temperature: float = 0.0, thoughts: str = ""
     ) -> Assessment | None:
         evidence = excerpts(await self._excerpter.in_turns(known.observations), self._room(known))
-        if not (said := await self._reader(evidence, thinks=True).best_answer(temperature, thoughts)):
+        if (said := await self._reader(evidence).best_answer(temperature, thoughts)) is None:
             return None
         claims = tuple(filter(None, [claim_for(self.inquiry, said, evidence)]))
         return replace(known, evidence=tuple(evidence), choice=said if claims else None, claims=claims)
@@ -89,15 +91,14 @@ class SmallModelJudge:
         listed = 0 if known.has_tried(Inquiry.EVERYTHING) else sum(map(len, self.inquiry.choices))
         return max(self.profile.reading - listed, self.profile.reading // 2)
 
-    def _reader(self, evidence: Sequence[Passage], *, thinks: bool = False) -> SmallReader:
-        profile = self.profile if thinks else replace(self.profile, thinking=0)
-        return SmallReader(self.inquiry, evidence, profile, self.final)
+    def _reader(self, evidence: Sequence[Passage]) -> SmallReader:
+        return SmallReader(self.inquiry, evidence, self.profile, self.final)
 
-    async def _read(self, known: Assessment, new: Sequence[Observation], thinks: bool) -> Assessment | None:
+    async def _read(self, known: Assessment, new: Sequence[Observation]) -> Assessment | None:
         """Read what the leader rests on, and the best of what is new."""
         known = replace(known, hypotheses=tuple(replace(h, lookups=()) for h in known.hypotheses if h.answer))
         if self.inquiry.choices:
-            return await self._read_choices(known, new, thinks)
+            return await self._read_choices(known, new)
         if known.level > 1:  # the answer is often just past what the first reading had room for
             new = [*_found_by(known, self.inquiry.question), *new]
         read_on = Lookup.around(known.evidence[0]) if known.choice else None
@@ -116,9 +117,7 @@ class SmallModelJudge:
         others = (each for each in known.evidence if known.choice and document(each) not in read)
         return self._better(known, replace(latest, evidence=(*latest.evidence, *others)))
 
-    async def _read_choices(
-        self, known: Assessment, new: Sequence[Observation], thinks: bool
-    ) -> Assessment | None:
+    async def _read_choices(self, known: Assessment, new: Sequence[Observation]) -> Assessment | None:
         """Read about the question, and the strongest chains. Later, read about each leading choice."""
         chains = [strongest_chain(self.inquiry, choice, known.passages) for choice in self.inquiry.choices]
         strong = sorted((c for c in chains if c.support > self._thresholds.floor), key=lambda c: -c.support)
@@ -131,20 +130,17 @@ class SmallModelJudge:
         else:  # at first, a sentence on each choice would make them all sound right
             is_whole = known.level > 1 or known.has_tried(Inquiry.EVERYTHING)
             fresh, room = await self._excerpter.in_turns(new if is_whole else new[:1]), self._room(known)
-        reader = self._reader(excerpts([*fresh[:1], *linked, *fresh[1:]], room), thinks=thinks)
+        reader = self._reader(excerpts([*fresh[:1], *linked, *fresh[1:]], room))
         return await choices.compare_choices(reader, known, chains, self._thresholds) if fresh else known
 
     def _better(self, known: Assessment, latest: Assessment) -> Assessment:
         """The latest open answer, unless an earlier one is better."""
         declines = self._thresholds.declines
-        said, earlier = terms_of(latest.hypotheses[0].answer), terms_of(known.choice or "")
-        if open_answer.is_revisable(known) and not (said <= earlier or earlier <= said):
-            # The model is sure when wrong too, so the second reader decides.
-            old, new = (each.hypotheses[0].measures["second"] or 0 for each in (known, latest))
-            return replace(latest.doubting(REVISED), stated=None) if new > old else known
         before, now = ((not declines(each.stated), each.confidence or 0) for each in (known, latest))
         if known.choice and before >= now:
             return known
+        if known.choice and before[0] and not terms_of(known.choice) <= terms_of(latest.choice or ""):
+            latest = latest.doubting(open_answer.INCONSISTENT)
         # The model says No to much that two documents answer together, so there its No declines nothing.
         is_comparison = len(titled_in(self.inquiry.question, list(latest.evidence))) > 1
         is_linked = _followed(latest, map(Passage.cite, latest.evidence)) and not latest.claims[0].inferred
@@ -167,7 +163,7 @@ class SmallModelJudge:
     async def _went_on(self, known: Assessment, levels_left: int) -> Assessment:
         """The same with the lookups to make next, if they may settle a doubt, and otherwise closed."""
         is_doubted = self._thresholds.looks_further(known.confidence, known.stated) or not known.choice
-        is_unproven = known.level == 1 and (self.inquiry.thorough or open_answer.is_revisable(known))
+        is_unproven = known.level == 1 and self.inquiry.thorough
         has_room = levels_left and self._reader(()).affords(REQUESTS_A_READING)
         if (is_doubted or is_unproven) and has_room and not known.has_tried(Inquiry.EVERYTHING):
             known = await self._with_lookups(known)
@@ -195,10 +191,12 @@ class SmallModelJudge:
 
     async def _closed(self, known: Assessment) -> Assessment:
         """Decline if the evidence states no answer. Otherwise settle, with a reason against each rival."""
+        reader = self._reader(known.evidence)
+        if known.choice and not self.inquiry.choices:
+            known = await open_answer.reconsidered(reader, known, self._thresholds.declines(known.stated))
         if not known.choice or self._thresholds.declines(known.stated):
             kept = known.hypotheses if self.inquiry.choices else ()
             return replace(known, hypotheses=kept, progress="not in the sources", choice=None, claims=())
-        reader = self._reader(known.evidence)
         if self.inquiry.choices and not _is_chained(known):
             known = await choices.with_doubt_if_unsettled(reader, known)
         leader = replace(known.hypotheses[0], standing="supported", reason=BEST_SUPPORTED)

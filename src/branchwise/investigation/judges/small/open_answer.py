@@ -11,11 +11,12 @@ from branchwise.investigation.citations import tidy
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
-from branchwise.investigation.judges.small.reader import CUT, SmallReader
+from branchwise.investigation.judges.small.reader import UNDECIDED, SmallReader
 from branchwise.investigation.mentions import backing, claim_for, is_same
 from branchwise.investigation.scoring import ENTAILED, open_scores
 from branchwise.investigation.term_overlap import terms_of
 from branchwise.investigation.titles import is_name_or_figure
+from branchwise.llm.open_question import CUT
 from branchwise.llm.probabilities import ShortAnswer
 from branchwise.llm.second_reader import TRUE
 
@@ -25,6 +26,8 @@ HOPELESS = 0.04  # if the evidence is less likely to state an answer, no sentenc
 NOT_ENTAILED = "The second reader does not find that the evidence bears the answer out."
 UNCHECKED = "The model gave no sentence to check the answer by."
 INCONSISTENT = "The model gave another answer when it was asked again."
+RECONSIDERED = "The model came to this answer only by thinking, and nothing has checked it."
+FIRST_GUESS = "The model gave it at first, and gave it up on thinking the evidence over."
 
 
 async def read_answer(reader: SmallReader, known: Assessment) -> Assessment | None:
@@ -49,10 +52,28 @@ async def read_answer(reader: SmallReader, known: Assessment) -> Assessment | No
     return replace(known, hypotheses=(found,), stated=stated, confidence=confidence)
 
 
-def is_revisable(known: Assessment) -> bool:
-    """Whether a short answer was not borne out, and there is more to read."""
-    is_short = known.choice is not None and not _is_long(known.choice)
-    return is_short and NOT_ENTAILED in known.doubts and not known.has_tried(Inquiry.EVERYTHING)
+async def reconsidered(reader: SmallReader, known: Assessment, is_declined: bool) -> Assessment:
+    """Have the model think, if it has read all there is, or its answer is unentailed or narrowly declined.
+
+    Elsewhere a thought spoils as many answers as it mends.
+    """
+    inquiry, guess, is_entailed = reader.inquiry, known.hypotheses[0], NOT_ENTAILED not in known.doubts
+    is_doubted = (known.stated or 0) >= HOPELESS if is_declined else not is_entailed
+    if not (reader.profile.thinking and (is_doubted or known.has_tried(Inquiry.EVERYTHING))):
+        return known
+    if not (considered := await reader.considered()):
+        return known.doubting(UNDECIDED)
+    said, is_undecided = considered
+    agrees, claim = backing(inquiry, said, guess.answer), claim_for(inquiry, said.text, reader.evidence)
+    if not (said.text or is_undecided):
+        return replace(known, choice=None)
+    if agrees and is_entailed and not is_declined:
+        return known.doubting(UNDECIDED) if is_undecided else known
+    if not claim or (claim.inferred and (is_declined or is_undecided)):
+        return known.doubting(INCONSISTENT)
+    rivals = [] if agrees else [replace(guess, probability=None, reason=FIRST_GUESS)]
+    latest = known.led_by(claim, reader.evidence, Hypothesis("h2", claim.text, quotes=claim.quotes), *rivals)
+    return replace(latest, doubts=(RECONSIDERED,), stated=None)
 
 
 async def _in_a_sentence(

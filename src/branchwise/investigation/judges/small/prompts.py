@@ -1,7 +1,5 @@
 """What a small model is asked. Every prompt starts with the evidence, which stays cached."""
 
-# If this lists kinds of answer, such as a name or Yes, the model gives the wrong kind.
-ANSWER = "Reply in JSON with the answer alone, as a name or phrase."
 RIVALS = (
     'Apart from "{answer}", which other possible answers does the evidence mention, suspect or rule out? '
     'Reply in JSON with a "first" and a "second", each named in two to four words.'

@@ -13,21 +13,21 @@ from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.presentation import in_brief
 from branchwise.llm import Context
 from branchwise.llm.multiple_choice import LETTERS, MultipleChoice
-from branchwise.llm.probabilities import ShortAnswer, likelihood
+from branchwise.llm.open_question import Considered, OpenQuestion
+from branchwise.llm.probabilities import ShortAnswer
 from branchwise.llm.profile import Profile
 from branchwise.llm.prompt_fitting import RequestDraft
 from branchwise.llm.sampling import hinted, record
 from branchwise.llm.second_reader import SecondReader
-from branchwise.models import Reply
 
 T = TypeVar("T")
 
 REPLY_TOKENS = 120
 LONGEST_TEXT = 160  # characters
 LONGEST_SENTENCE = 400
-CUT = "..."  # ends an answer that ran out of room
 MOST_LISTED = 3
 SURE = 0.9  # of a Yes
+UNDECIDED = "The model's thinking was cut off before it had weighed all the evidence."
 
 
 @dataclass(frozen=True)
@@ -61,24 +61,26 @@ class SmallReader:
         is_exempt = self.final or any(each.doubtful for each in self.evidence)
         return is_exempt or self.ctx.requests_used + requests <= self.inquiry.requests
 
-    async def if_allowed(self, request: Coroutine[Any, Any, T]) -> T | None:
+    async def if_allowed(self, request: Coroutine[Any, Any, T], requests: int = 1) -> T | None:
         """The result of a request that the judge can do without. The allowance or a limit gives None."""
         with closing(request):
-            return await self.ctx.unless_limited(request) if self.affords(1) else None
+            return await self.ctx.unless_limited(request) if self.affords(requests) else None
 
     async def answer(self, temperature: float = 0.0, thoughts: str = "") -> ShortAnswer | None:
-        form = record(short_answer=hinted(str, maxLength=LONGEST_TEXT))
-        said, reply = await self._ask(f"{thoughts}{prompts.ANSWER}", form, temperature)
-        if not reply:
-            return None
-        text = tidy(said["short_answer"])
-        text = text.rsplit(" ", 1)[0] + CUT if len(said["short_answer"]) >= LONGEST_TEXT else text
-        return ShortAnswer(text, likelihood(reply, said["short_answer"]))
+        said = await OpenQuestion(self.ctx, self._draft(thoughts, temperature), final=self.final).answer()
+        return said and said._replace(text=tidy(said.text))
+
+    async def considered(self, thoughts: str = "") -> Considered | None:
+        question = OpenQuestion(self.ctx, self._draft(thoughts), self.profile.thinking, self.final)
+        said = await self.if_allowed(question.consider(), requests=2)
+        return said and said._replace(answer=ShortAnswer(tidy(said.answer.text), said.answer.likelihood))
 
     async def best_answer(self, temperature: float = 0.0, thoughts: str = "") -> str | None:
-        """An answer or a choice, by one reading. A choice that is no sample may be reconsidered."""
+        """An answer or a choice, by one reading. One that is no sample may be thought over."""
         if not (options := self.inquiry.choices[: len(LETTERS)]):
-            return said.text if (said := await self.answer(temperature, thoughts)) else None
+            considered = None if temperature else await self.considered(thoughts)
+            said = considered.answer if considered else await self.answer(temperature, thoughts)
+            return said.text if said else None
         if not temperature and (chances := await self.second.verdicts(options)):
             return options[chances.index(max(chances))]
         choice = self.among(options, temperature, thoughts)
@@ -90,7 +92,7 @@ class SmallReader:
         return options[chances.index(max(chances))]
 
     async def sentence(self) -> str:
-        said, _ = await self.if_allowed(self._ask(prompts.SENTENCE, str)) or (None, None)
+        said = await self._ask(prompts.SENTENCE, str)
         return tidy(said) if said and len(said) <= LONGEST_SENTENCE else ""
 
     async def abstaining(self, options: Sequence[str]) -> str | None:
@@ -113,8 +115,7 @@ class SmallReader:
     async def texts(self, prompt: str, *keys: str) -> list[str]:
         """Short texts under these keys. A limit gives none."""
         form = record(**dict.fromkeys(keys, hinted(str, maxLength=LONGEST_TEXT)))
-        said, _ = await self.if_allowed(self._ask(prompt, form)) or (None, None)
-        return [text for text in map(tidy, (said or {}).values()) if text]
+        return [text for text in map(tidy, (await self._ask(prompt, form) or {}).values()) if text]
 
     async def check(self, prompt: str) -> float | None:
         """The probability of Yes. A limit gives None."""
@@ -132,8 +133,9 @@ class SmallReader:
         asking = self.ctx.ask(prompt, record(**fields), max_tokens=REPLY_TOKENS, final=self.final)
         return await self.if_allowed(asking)
 
-    async def _ask(self, prompt: str, form: Any, temperature: float = 0.0) -> tuple[Any, Reply | None]:
-        return await self.ctx.ask_with_reply(self._draft(prompt, temperature), form, final=self.final)
+    async def _ask(self, prompt: str, form: Any) -> Any:
+        asking = self.ctx.ask_with_reply(self._draft(prompt), form, final=self.final)
+        return (await self.if_allowed(asking) or [None])[0]
 
     def _draft(self, prompt: str, temperature: float = 0.0) -> RequestDraft:
         asked = f"Question: {self.inquiry.question}\n\n{prompt}"

@@ -60,7 +60,7 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
     is_silent = stated is not None and stated < SILENT
     if is_silent and not (inquiry.choices and await others.second.contradicts(leader.answer)):
         return known
-    alone = others.with_profile(second_reader=None)  # which would pick whatever echoes the question
+    alone = others.with_profile(second_reader=None, thinking=0)  # the second would echo the question
     answer = await alone.if_allowed(alone.best_answer()) if (stated or 0) >= LIKELY else None
     if answer and is_same(inquiry, answer, leader.answer):
         return known
