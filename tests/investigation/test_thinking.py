@@ -110,11 +110,11 @@ FUSE, MICE = "A blown fuse", "Mice chewed its cable"
 RUMOUR, FINDING = f"{FUSE} stopped the pump, people say.", f"{MICE}, and the fuse was whole."
 
 
-def pondering(at_first, afterwards, finish="stop", stated=0.99):
+def pondering(at_first, afterwards, finish="stop", stated=0.99, rivals=("", "")):
     def script(asked):
         if asked.body["max_tokens"] == TOKENS:
             return Said(THOUGHT, finish)
-        return small_reader(afterwards if asked.body["opening"] else at_first, stated)(asked)
+        return small_reader(afterwards if asked.body["opening"] else at_first, stated, rivals)(asked)
 
     return script
 
@@ -142,8 +142,12 @@ def has_thought(ask):
         (FUSE, MICE, "length", 0.99, MICE, "needs_review"),
         (FUSE, MICE, "stop", 0.001, MICE, "needs_review"),
         (MICE, MICE, "stop", 0.001, MICE, "needs_review"),
-        (FUSE, "Unknown.", "stop", 0.99, None, "no_answer"),
-        (FUSE, "unknown", "length", 0.99, FUSE, "needs_review"),
+        (FUSE, "Unknown.", "stop", 0.3, None, "no_answer"),
+        (FUSE, "unknown", "stop", 0.99, FUSE, "needs_review"),
+        (FUSE, "The evidence does not tell", "stop", 0.99, FUSE, "needs_review"),
+        (FUSE, "Lightning", "stop", 0.99, FUSE, "needs_review"),
+        (FUSE, "Mice, not a blown fuse", "stop", 0.99, "Mice, not a blown fuse", "needs_review"),
+        (FUSE, "unknown", "length", 0.3, FUSE, "needs_review"),
         (FUSE, "Lightning", "stop", 0.001, None, "no_answer"),
         (FUSE, "Lightning", "length", 0.99, FUSE, "needs_review"),
         (FUSE, "A surge of 900 volts", "stop", 0.99, FUSE, "needs_review"),
@@ -161,6 +165,27 @@ def test_the_answer_that_was_given_up_is_a_rival_and_each_has_its_own_quote(expl
     result = explain(pondering(FUSE, MICE))
     quotes = [[c.quote for c in result.citations if c.id in each.citations] for each in result.candidates]
     assert ([each.choice for each in result.candidates], quotes) == ([MICE, FUSE], [[FINDING], [RUMOUR]])
+
+
+def test_ruling_a_rival_out_leaves_the_answer_that_a_thought_saved(explain):
+    result = explain(pondering(MICE, MICE, stated=0.001, rivals=(FUSE, "")))
+    assert [(each.choice, each.status) for each in result.candidates] == [(MICE, "final"), (FUSE, "pruned")]
+
+
+def test_a_thought_that_changes_one_figure_is_no_agreement(ask, notes):
+    folder = notes(a="The pump was to be fitted on 12 March 2026. It was put off until 19 March 2026.")
+    script = pondering("12 March 2026", "19 March 2026")
+    result = ask(script, "When was the pump fitted?", folder, profile=PROFILE)
+    assert (result.choice, result.status) == ("19 March 2026", "needs_review")
+
+
+def test_a_conflict_is_shown_though_a_thought_took_no_side(ask, notes):
+    script = pondering(lambda read: FUSE if RUMOUR in read else MICE, "unknown")
+    assert len(ask(script, WHY, notes(a=RUMOUR, b=FINDING), profile=PROFILE).details["conflicts"]) == 1
+
+
+def test_plain_rag_is_not_declined_by_a_thought_that_was_cut_off(explain):
+    assert explain(pondering(FUSE, "unknown", "length"), method="rag").choice == FUSE
 
 
 def test_a_conflict_is_shown_though_a_thought_took_a_side(ask, notes):

@@ -45,6 +45,11 @@ def is_same(inquiry: Inquiry, text: str, answer: str) -> bool:
     return text == answer if inquiry.choices else len(own & terms_of(answer)) >= len(own) / 2
 
 
+def adds_nothing(inquiry: Inquiry, text: str, answer: str) -> bool:
+    """Whether `answer` has every term that `text` adds to the question."""
+    return bool(text) and (inquiry.own_terms(text) or {text}) <= terms_of(answer) | {answer}
+
+
 def backing(inquiry: Inquiry, other: ShortAnswer | None, answer: str) -> float | None:
     """Another reader's likelihood if its answer holds this one, or lies mostly within it. Otherwise 0."""
     if not other:

@@ -39,6 +39,8 @@ class OpenQuestion:
         if not (thought and (said := await self._read_answer(thought.draft))):
             return None
         is_unknown = said.text.casefold().strip(" .") == UNKNOWN
+        if is_unknown and not thought.is_finished:
+            return None  # it had yet to find out
         return Considered(ShortAnswer("") if is_unknown else said, not thought.is_finished)
 
     async def _read_answer(self, draft: RequestDraft) -> ShortAnswer | None:

@@ -16,9 +16,8 @@ from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import choices, open_answer, prompts, rivals, steps
 from branchwise.investigation.judges.small.reader import UNDECIDED, SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
-from branchwise.investigation.mentions import claim_for
+from branchwise.investigation.mentions import adds_nothing, claim_for
 from branchwise.investigation.survey import first_observations
-from branchwise.investigation.term_overlap import terms_of
 from branchwise.investigation.titles import titled_in
 from branchwise.llm.profile import Profile, Thresholds
 from branchwise.search.citation import Citation
@@ -53,7 +52,7 @@ class SmallModelJudge:
         self, known: Assessment, new: Sequence[Observation], levels_left: int
     ) -> Assessment | None:
         readings = 1 + (known.level - 1 + levels_left) // LEVELS_A_READING
-        if readings == 1 and self.profile.thinking:  # a thought takes as long as a reading
+        if readings == 1 and self.profile.thinking and not self.final:  # a thought takes a reading's time
             hasty = replace(self, profile=replace(self.profile, thinking=0))
             return await hasty.assess(known, new, levels_left)
         if parts := [each for each in known.hypotheses if each.part]:
@@ -139,7 +138,7 @@ class SmallModelJudge:
         before, now = ((not declines(each.stated), each.confidence or 0) for each in (known, latest))
         if known.choice and before >= now:
             return known
-        if known.choice and before[0] and not terms_of(known.choice) <= terms_of(latest.choice or ""):
+        if known.choice and before[0] and not adds_nothing(self.inquiry, known.choice, latest.choice or ""):
             latest = latest.doubting(open_answer.INCONSISTENT)
         # The model says No to much that two documents answer together, so there its No declines nothing.
         is_comparison = len(titled_in(self.inquiry.question, list(latest.evidence))) > 1

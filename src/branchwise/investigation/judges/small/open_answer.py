@@ -12,7 +12,8 @@ from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import UNDECIDED, SmallReader
-from branchwise.investigation.mentions import backing, claim_for, is_same
+from branchwise.investigation.judges.small.rivals import LIKELY
+from branchwise.investigation.mentions import adds_nothing, backing, claim_for, is_same
 from branchwise.investigation.scoring import ENTAILED, open_scores
 from branchwise.investigation.term_overlap import terms_of
 from branchwise.investigation.titles import is_name_or_figure
@@ -26,7 +27,7 @@ HOPELESS = 0.04  # if the evidence is less likely to state an answer, no sentenc
 NOT_ENTAILED = "The second reader does not find that the evidence bears the answer out."
 UNCHECKED = "The model gave no sentence to check the answer by."
 INCONSISTENT = "The model gave another answer when it was asked again."
-RECONSIDERED = "The model came to this answer only by thinking, and nothing has checked it."
+RECONSIDERED = "The model gave this answer after thinking, and no check has borne it out."
 FIRST_GUESS = "The model gave it at first, and gave it up on thinking the evidence over."
 
 
@@ -63,16 +64,17 @@ async def reconsidered(reader: SmallReader, known: Assessment, is_declined: bool
         return known
     if not (considered := await reader.considered()):
         return known.doubting(UNDECIDED)
-    said, is_undecided = considered
-    agrees, claim = backing(inquiry, said, guess.answer), claim_for(inquiry, said.text, reader.evidence)
-    if not (said.text or is_undecided):
-        return replace(known, choice=None)
-    if agrees and is_entailed and not is_declined:
+    (said, is_undecided), is_guess_inferred = considered, known.claims[0].inferred
+    if not said.text and (known.stated or 0) < LIKELY:
+        return replace(known, stated=0.0)
+    if is_entailed and not is_declined and adds_nothing(inquiry, said.text, guess.answer):
         return known.doubting(UNDECIDED) if is_undecided else known
-    if not claim or (claim.inferred and (is_declined or is_undecided)):
+    claim = claim_for(inquiry, said.text, reader.evidence)
+    if not claim or (claim.inferred and (is_declined or is_undecided or not is_guess_inferred)):
         return known.doubting(INCONSISTENT)
-    rivals = [] if agrees else [replace(guess, probability=None, reason=FIRST_GUESS)]
-    latest = known.led_by(claim, reader.evidence, Hypothesis("h2", claim.text, quotes=claim.quotes), *rivals)
+    is_rival = not is_guess_inferred and backing(inquiry, said, guess.answer) == 0
+    rivals = [replace(guess, probability=None, reason=FIRST_GUESS)] if is_rival else []
+    latest = known.led_by(claim, reader.evidence, Hypothesis("h0", claim.text, quotes=claim.quotes), *rivals)
     return replace(latest, doubts=(RECONSIDERED,), stated=None)
 
 

@@ -27,7 +27,7 @@ LONGEST_TEXT = 160  # characters
 LONGEST_SENTENCE = 400
 MOST_LISTED = 3
 SURE = 0.9  # of a Yes
-UNDECIDED = "The model's thinking was cut off before it had weighed all the evidence."
+UNDECIDED = "The model did not finish thinking the evidence over."
 
 
 @dataclass(frozen=True)
@@ -97,10 +97,8 @@ class SmallReader:
 
     async def abstaining(self, options: Sequence[str]) -> str | None:
         """The option which says that the answer is not known. The evidence has no say in that."""
-        listed = json.dumps(list(options), ensure_ascii=False)
-        said = await self._ask_alone(
-            prompts.WHICH_ABSTAINS.format(options=listed), option=hinted(str, maxLength=LONGEST_TEXT)
-        )
+        prompt = prompts.WHICH_ABSTAINS.format(options=json.dumps(list(options), ensure_ascii=False))
+        said = await self._ask(prompt, record(option=hinted(str, maxLength=LONGEST_TEXT)), alone=True)
         if not said or (option := said["option"]) not in options:
             return None
         confirmed = await self.check_alone(prompts.ABSTAINS.format(option=option))
@@ -109,7 +107,7 @@ class SmallReader:
     async def descriptions(self, question: str) -> list[str]:
         """What a question describes in place of naming it. The evidence has no say in that."""
         form = hinted(list[str], items={"type": "string", "maxLength": LONGEST_TEXT}, maxItems=MOST_LISTED)
-        said = await self._ask_alone(f'{prompts.DESCRIPTIONS}"{question}"', descriptions=form)
+        said = await self._ask(f'{prompts.DESCRIPTIONS}"{question}"', record(descriptions=form), alone=True)
         return [text for text in map(tidy, said["descriptions"][:MOST_LISTED]) if text] if said else []
 
     async def texts(self, prompt: str, *keys: str) -> list[str]:
@@ -129,13 +127,10 @@ class SmallReader:
         readout = await self.if_allowed(self.ctx.read_out(draft, ("Yes", "No"), final=self.final))
         return readout.probabilities[0] if readout and readout.probabilities else None
 
-    async def _ask_alone(self, prompt: str, **fields: Any) -> Any:
-        asking = self.ctx.ask(prompt, record(**fields), max_tokens=REPLY_TOKENS, final=self.final)
-        return await self.if_allowed(asking)
-
-    async def _ask(self, prompt: str, form: Any) -> Any:
-        asking = self.ctx.ask_with_reply(self._draft(prompt), form, final=self.final)
-        return (await self.if_allowed(asking) or [None])[0]
+    async def _ask(self, prompt: str, form: Any, *, alone: bool = False) -> Any:
+        draft = RequestDraft(prompt, max_tokens=REPLY_TOKENS) if alone else self._draft(prompt)
+        replied = await self.if_allowed(self.ctx.ask_with_reply(draft, form, final=self.final))
+        return replied and replied[0]
 
     def _draft(self, prompt: str, temperature: float = 0.0) -> RequestDraft:
         asked = f"Question: {self.inquiry.question}\n\n{prompt}"

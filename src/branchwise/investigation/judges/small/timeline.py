@@ -33,11 +33,10 @@ async def events_to_date(reader: SmallReader) -> tuple[Hypothesis, ...]:
         return ()
     named = await replace(reader, evidence=()).texts(prompts.EVENTS, "first", "second")
     events = dict.fromkeys(each.rstrip(".?") for each in named)
-    parts = (
+    return tuple(
         Hypothesis(f"e{number}", part=event, lookups=(Lookup("search", event),))
         for number, event in enumerate(events, 1)
     )
-    return tuple(parts)
 
 
 async def from_timeline(reader: SmallReader, excerpter: Excerpter, known: Assessment) -> Assessment | None:
