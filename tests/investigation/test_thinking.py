@@ -172,6 +172,13 @@ def test_ruling_a_rival_out_leaves_the_answer_that_a_thought_saved(explain):
     assert [(each.choice, each.status) for each in result.candidates] == [(MICE, "final"), (FUSE, "pruned")]
 
 
+def test_a_thought_may_join_many_sentences(ask, notes):
+    folder = notes(a=f"{RUMOUR} We saw mice. There was a nest. Something had chewed. The cable lay bare.")
+    joined = "Mice from a nest chewed the cable during winter"
+    result = ask(pondering(FUSE, joined, "length"), WHY, folder, profile=PROFILE)
+    assert result.answer.startswith(f"{joined}. (inferred) [e1]")
+
+
 def test_a_thought_that_changes_one_figure_is_no_agreement(ask, notes):
     folder = notes(a="The pump was to be fitted on 12 March 2026. It was put off until 19 March 2026.")
     script = pondering("12 March 2026", "19 March 2026")

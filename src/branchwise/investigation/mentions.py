@@ -23,7 +23,7 @@ def claim_for(inquiry: Inquiry, answer: str, evidence: Sequence[Passage]) -> Cla
     missing = inquiry.own_terms(answer) - terms_of(best.quote)
     second = max(rest, key=lambda each: len(missing & terms_of(each.quote)), default=best)
     quotes = (best, second) if len(missing & terms_of(second.quote)) > 1 else (best,)
-    return Claim(answer, quotes, inferred=bool(invented) or not _mentions(inquiry, quotes, answer))
+    return Claim(answer, quotes, inferred=bool(invented) or not mentions(inquiry, quotes, answer))
 
 
 def invented_figures(inquiry: Inquiry, text: str, evidence: Sequence[Passage]) -> set[float]:
@@ -36,7 +36,7 @@ def mention_of(
 ) -> tuple[Citation, ...]:
     """The few sentences that have most of the answer's words, if they have enough of them."""
     best = _best_sentences(inquiry, answer, evidence)[:most]
-    return tuple(each for each in best if _mentions(inquiry, [each], answer))
+    return tuple(each for each in best if mentions(inquiry, [each], answer))
 
 
 def is_same(inquiry: Inquiry, text: str, answer: str) -> bool:
@@ -58,7 +58,7 @@ def backing(inquiry: Inquiry, other: ShortAnswer | None, answer: str) -> float |
     return other.likelihood if other.text and (own <= its or len(its & own) > len(its) / 2) else 0.0
 
 
-def _mentions(inquiry: Inquiry, quotes: Sequence[Citation], answer: str) -> bool:
+def mentions(inquiry: Inquiry, quotes: Sequence[Citation], answer: str) -> bool:
     wanted = inquiry.own_terms(answer)
     return len(wanted & terms_of(" ".join(each.quote for each in quotes))) >= MENTIONED * len(wanted) > 0
 

@@ -13,7 +13,7 @@ from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import UNDECIDED, SmallReader
 from branchwise.investigation.judges.small.rivals import LIKELY
-from branchwise.investigation.mentions import adds_nothing, backing, claim_for, is_same
+from branchwise.investigation.mentions import adds_nothing, backing, claim_for, is_same, mentions
 from branchwise.investigation.scoring import ENTAILED, open_scores
 from branchwise.investigation.term_overlap import terms_of
 from branchwise.investigation.titles import is_name_or_figure
@@ -70,7 +70,8 @@ async def reconsidered(reader: SmallReader, known: Assessment, is_declined: bool
     if is_entailed and not is_declined and adds_nothing(inquiry, said.text, guess.answer):
         return known.doubting(UNDECIDED) if is_undecided else known
     claim = claim_for(inquiry, said.text, reader.evidence)
-    if not claim or (claim.inferred and (is_declined or is_undecided or not is_guess_inferred)):
+    is_grounded = mentions(inquiry, [each.cite() for each in reader.evidence], said.text)
+    if not claim or (not is_grounded and (is_declined or is_undecided or not is_guess_inferred)):
         return known.doubting(INCONSISTENT)
     is_rival = not is_guess_inferred and backing(inquiry, said, guess.answer) == 0
     rivals = [replace(guess, probability=None, reason=FIRST_GUESS)] if is_rival else []
