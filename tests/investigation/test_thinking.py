@@ -238,3 +238,10 @@ def test_plain_rag_thinks_over_an_open_question_too_unless_it_has_little_to_spen
     explain, afterwards, options, choice
 ):
     assert explain(pondering(FUSE, afterwards), **options).choice == choice
+
+
+def test_plain_rag_answers_at_once_where_it_reads_only_excerpts_of_what_it_found(ask, notes):
+    visits = {f"visit{n}": f"On visit {n} the pump did not stop. " * 12 for n in range(6)}
+    folder = notes(log=f"{RUMOUR} {FINDING}", **visits)
+    result = ask(pondering(FUSE, "unknown"), WHY, folder, profile=PROFILE, method="rag")
+    assert (result.choice, result.usage.calls) == (FUSE, 1)

@@ -72,7 +72,10 @@ class SmallModelJudge:
         self, known: Assessment, temperature: float = 0.0, thoughts: str = ""
     ) -> Assessment | None:
         evidence = excerpts(await self._excerpter.in_turns(known.observations), self._room(known))
-        if (said := await self._reader(evidence).best_answer(temperature, thoughts)) is None:
+        # Over mere excerpts, a thought often declines an open question that a first reading gets right.
+        thinks = self.inquiry.choices or sum(len(each.text) for each in known.passages) <= self._room(known)
+        reader = self._reader(evidence).with_profile(thinking=self.profile.thinking if thinks else 0)
+        if (said := await reader.best_answer(temperature, thoughts)) is None:
             return None
         claims = tuple(filter(None, [claim_for(self.inquiry, said, evidence)]))
         return replace(known, evidence=tuple(evidence), choice=said if claims else None, claims=claims)

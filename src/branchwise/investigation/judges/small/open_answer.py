@@ -54,14 +54,11 @@ async def read_answer(reader: SmallReader, known: Assessment) -> Assessment | No
 
 
 async def reconsidered(reader: SmallReader, known: Assessment, is_declined: bool) -> Assessment:
-    """Have the model think, if it has read all there is, or its answer is unentailed or narrowly declined.
-
-    Elsewhere a thought spoils as many answers as it mends.
-    """
+    """Have the model think, if it has read all there is, or its answer is unentailed or narrowly declined."""
     inquiry, guess, is_entailed = reader.inquiry, known.hypotheses[0], NOT_ENTAILED not in known.doubts
     is_doubted = (known.stated or 0) >= HOPELESS if is_declined else not is_entailed
     if not (reader.profile.thinking and (is_doubted or known.has_tried(Inquiry.EVERYTHING))):
-        return known
+        return known  # here a thought spoils as many answers as it mends
     if not (considered := await reader.considered()):
         return known.doubting(UNDECIDED)
     (said, is_undecided), is_guess_inferred = considered, known.claims[0].inferred
