@@ -362,5 +362,6 @@ def test_the_answer_survives_a_deadline_that_falls_after_it(ask, notes, monkeypa
 @pytest.mark.parametrize(("answer", "status"), [("Ida Kestrel", "needs_review"), ("Bram", "no_answer")])
 def test_the_real_one_saves_only_the_right_answer_from_being_declined(ask, notes, answer, status):
     folder = notes(a="The pump in the cellar was repaired by Ida Kestrel. Bram painted the roof.")
-    script = small_reader(answer, 0.1, in_full=f"{answer} repaired the pump.")
+    # A narrow No, since the smallest Flan-T5 is unsure of any entailment, and its rounding varies by CPU.
+    script = small_reader(answer, 0.18, in_full=f"{answer} repaired the pump.")
     assert ask(script, "Who repaired the pump?", folder, profile=PROFILE).status == status
