@@ -253,6 +253,29 @@ def test_a_sentence_that_names_both_readers_answers_is_no_agreement(ask_both, no
     assert result.status == "needs_review"
 
 
+@pytest.mark.parametrize(
+    ("second", "sentence", "status"),
+    [
+        ("approved", "The permit was approved.", "answered"),
+        ("approved", "The permit was approved, and Ida did not object.", "answered"),
+        ("not approved", "The permit was approved.", "needs_review"),
+        ("approved", "The permit was not approved.", "needs_review"),
+    ],
+)
+def test_a_reader_or_a_sentence_that_negates_the_answer_is_no_agreement(
+    ask_both, notes, second, sentence, status
+):
+    script, folder = small_reader("Approved", in_full=sentence), notes(a=sentence)
+    assert ask_both(script, FakeT5(second), "What became of the permit?", folder).status == status
+
+
+def test_a_document_that_negates_the_answer_is_a_conflict(ask, notes):
+    folder = notes(a="The board approved the permit in May.", b="Our permit was not approved, says Ida.")
+    script = small_reader(lambda read: "Approved" if "board" in read else "Not approved")
+    result = ask(script, "What became of the permit?", folder)
+    assert (result.status, len(result.details["conflicts"])) == ("needs_review", 1)
+
+
 def test_it_is_not_shown_an_earlier_answer(ask_both):
     first = ask_both(small_reader(), second := FakeT5("revenue export"))
     ask_both(small_reader(), second, "How many connections did the export hold?", after=first.run)

@@ -172,11 +172,29 @@ def test_ruling_a_rival_out_leaves_the_answer_that_a_thought_saved(explain):
     assert [(each.choice, each.status) for each in result.candidates] == [(MICE, "final"), (FUSE, "pruned")]
 
 
-def test_a_thought_may_join_many_sentences(ask, notes):
-    folder = notes(a=f"{RUMOUR} We saw mice. There was a nest. Something had chewed. The cable lay bare.")
-    joined = "Mice from a nest chewed the cable during winter"
-    result = ask(pondering(FUSE, joined, "length"), WHY, folder, profile=PROFILE)
-    assert result.answer.startswith(f"{joined}. (inferred) [e1]")
+def test_a_thought_with_a_figure_of_its_own_displaces_no_quoted_answer(ask, notes):
+    folder = notes(a="The pump was fitted on 19 March 2026.")
+    script = pondering("19 March 2026", "7 March 2026")
+    result = ask(script, "When was the pump fitted?", folder, profile=PROFILE)
+    assert (result.choice, result.status) == ("19 March 2026", "needs_review")
+
+
+@pytest.mark.parametrize("said", ["The night guard stole the diesel", "The cause is unknown"])
+def test_stray_words_of_the_evidence_undo_no_decline(ask, notes, said):
+    folder = notes(a="The pump stopped on Monday. It rained at night. A guard rail fell. A cause is sought.")
+    assert ask(pondering("Monday", said, stated=0.001), WHY, folder, profile=PROFILE).status == "no_answer"
+
+
+def test_unknown_is_part_of_an_answer_where_the_evidence_has_the_word(ask, notes):
+    folder, error = notes(a="The pump stopped with an unknown host error."), "An unknown host"
+    assert ask(pondering(error, error), WHY, folder, profile=PROFILE).status == "answered"
+
+
+@pytest.mark.parametrize("answers", [("Approved", "Not approved"), ("It wasn't approved", "Approved")])
+def test_a_thought_that_negates_the_answer_is_no_agreement(ask, notes, answers):
+    folder = notes(a="The permit was to be approved in May. It was not approved.")
+    result = ask(pondering(*answers), "What became of the permit?", folder, profile=PROFILE)
+    assert (result.choice, result.status) == (answers[1], "needs_review")
 
 
 def test_a_thought_that_changes_one_figure_is_no_agreement(ask, notes):
@@ -191,8 +209,10 @@ def test_a_conflict_is_shown_though_a_thought_took_no_side(ask, notes):
     assert len(ask(script, WHY, notes(a=RUMOUR, b=FINDING), profile=PROFILE).details["conflicts"]) == 1
 
 
-def test_plain_rag_is_not_declined_by_a_thought_that_was_cut_off(explain):
-    assert explain(pondering(FUSE, "unknown", "length"), method="rag").choice == FUSE
+@pytest.mark.parametrize("calls", [1, 2, 3])
+def test_plain_rag_is_not_declined_by_a_thought_that_was_cut_off(explain, calls):
+    result = explain(pondering(FUSE, "unknown", "length"), method="rag", budget=bw.Budget(calls=calls))
+    assert result.choice == FUSE
 
 
 def test_a_conflict_is_shown_though_a_thought_took_a_side(ask, notes):
@@ -230,6 +250,7 @@ def test_a_cap_on_calls_never_loses_an_open_answer_to_a_thought(ask, explain, ca
     [
         (MICE, {"method": "rag"}, MICE),
         ("unknown", {"method": "rag"}, None),
+        ("The evidence does not tell", {"method": "rag"}, None),
         (MICE, {"method": "rag", "budget": bw.Budget(calls=1)}, FUSE),
         (MICE, {"effort": "low"}, FUSE),
     ],

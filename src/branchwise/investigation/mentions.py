@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from branchwise.documents import Passage
+from branchwise.documents.phrases import are_opposed
 from branchwise.documents.windows import from_speaker
 from branchwise.investigation.citations import are_counts, figures_in, figures_of
 from branchwise.investigation.hypotheses import Claim
@@ -23,7 +24,7 @@ def claim_for(inquiry: Inquiry, answer: str, evidence: Sequence[Passage]) -> Cla
     missing = inquiry.own_terms(answer) - terms_of(best.quote)
     second = max(rest, key=lambda each: len(missing & terms_of(each.quote)), default=best)
     quotes = (best, second) if len(missing & terms_of(second.quote)) > 1 else (best,)
-    return Claim(answer, quotes, inferred=bool(invented) or not mentions(inquiry, quotes, answer))
+    return Claim(answer, quotes, inferred=bool(invented) or not _mentions(inquiry, quotes, answer))
 
 
 def invented_figures(inquiry: Inquiry, text: str, evidence: Sequence[Passage]) -> set[float]:
@@ -36,18 +37,20 @@ def mention_of(
 ) -> tuple[Citation, ...]:
     """The few sentences that have most of the answer's words, if they have enough of them."""
     best = _best_sentences(inquiry, answer, evidence)[:most]
-    return tuple(each for each in best if mentions(inquiry, [each], answer))
+    return tuple(each for each in best if _mentions(inquiry, [each], answer))
 
 
 def is_same(inquiry: Inquiry, text: str, answer: str) -> bool:
     """Whether `text` is that choice or, with no choices, adds little to that answer and the question."""
     own = terms_of(text) - inquiry.asked
-    return text == answer if inquiry.choices else len(own & terms_of(answer)) >= len(own) / 2
+    is_alike = len(own & terms_of(answer)) >= len(own) / 2 and not are_opposed(text, answer)
+    return text == answer if inquiry.choices else is_alike
 
 
 def adds_nothing(inquiry: Inquiry, text: str, answer: str) -> bool:
     """Whether `answer` has every term that `text` adds to the question."""
-    return bool(text) and (inquiry.own_terms(text) or {text}) <= terms_of(answer) | {answer}
+    is_within = (inquiry.own_terms(text) or {text}) <= terms_of(answer) | {answer}
+    return bool(text) and is_within and not are_opposed(text, answer)
 
 
 def backing(inquiry: Inquiry, other: ShortAnswer | None, answer: str) -> float | None:
@@ -55,10 +58,11 @@ def backing(inquiry: Inquiry, other: ShortAnswer | None, answer: str) -> float |
     if not other:
         return None
     its, own = (inquiry.own_terms(each) or {each.casefold()} for each in (other.text, answer))
-    return other.likelihood if other.text and (own <= its or len(its & own) > len(its) / 2) else 0.0
+    is_alike = (own <= its or len(its & own) > len(its) / 2) and not are_opposed(other.text, answer)
+    return other.likelihood if other.text and is_alike else 0.0
 
 
-def mentions(inquiry: Inquiry, quotes: Sequence[Citation], answer: str) -> bool:
+def _mentions(inquiry: Inquiry, quotes: Sequence[Citation], answer: str) -> bool:
     wanted = inquiry.own_terms(answer)
     return len(wanted & terms_of(" ".join(each.quote for each in quotes))) >= MENTIONED * len(wanted) > 0
 

@@ -37,11 +37,6 @@ def sentences_of(passage: Passage) -> dict[str, tuple[int, int]]:
     return {passage.text[slice(*span)]: span for span in passage.sentences() or [(0, len(passage.text))]}
 
 
-def normalised(answer: str) -> str:
-    """Equal for two answers that differ only in case, spacing or a full stop."""
-    return " ".join(answer.casefold().split()).rstrip(".")
-
-
 def words_for(wanted: Set[str], text: str) -> list[str]:
     """The text's own words for those terms, since stems suit neither a reader nor another retriever."""
     found: dict[Terms, str] = {}

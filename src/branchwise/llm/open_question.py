@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from branchwise.documents.phrases import normalised
 from branchwise.llm.context import Context
 from branchwise.llm.probabilities import ShortAnswer, likelihood
 from branchwise.llm.prompt_fitting import RequestDraft
@@ -10,8 +11,8 @@ from branchwise.llm.sampling import hinted, record
 
 # If this lists kinds of answer, such as a name or Yes, the model gives the wrong kind.
 ANSWER = "Reply in JSON with the answer alone, as a name or phrase."
-UNKNOWN = "unknown"
-CONSIDER = f'If the evidence does not tell, say "{UNKNOWN}". Answer in a few words.'
+UNKNOWN, SILENT = "unknown", "does not tell"
+CONSIDER = f'If the evidence {SILENT}, say "{UNKNOWN}". Answer in a few words.'
 LONGEST_ANSWER = 160  # characters
 CUT = "..."  # ends an answer that ran out of room
 
@@ -38,10 +39,15 @@ class OpenQuestion:
         thought = await self.ctx.think(self._instructed(CONSIDER), self.thinking, self.final)
         if not (thought and (said := await self._read_answer(thought.draft))):
             return None
-        is_unknown = said.text.casefold().strip(" .") == UNKNOWN
+        is_unknown = self._declines(normalised(said.text))
         if is_unknown and not thought.is_finished:
             return None  # it had yet to find out
         return Considered(ShortAnswer("") if is_unknown else said, not thought.is_finished)
+
+    def _declines(self, said: str) -> bool:
+        """Whether it has the instruction's words for that. The evidence's own "unknown host" is an answer."""
+        evidence = normalised(" ".join(self.question.evidence))
+        return said == UNKNOWN or any(each in said and each not in evidence for each in (UNKNOWN, SILENT))
 
     async def _read_answer(self, draft: RequestDraft) -> ShortAnswer | None:
         form = record(short_answer=hinted(str, maxLength=LONGEST_ANSWER))

@@ -8,10 +8,11 @@ from typing import Any
 
 from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
+from branchwise.documents.phrases import normalised
 from branchwise.investigation.citations import tidy
 from branchwise.investigation.hypotheses import Assessment, Observation
 from branchwise.investigation.presentation import in_full
-from branchwise.investigation.term_overlap import normalised, terms_of
+from branchwise.investigation.term_overlap import terms_of
 from branchwise.llm import Context
 from branchwise.llm.sampling import PROPOSAL_TEMPERATURE, UNREADABLE, record
 from branchwise.questions.baselines.common import ANSWER_PROMPTS, Brief, concluded, require_model

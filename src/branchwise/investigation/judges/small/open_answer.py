@@ -7,13 +7,14 @@ the question, so the evidence does not entail one that has the right words about
 import re
 from dataclasses import replace
 
+from branchwise.documents.phrases import are_opposed
 from branchwise.investigation.citations import tidy
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import UNDECIDED, SmallReader
 from branchwise.investigation.judges.small.rivals import LIKELY
-from branchwise.investigation.mentions import adds_nothing, backing, claim_for, is_same, mentions
+from branchwise.investigation.mentions import adds_nothing, backing, claim_for, is_same
 from branchwise.investigation.scoring import ENTAILED, open_scores
 from branchwise.investigation.term_overlap import terms_of
 from branchwise.investigation.titles import is_name_or_figure
@@ -67,8 +68,7 @@ async def reconsidered(reader: SmallReader, known: Assessment, is_declined: bool
     if is_entailed and not is_declined and adds_nothing(inquiry, said.text, guess.answer):
         return known.doubting(UNDECIDED) if is_undecided else known
     claim = claim_for(inquiry, said.text, reader.evidence)
-    is_grounded = mentions(inquiry, [each.cite() for each in reader.evidence], said.text)
-    if not claim or (not is_grounded and (is_declined or is_undecided or not is_guess_inferred)):
+    if not claim or (claim.inferred and (is_declined or is_undecided or not is_guess_inferred)):
         return known.doubting(INCONSISTENT)
     is_rival = not is_guess_inferred and backing(inquiry, said, guess.answer) == 0
     rivals = [replace(guess, probability=None, reason=FIRST_GUESS)] if is_rival else []
@@ -99,7 +99,7 @@ async def _in_a_sentence(
     spellings = pattern.findall(" ".join([sentence, *(each.quote for each in leader.quotes)]))
     is_named = not is_long and all(map(is_name_or_figure, spellings or [leader.answer]))
     is_repeated = (short and short <= full) if is_named else is_same(inquiry, leader.answer, sentence)
-    agrees = bool(is_repeated or pattern.search(sentence))
+    agrees = bool(is_repeated or pattern.search(sentence)) and not are_opposed(leader.answer, sentence)
     if agrees and (is_named or (full <= short and not is_cut)):
         return known, entailed
     if not agrees:

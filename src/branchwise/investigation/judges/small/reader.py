@@ -78,9 +78,9 @@ class SmallReader:
     async def best_answer(self, temperature: float = 0.0, thoughts: str = "") -> str | None:
         """An answer or a choice, by one reading. One that is no sample may be thought over."""
         if not (options := self.inquiry.choices[: len(LETTERS)]):
+            said = await self.answer(temperature, thoughts)  # first, in case a limit ends the thought
             considered = None if temperature else await self.considered(thoughts)
-            said = considered.answer if considered else await self.answer(temperature, thoughts)
-            return said.text if said else None
+            return considered.answer.text if considered else said and said.text
         if not temperature and (chances := await self.second.verdicts(options)):
             return options[chances.index(max(chances))]
         choice = self.among(options, temperature, thoughts)

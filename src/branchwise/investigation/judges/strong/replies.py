@@ -6,6 +6,7 @@ from functools import cached_property
 
 from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
+from branchwise.documents.phrases import normalised
 from branchwise.investigation.citations import (
     are_counts,
     figures_in,
@@ -26,7 +27,6 @@ from branchwise.investigation.hypotheses import (
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.strong import prompts
 from branchwise.investigation.presentation import labelled
-from branchwise.investigation.term_overlap import normalised
 from branchwise.search.citation import Citation
 
 MOST_HYPOTHESES = 60
