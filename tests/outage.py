@@ -110,6 +110,11 @@ def picking(asked, favourite, chance):
     return readout(**{key: chance if each == favourite else others for key, each in options.items()})
 
 
+def are_opposed(one, other):
+    """All that the scripted models know of meaning."""
+    return len({bool(re.search("(not|n't|nobody) approved", each, re.I)) for each in (one, other)}) == 2
+
+
 def small_reader(
     answer=EXPORT, stated=0.99, rivals=("", ""), search="", standing=(), in_full=None, descriptions=()
 ):
@@ -141,6 +146,8 @@ def small_reader(
             return readout(Yes=0.1, No=0.9) if rival[1] in standing else readout(Yes=0.9, No=0.1)
         if proposed := re.search('give this answer: "(.*)"', asked.prompt):
             return readout(Yes=0.9, No=0.1) if proposed[1] == given(answer) else readout(Yes=0.1, No=0.9)
+        if pair := re.search("First answer: (.*)\nSecond answer: (.*)", asked.prompt):
+            return readout(Yes=0.1, No=0.9) if are_opposed(*pair.groups()) else readout(Yes=0.9, No=0.1)
         if "not known?" in asked.prompt:
             return readout(Yes=0.9, No=0.1) if UNKNOWN in asked.prompt else readout(Yes=0.1, No=0.9)
         if not (options := options_in(asked)):

@@ -13,6 +13,7 @@ from outage import (
     QUESTION,
     RELEASE,
     SMALL,
+    are_opposed,
     options_in,
     picking,
     small_reader,
@@ -39,6 +40,8 @@ class FakeT5:
     def chances(self, prompt, labels):
         if verdict := re.search(r"The result: (.*)\.", prompt):
             return MEANINGS.get(verdict[1], [0.1, 0.3, 0.6])
+        if answers := re.match(r'(.+\?) (.+)\n\nBased on .* conclude that "\1 (.*)"', prompt):
+            return [0.0, 1.0, 0.0] if are_opposed(answers[2], answers[3]) else [1.0, 0.0, 0.0]
         if "Is it true that" in prompt:
             return self.truth or [each / sum(self.entailment[:2]) for each in self.entailment[:2]]
         options = re.findall(r"^\([A-Z]\) (.*)", prompt, re.MULTILINE)
@@ -260,6 +263,7 @@ def test_a_sentence_that_names_both_readers_answers_is_no_agreement(ask_both, no
         ("approved", "The permit was approved, and Ida did not object.", "answered"),
         ("not approved", "The permit was approved.", "needs_review"),
         ("approved", "The permit was not approved.", "needs_review"),
+        ("approved", "Nobody approved the permit.", "needs_review"),
     ],
 )
 def test_a_reader_or_a_sentence_that_negates_the_answer_is_no_agreement(

@@ -1,6 +1,6 @@
 """Picks the few sentences of some passages that are most worth a small model's time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
@@ -90,8 +90,7 @@ class Excerpter:
         return [each for kept in ({*originals}, copies[:1]) for each in windows if each.passage in kept]
 
 
-def window_of(quote: Citation, passages: Sequence[Passage]) -> Window | None:
-    """Where a quote stands among some passages."""
-    passage = next((each for each in passages if holds(each, quote)), None)
-    start = passage.text.index(quote.quote) if passage else 0
-    return Window(passage, start, start + len(quote.quote)) if passage else None
+def quoted_windows(quotes: Iterable[Citation], passages: Sequence[Passage]) -> list[Window]:
+    """Where each quote first stands among some passages, if it does."""
+    found = ((quote.quote, next((p for p in passages if holds(p, quote)), None)) for quote in quotes)
+    return [Window(p, start := p.text.index(text), start + len(text)) for text, p in found if p]

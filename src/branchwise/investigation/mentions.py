@@ -1,15 +1,13 @@
-"""Ties a short answer to the sentences that mention it, and to other answers that say the same."""
+"""Ties a short answer to the sentences that mention it."""
 
 from collections.abc import Sequence
 
 from branchwise.documents import Passage
-from branchwise.documents.phrases import are_opposed
 from branchwise.documents.windows import from_speaker
 from branchwise.investigation.citations import are_counts, figures_in, figures_of
 from branchwise.investigation.hypotheses import Claim
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.term_overlap import passage_terms, sentences_of, terms_of
-from branchwise.llm.probabilities import ShortAnswer
 from branchwise.search.citation import Citation
 
 MENTIONED = 0.5  # of an answer's terms, for a sentence to mention it
@@ -40,26 +38,10 @@ def mention_of(
     return tuple(each for each in best if _mentions(inquiry, [each], answer))
 
 
-def is_same(inquiry: Inquiry, text: str, answer: str) -> bool:
-    """Whether `text` is that choice or, with no choices, adds little to that answer and the question."""
+def is_alike(inquiry: Inquiry, text: str, answer: str) -> bool:
+    """Whether `text` is that choice or, with no choices, adds few words to that answer and the question."""
     own = terms_of(text) - inquiry.asked
-    is_alike = len(own & terms_of(answer)) >= len(own) / 2 and not are_opposed(text, answer)
-    return text == answer if inquiry.choices else is_alike
-
-
-def adds_nothing(inquiry: Inquiry, text: str, answer: str) -> bool:
-    """Whether `answer` has every term that `text` adds to the question."""
-    is_within = (inquiry.own_terms(text) or {text}) <= terms_of(answer) | {answer}
-    return bool(text) and is_within and not are_opposed(text, answer)
-
-
-def backing(inquiry: Inquiry, other: ShortAnswer | None, answer: str) -> float | None:
-    """Another reader's likelihood if its answer holds this one, or lies mostly within it. Otherwise 0."""
-    if not other:
-        return None
-    its, own = (inquiry.own_terms(each) or {each.casefold()} for each in (other.text, answer))
-    is_alike = (own <= its or len(its & own) > len(its) / 2) and not are_opposed(other.text, answer)
-    return other.likelihood if other.text and is_alike else 0.0
+    return text == answer if inquiry.choices else len(own & terms_of(answer)) >= len(own) / 2
 
 
 def _mentions(inquiry: Inquiry, quotes: Sequence[Citation], answer: str) -> bool:

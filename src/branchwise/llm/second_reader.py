@@ -88,6 +88,12 @@ class SecondReader:
         chances = await self.entailment(claim)
         return chances is not None and chances[FALSE] > 1 / 2
 
+    async def consistency(self, *answers: str) -> float | None:
+        """The probability that the longer of two answers does not deny the other. The text has no say."""
+        claim, premise = (f"{self.question} {each}" for each in sorted(answers, key=len))
+        chances = await replace(self, text=premise).entailment(claim)
+        return None if chances is None else 1 - chances[FALSE]
+
     async def _on_claim(self) -> list[float] | None:
         """The probability of each of the `VERDICTS`, where the question is a claim.
 

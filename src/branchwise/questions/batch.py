@@ -8,8 +8,7 @@ from typing import Any, Self, cast
 from branchwise.blocking import blocking
 from branchwise.errors import InputError
 from branchwise.files import PathLike
-from branchwise.questions import ask_async
-from branchwise.questions.api import shapes_of
+from branchwise.questions.api import ask_async, shapes_of
 from branchwise.running.batch.pool import open_pool
 from branchwise.running.batch.results import Batch, OnResult
 from branchwise.running.batch.work import portable_options, portable_path

@@ -12,7 +12,7 @@ from branchwise.llm.profile import Profile
 from branchwise.llm.profile_store import fitted_profile
 
 # Change a prompt's version with its text: stored evaluations and profiles hold for one version.
-PROMPTS = {"investigate": "1", "answer": "1", "small": "9"}
+PROMPTS = {"investigate": "1", "answer": "1", "small": "10"}
 
 
 class Judge(Protocol):

@@ -86,9 +86,8 @@ async def _next_step(brief: Brief, trace: Trace, ctx: Context) -> Turn | None:
         Lookup(each["action"], each["target"], each["file"]) for each in reply["lookups"][:MOST_LOOKUPS]
     )
     tried, inquiry = {lookup for lookup, _ in observed}, brief.inquiry(ctx)
-    return Turn(
-        tidy(reply["thought"]), tuple([await inquiry.look_up(each) for each in wanted if each not in tried])
-    )
+    found = [await inquiry.look_up(each) for each in wanted if each not in tried]
+    return Turn(tidy(reply["thought"]), tuple(found))
 
 
 def _observed(trace: Trace) -> list[Observation]:

@@ -7,8 +7,8 @@ from branchwise.investigation.evidence_chains import EvidenceChain
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, ranked
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
-from branchwise.investigation.judges.small.reader import UNDECIDED, SmallReader
-from branchwise.investigation.judges.small.rivals import LESS_LIKELY, LIKELY
+from branchwise.investigation.judges.small.reader import LIKELY, UNDECIDED, SmallReader
+from branchwise.investigation.judges.small.rivals import LESS_LIKELY
 from branchwise.investigation.mentions import claim_for, mention_of
 from branchwise.investigation.scoring import choice_scores
 from branchwise.llm.multiple_choice import Opinion

@@ -10,13 +10,13 @@ from branchwise.documents.windows import Window, excerpts
 from branchwise.investigation.citations import holds
 from branchwise.investigation.duplicates import document
 from branchwise.investigation.evidence_chains import strongest_chain
-from branchwise.investigation.excerpts import Excerpter, window_of
+from branchwise.investigation.excerpts import Excerpter, quoted_windows
 from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import choices, open_answer, prompts, rivals, steps
 from branchwise.investigation.judges.small.reader import UNDECIDED, SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
-from branchwise.investigation.mentions import adds_nothing, claim_for
+from branchwise.investigation.mentions import claim_for
 from branchwise.investigation.survey import first_observations
 from branchwise.investigation.titles import titled_in
 from branchwise.llm.profile import Profile, Thresholds
@@ -108,7 +108,7 @@ class SmallModelJudge:
         fresh = await self._excerpter.in_turns([o for o in new if o.lookup != read_on], known.evidence)
         if not (fresh or around) or (known.choice and not self._reader(()).affords(2)):
             return known
-        resting = _windows([quote for each in known.claims for quote in each.quotes], known)
+        resting = quoted_windows((quote for each in known.claims for quote in each.quotes), known.passages)
         room = self._room(known) * (2 if around else 1)
         # The best of each kind comes first, as the room cuts the rest off.
         reader = self._reader(excerpts([*around[:1], *fresh[:1], *resting, *around, *fresh], room))
@@ -117,13 +117,13 @@ class SmallModelJudge:
         # The answer is tested against every document that was read.
         read = {*map(document, latest.evidence)}
         others = (each for each in known.evidence if known.choice and document(each) not in read)
-        return self._better(known, replace(latest, evidence=(*latest.evidence, *others)))
+        return await self._better(known, replace(latest, evidence=(*latest.evidence, *others)))
 
     async def _read_choices(self, known: Assessment, new: Sequence[Observation]) -> Assessment | None:
         """Read about the question, and the strongest chains. Later, read about each leading choice."""
         chains = [strongest_chain(self.inquiry, choice, known.passages) for choice in self.inquiry.choices]
         strong = sorted((c for c in chains if c.support > self._thresholds.floor), key=lambda c: -c.support)
-        linked = _windows([q for c in strong[:CHOICES_READ] if c.is_of_facts for q in c.quotes], known)
+        facts = (quote for each in strong[:CHOICES_READ] if each.is_of_facts for quote in each.quotes)
         if choices.judged(known):
             own = _found_by(known, *(each.answer for each in known.hypotheses[:CHOICES_READ]))
             fresh = [Window(each, 0, len(each.text)) for each in known.evidence[:1]]
@@ -132,16 +132,18 @@ class SmallModelJudge:
         else:  # at first, a sentence on each choice would make them all sound right
             is_whole = known.level > 1 or known.has_tried(Inquiry.EVERYTHING)
             fresh, room = await self._excerpter.in_turns(new if is_whole else new[:1]), self._room(known)
-        reader = self._reader(excerpts([*fresh[:1], *linked, *fresh[1:]], room))
+        reader = self._reader(
+            excerpts([*fresh[:1], *quoted_windows(facts, known.passages), *fresh[1:]], room)
+        )
         return await choices.compare_choices(reader, known, chains, self._thresholds) if fresh else known
 
-    def _better(self, known: Assessment, latest: Assessment) -> Assessment:
+    async def _better(self, known: Assessment, latest: Assessment) -> Assessment:
         """The latest open answer, unless an earlier one is better."""
-        declines = self._thresholds.declines
+        declines, reader = self._thresholds.declines, self._reader(latest.evidence)
         before, now = ((not declines(each.stated), each.confidence or 0) for each in (known, latest))
         if known.choice and before >= now:
             return known
-        if known.choice and before[0] and not adds_nothing(self.inquiry, known.choice, latest.choice or ""):
+        if known.choice and before[0] and not await reader.repeats(known.choice, latest.choice or ""):
             latest = latest.doubting(open_answer.INCONSISTENT)
         # The model says No to much that two documents answer together, so there its No declines nothing.
         is_comparison = len(titled_in(self.inquiry.question, list(latest.evidence))) > 1
@@ -228,10 +230,6 @@ class SmallModelJudge:
 
 def _found_by(known: Assessment, *queries: str) -> list[Observation]:
     return [each for each in known.observations if each.lookup.target in queries]
-
-
-def _windows(quotes: Sequence[Citation], known: Assessment) -> list[Window]:
-    return list(filter(None, (window_of(quote, known.passages) for quote in quotes)))
 
 
 def _is_chained(known: Assessment) -> bool:

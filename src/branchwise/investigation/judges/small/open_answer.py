@@ -7,14 +7,12 @@ the question, so the evidence does not entail one that has the right words about
 import re
 from dataclasses import replace
 
-from branchwise.documents.phrases import are_opposed
 from branchwise.investigation.citations import tidy
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
-from branchwise.investigation.judges.small.reader import UNDECIDED, SmallReader
-from branchwise.investigation.judges.small.rivals import LIKELY
-from branchwise.investigation.mentions import adds_nothing, backing, claim_for, is_same
+from branchwise.investigation.judges.small.reader import LIKELY, UNDECIDED, SmallReader
+from branchwise.investigation.mentions import claim_for, is_alike
 from branchwise.investigation.scoring import ENTAILED, open_scores
 from branchwise.investigation.term_overlap import terms_of
 from branchwise.investigation.titles import is_name_or_figure
@@ -45,9 +43,9 @@ async def read_answer(reader: SmallReader, known: Assessment) -> Assessment | No
     found, entailed = Hypothesis("h1", claim.text, quotes=claim.quotes), None
     known = replace(known.led_by(claim, evidence, found), doubts=())
     if (stated or 0) >= HOPELESS:
-        known, entailed = await _in_a_sentence(reader, known, bool(backing(inquiry, other, said.text)))
+        known, entailed = await _in_a_sentence(reader, known, bool(await reader.backing(other, said.text)))
     # A sentence may name a rival too, so a short answer is backed, and believed, in its own words.
-    second = backing(inquiry, other, known.claims[0].text if _is_long(said.text) else said.text)
+    second = await reader.backing(other, known.claims[0].text if _is_long(said.text) else said.text)
     measures = {"judge": said.likelihood, "stated": stated, "second": second, "entailed": entailed}
     stated, confidence = open_scores(said.likelihood, stated, second, entailed, _is_long(said.text))
     found = replace(known.hypotheses[0], probability=confidence, measures=measures)
@@ -65,12 +63,12 @@ async def reconsidered(reader: SmallReader, known: Assessment, is_declined: bool
     (said, is_undecided), is_guess_inferred = considered, known.claims[0].inferred
     if not said.text and (known.stated or 0) < LIKELY:
         return replace(known, stated=0.0)
-    if is_entailed and not is_declined and adds_nothing(inquiry, said.text, guess.answer):
+    if is_entailed and not is_declined and await reader.repeats(said.text, guess.answer):
         return known.doubting(UNDECIDED) if is_undecided else known
     claim = claim_for(inquiry, said.text, reader.evidence)
     if not claim or (claim.inferred and (is_declined or is_undecided or not is_guess_inferred)):
         return known.doubting(INCONSISTENT)
-    is_rival = not is_guess_inferred and backing(inquiry, said, guess.answer) == 0
+    is_rival = not is_guess_inferred and await reader.backing(said, guess.answer) == 0
     rivals = [replace(guess, probability=None, reason=FIRST_GUESS)] if is_rival else []
     latest = known.led_by(claim, reader.evidence, Hypothesis("h0", claim.text, quotes=claim.quotes), *rivals)
     return replace(latest, doubts=(RECONSIDERED,), stated=None)
@@ -83,23 +81,23 @@ async def _in_a_sentence(
 
     Also returns the probability that the evidence entails the answer that is kept, if that was measured.
     """
-    inquiry, leader = reader.inquiry, known.hypotheses[0]
-    is_long, is_cut = _is_long(leader.answer), leader.answer.endswith(CUT)
+    inquiry, leader, guess = reader.inquiry, known.hypotheses[0], known.hypotheses[0].answer
+    is_long, is_cut = _is_long(guess), guess.endswith(CUT)
     asked_again = "" if is_long and is_backed and not is_cut else await reader.sentence()
     if not (asked_again or is_long):
         return known.doubting(UNCHECKED), None
-    sentence = asked_again or leader.answer
+    sentence = asked_again or guess
     chances = await reader.second.entailment(sentence)
     entailed = chances[TRUE] if chances else None
     if entailed is not None and entailed < ENTAILED:
         known = known.doubting(NOT_ENTAILED)
-    short, full = terms_of(leader.answer) - inquiry.asked, terms_of(sentence) - inquiry.asked
-    pattern = re.compile(rf"(?<!\w){re.escape(leader.answer)}(?!\w)", re.IGNORECASE)
+    short, full = terms_of(guess) - inquiry.asked, terms_of(sentence) - inquiry.asked
+    pattern = re.compile(rf"(?<!\w){re.escape(guess)}(?!\w)", re.IGNORECASE)
     # A phrase may be put in other words, but a name may not. A name has its capitals wherever it stands.
     spellings = pattern.findall(" ".join([sentence, *(each.quote for each in leader.quotes)]))
-    is_named = not is_long and all(map(is_name_or_figure, spellings or [leader.answer]))
-    is_repeated = (short and short <= full) if is_named else is_same(inquiry, leader.answer, sentence)
-    agrees = bool(is_repeated or pattern.search(sentence)) and not are_opposed(leader.answer, sentence)
+    is_named = not is_long and all(map(is_name_or_figure, spellings or [guess]))
+    is_repeated = (short and short <= full) if is_named else is_alike(inquiry, guess, sentence)
+    agrees = bool((is_repeated or pattern.search(sentence)) and await reader.is_consistent(guess, sentence))
     if agrees and (is_named or (full <= short and not is_cut)):
         return known, entailed
     if not agrees:
@@ -107,8 +105,8 @@ async def _in_a_sentence(
     claim = claim_for(inquiry, sentence, reader.evidence)
     if (is_backed and not agrees) or not claim or (claim.inferred and (entailed or 0) < ENTAILED):
         return known, None
-    leader = replace(leader, answer=leader.answer if agrees else sentence, quotes=claim.quotes)
-    choice = sentence if len(sentence) <= LONGEST_CHOICE else leader.answer
+    leader = replace(leader, answer=guess if agrees else sentence, quotes=claim.quotes)
+    choice = sentence if len(sentence) <= LONGEST_CHOICE else guess
     # Words that no source has are no better founded for standing among words that one has.
     claim = claim._replace(inferred=claim.inferred or (agrees and known.claims[0].inferred))
     return replace(known, hypotheses=(leader,), choice=choice, claims=(claim,)), entailed

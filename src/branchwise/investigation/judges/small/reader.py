@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from branchwise.documents import Passage
+from branchwise.documents.phrases import normalised
 from branchwise.investigation.citations import tidy
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.presentation import in_brief
+from branchwise.investigation.term_overlap import terms_of
 from branchwise.llm import Context
 from branchwise.llm.multiple_choice import LETTERS, MultipleChoice
 from branchwise.llm.open_question import Considered, OpenQuestion
@@ -26,7 +28,7 @@ REPLY_TOKENS = 120
 LONGEST_TEXT = 160  # characters
 LONGEST_SENTENCE = 400
 MOST_LISTED = 3
-SURE = 0.9  # of a Yes
+LIKELY, SURE = 0.5, 0.9  # of a Yes
 UNDECIDED = "The model did not finish thinking the evidence over."
 
 
@@ -122,6 +124,27 @@ class SmallReader:
     async def check_alone(self, prompt: str, evidence: Sequence[Passage] = ()) -> float | None:
         """As `check`, but the model sees neither the question nor any other evidence."""
         return await self._chance_of_yes(RequestDraft(prompt, in_brief(evidence)))
+
+    async def is_consistent(self, one: str, other: str) -> bool | None:
+        """Whether neither answer denies the other, which shared words do not show. A limit gives None."""
+        if normalised(one) == normalised(other):
+            return True
+        if (chance := await self.second.consistency(one, other)) is None:
+            chance = await self.check_alone(prompts.CONSISTENT.format(self.inquiry.question, one, other))
+        return None if chance is None else chance >= LIKELY
+
+    async def repeats(self, text: str, answer: str) -> bool:
+        """Whether `answer` has every term that `text` adds to the question, and is consistent with it."""
+        is_within = (self.inquiry.own_terms(text) or {text}) <= terms_of(answer) | {answer}
+        return bool(text and is_within and await self.is_consistent(text, answer))
+
+    async def backing(self, other: ShortAnswer | None, answer: str) -> float | None:
+        """Another reader's likelihood if its answer holds this one, or lies mostly within it. Otherwise 0."""
+        if not other:
+            return None
+        its, own = (self.inquiry.own_terms(each) or {each.casefold()} for each in (other.text, answer))
+        overlaps = other.text and (own <= its or len(its & own) > len(its) / 2)
+        return other.likelihood if overlaps and await self.is_consistent(other.text, answer) else 0.0
 
     async def _chance_of_yes(self, draft: RequestDraft) -> float | None:
         readout = await self.if_allowed(self.ctx.read_out(draft, ("Yes", "No"), final=self.final))

@@ -7,12 +7,11 @@ from branchwise.investigation.citations import holds
 from branchwise.investigation.duplicates import document, is_copy
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, ranked
 from branchwise.investigation.judges.small import prompts
-from branchwise.investigation.judges.small.reader import SmallReader
-from branchwise.investigation.mentions import backing, claim_for, invented_figures, is_same, mention_of
+from branchwise.investigation.judges.small.reader import LIKELY, SmallReader
+from branchwise.investigation.mentions import claim_for, invented_figures, is_alike, mention_of
 from branchwise.search.citation import Citation
 
 SILENT = 0.2  # evidence that answers only by implication gets more than this
-LIKELY = 0.5
 EXCLUDED = 0.6  # the least chance that the evidence rules a rival out
 MOST_EXPLAINED = 2
 LESS_LIKELY = "The model found the evidence for it weaker."
@@ -29,7 +28,7 @@ async def with_rivals(reader: SmallReader, known: Assessment) -> Assessment:
     named = await reader.texts(prompts.RIVALS.format(answer=known.choice), "first", "second")
     for text in filter(None, [known.earlier.choice if known.earlier else None, *named]):
         quotes = mention_of(inquiry, text, reader.evidence)
-        is_new = not any(is_same(inquiry, text, each.answer) for each in hypotheses)
+        is_new = not any(is_alike(inquiry, text, each.answer) for each in hypotheses)
         is_grounded = quotes and not invented_figures(inquiry, text, reader.evidence)
         if is_grounded and is_new and quotes[0] not in hypotheses[0].quotes:
             hypotheses.append(Hypothesis(f"h{len(hypotheses) + 1}", text, reason=LESS_LIKELY, quotes=quotes))
@@ -62,13 +61,15 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
         return known
     alone = others.with_profile(second_reader=None, thinking=0)  # the second would echo the question
     answer = await alone.if_allowed(alone.best_answer()) if (stated or 0) >= LIKELY else None
-    if answer and is_same(inquiry, answer, leader.answer):
-        return known
+    if answer and is_alike(inquiry, answer, leader.answer):
+        agrees = await reader.is_consistent(answer, leader.answer)
+        if agrees is not False:
+            return known if agrees else known.doubting(UNCHECKED)
     if not (answer and (claim := claim_for(inquiry, answer, others.evidence))):
         return known.doubting(UNCHECKED)
     third = _without(others, claim.quotes)
     is_outvoted = third.evidence and await gives(third, answer)
-    twin = next((each for each in known.hypotheses[1:] if is_same(inquiry, answer, each.answer)), None)
+    twin = next((each for each in known.hypotheses[1:] if is_alike(inquiry, answer, each.answer)), None)
     rival = replace(twin or Hypothesis("other"), answer=answer, quotes=claim.quotes)
     winner, loser = (rival, leader) if is_outvoted else (leader, rival)
     rest = (each for each in known.hypotheses[1:] if each is not twin)
@@ -76,7 +77,7 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
     known = replace(known, hypotheses=(first, replace(loser, standing="open", reason=CONTRARY), *rest))
     # Asked for an answer, the model may give the nearest thing. So both readers must find a conflict.
     other = None if is_outvoted or inquiry.choices else await others.second.answer(may_decline=True)
-    if backing(inquiry, other, answer) == 0:
+    if await reader.backing(other, answer) == 0:
         return known.doubting(UNCHECKED)
     claims, conflict = (Claim(winner.answer, winner.quotes),), (winner.quotes[0], loser.quotes[0])
     return replace(known, choice=winner.answer, claims=claims, conflicts=(conflict,))

@@ -54,10 +54,8 @@ LAST_STEP = """"progress": "settled" if the evidence establishes the whole answe
 it gives none, and "look further" if doubt remains. {sight} No more lookups can be made, so give your best \
 answer now.
 "lookups": []."""
-SEEN_ALL, SEEN_PART = (
-    "The evidence is the whole of the sources.",
-    "The evidence is only a part of the sources.",
-)
+SEEN_ALL = "The evidence is the whole of the sources."
+SEEN_PART = "The evidence is only a part of the sources."
 BE_THOROUGH = " Test each rival with a lookup of its own before you settle."
 
 
