@@ -26,7 +26,7 @@ def run(case, **options):
 
 def grade(case, result):
     [gate] = (each["name"] for each in case["decision"]["gates"])
-    read = {option: verdicts[gate] for option, verdicts in result.state.items() if gate in verdicts}
+    read = {option: verdicts[gate] for option, verdicts in (result.state or {}).items() if gate in verdicts}
     is_right, is_answered = (result.choice or "") == case["right"], result.status == "answered"
     return {
         "cases": 1,

@@ -16,6 +16,7 @@ from outage import (
     are_opposed,
     options_in,
     picking,
+    readout,
     small_reader,
 )
 from scripted import HANG
@@ -278,6 +279,38 @@ def test_a_document_that_negates_the_answer_is_a_conflict(ask, notes):
     script = small_reader(lambda read: "Approved" if "board" in read else "Not approved")
     result = ask(script, "What became of the permit?", folder)
     assert (result.status, len(result.details["conflicts"])) == ("needs_review", 1)
+
+
+@pytest.mark.parametrize("second", [None, "google/flan-t5-small"])
+def test_an_answer_that_its_own_quote_denies_needs_review(ask_both, notes, second):
+    folder = notes(a="The board approved the permit in May.", b="The permit was not approved.")
+    script = small_reader(lambda read: "Approved" if "board" in read else "Not approved")
+    profile = replace(PROFILE, second_reader=second)
+    result = ask_both(script, FakeT5("approved"), "What became of the permit?", folder, profile=profile)
+    assert (result.status, result.citations[0].quote) == ("needs_review", "The permit was not approved.")
+
+
+@pytest.mark.parametrize(
+    ("denial", "status", "conflicts"),
+    [(0.1, "answered", 0), (0.55, "needs_review", 0), (0.9, "needs_review", 1)],
+)
+def test_answers_in_like_words_conflict_only_on_a_sure_denial(ask, notes, denial, status, conflicts):
+    folder = notes(a="The board chose the Marigold queue.", b="Ida says our queue is Marigold EU.")
+    reader = small_reader(lambda read: "Marigold" if "board" in read else "Marigold EU")
+
+    def script(asked):
+        is_pair = "First answer: Marigold EU\n" in asked.prompt
+        return readout(Yes=1 - denial, No=denial) if is_pair else reader(asked)
+
+    result = ask(script, "Which queue was chosen?", folder)
+    assert (result.status, len(result.details["conflicts"])) == (status, conflicts)
+
+
+def test_a_rival_that_denies_the_answer_in_its_words_is_listed(ask_both, notes):
+    folder = notes(a="The board approved the permit. It was not approved by Ida, who has no say.")
+    script = small_reader("Approved", rivals=("Not approved by Ida", ""))
+    result = ask_both(script, FakeT5("approved"), "What did the board do with the permit?", folder)
+    assert [each.choice for each in result.candidates] == ["Approved", "Not approved by Ida"]
 
 
 def test_it_is_not_shown_an_earlier_answer(ask_both):

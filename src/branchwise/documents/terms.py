@@ -44,6 +44,11 @@ def spaced_terms(text: str) -> str:
     return " ".join(map(_KNOWN_CHUNKS.__getitem__, chunks))
 
 
+def normalised(text: str) -> str:
+    """Equal for two texts that differ only in case, spacing or a full stop."""
+    return " ".join(text.casefold().split()).rstrip(".")
+
+
 class _KnownChunks(dict[bytes, str]):
     """Every word of every source passes through here, and `lru_cache` is slower to find one."""
 

@@ -9,7 +9,7 @@ from branchwise.files import listed
 from branchwise.investigation.citations import cited
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, leaders
 from branchwise.investigation.inquiry import Inquiry
-from branchwise.llm.profile import Profile
+from branchwise.llm.profile import Profile, Thresholds
 from branchwise.search.citation import Footnotes
 from branchwise.search.result import Candidate, Conclusion, Stop
 from branchwise.search.tree import NodeStatus
@@ -31,9 +31,8 @@ def conclusion_of(known: Assessment, inquiry: Inquiry, profile: Profile, stop: S
 
     def candidate(each: Hypothesis, status: NodeStatus) -> Candidate:
         score = None if each.probability is None else round(each.probability, 3)
-        return Candidate(
-            each.label, each.answer, status, score, each.reason or NOT_WEIGHED, notes.add(each.quotes)
-        )
+        reason = each.reason or NOT_WEIGHED
+        return Candidate(each.label, each.answer, status, score, reason, notes.add(each.quotes))
 
     def rival(each: Hypothesis) -> Candidate:
         is_unlikely = each.probability is not None and each.probability < thresholds.prune_below
@@ -47,7 +46,7 @@ def conclusion_of(known: Assessment, inquiry: Inquiry, profile: Profile, stop: S
     if not choice:
         why = " ".join(filter(None, (_why_no_answer(known, inquiry, stop), text)))
         return Conclusion(candidates=candidates, citations=notes.citations, details=details | {"why": why})
-    doubts = _doubts(known, inquiry, thresholds.answered_from, stop)
+    doubts = _doubts(known, inquiry, thresholds, stop)
     return Conclusion(
         status="needs_review" if doubts else "answered",
         answer=text,
@@ -84,14 +83,13 @@ def _joined(winners: list[Hypothesis], choice: str, known: Assessment) -> Hypoth
     return Hypothesis("", choice, probability=known.confidence, reason=reason, quotes=quotes)
 
 
-def _doubts(known: Assessment, inquiry: Inquiry, least: float | None, stop: Stop) -> list[str]:
-    """Each reason why the answer needs review, given the `least` confidence that is enough."""
+def _doubts(known: Assessment, inquiry: Inquiry, thresholds: Thresholds, stop: Stop) -> list[str]:
+    """Each reason why the answer needs review."""
     if not (inquiry.ctx.model or inquiry.ctx.answer_model):
         return ["No model has judged it."]
-    is_sure = least is not None and known.confidence is not None and known.confidence >= least
     found = {
         "The search did not settle it.": known.progress != "settled" or stop in ("error", "cancelled"),
-        "The judge's confidence is low, or unknown.": not is_sure,
+        "The judge's confidence is low, or unknown.": not thresholds.is_sure(known.confidence),
         "The judge ranked another choice higher.": inquiry.choices
         and known.hypotheses[0].answer != known.choice,
         "The deadline cut a check short.": inquiry.ctx.ran_late,

@@ -93,4 +93,4 @@ class Excerpter:
 def quoted_windows(quotes: Iterable[Citation], passages: Sequence[Passage]) -> list[Window]:
     """Where each quote first stands among some passages, if it does."""
     found = ((quote.quote, next((p for p in passages if holds(p, quote)), None)) for quote in quotes)
-    return [Window(p, start := p.text.index(text), start + len(text)) for text, p in found if p]
+    return [Window(p, p.text.index(text), p.text.index(text) + len(text)) for text, p in found if p]

@@ -1,4 +1,4 @@
-"""Ties a short answer to the sentences that mention it."""
+"""Ties a short answer to the sentences that mention it, and to other answers in like words."""
 
 from collections.abc import Sequence
 
@@ -42,6 +42,11 @@ def is_alike(inquiry: Inquiry, text: str, answer: str) -> bool:
     """Whether `text` is that choice or, with no choices, adds few words to that answer and the question."""
     own = terms_of(text) - inquiry.asked
     return text == answer if inquiry.choices else len(own & terms_of(answer)) >= len(own) / 2
+
+
+def adds_nothing(inquiry: Inquiry, text: str, answer: str) -> bool:
+    """Whether `answer` has every term that `text` adds to the question."""
+    return bool(text) and (inquiry.own_terms(text) or {text}) <= terms_of(answer) | {answer}
 
 
 def _mentions(inquiry: Inquiry, quotes: Sequence[Citation], answer: str) -> bool:

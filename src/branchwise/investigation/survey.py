@@ -2,7 +2,6 @@
 
 import asyncio
 from itertools import chain
-from typing import NamedTuple
 
 from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
@@ -19,23 +18,21 @@ COVERED = 0.9  # a passage that holds this much of what is wanted needs no secon
 BRIDGE_TERMS = 8
 
 
-class Survey(NamedTuple):
-    found: list[Passage]  # by the question, best first
-    trail: list[Passage]  # the documents that it names, or else the best passage, and those that they name
+async def survey(inquiry: Inquiry) -> tuple[list[Passage], list[Passage]]:
+    """What the question finds, and a trail: the documents that it names, and those that they name.
 
-
-async def survey(inquiry: Inquiry) -> Survey:
-    """Search for the question, and follow names from there. No doubtful passage is followed."""
+    If it names none, the trail starts from the best passage. No doubtful passage is followed.
+    """
     found = await inquiry.first_search()
     trusted = [each for each in found if not each.doubtful]
     if not any(each.title for each in trusted):
-        return Survey(found, [])
+        return found, []
     subjects = titled_in(inquiry.question, [*trusted, *await _look_up(inquiry, names_in(inquiry.question))])
     subjects.sort(key=lambda each: -inquiry.weights.share(inquiry.asked, passage_terms(each)))
     starts = subjects[:2] or trusted[:1]
     leads = await asyncio.gather(*(documents_named_in(inquiry, start) for start in starts))
     trail = unique(chain(starts, *(each[:1] for each in leads), *(each[1:2] for each in leads)))
-    return Survey(found, trail if len(trail) > 1 else [])
+    return found, trail if len(trail) > 1 else []
 
 
 async def first_observations(inquiry: Inquiry) -> list[Observation]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from branchwise.documents.phrases import normalised
+from branchwise.documents.terms import normalised
 from branchwise.llm.context import Context
 from branchwise.llm.probabilities import ShortAnswer, likelihood
 from branchwise.llm.prompt_fitting import RequestDraft

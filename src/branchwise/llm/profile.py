@@ -30,6 +30,10 @@ class Thresholds:
     def declines(self, stated: float | None) -> bool:
         return stated is not None and stated < self.decline_below
 
+    def is_sure(self, confidence: float | None) -> bool:
+        """Whether the confidence is known, and enough for `answered`."""
+        return self.answered_from is not None and confidence is not None and confidence >= self.answered_from
+
     def looks_further(self, confidence: float | None, stated: float | None) -> bool:
         """Whether a reading calls for another: nothing is declined on the first evidence alone."""
         is_unsure = confidence is not None and confidence < self.look_further_below

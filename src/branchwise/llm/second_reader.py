@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import Any, TypeVar
 
+from branchwise.documents.terms import normalised
 from branchwise.llm.auxiliary import rerank, with_model
 from branchwise.llm.context import Context
 from branchwise.llm.probabilities import ShortAnswer, geometric_mean
@@ -29,6 +30,7 @@ TRUTH = "{text}\n\nIs it true that {claim}?\n\nOPTIONS:\n- yes\n- no"
 VERDICTS = TRUE, FALSE, UNKNOWN = range(3)
 VERDICT = "The claim was checked against the evidence. The result: {option}."
 MEANS_TRUE, MEANS_FALSE = 0.5, 0.8  # the least chances, for an option to be that verdict
+MAY_DENY, OPPOSED = 0.3, 0.7  # the least chances of a denial, for a doubt and for a disagreement
 RELEVANT = 4  # the reranker's score that leaves entailment's odds as they are
 RELEVANCE_WEIGHT = 0.4  # in log-odds, for each point of that score
 
@@ -88,11 +90,17 @@ class SecondReader:
         chances = await self.entailment(claim)
         return chances is not None and chances[FALSE] > 1 / 2
 
-    async def consistency(self, *answers: str) -> float | None:
-        """The probability that the longer of two answers does not deny the other. The text has no say."""
-        claim, premise = (f"{self.question} {each}" for each in sorted(answers, key=len))
+    async def denial(self, one: str, other: str) -> float | None:
+        """The probability that the longer of two answers denies the other. It reads those alone."""
+        if normalised(one) == normalised(other):
+            return 0.0
+        claim, premise = (f"{self.question} {each}" for each in sorted((one, other), key=len))
         chances = await replace(self, text=premise).entailment(claim)
-        return None if chances is None else 1 - chances[FALSE]
+        return None if chances is None else chances[FALSE]
+
+    async def are_opposed(self, one: str, other: str) -> bool:
+        """Whether it is sure that one answer denies the other."""
+        return (await self.denial(one, other) or 0) >= OPPOSED
 
     async def _on_claim(self) -> list[float] | None:
         """The probability of each of the `VERDICTS`, where the question is a claim.

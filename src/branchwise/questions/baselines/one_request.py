@@ -29,9 +29,8 @@ def rag(brief: Brief) -> Problem:
 def direct(brief: Brief) -> Problem:
     async def conclude(_: Outcome, ctx: Context) -> Conclusion:
         require_model("direct", ctx.answer_model)
-        prompt = ANSWER.format(
-            posed=brief.posed, wanted="one of the options" if brief.choices else "a few words"
-        )
+        wanted = "one of the options" if brief.choices else "a few words"
+        prompt = ANSWER.format(posed=brief.posed, wanted=wanted)
         form = record(answer=Literal[brief.choices] if brief.choices else str)
         try:
             reply = await ctx.ask(prompt, form, max_tokens=ANSWER_TOKENS, final=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from branchwise.documents.lookups import Lookup
 from branchwise.investigation.citations import tidy
 from branchwise.investigation.hypotheses import Observation
-from branchwise.investigation.judges.strong import prompts as strong_prompts
+from branchwise.investigation.judges.strong.prompts import LOOKUPS, WantedLookup
 from branchwise.investigation.presentation import for_reading
 from branchwise.llm import Context
 from branchwise.llm.profile import profile_of
@@ -73,10 +73,8 @@ def problem(brief: Brief) -> Problem:
 async def _next_step(brief: Brief, trace: Trace, ctx: Context) -> Turn | None:
     observed = _observed(trace)
     reply = await ctx.ask(
-        STEP.format(
-            so_far=_so_far(trace), posed=brief.posed, most=MOST_LOOKUPS, lookups=strong_prompts.LOOKUPS
-        ),
-        record(thought=str, lookups=list[strong_prompts.WantedLookup]),
+        STEP.format(so_far=_so_far(trace), posed=brief.posed, most=MOST_LOOKUPS, lookups=LOOKUPS),
+        record(thought=str, lookups=list[WantedLookup]),
         evidence=for_reading(observed, trace[-1].observations, (), profile_of(ctx.model))[1],
         max_tokens=STEP_TOKENS,
     )

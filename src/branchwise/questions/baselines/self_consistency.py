@@ -5,7 +5,7 @@ The first sample is the likeliest reply and wins a tie, so it takes a majority t
 
 from dataclasses import dataclass, field
 
-from branchwise.documents.phrases import normalised
+from branchwise.documents.terms import normalised
 from branchwise.investigation.hypotheses import Assessment
 from branchwise.llm import Context
 from branchwise.questions.baselines.common import ANSWER_PROMPTS, Brief, concluded, require_model

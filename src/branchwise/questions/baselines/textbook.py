@@ -8,7 +8,7 @@ from typing import Any
 
 from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
-from branchwise.documents.phrases import normalised
+from branchwise.documents.terms import normalised
 from branchwise.investigation.citations import tidy
 from branchwise.investigation.hypotheses import Assessment, Observation
 from branchwise.investigation.presentation import in_full

@@ -14,9 +14,9 @@ from branchwise.investigation.excerpts import Excerpter, quoted_windows
 from branchwise.investigation.hypotheses import LINE_OF_INQUIRY, Assessment, Hypothesis, Observation
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import choices, open_answer, prompts, rivals, steps
-from branchwise.investigation.judges.small.reader import UNDECIDED, SmallReader
+from branchwise.investigation.judges.small.reader import SmallReader
 from branchwise.investigation.judges.small.timeline import events_to_date, from_timeline
-from branchwise.investigation.mentions import claim_for
+from branchwise.investigation.mentions import adds_nothing, claim_for
 from branchwise.investigation.survey import first_observations
 from branchwise.investigation.titles import titled_in
 from branchwise.llm.profile import Profile, Thresholds
@@ -28,7 +28,6 @@ REQUESTS_A_READING = 3  # words to search for, an answer, and whether the eviden
 UNSURE = 0.35  # a confidence, below which an answer is in doubt
 SAMPLE = 300  # characters that show which language the sources are in
 UNCONFIRMED = "The model did not confirm that the evidence gives this answer."
-SIGNS_OF_CONFLICT = {open_answer.NOT_ENTAILED, open_answer.INCONSISTENT, open_answer.RECONSIDERED, UNDECIDED}
 BEST_SUPPORTED = "The evidence bears it out best."
 
 
@@ -139,11 +138,13 @@ class SmallModelJudge:
 
     async def _better(self, known: Assessment, latest: Assessment) -> Assessment:
         """The latest open answer, unless an earlier one is better."""
-        declines, reader = self._thresholds.declines, self._reader(latest.evidence)
+        declines, second = self._thresholds.declines, self._reader(()).second
         before, now = ((not declines(each.stated), each.confidence or 0) for each in (known, latest))
         if known.choice and before >= now:
             return known
-        if known.choice and before[0] and not await reader.repeats(known.choice, latest.choice or ""):
+        both = known.choice or "", latest.choice or ""
+        is_repeated = adds_nothing(self.inquiry, *both) and not await second.are_opposed(*both)
+        if known.choice and before[0] and not is_repeated:
             latest = latest.doubting(open_answer.INCONSISTENT)
         # The model says No to much that two documents answer together, so there its No declines nothing.
         is_comparison = len(titled_in(self.inquiry.question, list(latest.evidence))) > 1
@@ -208,14 +209,17 @@ class SmallModelJudge:
         if any(each.inferred for each in known.claims):
             known = known.doubting("No sentence that was read states the answer.")
         known = await self._tested(reader, known)  # first, since the requests may run out
-        known = known if self.inquiry.choices else await rivals.with_rivals(reader, known)
+        if not self.inquiry.choices:
+            is_sure = not (known.doubts or known.conflicts) and self._thresholds.is_sure(known.confidence)
+            known = await open_answer.with_quotes_checked(reader, known) if is_sure else known
+            known = await rivals.with_rivals(reader, known)
         return await rivals.with_reasons(reader, known)
 
     async def _tested(self, reader: SmallReader, known: Assessment) -> Assessment:
         """Have a sure choice confirmed, and see whether other documents dispute a likely answer."""
         least, confidence = self._thresholds.answered_from, known.confidence
         is_unlikely = confidence is not None and confidence < min(UNSURE, least or 1)
-        if is_unlikely or set(known.doubts) - SIGNS_OF_CONFLICT:
+        if is_unlikely or set(known.doubts) - open_answer.SIGNS_OF_CONFLICT:
             return known  # it needs review whatever other documents say
         is_sure = (confidence or 0) >= (least or 0)
         if self.inquiry.choices and is_sure and not await rivals.gives(reader, known.hypotheses[0].answer):

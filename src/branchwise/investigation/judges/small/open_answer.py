@@ -12,13 +12,13 @@ from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import LIKELY, UNDECIDED, SmallReader
-from branchwise.investigation.mentions import claim_for, is_alike
+from branchwise.investigation.mentions import adds_nothing, claim_for, is_alike
 from branchwise.investigation.scoring import ENTAILED, open_scores
 from branchwise.investigation.term_overlap import terms_of
 from branchwise.investigation.titles import is_name_or_figure
 from branchwise.llm.open_question import CUT
 from branchwise.llm.probabilities import ShortAnswer
-from branchwise.llm.second_reader import TRUE
+from branchwise.llm.second_reader import MAY_DENY, OPPOSED, TRUE
 
 A_SENTENCE = 8  # words: an answer so long is not asked for again, if both readers gave it
 LONGEST_CHOICE = 150  # characters
@@ -26,8 +26,10 @@ HOPELESS = 0.04  # if the evidence is less likely to state an answer, no sentenc
 NOT_ENTAILED = "The second reader does not find that the evidence bears the answer out."
 UNCHECKED = "The model gave no sentence to check the answer by."
 INCONSISTENT = "The model gave another answer when it was asked again."
+DENIED = "It was not confirmed that its quote, and each other reading, agree with the answer."
 RECONSIDERED = "The model gave this answer after thinking, and no check has borne it out."
 FIRST_GUESS = "The model gave it at first, and gave it up on thinking the evidence over."
+SIGNS_OF_CONFLICT = {NOT_ENTAILED, INCONSISTENT, DENIED, RECONSIDERED, UNDECIDED}
 
 
 async def read_answer(reader: SmallReader, known: Assessment) -> Assessment | None:
@@ -63,7 +65,9 @@ async def reconsidered(reader: SmallReader, known: Assessment, is_declined: bool
     (said, is_undecided), is_guess_inferred = considered, known.claims[0].inferred
     if not said.text and (known.stated or 0) < LIKELY:
         return replace(known, stated=0.0)
-    if is_entailed and not is_declined and await reader.repeats(said.text, guess.answer):
+    may_repeat = is_entailed and not is_declined and adds_nothing(inquiry, said.text, guess.answer)
+    if may_repeat and (denial := await reader.denial(said.text, guess.answer)) < OPPOSED:
+        known = known.doubting(DENIED) if denial >= MAY_DENY else known
         return known.doubting(UNDECIDED) if is_undecided else known
     claim = claim_for(inquiry, said.text, reader.evidence)
     if not claim or (claim.inferred and (is_declined or is_undecided or not is_guess_inferred)):
@@ -74,6 +78,12 @@ async def reconsidered(reader: SmallReader, known: Assessment, is_declined: bool
     return replace(latest, doubts=(RECONSIDERED,), stated=None)
 
 
+async def with_quotes_checked(reader: SmallReader, known: Assessment) -> Assessment:
+    """Quotes are picked by their words, which a sentence that denies the answer has too."""
+    quoted = " ".join(tidy(each.quote) for each in known.claims[0].quotes)
+    return known.doubting(DENIED) if await reader.denial(quoted, known.claims[0].text) >= MAY_DENY else known
+
+
 async def _in_a_sentence(
     reader: SmallReader, known: Assessment, is_backed: bool
 ) -> tuple[Assessment, float | None]:
@@ -81,13 +91,13 @@ async def _in_a_sentence(
 
     Also returns the probability that the evidence entails the answer that is kept, if that was measured.
     """
-    inquiry, leader, guess = reader.inquiry, known.hypotheses[0], known.hypotheses[0].answer
-    is_long, is_cut = _is_long(guess), guess.endswith(CUT)
+    inquiry, second, leader = reader.inquiry, reader.second, known.hypotheses[0]
+    guess, is_long, is_cut = leader.answer, _is_long(leader.answer), leader.answer.endswith(CUT)
     asked_again = "" if is_long and is_backed and not is_cut else await reader.sentence()
     if not (asked_again or is_long):
         return known.doubting(UNCHECKED), None
     sentence = asked_again or guess
-    chances = await reader.second.entailment(sentence)
+    chances = await second.entailment(sentence)
     entailed = chances[TRUE] if chances else None
     if entailed is not None and entailed < ENTAILED:
         known = known.doubting(NOT_ENTAILED)
@@ -97,7 +107,7 @@ async def _in_a_sentence(
     spellings = pattern.findall(" ".join([sentence, *(each.quote for each in leader.quotes)]))
     is_named = not is_long and all(map(is_name_or_figure, spellings or [guess]))
     is_repeated = (short and short <= full) if is_named else is_alike(inquiry, guess, sentence)
-    agrees = bool((is_repeated or pattern.search(sentence)) and await reader.is_consistent(guess, sentence))
+    agrees = bool(is_repeated or pattern.search(sentence)) and not await second.are_opposed(guess, sentence)
     if agrees and (is_named or (full <= short and not is_cut)):
         return known, entailed
     if not agrees:

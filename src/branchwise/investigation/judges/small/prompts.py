@@ -12,7 +12,7 @@ SEARCH = (
     "a few words in the language of the evidence."
 )
 AGREES = 'Does the evidence give this answer: "{answer}"? Reply Yes or No.'
-CONSISTENT = "Question: {}\nFirst answer: {}\nSecond answer: {}\n\nDo the two answers agree? Reply Yes or No."
+BOTH_AGREE = "Question: {}\nFirst answer: {}\nSecond answer: {}\n\nDo the two answers agree? Reply Yes or No."
 RULED_OUT = 'Does the evidence rule out "{rival}" as the answer? Reply Yes or No.'
 WHICH_ABSTAINS = (
     "Options: {options}\n\nWhich of them says that the answer is not known? "

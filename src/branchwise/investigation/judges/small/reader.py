@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from branchwise.documents import Passage
-from branchwise.documents.phrases import normalised
 from branchwise.investigation.citations import tidy
 from branchwise.investigation.inquiry import Inquiry
 from branchwise.investigation.judges.small import prompts
+from branchwise.investigation.mentions import is_alike
 from branchwise.investigation.presentation import in_brief
-from branchwise.investigation.term_overlap import terms_of
 from branchwise.llm import Context
 from branchwise.llm.multiple_choice import LETTERS, MultipleChoice
 from branchwise.llm.open_question import Considered, OpenQuestion
@@ -125,18 +124,16 @@ class SmallReader:
         """As `check`, but the model sees neither the question nor any other evidence."""
         return await self._chance_of_yes(RequestDraft(prompt, in_brief(evidence)))
 
-    async def is_consistent(self, one: str, other: str) -> bool | None:
-        """Whether neither answer denies the other, which shared words do not show. A limit gives None."""
-        if normalised(one) == normalised(other):
-            return True
-        if (chance := await self.second.consistency(one, other)) is None:
-            chance = await self.check_alone(prompts.CONSISTENT.format(self.inquiry.question, one, other))
-        return None if chance is None else chance >= LIKELY
+    async def denial(self, one: str, other: str) -> float:
+        """The chance that one answer denies another, by the second reader or else the model. Or else even."""
+        if (chance := await self.second.denial(one, other)) is not None:
+            return chance
+        agree = await self.check_alone(prompts.BOTH_AGREE.format(self.inquiry.question, one, other))
+        return LIKELY if agree is None else 1 - agree
 
-    async def repeats(self, text: str, answer: str) -> bool:
-        """Whether `answer` has every term that `text` adds to the question, and is consistent with it."""
-        is_within = (self.inquiry.own_terms(text) or {text}) <= terms_of(answer) | {answer}
-        return bool(text and is_within and await self.is_consistent(text, answer))
+    async def is_same(self, text: str, answer: str) -> bool:
+        """Whether the two are worded alike, and the second reader does not find them opposed."""
+        return is_alike(self.inquiry, text, answer) and not await self.second.are_opposed(text, answer)
 
     async def backing(self, other: ShortAnswer | None, answer: str) -> float | None:
         """Another reader's likelihood if its answer holds this one, or lies mostly within it. Otherwise 0."""
@@ -144,7 +141,7 @@ class SmallReader:
             return None
         its, own = (self.inquiry.own_terms(each) or {each.casefold()} for each in (other.text, answer))
         overlaps = other.text and (own <= its or len(its & own) > len(its) / 2)
-        return other.likelihood if overlaps and await self.is_consistent(other.text, answer) else 0.0
+        return other.likelihood if overlaps and not await self.second.are_opposed(other.text, answer) else 0.0
 
     async def _chance_of_yes(self, draft: RequestDraft) -> float | None:
         readout = await self.if_allowed(self.ctx.read_out(draft, ("Yes", "No"), final=self.final))

@@ -9,6 +9,7 @@ from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis, r
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import LIKELY, SmallReader
 from branchwise.investigation.mentions import claim_for, invented_figures, is_alike, mention_of
+from branchwise.llm.second_reader import MAY_DENY, OPPOSED
 from branchwise.search.citation import Citation
 
 SILENT = 0.2  # evidence that answers only by implication gets more than this
@@ -28,7 +29,7 @@ async def with_rivals(reader: SmallReader, known: Assessment) -> Assessment:
     named = await reader.texts(prompts.RIVALS.format(answer=known.choice), "first", "second")
     for text in filter(None, [known.earlier.choice if known.earlier else None, *named]):
         quotes = mention_of(inquiry, text, reader.evidence)
-        is_new = not any(is_alike(inquiry, text, each.answer) for each in hypotheses)
+        is_new = not any([await reader.is_same(text, each.answer) for each in hypotheses])
         is_grounded = quotes and not invented_figures(inquiry, text, reader.evidence)
         if is_grounded and is_new and quotes[0] not in hypotheses[0].quotes:
             hypotheses.append(Hypothesis(f"h{len(hypotheses) + 1}", text, reason=LESS_LIKELY, quotes=quotes))
@@ -61,15 +62,14 @@ async def with_conflict(reader: SmallReader, known: Assessment, own: Sequence[Ci
         return known
     alone = others.with_profile(second_reader=None, thinking=0)  # the second would echo the question
     answer = await alone.if_allowed(alone.best_answer()) if (stated or 0) >= LIKELY else None
-    if answer and is_alike(inquiry, answer, leader.answer):
-        agrees = await reader.is_consistent(answer, leader.answer)
-        if agrees is not False:
-            return known if agrees else known.doubting(UNCHECKED)
+    may_repeat = answer and is_alike(inquiry, answer, leader.answer)
+    if answer and may_repeat and (denial := await reader.denial(answer, leader.answer)) < OPPOSED:
+        return known.doubting(UNCHECKED) if denial >= MAY_DENY else known
     if not (answer and (claim := claim_for(inquiry, answer, others.evidence))):
         return known.doubting(UNCHECKED)
     third = _without(others, claim.quotes)
     is_outvoted = third.evidence and await gives(third, answer)
-    twin = next((each for each in known.hypotheses[1:] if is_alike(inquiry, answer, each.answer)), None)
+    twin = await anext((h for h in known.hypotheses[1:] if await reader.is_same(answer, h.answer)), None)
     rival = replace(twin or Hypothesis("other"), answer=answer, quotes=claim.quotes)
     winner, loser = (rival, leader) if is_outvoted else (leader, rival)
     rest = (each for each in known.hypotheses[1:] if each is not twin)

@@ -14,7 +14,7 @@ from branchwise.investigation.excerpts import Excerpter
 from branchwise.investigation.hypotheses import Assessment, Claim, Hypothesis
 from branchwise.investigation.judges.small import prompts
 from branchwise.investigation.judges.small.reader import SmallReader
-from branchwise.investigation.mentions import claim_for, is_alike
+from branchwise.investigation.mentions import claim_for
 from branchwise.investigation.term_overlap import passage_terms, terms_of
 from branchwise.investigation.titles import name_terms, names_in
 
@@ -60,9 +60,7 @@ async def _concluded(reader: SmallReader, known: Assessment) -> Assessment:
     """A guess that both readers gave yields only to a likelier answer."""
     *steps, last, guess = known.hypotheses
     claim = await _answer(reader, last.part, max(LEAST_ANSWER, guess.measures.get("second") or 0))
-    may_be_same = claim and is_alike(reader.inquiry, claim.text, guess.answer)
-    if not claim or (may_be_same and await reader.is_consistent(claim.text, guess.answer)):
-        # An answer that was found twice is not declined.
+    if not claim or await reader.is_same(claim.text, guess.answer):  # found twice, it is not declined
         return replace(known, hypotheses=(guess,), stated=None if claim else known.stated)
     claim = claim._replace(quotes=tuple(dict.fromkeys(chain(*(h.quotes for h in steps), claim.quotes))))
     rival = replace(guess, probability=None, reason=TOO_EARLY)

@@ -75,11 +75,7 @@ class StrongModelJudge:
         return min(paid_for, budget.tokens or math.inf), model.window or math.inf
 
     async def _ask(self, prompt: str, form: Any, shown: Sequence[str], temperature: float = 0.0) -> Any:
+        shown = [*self.inquiry.background, *shown]
         return await self.inquiry.ctx.ask(
-            prompt,
-            form,
-            evidence=[*self.inquiry.background, *shown],
-            temperature=temperature,
-            max_tokens=REPLY_TOKENS,
-            final=self.final,
+            prompt, form, evidence=shown, temperature=temperature, max_tokens=REPLY_TOKENS, final=self.final
         )

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from branchwise.documents import Passage
 from branchwise.documents.lookups import Lookup
-from branchwise.documents.phrases import normalised
+from branchwise.documents.terms import normalised
 from branchwise.investigation.citations import (
     are_counts,
     figures_in,
@@ -85,13 +85,8 @@ class ReplyReader:
     ) -> dict[str, Hypothesis]:
         """The earlier hypotheses as the findings revise them, and the new ones, by id."""
         # One that the model no longer lists has lost its support.
-        earlier = {
-            h.id: h
-            if h.standing == "ruled out"
-            else replace(h, standing="open", probability=None, lookups=())
-            for h in known.hypotheses
-            if h.answer
-        }
+        reopen = partial(replace, standing="open", probability=None, lookups=())
+        earlier = {h.id: h if h.standing == "ruled out" else reopen(h) for h in known.hypotheses if h.answer}
         judged: dict[str, Hypothesis] = {}
         for finding in findings[:MOST_HYPOTHESES]:
             hypothesis = self._hypothesis(finding, earlier)
