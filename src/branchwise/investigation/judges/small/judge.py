@@ -142,10 +142,10 @@ class SmallModelJudge:
         before, now = ((not declines(each.stated), each.confidence or 0) for each in (known, latest))
         if known.choice and before >= now:
             return known
-        both = known.choice or "", latest.choice or ""
-        is_repeated = adds_nothing(self.inquiry, *both) and not await second.are_opposed(*both)
-        if known.choice and before[0] and not is_repeated:
-            latest = latest.doubting(open_answer.INCONSISTENT)
+        if known.choice and before[0]:
+            both = known.choice, latest.choice or ""
+            if not adds_nothing(self.inquiry, *both) or await second.are_opposed(*both):
+                latest = latest.doubting(open_answer.INCONSISTENT)
         # The model says No to much that two documents answer together, so there its No declines nothing.
         is_comparison = len(titled_in(self.inquiry.question, list(latest.evidence))) > 1
         is_linked = _followed(latest, map(Passage.cite, latest.evidence)) and not latest.claims[0].inferred

@@ -44,10 +44,12 @@ async def read_answer(reader: SmallReader, known: Assessment) -> Assessment | No
     stated, other = await reader.check(prompts.STATED), await reader.second.answer(may_decline=True)
     found, entailed = Hypothesis("h1", claim.text, quotes=claim.quotes), None
     known = replace(known.led_by(claim, evidence, found), doubts=())
+    second = await reader.backing(other, said.text)
     if (stated or 0) >= HOPELESS:
-        known, entailed = await _in_a_sentence(reader, known, bool(await reader.backing(other, said.text)))
+        known, entailed = await _in_a_sentence(reader, known, bool(second))
     # A sentence may name a rival too, so a short answer is backed, and believed, in its own words.
-    second = await reader.backing(other, known.claims[0].text if _is_long(said.text) else said.text)
+    if _is_long(said.text) and known.claims[0].text != said.text:
+        second = await reader.backing(other, known.claims[0].text)
     measures = {"judge": said.likelihood, "stated": stated, "second": second, "entailed": entailed}
     stated, confidence = open_scores(said.likelihood, stated, second, entailed, _is_long(said.text))
     found = replace(known.hypotheses[0], probability=confidence, measures=measures)

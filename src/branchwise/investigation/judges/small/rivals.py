@@ -29,9 +29,9 @@ async def with_rivals(reader: SmallReader, known: Assessment) -> Assessment:
     named = await reader.texts(prompts.RIVALS.format(answer=known.choice), "first", "second")
     for text in filter(None, [known.earlier.choice if known.earlier else None, *named]):
         quotes = mention_of(inquiry, text, reader.evidence)
-        is_new = not any([await reader.is_same(text, each.answer) for each in hypotheses])
         is_grounded = quotes and not invented_figures(inquiry, text, reader.evidence)
-        if is_grounded and is_new and quotes[0] not in hypotheses[0].quotes:
+        is_distinct = is_grounded and quotes[0] not in hypotheses[0].quotes
+        if is_distinct and not any([await reader.is_same(text, each.answer) for each in hypotheses]):
             hypotheses.append(Hypothesis(f"h{len(hypotheses) + 1}", text, reason=LESS_LIKELY, quotes=quotes))
     return replace(known, hypotheses=tuple(hypotheses))
 
